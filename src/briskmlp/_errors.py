@@ -1,0 +1,27 @@
+"""The errors and warnings that briskmlp raises about its user's input."""
+
+import importlib
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the place and the way out."""
+
+
+class DataWarning(UserWarning):
+    """Input that can be used, but may not mean what its owner thinks."""
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an optional dependency that is not installed."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the '{extra}' extra, briskmlp[{extra}] ({error}). "
+            f'In the briskmlp folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Tables: reading files, deciding what each column is, and encoding it as numbers."""
