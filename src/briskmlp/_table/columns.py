@@ -1,0 +1,114 @@
+"""What is known about one column, and how columns are named and looked up."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from briskmlp._errors import InputError
+
+Kind = Literal["numeric", "categorical", "datetime", "ignored"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a column was read in training, which is how it is read at prediction.
+
+    Plain data: `Column(**json.loads(json.dumps(dataclasses.asdict(column)))) == column`.
+    """
+
+    name: str
+    kind: Kind
+    reason: str = ""
+    #: Values that mean "missing" here, beyond the usual markers. Numbers match by value.
+    missing: tuple[str, ...] = ()
+    #: Usual markers that are real levels here, such as the region code NA.
+    not_missing: tuple[str, ...] = ()
+    #: The marks seen in numbers held as text ("" for none). They settle a later "1,234".
+    decimal: str = ""
+    thousands: str = ""
+    #: Settles a later "03/04/2024". None when training saw no such dates.
+    day_first: bool | None = None
+    #: The values are times of day, which become times on 1970-01-01.
+    time_of_day: bool = False
+    #: The levels are true and false, so 1 and 0 mean the same.
+    boolean: bool = False
+    #: Digits in a zero-padded code, so that the number 2139 finds the level "02139".
+    code_width: int = 0
+    #: (0-based position, number of columns) in the training file, for files with no header.
+    place: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise InputError(f"Column {self.name!r} has the unknown kind {self.kind!r}.")
+        for field in ("missing", "not_missing", "place"):  # JSON gives lists
+            object.__setattr__(self, field, tuple(getattr(self, field)))
+
+
+def default_names(count: int) -> list[str]:
+    """Names for columns that have none."""
+    return [f"x{position}" for position in range(count)]
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Number the repeats as pandas does: a, a.1, a.2."""
+    taken = set(names)
+    repeats: dict[str, int] = {}
+    result = []
+    for name in names:
+        chosen = name
+        if name in repeats:
+            while chosen in taken:
+                repeats[name] += 1
+                chosen = f"{name}.{repeats[name]}"
+            taken.add(chosen)
+        repeats.setdefault(name, 0)
+        result.append(chosen)
+    return result
+
+
+def find_column(
+    name: str, names: Sequence[str], *, option: str = "", positions: bool = False
+) -> str:
+    """Return the one of `names` that the user means by `name`, or raise with a suggestion.
+
+    `option` is the parameter or flag that gave the name, for the message. With `positions`,
+    a whole number that is no column's name is a 1-based position.
+    """
+    for spelling in (name, name.strip()):
+        if spelling in names:
+            return spelling
+    prefix = f"{option}: there" if option else "There"
+    if positions and name.strip().isdecimal() and len(name) < 12:
+        if 1 <= int(name) <= len(names):
+            return names[int(name) - 1]
+        raise InputError(
+            f"{prefix} is no column {name.strip()}. Positions run from 1 to {len(names)}."
+        )
+    advice = suggestion(name, names) or f"The columns are {listing(names, 20)}."
+    raise InputError(f"{prefix} is no column named {quoted(name)}. {advice}")
+
+
+def suggestion(name: str, names: Iterable[str]) -> str:
+    """A "Did you mean" sentence, or "" when no name is close."""
+    by_folded = {other.strip().casefold(): other for other in names}
+    wanted = name.strip().casefold()[:200]
+    close = difflib.get_close_matches(wanted, by_folded, n=1, cutoff=0.6)
+    close = close or [other for other in by_folded if len(wanted) > 2 and wanted in other]
+    return f"Did you mean {quoted(by_folded[close[0]])}?" if close else ""
+
+
+def quoted(text: str) -> str:
+    """A user's text, made short and printable for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(texts: Sequence[str], limit: int = 5) -> str:
+    """The first few texts, quoted, and a count of the rest."""
+    shown = ", ".join(quoted(text) for text in texts[:limit])
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
