@@ -1,6 +1,7 @@
 """Give a frame the types that its columns had in training."""
 
 import math
+import re
 import warnings
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from briskmlp._table.levels import TRUTH, as_levels, as_text
 from briskmlp._table.spelling import Reading, read_dates, read_numbers
 
 _MICROSECONDS = pl.Datetime("us")
+_NUMERIC_MARKER = re.compile(r"[+-]?([0-9]+(\.[0-9]*|,[0-9]{1,2})?(e[+-]?[0-9]+)?|inf)", re.I)
 _DAY = 86_400_000_000
 
 
@@ -59,12 +61,9 @@ def without_markers(values: pl.Series, markers: Sequence[str]) -> pl.Series:
     """Numbers with null in place of NaN and of those `markers` that are numbers, such as -200."""
     if values.dtype.is_float() and math.isnan(values.sum()):
         values = pl.Series(values.name, values.to_numpy(), nan_to_null=True)
-    for marker in markers:
-        try:
-            number = float(marker.replace(",", "."))
-        except ValueError:
-            continue
-        marked = values == number
+    for marker in filter(_NUMERIC_MARKER.fullmatch, markers):
+        floats = values if values.dtype.is_float() else values.cast(pl.Float64)
+        marked = floats == float(marker.replace(",", "."))
         if marked.any():
             values = values.set(marked.fill_null(False), None)
     return values
@@ -73,16 +72,16 @@ def without_markers(values: pl.Series, markers: Sequence[str]) -> pl.Series:
 def unreadable_error(
     text: pl.Series, reading: Reading, source: str = "", first_row: int = 1
 ) -> InputError:
-    """The error for values that are not of their column's kind. Rows count from `first_row`."""
+    """The error for values that are not of their column's kind. A file's rows count from 1."""
     column, row = reading.column, int(reading.unreadable[0])
     wanted = "numbers" if column.kind == "numeric" else "times" if column.time_of_day else "dates"
     if column.day_first is not None:
         wanted += f" with the {'day' if column.day_first else 'month'} first"
+    place = f"data row {row + first_row:,}" if source else f"row {row:,} (counting from 0)"
     return InputError(
         f"Column {quoted(column.name)}{source and ' of ' + source} should hold {wanted}, but has "
-        f"{counted(len(reading.unreadable), 'other value')}, first {quoted(text[row])} in row "
-        f"{row + first_row:,} (counting from {first_row if not source else 1}). Correct such "
-        "values, or mark them as missing (in a file, with --na-values)."
+        f"{counted(len(reading.unreadable), 'other value')}, first {quoted(text[row])} in "
+        f"{place}. Correct such values, or mark them as missing (in a file, with --na-values)."
     )
 
 
@@ -129,7 +128,7 @@ def _moments(series: pl.Series, column: Column) -> pl.Series:
 
 def _accepted(text: pl.Series, reading: Reading, trained: Column) -> pl.Series:
     if len(reading.unreadable):
-        raise unreadable_error(text, reading, first_row=0)
+        raise unreadable_error(text, reading)
     doubt = reading.doubt
     if reading.ambiguous and contradicts(reading.column, trained):
         doubt = (

@@ -82,7 +82,7 @@ def canonical(text: str) -> str:
         return f"{whole}.{fraction}" if fraction else whole.replace("-0", "0")
     if text.lower() in TRUTH:
         return text.lower()
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def map_text(text: pl.Series, function: Callable[[str], str | None]) -> pl.Series:

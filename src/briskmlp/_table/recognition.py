@@ -13,7 +13,10 @@ from briskmlp._table.spelling import NO_HINTS, Hints, Reading, read_dates, read_
 
 # Digits that are a label: padded with zeros, or too many for any count.
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{20,})\s*$"
-_NUMBER_LIKE = re.compile(rf"(?:{CURRENCY}|[-+−–(\s])*[.,]?[0-9](?:{CURRENCY}|[-+\d.,'’eE%)\s])*")
+_NUMBER_LIKE = re.compile(
+    rf"(?:{CURRENCY}|[-+−–(\s])*[.,]?[0-9](?:[0-9.,'’]|\s[0-9]{{3}})*(?:[eE][+-]?[0-9]+)?"
+    rf"(?:{CURRENCY}|[-%)\s])*"
+)
 
 
 def recognise(text: pl.Series, hints: Hints = NO_HINTS) -> Reading | None:
@@ -45,6 +48,13 @@ def recognise(text: pl.Series, hints: Hints = NO_HINTS) -> Reading | None:
         if reading is not None:
             return reading
     return None
+
+
+def looks_like_value(cell: str) -> bool:
+    """Whether one trimmed cell looks like a number, a date or a time of day."""
+    if len(cell) > 100 or not any(map(str.isdigit, cell)):
+        return cell.lower() in ("inf", "-inf")
+    return bool(_NUMBER_LIKE.fullmatch(cell)) or looks_like_date(cell) or looks_like_time(cell)
 
 
 def is_code(text: pl.Series) -> bool:

@@ -1,0 +1,252 @@
+"""Read a source whole, or in batches."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from briskmlp._errors import InputError
+from briskmlp._table.columns import Column, counted, find_column, listing
+from briskmlp._table.conversion import require_columns
+from briskmlp._table.files.arff import read_arff
+from briskmlp._table.files.debris import note_debris
+from briskmlp._table.files.delimited import read_delimited
+from briskmlp._table.files.excel import read_excel
+from briskmlp._table.files.jsonl import read_jsonl
+from briskmlp._table.files.matching import match_names
+from briskmlp._table.files.options import Job, Note, ReadOptions
+from briskmlp._table.files.parquet import read_parquet
+from briskmlp._table.files.sources import STDIN, format_of, list_files, open_file
+from briskmlp._table.files.values import Typist
+from briskmlp._table.levels import as_text
+
+Source = str | os.PathLike[str]
+
+BATCH_BYTES = 16_000_000
+_READERS = {
+    "delimited": read_delimited,
+    "parquet": read_parquet,
+    "excel": read_excel,
+    "arff": read_arff,
+    "jsonl": read_jsonl,
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a source, or one batch of them."""
+
+    #: Every column, in the file's order. Numbers and dates are typed, and missing values are null.
+    frame: pl.DataFrame
+    #: The columns asked for with `keep`, as the file has them, for the same rows.
+    kept: pl.DataFrame
+    #: The decisions that were made. A batch has only those that are new.
+    notes: tuple[Note, ...]
+    #: The share of the source's bytes that has been read, from 0 to 1; None for a pipe.
+    progress: float | None
+    #: How each column is spelled in the file. See `with_spelling`.
+    spellings: Mapping[str, Column]
+
+    def with_spelling(self, columns: Sequence[Column]) -> tuple[Column, ...]:
+        """Add to `columns`, inferred from any rows of `frame`, what only the file could tell.
+
+        That is the markers of missing values, the decimal mark, the order of day and month and
+        each column's place. Store the result in the model, and prediction needs no flags.
+        """
+        places = {name: (index, self.frame.width) for index, name in enumerate(self.frame.columns)}
+        return tuple(
+            _spelled(column, self.spellings[column.name], places[column.name])
+            if column.name in places
+            else column
+            for column in columns
+        )
+
+
+def _spelled(column: Column, spelling: Column, place: tuple[int, int]) -> Column:
+    day_first = column.day_first if spelling.day_first is None else spelling.day_first
+    if column.kind == "categorical" and spelling.kind == "datetime":
+        day_first = bool(day_first)  # tells prediction that the levels are dates
+    return replace(
+        column,
+        reason=spelling.reason
+        if spelling.reason.startswith(column.reason + ";")
+        else column.reason,
+        missing=tuple(dict.fromkeys(column.missing + spelling.missing)),
+        decimal=spelling.decimal or column.decimal,
+        thousands=spelling.thousands or column.thousands,
+        day_first=day_first,
+        place=place,
+    )
+
+
+def read_table(
+    source: Source,
+    options: ReadOptions | None = None,
+    columns: Sequence[Column] | None = None,
+    *,
+    keep: Sequence[str] = (),
+) -> Table:
+    """Read a file, a folder, a glob or standard input ("-") into memory.
+
+    `columns` are a trained model's. Those that it uses must be present, and come as `typed_frame`
+    gives them, with nothing inferred. Other columns, such as the target, are inferred.
+    `keep` names columns (or gives 1-based positions) to have verbatim as well, in `Table.kept`.
+
+    Raises InputError for anything that cannot be read, and if there are no rows.
+    """
+    job = Job(options or ReadOptions(), tuple(columns or ()), tuple(keep), BATCH_BYTES)
+    name = _name_of(source)
+    cells = _joined([frame for frame, _ in _cell_frames(source, job)], name)
+    if cells.is_empty():
+        raise InputError(f"{name} has no rows of data. If its one row is data, pass --no-header.")
+    if debris := [c for c in job.unnamed if c in cells and cells[c].null_count() == cells.height]:
+        cells = pl.DataFrame([column for column in cells if column.name not in debris])
+        job.note("columns", f"Skipped {counted(len(debris), 'empty column')} with no name.")
+    note_debris(cells.row(-1), cells.height, job)
+    kept, cells = _kept(cells, job), _renamed(cells, job)
+    require_columns(cells.columns, job.columns, name)
+    typist = Typist(job, name, whole=True)
+    return Table(typist.typed(cells), kept, tuple(job.notes), 1.0, typist.spellings)
+
+
+def read_batches(
+    source: Source,
+    options: ReadOptions | None = None,
+    columns: Sequence[Column] | None = None,
+    *,
+    keep: Sequence[str] = (),
+    batch_bytes: int = BATCH_BYTES,
+) -> Iterator[Table]:
+    """Read as `read_table` does, in order and in batches of about `batch_bytes` of input.
+
+    Memory does not grow with the length of the source. Every batch has the same columns and
+    types, and at least one row, except that a source with a header and no rows gives one empty
+    batch. The first batch decides the types, so numbers are floats even if they are whole, and a
+    later value that does not fit is an InputError. With `columns`, the other columns are text:
+    add a Column for the target to have it typed.
+    """
+    job = Job(options or ReadOptions(), tuple(columns or ()), tuple(keep), max(batch_bytes, 1))
+    name = _name_of(source)
+    typist = Typist(job, name, whole=False)
+    names: list[str] = []
+    notes_given = rows = 0
+    for cells, progress, is_last in _with_rows(_cell_frames(source, job)):
+        names = names or cells.columns
+        cells = _aligned(cells, names, job)
+        rows += cells.height
+        if is_last:
+            note_debris(cells.row(-1) if cells.height else (), rows, job)
+        kept, cells = _kept(cells, job), _renamed(cells, job)
+        require_columns(cells.columns, job.columns, name)
+        frame = typist.typed(cells)
+        notes, notes_given = tuple(job.notes[notes_given:]), len(job.notes)
+        yield Table(
+            frame, kept, notes, progress and (1.0 if is_last else progress), typist.spellings
+        )
+
+
+def _name_of(source: Source) -> str:
+    return "standard input" if source == STDIN else os.fspath(source)
+
+
+def _cell_frames(source: Source, job: Job) -> Iterator[tuple[pl.DataFrame, float | None]]:
+    """The untyped frames of every file, each with the share of all bytes read so far."""
+    paths = list_files(source)
+    sizes = [0 if path == STDIN else Path(path).stat().st_size for path in paths]
+    total, done, first_names = sum(sizes), 0, None
+    if len(paths) > 1:
+        job.note("format", f"Read {len(paths):,} files, from {paths[0]} to {paths[-1]}.")
+    for path, size in zip(paths, sizes, strict=True):
+        partition = _partition_values(path, source)
+        with open_file(path) as file:
+            for frame in _READERS[format_of(file)](file, job):
+                frame = frame.with_columns(
+                    pl.repeat(value, frame.height, dtype=pl.String).alias(key)
+                    for key, value in partition.items()
+                    if key not in frame
+                )
+                first_names = first_names or set(frame.columns)
+                if not job.columns_vary and (
+                    odd := first_names.symmetric_difference(frame.columns)
+                ):
+                    raise InputError(
+                        f"{path} and {paths[0]} have different columns: only one has "
+                        f"{listing(sorted(odd))}. Name files of one table, with a glob if need be."
+                    )
+                yield frame, (done + size * file.progress()) / total if total else None
+        done += size
+
+
+def _partition_values(path: str, source: Source) -> dict[str, str | None]:
+    """The columns that Spark and Dask write as folder names, such as year=2024."""
+    named = set(Path(source).parts)
+    pairs = (
+        part.split("=", 1)
+        for part in Path(path).parts[:-1]
+        if "=" in part[1:] and part not in named
+    )
+    return {
+        key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
+
+
+def _with_rows(
+    frames: Iterator[tuple[pl.DataFrame, float | None]],
+) -> Iterator[tuple[pl.DataFrame, float | None, bool]]:
+    """The frames that have rows (or else the first), each with whether it is the last."""
+    held = next(frames)
+    for following in frames:
+        if following[0].height:
+            if held[0].height:
+                yield *held, False
+            held = following
+    yield *held, True
+
+
+def _joined(frames: list[pl.DataFrame], source: str) -> pl.DataFrame:
+    """All the frames as one. A column that is text anywhere is text throughout."""
+    frames = [frame for frame in frames if frame.height] or frames[:1]
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames, rechunk=False)
+    worded = {column.name for frame in frames for column in frame if column.dtype == pl.String}
+    frames = [
+        frame.with_columns(_as_cells(column) for column in frame if column.name in worded)
+        for frame in frames
+    ]
+    try:
+        return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"The parts of {source} disagree on a column's type: {reason}.") from error
+
+
+def _as_cells(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String) if column.dtype.is_numeric() else as_text(column)
+
+
+def _aligned(cells: pl.DataFrame, names: list[str], job: Job) -> pl.DataFrame:
+    """A later batch with the columns of the first, in their order."""
+    if cells.columns == names:
+        return cells
+    if late := sorted(set(cells.columns).difference(names)):
+        text = f"Skipped {listing(late)}, which the first rows do not have."
+        job.note("columns", text, warning=not job.columns)
+    absent = pl.Series([None] * cells.height, dtype=pl.String)
+    return pl.DataFrame([cells[name] if name in cells else absent.alias(name) for name in names])
+
+
+def _kept(cells: pl.DataFrame, job: Job) -> pl.DataFrame:
+    found = (find_column(name, cells.columns, option="--keep", positions=True) for name in job.keep)
+    columns = [cells[name] for name in dict.fromkeys(found)]
+    if job.columns_vary:  # and so may their types, from batch to batch
+        columns = [as_text(column) for column in columns]
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
+
+
+def _renamed(cells: pl.DataFrame, job: Job) -> pl.DataFrame:
+    renames = match_names(cells.columns, job)
+    return cells.rename(renames) if renames else cells

@@ -1,0 +1,120 @@
+import datetime as dt
+import gzip
+import io
+import sys
+import zipfile
+
+import polars as pl
+import pytest
+
+from briskmlp._errors import InputError, MissingExtraError
+from briskmlp._table.files import ReadOptions, read_table
+from briskmlp._table.inference import infer_columns
+
+ARFF = """% a comment
+@RELATION r
+@attribute 'the size' REAL
+@attribute grade {1, 2, 'it\\'s, ok'}
+@attribute day date "dd/MM/yyyy"
+@data
+1.5, 2, 03/04/2024 % trailing remark
+?,'it\\'s, ok',?
+{2 '05/04/2024'}
+"""
+
+
+def test_arff(write):
+    frame = read_table(write(ARFF)).frame
+    assert frame.columns == ["the size", "grade", "day"]
+    assert frame.rows() == [
+        (1.5, "2", dt.datetime(2024, 4, 3)),
+        (None, "it's, ok", None),
+        (0.0, "1", dt.datetime(2024, 4, 5)),
+    ]
+    assert infer_columns(frame[::2])[1].kind == "categorical"
+
+
+@pytest.mark.parametrize("line", ["1,2", "x,1,?", "1,'open,?", "{7 1}"])
+def test_arff_faults_name_the_line(write, line):
+    with pytest.raises(InputError, match="line 10: "):
+        read_table(write(ARFF + line))
+
+
+def test_json_lines(write):
+    text = '{"a": 1, "b": {"c": "NA"}}\n\n{"a": 2.5, "d": [1], "e": "2024-01-02"}\n'
+    assert read_table(write(text)).frame.to_dicts() == [
+        {"a": 1.0, "b.c": "NA", "d": None, "e": None},
+        {"a": 2.5, "b.c": None, "d": "[1]", "e": dt.datetime(2024, 1, 2)},
+    ]
+    for line in ('{"a": ', "[1]", '{"a":' * 100_000):
+        with pytest.raises(InputError, match="line 4 is not one JSON object"):
+            read_table(write(text + line))
+
+
+def parquet(frame):
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def test_parquet(write):
+    frame = pl.DataFrame({"a": range(3000), "b": ["NA", "x", None] * 1000})
+    assert read_table(write(parquet(frame), "[odd].bin")).frame.equals(frame)
+    with pytest.raises(InputError, match="damaged"):
+        read_table(write(parquet(frame)[:-20]))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("content", [b"a,b\n1,2\n", parquet(pl.DataFrame({"a": [1], "b": [2]}))])
+def test_standard_input(monkeypatch, content, pack):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(pack(content))))
+    assert read_table("-").frame.to_dicts() == [{"a": 1, "b": 2}]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    xlsxwriter = pytest.importorskip("xlsxwriter")
+    path = tmp_path / "book.xlsx"
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("Cover").write(0, 0, "Notes")
+        sheet = book.add_worksheet("Data")
+        sheet.write(1, 1, "A title")
+        sheet.write_row(3, 1, ["zip", "tiny", "mixed", "ok", "day", "time"])
+        for row in (4, 6):
+            sheet.write_row(row, 1, ["02139", 1.23456789e-12, 1 / 3 if row == 4 else "n/a", True])
+            sheet.write(row, 5, dt.date(2024, 3, 4), book.add_format({"num_format": "d/m/yy"}))
+            sheet.write(row, 6, dt.time(18), book.add_format({"num_format": "hh:mm"}))
+    return path
+
+
+def test_excel(workbook):
+    pytest.importorskip("fastexcel")
+    table = read_table(workbook)
+    row = ("02139", 1.23456789e-12, 1 / 3, "true", dt.datetime(2024, 3, 4), dt.time(18))
+    assert table.frame.rows() == [row, (*row[:2], None, *row[3:])]
+    assert any(note.warning and "--sheet" in note.text for note in table.notes)
+    for sheet in ("Data", "2", 2):
+        assert read_table(workbook, ReadOptions(sheet=sheet)).frame.equals(table.frame)
+    with pytest.raises(InputError, match="Did you mean 'Data'"):
+        read_table(workbook, ReadOptions(sheet="data"))
+
+
+def test_excel_names_its_extra(workbook, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    with pytest.raises(MissingExtraError, match="excel"):
+        read_table(workbook)
+
+
+def test_a_zip_is_not_a_workbook(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "a,b\n1,2\n")
+    with pytest.raises(InputError, match="Unzip"):
+        read_table(tmp_path / "a.zip")
+
+
+def test_sources_that_are_not_there(write, tmp_path):
+    write("a\n1\n", "sales.csv")
+    (tmp_path / "void").mkdir()
+    for name, message in [("sale.csv", "'sales.csv'"), ("*.tsv", "No file"), ("void", "holds no")]:
+        with pytest.raises(InputError, match=message):
+            read_table(tmp_path / name)

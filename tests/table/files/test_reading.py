@@ -1,0 +1,147 @@
+"""Reading for a trained model, and reading in batches."""
+
+import datetime as dt
+import gzip
+import io
+import sys
+
+import polars as pl
+import pytest
+
+from briskmlp._errors import InputError
+from briskmlp._table.files import ReadOptions, read_batches, read_table, reading
+from briskmlp._table.inference import infer_columns
+
+TRAINING = """id;y;zip;size;day
+A;1;02139;1,5;25/03/2024
+B;0;10001;-200;03/04/2024
+"""
+CASE = ("10001", 1.234, dt.datetime(2024, 4, 3))
+
+
+@pytest.fixture
+def columns(write):
+    table = read_table(write(TRAINING), ReadOptions(na_values=["-200"]))
+    return table.with_spelling(infer_columns(table.frame.drop("y"), ignore=["id"]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "zip;size;day\n10001;1,234;03/04/2024\n",
+        "day,extra,size,zip\n2024-04-03,x,1.234,10001\n",
+        "Title\n\nZIP ,Size,DAY\n10001,1.234,3 Apr 2024\n",
+        "A;10001;1,234;03/04/2024\n",
+        "A;1;10001;1,234;03/04/2024;\n",
+        '{"zip": 10001, "size": 1.234, "day": "03/04/2024"}\n',
+    ],
+)
+def test_one_row_is_read_as_in_training(write, columns, text):
+    for table in (
+        read_table(write(text), None, columns),
+        *read_batches(write(text), None, columns),
+    ):
+        assert table.frame.select("zip", "size", "day").rows() == [CASE]
+        assert not any(note.warning for note in table.notes)
+
+
+def test_the_model_remembers_missing_markers(write, columns):
+    table = read_table(write("zip,size,day,y\n2139,-200.0,?,3\n"), None, columns)
+    assert table.frame.rows() == [("02139", None, None, 3)]
+
+
+def test_a_row_with_every_feature_missing_is_kept(write, columns):
+    assert read_table(write("zip,size,day\n,,\n\n1,2,\n,,\n"), None, columns).frame.height == 3
+    assert read_table(write("size\n1\n\n2\n"), None, columns[2:3]).frame.height == 3
+    assert read_table(write("id,zip,size,day\nA,,,\n,,,\n"), None, columns).frame.height == 1
+
+
+def test_kept_columns_are_verbatim(write, columns):
+    path = write("ref,zip,size,day\n1.50,2139,2.50,?\nNA,2139,3.10,?\n")
+    for keep in (["ref", "size"], ["1", "3"]):
+        (batch,) = read_batches(path, None, columns, keep=keep)
+        assert batch.kept.rows() == [("1.50", "2.50"), ("NA", "3.10")]
+        assert batch.frame["size"].to_list() == [2.5, 3.1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("zip,sise,day\n1,2,?\n", "'size'. Did you mean 'sise'"),
+        ("zip,size,day\n1,2,?\n1,big,?\n", "'size'.*'big' in data row 2"),
+        ("1,2\n", "Add a header"),
+    ],
+)
+def test_files_that_do_not_fit_the_model(write, columns, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write(text), None, columns)
+
+
+def test_numbers_made_categorical_match_by_value(write):
+    table = read_table(write("a;b\n1,50;25/03/2024\n2;26/03/2024\n"))
+    columns = table.with_spelling(infer_columns(table.frame, categorical=["a", "b"]))
+    frame = read_table(write("a;b\n1,5;25.03.2024\nx;y\n"), None, columns).frame
+    assert frame.rows() == [("1.5", "2024-03-25"), ("x", "y")]
+
+
+LONG = "n,late,word\n" + "".join(f"{n},,w{n % 3}\n" for n in range(3000)) + "0.5,x,NA\n"
+
+
+def test_batches_agree_on_types_and_keep_order(write):
+    batches = list(read_batches(write(LONG), batch_bytes=4000))
+    assert len(batches) > 5
+    assert pl.concat(batch.frame for batch in batches).equals(read_table(write(LONG)).frame)
+    progress = [batch.progress for batch in batches]
+    assert progress == sorted(progress)
+    assert 0 < progress[0] < progress[-1] == 1
+    assert batches[0].notes
+    assert not batches[1].notes
+
+
+def test_a_whole_table_may_change_type_between_blocks(write, monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_BYTES", 4000)
+    assert read_table(write(LONG)).frame["n"].to_list() == [*range(3000), 0.5]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_pipe_is_read_only_as_far_as_needed(monkeypatch, pack):
+    content = pack(b"a,b\n" + b"".join(b"%d,%d\n" % (n, n**3) for n in range(200_000)))
+    pipe = io.BytesIO(content)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+    first = next(read_batches("-", batch_bytes=10_000))
+    assert first.progress is None
+    assert pipe.tell() < len(content) / 4
+
+
+def test_a_later_batch_cannot_quietly_overturn_a_guess(write):
+    path = write("day,n\n" + "03/04/2024,1\n" * 1000 + "25/04/2024,1\n")
+    with pytest.raises(InputError, match="--day-first"):
+        list(read_batches(path, batch_bytes=4000))
+    assert len(list(read_batches(path, ReadOptions(day_first=True), batch_bytes=4000))) > 1
+
+
+def test_a_header_alone_gives_one_empty_batch(write, columns):
+    (batch,) = read_batches(write("zip,size,day"), None, columns, keep=["zip"])
+    assert (batch.frame.shape, batch.kept.shape) == ((0, 3), (0, 1))
+
+
+def test_folders_and_globs(write, tmp_path):
+    write("a,b\n", "parts/part-0.csv")
+    write("b;a\n4;3,5\n", "parts/part-10.csv")
+    write("a,b\n1,2\n", "parts/part-2.csv")
+    write("", "parts/_SUCCESS")
+    for source in (tmp_path / "parts", tmp_path / "parts" / "*.csv"):
+        assert read_table(source).frame.rows() == [(1, 2), (3.5, 4)]
+        assert [batch.frame.rows() for batch in read_batches(source)] == [[(1, 2)], [(3.5, 4)]]
+    write("a,c\n1,2\n", "parts/part-11.csv")
+    with pytest.raises(InputError, match=r"part-11.csv and .* different columns"):
+        read_table(tmp_path / "parts")
+
+
+def test_partitioned_parquet(tmp_path):
+    for year in (2023, 2024):
+        (tmp_path / f"year={year}").mkdir()
+        pl.DataFrame({"a": range(2500)}).write_parquet(tmp_path / f"year={year}" / "0.parquet")
+    frames = [batch.frame for batch in read_batches(tmp_path, batch_bytes=4000)]
+    assert max(map(len, frames)) == 500
+    assert pl.concat(frames).rows() == [(a, year) for year in (2023, 2024) for a in range(2500)]
