@@ -1,0 +1,78 @@
+"""The run-time values that select a formula. One compiled kernel serves all of them."""
+
+from enum import IntEnum
+
+
+class Activation(IntEnum):
+    IDENTITY = 0
+    RELU = 1
+    LEAKY_RELU = 2
+    LOGISTIC = 3
+    TANH = 4
+    GELU = 5
+    SILU = 6
+
+
+class Output(IntEnum):
+    IDENTITY = 0
+    LOGISTIC = 1
+    SOFTMAX = 2
+    EXP = 3
+
+
+class Loss(IntEnum):
+    LOG_LOSS = 0
+    SQUARED_ERROR = 1
+    POISSON = 2
+    ABSOLUTE_ERROR = 3
+    HUBER = 4
+    QUANTILE = 5
+
+
+class Rule(IntEnum):
+    """What is done with a batch's gradient."""
+
+    KEEP_GRADIENT = 0  # store it as the first moment and leave the parameters alone
+    SGD = 1
+    MOMENTUM = 2
+    NESTEROV = 3
+    ADAM = 4
+
+
+class Mode(IntEnum):
+    PREDICT = 0
+    EVALUATE = 1
+    TRAIN = 2
+
+
+class Input(IntEnum):
+    """The only choice made at compile time, so that a fit compiles no reader it does not use."""
+
+    DENSE = 0
+    SPARSE = 1
+    TABLE = 2
+
+
+class Part(IntEnum):
+    """The kinds of parameter, each with its own gradient."""
+
+    WEIGHTS = 0
+    BIASES = 1
+    GAINS = 2
+    OUTPUT_WEIGHTS = 3
+    OUTPUT_BIASES = 4
+    SPARSE_WEIGHTS = 5
+    WAVES = 6
+    RAMPS = 7
+    LEVELS = 8
+
+
+LEAKY_SLOPE = 0.01
+# GELU in its tanh form: z · sigmoid(GELU_LINEAR z + GELU_CUBIC z³).
+GELU_LINEAR = 1.5957691216057308
+GELU_CUBIC = 0.044715 * GELU_LINEAR
+
+# Outputs of a column's embeddings.
+WAVE_OUTPUTS = 3
+RAMP_OUTPUTS = 4
+LEVEL_OUTPUTS = 8

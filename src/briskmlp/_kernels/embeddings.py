@@ -1,0 +1,203 @@
+"""From an encoded table's columns to the network's inputs, and the gradients on the way back.
+
+`_network.architecture.Embedding` gives the formulas and the order of the inputs.
+"""
+
+import math
+
+from .bridge import lanes, load, repeat, store
+from .codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Part
+from .compiling import kernel
+from .elementary import cos_turns, sin_turns
+from .records import Record
+from .values import Span
+
+# A vector of columns has, for each wave, a frequency, a phase and the weights of the outputs;
+# then the outputs' offsets.
+WAVE_FIELDS = 2 + WAVE_OUTPUTS
+_TURNS_PER_RADIAN = 1 / math.tau
+
+
+@kernel
+def _embed_waves(plan: Record, parameters: Span, x: Span, out: Span) -> None:
+    """One row. A vector holds adjacent columns, so each output's last vector overshoots."""
+    step, numeric, waves = lanes(x), plan.numeric, plan.waves
+    # Backwards, so that an overshoot into the next output is not what is stored last.
+    for column in range((numeric - 1) // step * step, -1, -step):
+        block = parameters + (plan.wave_parameters + column * (waves * WAVE_FIELDS + WAVE_OUTPUTS))
+        offsets, value = block + waves * WAVE_FIELDS * step, load(x + column)
+        first, second, third = load(offsets), load(offsets + step), load(offsets + 2 * step)
+        for k in range(waves):
+            wave = block + k * WAVE_FIELDS * step
+            cosine = cos_turns(load(wave) * value + load(wave + step) * _TURNS_PER_RADIAN)
+            first += load(wave + 2 * step) * cosine
+            second += load(wave + 3 * step) * cosine
+            third += load(wave + 4 * step) * cosine
+        store(out + column, first)
+        store(out + (numeric + column), second)
+        store(out + (2 * numeric + column), third)
+
+
+@kernel
+def _embed_ramps(
+    column: Record,
+    parameters: Span,
+    x: Span,
+    x_stride: int,
+    out: Span,
+    stride: int,
+    rows: int,
+    knots: Span,
+) -> None:
+    """Sum the rises into the height at each knot once; a row is then one interpolation."""
+    rises, bins = parameters + column.parameters, column.size
+    for j in range(RAMP_OUTPUTS):
+        height = 0.0
+        for b in range(bins):
+            height -= 0.5 * rises[b * RAMP_OUTPUTS + j]
+        for b in range(bins):
+            knots[b * RAMP_OUTPUTS + j] = height
+            height += rises[b * RAMP_OUTPUTS + j]
+    for row in range(rows):
+        position = x[row * x_stride]
+        b = max(0, min(int(position), bins - 1))
+        fraction, knot, rise = position - b, knots + b * RAMP_OUTPUTS, rises + b * RAMP_OUTPUTS
+        for j in range(RAMP_OUTPUTS):
+            out[row * stride + j] = knot[j] + fraction * rise[j]
+
+
+@kernel
+def embed(
+    plan: Record,
+    stage: Record,
+    columns: Record,
+    parameters: Span,
+    work: Span,
+    scratch: Span,
+    first: int,
+    rows: int,
+) -> None:
+    """Fill the inputs' `values`; `bends` keeps them before scaling and `slopes` the scales."""
+    step, numeric, stride, x_stride = lanes(work), plan.numeric, stage.stride, plan.gathered_stride
+    x, unscaled = work + (plan.gathered + first * x_stride), work + (stage.bends + first * stride)
+    after_waves = numeric * (1 + WAVE_OUTPUTS) if plan.waves > 0 else numeric
+    for row in range(rows):
+        read, out = x + row * x_stride, unscaled + row * stride
+        for unit in range(0, numeric, step):
+            store(out + unit, load(read + unit))
+        if plan.waves > 0:
+            _embed_waves(plan, parameters, read, out + numeric)
+        for unit in range(after_waves, stage.vectors * step, step):
+            store(out + unit, repeat(work, 0.0))
+    for index in range(len(columns)):
+        column = columns[index]
+        read, out, size = x + column.source, unscaled + column.target, column.size
+        if column.part == Part.RAMPS:
+            _embed_ramps(column, parameters, read, x_stride, out, stride, rows, scratch)
+            continue
+        for row in range(rows):
+            code = int(read[row * x_stride])
+            if code < 0 or code >= size:  # an unknown level leaves zeros
+                continue
+            if column.parameters < 0:
+                out[row * stride + code] = 1.0
+            else:
+                level = parameters + (column.parameters + code * LEVEL_OUTPUTS)
+                for j in range(LEVEL_OUTPUTS):
+                    out[row * stride + j] = level[j]
+    values, slopes = work + (stage.values + first * stride), work + (stage.slopes + first * stride)
+    for unit in range(0, stage.vectors * step, step):
+        scale = load(parameters + (stage.gains + unit))
+        for offset in range(unit, unit + rows * stride, stride):
+            store(values + offset, load(unscaled + offset) * scale)
+            store(slopes + offset, scale)
+
+
+@kernel
+def _wave_gradient(
+    plan: Record, block: Span, x: Span, errors: Span, stride: int, rows: int, out: Span
+) -> None:
+    """One vector of columns. Recomputing the angles is cheaper than storing them."""
+    step, numeric, x_stride, zero = lanes(x), plan.numeric, plan.gathered_stride, repeat(x, 0.0)
+    for k in range(plan.waves):
+        wave, dwave = block + k * WAVE_FIELDS * step, out + k * WAVE_FIELDS * step
+        frequency, phase = load(wave), load(wave + step) * _TURNS_PER_RADIAN
+        dfrequency, dphase, dfirst, dsecond, dthird = zero, zero, zero, zero, zero
+        for row in range(rows):
+            value, error = load(x + row * x_stride), errors + row * stride
+            first, second, third = load(error), load(error + numeric), load(error + 2 * numeric)
+            turns = frequency * value + phase
+            cosine = cos_turns(turns)
+            dfirst += first * cosine
+            dsecond += second * cosine
+            dthird += third * cosine
+            dcosine = first * load(wave + 2 * step) + second * load(wave + 3 * step)
+            dangle = (dcosine + third * load(wave + 4 * step)) * sin_turns(turns)
+            dphase -= dangle
+            dfrequency -= dangle * value
+        store(dwave, load(dwave) + dfrequency * math.tau)
+        store(dwave + step, load(dwave + step) + dphase)
+        store(dwave + 2 * step, load(dwave + 2 * step) + dfirst)
+        store(dwave + 3 * step, load(dwave + 3 * step) + dsecond)
+        store(dwave + 4 * step, load(dwave + 4 * step) + dthird)
+    for j in range(WAVE_OUTPUTS):
+        doffset = out + (plan.waves * WAVE_FIELDS + j) * step
+        sums = load(doffset)
+        for row in range(rows):
+            sums += load(errors + (row * stride + j * numeric))
+        store(doffset, sums)
+
+
+@kernel
+def _ramp_gradient(
+    bins: int, x: Span, x_stride: int, errors: Span, stride: int, rows: int, out: Span, sums: Span
+) -> None:
+    """A ramp is fully risen for rows in later bins, and partly for rows in its own."""
+    for index in range(bins * RAMP_OUTPUTS):
+        sums[index] = 0.0
+    for row in range(rows):
+        position = x[row * x_stride]
+        b = max(0, min(int(position), bins - 1))
+        fraction = position - b
+        for j in range(RAMP_OUTPUTS):
+            error = errors[row * stride + j]
+            sums[b * RAMP_OUTPUTS + j] += error
+            out[b * RAMP_OUTPUTS + j] += fraction * error
+    for j in range(RAMP_OUTPUTS):
+        later = 0.0
+        for b in range(bins):
+            later += 0.5 * sums[b * RAMP_OUTPUTS + j]
+        for b in range(bins):
+            later -= sums[b * RAMP_OUTPUTS + j]
+            out[b * RAMP_OUTPUTS + j] += later
+
+
+@kernel
+def embedding_gradient(
+    plan: Record,
+    stage: Record,
+    columns: Record,
+    task: Record,
+    parameters: Span,
+    work: Span,
+    scratch: Span,
+    out: Span,
+    rows: int,
+) -> None:
+    """Add the gradient of the task's embedding to `out`."""
+    x, x_stride = work + plan.gathered, plan.gathered_stride
+    errors, stride = work + stage.errors, stage.stride
+    if task.part == Part.WAVES:
+        errors = errors + (plan.numeric + task.first)
+        _wave_gradient(plan, parameters + task.offset, x + task.first, errors, stride, rows, out)
+        return
+    column = columns[task.first]
+    x, errors, size = x + column.source, errors + column.target, column.size
+    if task.part == Part.RAMPS:
+        _ramp_gradient(size, x, x_stride, errors, stride, rows, out, scratch)
+        return
+    for row in range(rows):
+        code = int(x[row * x_stride])
+        if 0 <= code < size:
+            for j in range(LEVEL_OUTPUTS):
+                out[code * LEVEL_OUTPUTS + j] += errors[row * stride + j]

@@ -1,0 +1,161 @@
+"""The two matrix products. Between them they serve every layer without a transpose.
+
+Each result is summed in one fixed order, whatever tile or thread it falls to.
+"""
+
+from collections.abc import Callable
+
+from .bridge import lanes, traced
+from .compiling import kernel
+from .host import TILE_ROWS, TILE_VECTORS
+from .values import Grid, Index, Span, Variable, Vector, vector_of
+
+# Steps of the inner dimension for which a strip of the right operand stays in the L1 cache.
+_DEPTH_BLOCK = 256
+DOT_ROWS = 4
+
+
+def _entry(grid: Grid, i: Index | int, j: Index | int) -> Span:
+    return grid.start + (i * grid.down + j * grid.across)
+
+
+at = traced("span")(_entry)
+
+
+def _product_tile(rows: int, vectors: int) -> Callable[..., None]:
+    @traced("nothing")
+    def tile(
+        out: Grid, start: Grid, left: Grid, right: Grid, row: Index, vector: Index, depth: Index
+    ) -> None:
+        cells = [(i, j) for i in range(rows) for j in range(vectors)]
+        sums = {(i, j): Variable(_entry(start, row + i, vector + j).load()) for i, j in cells}
+        with depth.times() as k:
+            strip = [_entry(right, k, vector + j).load() for j in range(vectors)]
+            for i in range(rows):
+                factor = left.start.repeat(_entry(left, row + i, k)[0])
+                for j in range(vectors):
+                    sums[i, j].add_product(factor, strip[j])
+        for i, j in cells:
+            _entry(out, row + i, vector + j).store(sums[i, j].get())
+
+    return tile
+
+
+_full_tile = _product_tile(TILE_ROWS, TILE_VECTORS)
+_tile_of_2 = _product_tile(TILE_ROWS, 2)
+_tile_of_1 = _product_tile(TILE_ROWS, 1)
+_row_of_8 = _product_tile(1, 8)
+_row_of_4 = _product_tile(1, 4)
+_row_of_1 = _product_tile(1, 1)
+
+
+@kernel
+def multiply(
+    out: Grid, start: Grid, left: Grid, right: Grid, rows: int, vectors: int, depth: int
+) -> None:
+    """out = start + left · right.
+
+    `left` is (rows, depth) numbers; its two strides let it be a transpose. `right` is
+    (depth, vectors) and `out` and `start` are (rows, vectors), all in vectors.
+    """
+    tiled_rows = rows - rows % TILE_ROWS
+    while True:
+        steps = depth if 2 * depth <= 3 * _DEPTH_BLOCK else _DEPTH_BLOCK
+        vector = 0
+        while tiled_rows > 0 and vector < vectors:
+            remaining = vectors - vector
+            # A tile one vector wide has too few sums to hide the latency: 2 + 2 beats 3 + 1.
+            if remaining >= TILE_VECTORS and (remaining != 4 or TILE_VECTORS == 4):
+                for row in range(0, tiled_rows, TILE_ROWS):
+                    _full_tile(out, start, left, right, row, vector, steps)
+                vector += TILE_VECTORS
+            elif remaining >= 2:
+                for row in range(0, tiled_rows, TILE_ROWS):
+                    _tile_of_2(out, start, left, right, row, vector, steps)
+                vector += 2
+            else:
+                for row in range(0, tiled_rows, TILE_ROWS):
+                    _tile_of_1(out, start, left, right, row, vector, steps)
+                vector += 1
+        for row in range(tiled_rows, rows):
+            vector = 0
+            while vector + 8 <= vectors:
+                _row_of_8(out, start, left, right, row, vector, steps)
+                vector += 8
+            if vector + 4 <= vectors:
+                _row_of_4(out, start, left, right, row, vector, steps)
+                vector += 4
+            while vector < vectors:
+                _row_of_1(out, start, left, right, row, vector, steps)
+                vector += 1
+        depth -= steps
+        if depth <= 0:
+            return
+        start = out
+        left = Grid(at(left, 0, steps), left.down, left.across)
+        right = Grid(at(right, steps, 0), right.down, right.across)
+
+
+def _lane_sums(vectors: list[Vector]) -> Vector:
+    """A short vector whose lane i is the sum of the lanes of vectors[i]."""
+    count, width = len(vectors), vectors[0].lanes
+    group = 1
+    while len(vectors) > 1:
+        # Interleave two vectors in groups of lanes, and add the even groups to the odd ones.
+        even = [lane if lane // group % 2 == 0 else width + lane - group for lane in range(width)]
+        odd = [lane + group for lane in even]
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [first.pick(even, second) + first.pick(odd, second) for first, second in pairs]
+        group *= 2
+    [result] = vectors
+    while result.lanes > count:
+        half = result.lanes // 2
+        result = result.pick(range(half)) + result.pick(range(half, 2 * half))
+    return result
+
+
+def _dot_tile(rows: int) -> Callable[..., None]:
+    @traced("nothing")
+    def tile(out: Grid, left: Grid, right: Grid, row: Index, column: Index, depth: Index) -> None:
+        zero = out.start.repeat(0.0)
+        sums = [[Variable(zero) for _ in range(DOT_ROWS)] for _ in range(rows)]
+        with depth.times() as k:
+            strip = [_entry(left, row + i, k).load() for i in range(rows)]
+            for j in range(DOT_ROWS):
+                other = _entry(right, column + j, k).load()
+                for i in range(rows):
+                    sums[i][j].add_product(strip[i], other)
+        group = min(DOT_ROWS, vector_of(out.start.element).count)
+        for i in range(rows):
+            for j in range(0, DOT_ROWS, group):
+                partial = [variable.get() for variable in sums[i][j : j + group]]
+                (_entry(out, row + i, 0) + (column + j)).store(_lane_sums(partial))
+
+    return tile
+
+
+_full_dots = _dot_tile(TILE_VECTORS)
+_dots_of_2 = _dot_tile(2)
+_dots_of_1 = _dot_tile(1)
+
+
+@kernel
+def multiply_transposed(
+    out: Grid, left: Grid, right: Grid, rows: int, columns: int, depth: int
+) -> None:
+    """out = left · rightᵀ.
+
+    `left` is (rows, depth) and `right` (columns, depth), in vectors. `out` is (rows, columns)
+    adjacent numbers. Columns are taken DOT_ROWS at a time, so `right` and `out` must be padded.
+    """
+    left = Grid(left.start, left.down, lanes(left.start))
+    for column in range(0, columns, DOT_ROWS):
+        row = 0
+        while row + TILE_VECTORS <= rows:
+            _full_dots(out, left, right, row, column, depth)
+            row += TILE_VECTORS
+        if row + 2 <= rows:
+            _dots_of_2(out, left, right, row, column, depth)
+            row += 2
+        if row < rows:
+            _dots_of_1(out, left, right, row, column, depth)

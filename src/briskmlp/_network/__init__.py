@@ -1,0 +1,1 @@
+"""A network's shape and parameters, and the checked way to run the kernels on them."""

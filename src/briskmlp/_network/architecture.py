@@ -1,0 +1,158 @@
+"""A network as plain data, the same on every machine."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import InputError
+from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
+
+Array = NDArray[Any]
+Parameters = dict[str, Array]
+
+MOST_ONE_HOT_LEVELS = 8
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """How an encoded table becomes the network's inputs.
+
+    The table's columns are each number's scaled value x, then each number's position t among
+    its bins, then each category's code. The inputs, each multiplied by a learned scale, are:
+
+    1. x, for every number.
+    2. If there are waves, for j = 1..3 and every number: c_j + Σ_k V_kj cos(2π w_k x + p_k).
+    3. For every number that has bins, for j = 1..4: Σ_b R_bj (clip(t - b, 0, 1) - ½).
+    4. For every category: a learned vector of 8 if it has more than 8 levels, else one-hot (for
+       two levels, only the indicator of code 0). A code outside the levels gives zeros.
+    """
+
+    bins: tuple[int, ...]  # for each number; 0 for none
+    levels: tuple[int, ...]  # for each category
+    waves: int
+
+    @property
+    def numeric(self) -> int:
+        return len(self.bins)
+
+    @property
+    def n_columns(self) -> int:
+        return 2 * self.numeric + len(self.levels)
+
+    @property
+    def width(self) -> int:
+        numbers = self.numeric * (1 + WAVE_OUTPUTS if self.waves else 1)
+        ramps = RAMP_OUTPUTS * sum(bins > 0 for bins in self.bins)
+        return numbers + ramps + sum(map(level_width, self.levels))
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        shapes: dict[str, tuple[int, ...]] = {"scales": (self.width,)}
+        if self.waves and self.numeric:
+            shapes["wave_frequencies"] = shapes["wave_phases"] = (self.waves, self.numeric)
+            shapes["wave_weights"] = (self.waves, WAVE_OUTPUTS, self.numeric)
+            shapes["wave_offsets"] = (WAVE_OUTPUTS, self.numeric)
+        for column, bins in enumerate(self.bins):
+            if bins:
+                shapes[f"ramps.{column}"] = (bins, RAMP_OUTPUTS)
+        for column, levels in enumerate(self.levels):
+            if levels > MOST_ONE_HOT_LEVELS:
+                shapes[f"levels.{column}"] = (levels, LEVEL_OUTPUTS)
+        return shapes
+
+
+def level_width(levels: int) -> int:
+    """Inputs taken by a category with this many levels."""
+    if levels > MOST_ONE_HOT_LEVELS:
+        return LEVEL_OUTPUTS
+    return 1 if levels == 2 else levels
+
+
+@dataclass(frozen=True)
+class Architecture:
+    widths: tuple[int, ...]  # inputs, each hidden layer, outputs
+    activation: str  # a lower-case name from `codes.Activation`
+    output: str  # a lower-case name from `codes.Output`
+    learned_gains: bool = False  # h = a + α (f(a) - a), with one α a unit
+    embedding: Embedding | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.widths) < 2 or min(self.widths) < 1:
+            raise InputError(f"A network needs inputs and outputs; got the widths {self.widths}.")
+        if self.embedding and self.embedding.width != self.widths[0]:
+            raise InputError(
+                f"The embedding gives {self.embedding.width} inputs, "
+                f"but the network takes {self.widths[0]}."
+            )
+
+    @property
+    def n_layers(self) -> int:
+        """Layers of weights."""
+        return len(self.widths) - 1
+
+    @property
+    def n_columns(self) -> int:
+        """Columns of the matrix that the network reads."""
+        return self.embedding.n_columns if self.embedding else self.widths[0]
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes().values())
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each parameter's name and shape: all weights (fan_in, fan_out), all biases, the rest."""
+        layers = list(enumerate(itertools.pairwise(self.widths)))
+        shapes: dict[str, tuple[int, ...]] = {f"weights.{i}": fans for i, fans in layers}
+        shapes |= {f"biases.{i}": (fan_out,) for i, (_, fan_out) in layers}
+        if self.learned_gains:
+            shapes |= {f"gains.{i}": (fan_out,) for i, (_, fan_out) in layers[:-1]}
+        return shapes | (self.embedding.shapes() if self.embedding else {})
+
+
+@dataclass(frozen=True)
+class Network:
+    architecture: Architecture
+    parameters: Parameters
+
+    def __post_init__(self) -> None:
+        found = {name: array.shape for name, array in self.parameters.items()}
+        expected = self.architecture.shapes()
+        for name in expected.keys() | found.keys():
+            if found.get(name) != expected.get(name):
+                raise InputError(
+                    f"The parameter {name} has shape {found.get(name)}, not {expected.get(name)}."
+                )
+
+    @classmethod
+    def from_layers(
+        cls, weights: list[Array], biases: list[Array], activation: str, output: str
+    ) -> "Network":
+        widths = (len(weights[0]), *(len(bias) for bias in biases))
+        parameters = {f"weights.{i}": array for i, array in enumerate(weights)}
+        parameters |= {f"biases.{i}": array for i, array in enumerate(biases)}
+        return cls(Architecture(widths, activation, output), parameters)
+
+    @property
+    def weights(self) -> list[Array]:
+        return [self.parameters[f"weights.{i}"] for i in range(self.architecture.n_layers)]
+
+    @property
+    def biases(self) -> list[Array]:
+        return [self.parameters[f"biases.{i}"] for i in range(self.architecture.n_layers)]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.parameters["weights.0"].dtype
+
+
+def to_vector(architecture: Architecture, parameters: Parameters) -> Array:
+    return np.concatenate([parameters[name].ravel() for name in architecture.shapes()])
+
+
+def from_vector(architecture: Architecture, vector: Array) -> Parameters:
+    shapes = architecture.shapes()
+    pieces = np.split(vector, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
+    return {name: piece.reshape(shapes[name]) for name, piece in zip(shapes, pieces, strict=True)}

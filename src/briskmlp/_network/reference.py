@@ -1,0 +1,171 @@
+"""The mathematics in plain NumPy: the oracle for the kernels, and the source of traced numbers.
+
+Rows are examples and weights are (fan_in, fan_out), so the textbook's W x is `x @ W` here.
+Nothing trains on this code.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, log_expit, log_softmax, softmax, xlogy
+
+from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
+from .architecture import Array, Network, Parameters
+from .reference_embedding import embed, embedding_gradients
+from .settings import Objective, Optimiser
+
+
+def activate(name: str, a: Array) -> tuple[Array, Array]:
+    """h = f(a) and f'(a)."""
+    if name == "identity":
+        return a, np.ones_like(a)
+    if name == "relu":
+        return np.maximum(a, 0), (a > 0).astype(a.dtype)
+    if name == "leaky_relu":
+        slope = np.where(a > 0, 1, LEAKY_SLOPE).astype(a.dtype)
+        return slope * a, slope
+    if name == "tanh":
+        h = np.tanh(a)
+        return h, 1 - h**2
+    if name == "logistic":
+        h = expit(a)
+        return h, h * (1 - h)
+    linear, cubic = {"silu": (1.0, 0.0), "gelu": (GELU_LINEAR, GELU_CUBIC)}[name]
+    gate = expit(linear * a + cubic * a**3)
+    return a * gate, gate + a * gate * (1 - gate) * (linear + 3 * cubic * a**2)
+
+
+def activate_output(name: str, z: Array) -> Array:
+    """g = o(z)."""
+    if name == "softmax":
+        return softmax(z, axis=1)
+    return {"identity": np.asarray, "logistic": expit, "exp": np.exp}[name](z)
+
+
+def loss_and_delta(objective: Objective, output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    """Each example's loss J and δ = ∂J/∂z. Squared losses are halved, as in scikit-learn."""
+    g = activate_output(output, z)
+    residual, ceiling = g - y, objective.ceiling
+    if objective.loss == "log_loss" and output == "softmax":
+        terms, delta = y * np.minimum(-log_softmax(z, axis=1), ceiling), residual
+    elif objective.loss == "log_loss":
+        if_one, if_zero = np.minimum(-log_expit(z), ceiling), np.minimum(-log_expit(-z), ceiling)
+        terms, delta = y * if_one + (1 - y) * if_zero, residual
+    elif objective.loss == "squared_error":
+        terms, delta = residual**2 / 2, residual
+        if output == "logistic":
+            delta = residual * g * (1 - g)
+        elif output == "softmax":
+            delta = g * (residual - (residual * g).sum(axis=1, keepdims=True))
+    elif objective.loss == "poisson":
+        terms, delta = xlogy(y, y) - y * z - y + g, residual
+    elif objective.loss == "huber":
+        delta = np.clip(residual, -objective.parameter, objective.parameter)
+        terms = delta * (residual - delta / 2)
+    elif objective.loss == "quantile":
+        delta = (1 - objective.parameter) * (residual > 0) - objective.parameter * (residual < 0)
+        terms = delta * residual
+    else:
+        terms, delta = np.abs(residual), np.sign(residual)
+    return terms.sum(axis=1), delta
+
+
+@dataclass(frozen=True)
+class Forward:
+    """Lists have an entry for each hidden layer, but `h` starts with the inputs."""
+
+    a: list[Array]
+    h: list[Array]
+    slopes: list[Array]  # ∂h/∂a
+    bends: list[Array]  # ∂h/∂α, for learned gains
+    z: Array
+    g: Array
+
+
+def forward(network: Network, x: Array, masks: list[Array] | None = None) -> Forward:
+    """`masks` are dropout's factors on each hidden layer: 0, or 1 / (1 - rate)."""
+    architecture, parameters = network.architecture, network.parameters
+    if architecture.embedding:
+        x = embed(architecture.embedding, parameters, x) * parameters["scales"]
+    a, h, slopes, bends = [], [x], [], []
+    for layer in range(architecture.n_layers - 1):
+        a.append(h[-1] @ network.weights[layer] + network.biases[layer])
+        value, slope = activate(architecture.activation, a[-1])
+        mask = 1 if masks is None else masks[layer]
+        bends.append((value - a[-1]) * mask)
+        if architecture.learned_gains:
+            gain = parameters[f"gains.{layer}"]
+            value, slope = a[-1] + gain * (value - a[-1]), 1 + gain * (slope - 1)
+        h.append(value * mask)
+        slopes.append(slope * mask)
+    z = h[-1] @ network.weights[-1] + network.biases[-1]
+    return Forward(a, h, slopes, bends, z, activate_output(architecture.output, z))
+
+
+def backward(
+    network: Network, x: Array, passed: Forward, delta: Array
+) -> tuple[Parameters, list[Array]]:
+    """Gradients summed over the examples, and each hidden layer's error e = (Wᵀ δ) ⊙ f'(a)."""
+    architecture = network.architecture
+    gradients: Parameters = {}
+    errors: list[Array] = []
+    error = delta
+    for layer in reversed(range(architecture.n_layers)):
+        gradients[f"weights.{layer}"] = passed.h[layer].T @ error
+        gradients[f"biases.{layer}"] = error.sum(axis=0)
+        dh = error @ network.weights[layer].T
+        if layer > 0:
+            error = dh * passed.slopes[layer - 1]
+            errors.insert(0, error)
+            if architecture.learned_gains:
+                gradients[f"gains.{layer - 1}"] = (dh * passed.bends[layer - 1]).sum(axis=0)
+    if architecture.embedding:
+        gradients |= embedding_gradients(architecture.embedding, network.parameters, x, dh)
+    return gradients, errors
+
+
+def objective_and_gradients(
+    network: Network,
+    objective: Objective,
+    x: Array,
+    y: Array,
+    weights: Array | None = None,
+    masks: list[Array] | None = None,
+) -> tuple[float, Parameters]:
+    """The batch's objective and its gradient. `y` is (rows, outputs)."""
+    weights = np.ones(len(x)) if weights is None else weights
+    total = weights.sum()
+    passed = forward(network, x, masks)
+    y = y * (1 - objective.smoothing) + objective.smoothing / max(y.shape[1], 2)
+    losses, delta = loss_and_delta(objective, network.architecture.output, passed.z, y)
+    gradients, _ = backward(network, x, passed, delta * weights[:, None] / total)
+    value = losses @ weights / total
+    for layer, matrix in enumerate(network.weights):
+        value += objective.penalty / 2 * (matrix**2).sum() / total
+        gradients[f"weights.{layer}"] += objective.penalty * matrix / total
+    return float(value), gradients
+
+
+def update(
+    optimiser: Optimiser,
+    theta: Array,
+    gradient: Array,
+    first: Array,
+    second: Array,
+    step: int,
+    rate: float,
+    shrink: float = 0.0,
+) -> tuple[Array, Array, Array]:
+    """(θ, first moment, second moment) after update number `step`, counted from 1."""
+    mu, beta_2 = optimiser.momentum, optimiser.beta_2
+    theta = theta * (1 - shrink)
+    if optimiser.rule == "sgd":
+        return theta - rate * gradient, first, second
+    if optimiser.rule == "adam":
+        first = mu * first + (1 - mu) * gradient
+        second = beta_2 * second + (1 - beta_2) * gradient**2
+        rate *= np.sqrt(1 - beta_2**step) / (1 - mu**step)
+        return theta - rate * first / (np.sqrt(second) + optimiser.epsilon), first, second
+    velocity = mu * first - rate * gradient
+    change = mu * velocity - rate * gradient if optimiser.rule == "nesterov" else velocity
+    return theta + change, velocity, second
