@@ -1,1 +1,47 @@
 """Multi-layer perceptrons for tables."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ._version import __version__
+
+if TYPE_CHECKING:
+    from ._errors import DataWarning, InputError
+    from ._estimators.mlp.classifier import MLPClassifier
+    from ._estimators.mlp.regressor import MLPRegressor
+    from ._estimators.tabular.classifier import TabularClassifier
+    from ._estimators.tabular.encoder import TabularEncoder
+    from ._estimators.tabular.regressor import TabularRegressor
+
+__all__ = [
+    "DataWarning",
+    "InputError",
+    "MLPClassifier",
+    "MLPRegressor",
+    "TabularClassifier",
+    "TabularEncoder",
+    "TabularRegressor",
+    "__version__",
+]
+
+# Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
+_HOMES = {
+    "DataWarning": "._errors",
+    "InputError": "._errors",
+    "MLPClassifier": "._estimators.mlp.classifier",
+    "MLPRegressor": "._estimators.mlp.regressor",
+    "TabularClassifier": "._estimators.tabular.classifier",
+    "TabularEncoder": "._estimators.tabular.encoder",
+    "TabularRegressor": "._estimators.tabular.regressor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'briskmlp' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""The drop-in for scikit-learn's MLPClassifier and MLPRegressor."""

@@ -1,0 +1,322 @@
+"""What MLPClassifier and MLPRegressor share: the course of a fit, and the forward pass."""
+
+from abc import ABCMeta, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..._errors import InputError
+from ..._network.architecture import Architecture, Array, Network
+from ..._network.initialisation import glorot
+from ..._network.prediction import apply_layer, hidden_layer, predict
+from ..._network.rows import Matrix, Rows, contiguous
+from ..._network.settings import Objective
+from ..checks import all_or_nothing, checked_weights, combine_weights
+from .full_batch import run_lbfgs
+from .parameters import check_fits_in_memory, check_solver_conflicts, hidden_widths
+from .problem import Examples, split_off_validation
+from .stochastic import StochasticRun
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_FEW_ROWS = 8
+_FEW_MULTIPLICATIONS = 500_000
+
+
+def has_stochastic_solver(estimator: Any) -> bool:
+    if estimator.solver == "lbfgs":
+        raise AttributeError("partial_fit needs solver='adam' or 'sgd'; 'lbfgs' is not stochastic.")
+    return True
+
+
+class BaseMLP(BaseEstimator, metaclass=ABCMeta):
+    _tabular_twin: ClassVar[str]
+    coefs_: list[Array]
+    intercepts_: list[Array]
+    n_outputs_: int
+    out_activation_: str
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments under their own names, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    @abstractmethod
+    def _learn_targets(self, y: Any, present: Array | None, continues: bool, classes: Any) -> None:
+        """Set `n_outputs_` and `out_activation_`, or check that y agrees with them."""
+
+    @abstractmethod
+    def _encode_targets(self, y: Any, present: Array | None) -> Array:
+        """(rows, outputs), or (rows,) class numbers."""
+
+    @abstractmethod
+    def _objective(self, dtype: np.dtype[Any]) -> Objective: ...
+
+    @abstractmethod
+    def _default_score(self, outputs: Array, y: Array, weights: Array | None) -> float: ...
+
+    @abstractmethod
+    def _warn_about_data(self, examples: Examples) -> None: ...
+
+    def _loss_scale(self) -> float:
+        """The reported data loss over the one whose gradient is followed."""
+        return 1.0
+
+    def _class_weights(self, targets: Array, weights: Array | None, training: bool) -> Array | None:
+        return None
+
+    def _is_binary(self) -> bool:
+        return False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            float32 is trained in float32, anything else in float64.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Not negative. Rows of weight 0 count as absent.
+        X_val, y_val, sample_weight_val : default=None
+            A validation set, scored after each epoch. With `early_stopping=True` it decides
+            when to stop, and no rows are split off X.
+
+        Returns
+        -------
+        self : object
+        """
+        with all_or_nothing(self):
+            self._validate_params()
+            if (X_val is None) != (y_val is None) or (
+                X_val is None and sample_weight_val is not None
+            ):
+                raise InputError(
+                    "Pass X_val and y_val together, or neither and no weights for them."
+                )
+            check_solver_conflicts(self, X_val is not None)
+            continues = self.warm_start and hasattr(self, "coefs_")
+            network, training, rng = self._prepare(X, y, sample_weight, continues, None)
+            self._warn_about_data(training)
+            if self.solver == "lbfgs":
+                run_lbfgs(self, network, training)
+                return self
+            fingerprint, validation = training.fingerprint(), None
+            if X_val is not None:
+                validation = self._validation_set(X_val, y_val, sample_weight_val, training)
+            elif self.early_stopping:
+                training, validation = split_off_validation(
+                    training, self.validation_fraction, self._is_binary(), rng
+                )
+            StochasticRun(self, network, training, validation, rng, False, fingerprint).run()
+        return self
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        with all_or_nothing(self):
+            self._validate_params()
+            if self.early_stopping:
+                raise InputError("partial_fit does not support early_stopping=True")
+            continues = hasattr(self, "coefs_")
+            network, training, rng = self._prepare(X, y, sample_weight, continues, classes)
+            StochasticRun(self, network, training, None, rng, True, None).run()
+        return self
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, continues: bool, classes: Any
+    ) -> tuple[Network, Examples, np.random.RandomState]:
+        hidden = hidden_widths(self.hidden_layer_sizes)
+        if not continues:
+            self._forget()
+        dtype = self._weights_dtype() if continues else None
+        matrix, y = self._check_pair(X, y, dtype, reset=not continues)
+        weights = checked_weights(sample_weight, matrix.shape[0])
+        present = None if weights is None or weights.all() else weights > 0
+        self._learn_targets(y, present, continues, classes)
+        examples = self._examples(X, matrix, y, weights, training=True)
+        rng = check_random_state(self.random_state)
+        widths = (matrix.shape[1], *hidden, self.n_outputs_)
+        if not continues:
+            architecture = Architecture(widths, self.activation, self.out_activation_)
+            check_fits_in_memory(architecture, matrix.dtype.itemsize)
+            return glorot(architecture, rng, matrix.dtype), examples, rng
+        network = self._network(matrix.dtype)
+        if network.architecture.widths != widths:
+            raise InputError(
+                f"hidden_layer_sizes is {hidden}, but coefs_ has hidden layers of "
+                f"{network.architecture.widths[1:-1]}. Set it back, or fit with warm_start=False."
+            )
+        return network, examples, rng
+
+    def _forget(self) -> None:
+        learned = [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]
+        for name in (*learned, "_optimizer"):
+            self.__dict__.pop(name, None)
+
+    def _check_pair(self, X: Any, y: Any, dtype: Any, reset: bool) -> tuple[Matrix, Any]:
+        # Converting once, straight to C order, keeps the cost at one copy of X.
+        order = None if scipy.sparse.issparse(X) else "C"
+        dtypes = dtype or (np.float32 if _is_float32(X) else _FLOATS)
+        return validate_data(
+            self,
+            X,
+            y,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=dtypes,
+            order=order,
+            multi_output=True,
+        )
+
+    def _examples(
+        self, X: Any, matrix: Matrix, y: Any, sample_weight: Array | None, training: bool
+    ) -> Examples:
+        present = None if sample_weight is None else sample_weight > 0
+        targets = self._encode_targets(y, present)
+        weights = combine_weights(
+            sample_weight, self._class_weights(targets, sample_weight, training)
+        )
+        chosen = np.arange(len(targets)) if weights is None else np.flatnonzero(weights)
+        if not len(chosen):
+            raise InputError("With class_weight and sample_weight together, every weight is zero.")
+        rows = Rows.of(matrix, targets, weights, dtype=matrix.dtype)
+        given = X if hasattr(X, "columns") else matrix
+        return Examples(matrix, rows, chosen, (given, y), sample_weight)
+
+    def _validation_set(self, X: Any, y: Any, weights: Any, training: Examples) -> Examples:
+        try:
+            matrix, y = self._check_pair(X, y, training.matrix.dtype, reset=False)
+            if training.rows.is_sparse != scipy.sparse.issparse(matrix):
+                if not training.rows.is_sparse:
+                    raise InputError("it is sparse and X is dense; give both in the same form.")
+                matrix = scipy.sparse.csr_array(matrix)
+            weights = checked_weights(weights, matrix.shape[0], "sample_weight_val")
+            return self._examples(X, matrix, y, weights, training=False)
+        except ValueError as error:
+            raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
+
+    def _publish(self, network: Network) -> None:
+        self.coefs_, self.intercepts_ = network.weights, network.biases
+        self.n_layers_ = len(self.coefs_) + 1
+
+    def _weights_dtype(self) -> np.dtype[Any]:
+        return _FLOATS[len(self.coefs_) > 0 and _is_float32(self.coefs_[0])]
+
+    def _layers(self) -> list[tuple[Array, Array]]:
+        """`coefs_` and `intercepts_` as they are now, for the user may have changed them."""
+        if not 0 < len(self.coefs_) == len(self.intercepts_):
+            raise InputError(
+                f"coefs_ has {len(self.coefs_)} layers and intercepts_ has {len(self.intercepts_)}."
+            )
+        layers, width = [], self.n_features_in_
+        for index, (weights, biases) in enumerate(zip(self.coefs_, self.intercepts_, strict=True)):
+            weights, biases = np.asarray(weights), np.asarray(biases)
+            fan_out = self.n_outputs_ if index == len(self.coefs_) - 1 else biases.size
+            if weights.shape != (width, fan_out) or biases.shape != (fan_out,):
+                raise InputError(
+                    f"coefs_[{index}] and intercepts_[{index}] have the shapes {weights.shape} and "
+                    f"{biases.shape}, where {(width, fan_out)} and {(fan_out,)} would fit."
+                )
+            layers.append((weights, biases))
+            width = fan_out
+        return layers
+
+    def _network(self, dtype: Any = None) -> Network:
+        """The fitted network as plain data."""
+        check_is_fitted(self, "coefs_")
+        dtype, layers = dtype or self._weights_dtype(), self._layers()
+        weights = [weights.astype(dtype, copy=False) for weights, _ in layers]
+        biases = [biases.astype(dtype, copy=False) for _, biases in layers]
+        return Network.from_layers(weights, biases, self.activation, self.out_activation_)
+
+    def _check_features(self, X: Any) -> Matrix:
+        """Validated X. A few plainly valid rows skip scikit-learn's slower checks."""
+        if not hasattr(self, "coefs_"):
+            check_is_fitted(self, "coefs_")
+        names, plain = getattr(self, "feature_names_in_", None), None
+        if names is None and type(X) is np.ndarray:
+            plain = X
+        elif names is None and type(X) is list and len(X) == 1 and type(X[0]) is list:
+            plain = np.array(X) if all(type(value) is float for value in X[0]) else None
+        elif names is not None and hasattr(X, "iloc") and X.ndim == 2 and len(X) <= _FEW_ROWS:
+            plain = X.to_numpy() if X.columns.tolist() == names.tolist() else None
+        if (
+            plain is not None
+            and plain.ndim == 2
+            and 0 < len(plain) <= _FEW_ROWS
+            and plain.shape[1] == self.n_features_in_
+            and plain.dtype in _FLOATS
+            and np.isfinite(plain).all()
+        ):
+            return plain
+        return validate_data(self, X, reset=False, accept_sparse="csr")
+
+    def _prediction_dtype(self, x: Matrix) -> np.dtype[Any]:
+        return self._weights_dtype() if _is_float32(x) else _FLOATS[0]
+
+    def _outputs(self, X: Any, raw: bool = False) -> Array:
+        """g, or z if `raw`, as (rows, outputs)."""
+        x = self._check_features(X)
+        dtype, layers, rows = self._prediction_dtype(x), self._layers(), x.shape[0]
+        few = rows <= _FEW_ROWS or rows * sum(w.size for w, _ in layers) <= _FEW_MULTIPLICATIONS
+        if not few:
+            return predict(self._network(dtype), x, raw=raw, n_jobs=self.n_jobs)
+        if not isinstance(x, np.ndarray):
+            x, layers[0] = _stored_columns(x, *layers[0])
+        h = contiguous(x, dtype)
+        for weights, biases in layers[:-1]:
+            h = apply_layer(h, weights, biases, self.activation, False)
+        return apply_layer(h, *layers[-1], "identity" if raw else self.out_activation_, True)
+
+    def hidden_activations(self, X: Any) -> list[Array]:
+        """What each hidden layer makes of X.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        activations : list of ndarray of shape (n_samples, n_units)
+            One array for each hidden layer, first to last.
+        """
+        h = self._check_features(X)
+        network, activations = self._network(self._prediction_dtype(h)), []
+        for weights, biases in zip(network.weights[:-1], network.biases[:-1], strict=True):
+            h = hidden_layer(h, weights, biases, self.activation, self.n_jobs)
+            activations.append(h)
+        return activations
+
+
+def _is_float32(array: Any) -> bool:
+    """In either byte order."""
+    return getattr(getattr(array, "dtype", None), "char", "") == "f"
+
+
+def _stored_columns(x: Matrix, weights: Array, biases: Array) -> tuple[Array, tuple[Array, Array]]:
+    """A few sparse rows as a small dense matrix of the columns they use, and those weights."""
+    rows = Rows.of(x, dtype=np.float64)
+    used, positions = np.unique(rows.x_columns, return_inverse=True)
+    dense = np.zeros((len(rows), len(used)))
+    np.add.at(
+        dense, (np.repeat(np.arange(len(rows)), np.diff(rows.x_starts)), positions), rows.x[0]
+    )
+    return dense, (weights[used], biases)

@@ -1,0 +1,106 @@
+"""Telling the user when a fit has gone wrong, or is about to, and what to change."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn.exceptions import ConvergenceWarning
+
+from ..._errors import DataWarning
+from ..._network.architecture import Array, Network
+from ..._network.engine import Engine
+from ..._network.rows import Rows
+from .problem import Examples
+
+_WORSE = 1.05  # times a constant's loss
+_FAR_FROM_UNIT_SCALE = 1e3
+_LOPSIDED = 0.85  # the share of rows in the largest class
+
+
+def is_finite(array: Array) -> bool:
+    return bool(np.isfinite(array).all())
+
+
+def _rate_advice(model: Any) -> str:
+    if model.solver == "lbfgs":
+        return "Scale the data"
+    return f"Lower learning_rate_init={model.learning_rate_init:g} or scale the data"
+
+
+def divergence_message(model: Any) -> str:
+    return (
+        "Solver produced non-finite parameter weights. The input data may contain large values "
+        f"and need to be preprocessed. Training diverged in iteration {max(model.n_iter_, 1)}. "
+        f"{_rate_advice(model)}."
+    )
+
+
+def _constant_loss(engine: Engine, examples: Examples) -> float:
+    """The loss of always answering with the mean target."""
+    y, weights = examples.y, examples.weights
+    outputs, output = engine.architecture.widths[-1], engine.architecture.output
+    if y.shape[1] < outputs:
+        totals = np.bincount(y[:, 0].astype(np.intp), weights, outputs)
+        mean = totals / totals.sum()
+    else:
+        mean = np.average(y.astype(np.float64), axis=0, weights=weights)
+    if output == "logistic":
+        mean = logit(np.clip(mean, 1e-7, 1 - 1e-7))
+    elif output != "identity":
+        mean = np.log(np.maximum(mean, 1e-30))
+    dtype, sparse = engine.dtype, examples.rows.is_sparse
+    constant = Network.from_layers(
+        [np.zeros((1, outputs), dtype)], [mean.astype(dtype)], "relu", output
+    )
+    # Of the same kind as X, so that no other kernel is compiled.
+    blank = type(examples.matrix)((len(y), 1)) if sparse else np.zeros((len(y), 1), dtype)
+    rows = Rows.of(blank, y, weights, dtype=dtype)
+    return Engine(constant, engine.objective, sparse=sparse).loss(rows, np.arange(len(y)))
+
+
+def warn_if_worse_than_constant(
+    model: Any, engine: Engine, training: Examples, loss: float
+) -> None:
+    """`loss` is the last epoch's. A small sample clears most fits at almost no cost."""
+    if loss <= _WORSE * _constant_loss(engine, training.thinned(1024)):
+        return
+    sample = training.thinned(50_000)
+    if (sample.y == sample.y[0]).all():
+        return
+    loss, constant = engine.loss(sample.rows, sample.chosen), _constant_loss(engine, sample)
+    if not loss <= _WORSE * constant:
+        message = (
+            f"The fit is worse than a constant: its training loss is {loss:.4g}, a constant's "
+            f"{constant:.4g}. {_rate_advice(model)}, or train for longer. "
+            f"{model._tabular_twin} scales the data and chooses the rate by itself."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+
+
+def warn_if_unscaled(examples: Examples, checks_targets: bool) -> None:
+    sample = examples.thinned(256)
+    sizes = {
+        "X": abs(examples.matrix[sample.chosen]).max(),
+        "y": np.abs(sample.y).max() * checks_targets,
+    }
+    large = [
+        f"{name} reaches {size:.3g}" for name, size in sizes.items() if size > _FAR_FROM_UNIT_SCALE
+    ]
+    if large:
+        message = (
+            f"The data looks unscaled ({' and '.join(large)}), and MLPRegressor learns well only "
+            "on values near 1. Scale X and y, or use briskmlp.TabularRegressor, which does."
+        )
+        warnings.warn(message, DataWarning, stacklevel=5)
+
+
+def warn_if_accuracy_is_flat(examples: Examples) -> None:
+    totals = np.bincount(examples.y[:, 0].astype(np.intp), examples.weights)
+    share = totals.max() / totals.sum()
+    if _LOPSIDED <= share < 1:
+        message = (
+            f"One class holds {share:.0%} of the rows, so the accuracy that early_stopping watches "
+            'may stay flat and stop the fit before it has learned. Pass scoring="loss".'
+        )
+        warnings.warn(message, DataWarning, stacklevel=5)

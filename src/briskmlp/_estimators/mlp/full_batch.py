@@ -1,0 +1,63 @@
+"""A run of L-BFGS for the drop-in."""
+
+import math
+import warnings
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from ..._errors import InputError
+from ..._network.architecture import Network
+from ..._network.engine import Engine
+from ..._training.lbfgs import minimise
+from ..checks import Interrupted
+from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constant
+from .problem import Examples
+
+_STOCHASTIC_ATTRIBUTES = (
+    "loss_curve_",
+    "best_loss_",
+    "validation_scores_",
+    "best_validation_score_",
+    "validation_loss_curve_",
+    "_optimizer",
+)
+_STOPPED_BY_CALLBACK = 99  # SciPy's status
+
+
+def run_lbfgs(model: Any, network: Network, training: Examples) -> None:
+    objective = model._objective(network.dtype)
+    engine = Engine(network, objective, sparse=training.rows.is_sparse, n_jobs=model.n_jobs)
+    for name in _STOCHASTIC_ATTRIBUTES:
+        vars(model).pop(name, None)
+    model.n_iter_, model.t_, model.loss_ = 0, getattr(model, "t_", 0), math.nan
+
+    def end_iteration(loss: float) -> bool:
+        model.n_iter_ += 1
+        model.loss_ = loss
+        if model.verbose:
+            print(f"Iteration {model.n_iter_}, loss = {loss:.8f}")
+        if model.callback is None:
+            return False
+        model._publish(engine.network())
+        return bool(model.callback(model))
+
+    options = {"maxiter": model.max_iter, "maxfun": model.max_fun, "gtol": model.tol}
+    try:
+        result = minimise(
+            engine, training.rows, training.chosen, model._loss_scale(), options, end_iteration
+        )
+    except KeyboardInterrupt:
+        model._publish(engine.network())
+        raise Interrupted from None
+    if not (is_finite(engine.flat) and math.isfinite(result.fun)):
+        raise InputError(divergence_message(model))
+    model._publish(engine.network())
+    model.n_iter_, model.loss_ = min(result.nit, model.max_iter), float(result.fun)
+    if result.status not in (0, _STOPPED_BY_CALLBACK):
+        message = (
+            f"lbfgs failed to converge after {model.n_iter_} iteration(s): {result.message}. "
+            f"Raise max_iter={model.max_iter} or max_fun={model.max_fun}, or scale the data."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    warn_if_worse_than_constant(model, engine, training, model.loss_ / model._loss_scale())

@@ -1,0 +1,102 @@
+"""The drop-in's parameters: what each may be, and what they mean to the engine."""
+
+import os
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer_names
+from sklearn.utils._param_validation import Interval, InvalidParameterError, Options, StrOptions
+
+from ..._errors import InputError
+from ..._kernels.codes import Activation
+from ..._network.architecture import Architecture
+from ..._network.settings import Optimiser
+from ..checks import N_JOBS_CONSTRAINT
+
+_COUNT = Interval(Integral, 1, None, closed="left")
+_NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+_SHARE = Interval(Real, 0, 1, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+# Parameters, moments and gradient in the engine, and the copies that are published.
+_COPIES_IN_TRAINING = 7
+
+CONSTRAINTS: dict[str, list[Any]] = {
+    "hidden_layer_sizes": ["array-like", _COUNT],
+    "activation": [StrOptions({code.name.lower() for code in Activation})],
+    "solver": [StrOptions({"lbfgs", "sgd", "adam"})],
+    "alpha": [_NOT_NEGATIVE],
+    "batch_size": [StrOptions({"auto"}), _COUNT],
+    "learning_rate": [StrOptions({"constant", "invscaling", "adaptive", "epoch_decay", "cosine"})],
+    "learning_rate_init": [POSITIVE],
+    "power_t": [_NOT_NEGATIVE],
+    "max_iter": [_COUNT],
+    "shuffle": ["boolean"],
+    "random_state": ["random_state"],
+    "tol": [_NOT_NEGATIVE],
+    "verbose": ["verbose"],
+    "warm_start": ["boolean"],
+    "momentum": [Interval(Real, 0, 1, closed="both")],
+    "nesterovs_momentum": ["boolean"],
+    "early_stopping": ["boolean"],
+    "validation_fraction": [_SHARE],
+    "beta_1": [_SHARE],
+    "beta_2": [_SHARE],
+    "epsilon": [POSITIVE],
+    "n_iter_no_change": [_COUNT, Options(Real, {np.inf})],
+    "max_fun": [_COUNT],
+    "dropout": [_SHARE],
+    "weight_decay": [_NOT_NEGATIVE],
+    "scoring": [None, StrOptions({"loss", *get_scorer_names()}), callable],
+    "callback": [None, callable],
+    "n_jobs": N_JOBS_CONSTRAINT,
+}
+
+
+def hidden_widths(sizes: Any) -> tuple[int, ...]:
+    widths = list(sizes) if np.iterable(sizes) else [sizes]
+    if not all(isinstance(width, int | np.integer) and width > 0 for width in widths):
+        raise InvalidParameterError(
+            f"hidden_layer_sizes must be > 0 and whole, such as (100,) or (64, 32); got {sizes!r}."
+        )
+    return tuple(int(width) for width in widths)
+
+
+def check_fits_in_memory(architecture: Architecture, itemsize: int) -> None:
+    needed = architecture.n_parameters * itemsize * _COPIES_IN_TRAINING
+    memory = 2**40
+    if hasattr(os, "sysconf"):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > memory:
+        raise InvalidParameterError(
+            f"hidden_layer_sizes={architecture.widths[1:-1]} on {architecture.widths[0]:,} "
+            f"features makes {architecture.n_parameters:,} weights. Training them needs "
+            f"{needed // 2**30:,} GiB and this machine has {memory // 2**30:,}. "
+            "Use narrower layers."
+        )
+
+
+def check_solver_conflicts(estimator: Any, has_validation_set: bool) -> None:
+    if estimator.solver != "lbfgs":
+        return
+    for name, used in (
+        ("dropout", estimator.dropout > 0),
+        ("weight_decay", estimator.weight_decay > 0),
+        ("X_val", has_validation_set),
+    ):
+        if used:
+            raise InputError(f"{name} needs solver='adam' or 'sgd'; it has no meaning for 'lbfgs'.")
+
+
+def optimiser_of(estimator: Any, dropout_seed: int = 0) -> Optimiser:
+    dropout = {"uses_dropout": estimator.dropout > 0, "dropout_seed": dropout_seed}
+    if estimator.solver == "adam":
+        return Optimiser("adam", estimator.beta_1, estimator.beta_2, estimator.epsilon, **dropout)
+    rule = "nesterov" if estimator.nesterovs_momentum else "momentum"
+    return Optimiser(rule if estimator.momentum > 0 else "sgd", estimator.momentum, **dropout)
+
+
+def schedule_kind(estimator: Any) -> str:
+    """As in scikit-learn, Adam ignores invscaling and adaptive."""
+    ignored = estimator.solver == "adam" and estimator.learning_rate in ("invscaling", "adaptive")
+    return "constant" if ignored else estimator.learning_rate

@@ -1,0 +1,1 @@
+"""The one epoch loop, and the sources, schedules and stopping rules that are plugged into it."""
