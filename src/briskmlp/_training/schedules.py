@@ -52,3 +52,15 @@ class EpochSchedule:
             return False
         self.factor /= 5
         return True
+
+
+def annealed(progress: Array, rate: float, weight_decay: float, dropout: float) -> Array:
+    """The tabular schedule, a row for each share of the run in `progress`.
+
+    The rate warms up over 5% of the run and falls to 0 on a cosine. Weight decay and dropout
+    hold for half of the run, then fall on a cosine too.
+    """
+    progress = progress.clip(0, 1)
+    rates = rate * np.minimum(progress / 0.05, 1) * (1 + np.cos(np.pi * progress)) / 2
+    late = (1 + np.cos(np.pi * (2 * progress - 1).clip(0, 1))) / 2
+    return np.column_stack([rates, weight_decay * late, dropout * late])

@@ -1,0 +1,89 @@
+"""TabularEncoder."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+
+from ..._network.architecture import Array
+from ..._table.conversion import typed_frame
+from ..._table.encoder_fitting import fit_encoder
+from ..._table.flattening import flat_names, flatten
+from ..._table.frames import has_names, to_frame
+from ..checks import all_or_nothing
+from .columns import ReadsTables, Selection, warn_of_surprises
+
+
+class TabularEncoder(TransformerMixin, ReadsTables):
+    """The tabular estimators' encoding, as a transformer for any other model.
+
+    Numbers are centred on the median, divided by the interquartile range and softly limited to
+    ±3; a missing one becomes 0 and an indicator. Dates give their time, weekday, time of day and
+    day of year. Categories are one-hot. Identifiers, free text and constants are left out.
+
+    Parameters
+    ----------
+    categorical, numeric, ignore : list of str or int, default=None
+        Columns, by name or position, whose type is not to be inferred.
+    max_levels : int, default=64
+        The most output columns for one category. Rarer levels share one, named "other".
+
+    Attributes
+    ----------
+    columns_ : tuple
+        For each input column its `name`, its `kind` and the `reason` for that.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **ReadsTables._column_constraints,
+        "max_levels": [Interval(Integral, 2, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        categorical: Selection = None,
+        numeric: Selection = None,
+        ignore: Selection = None,
+        max_levels: int = 64,
+    ) -> None:
+        self.categorical = categorical
+        self.numeric = numeric
+        self.ignore = ignore
+        self.max_levels = max_levels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's type, scale and levels."""
+        with all_or_nothing(self):
+            self._validate_params()
+            frame = to_frame(X)
+            columns = self._infer_columns(frame)
+            self._encoder = fit_encoder(typed_frame(frame, columns), columns)
+            self._remember_columns(columns, has_names(X))
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """A float32 array with the columns of `get_feature_names_out`."""
+        check_is_fitted(self)
+        typed = self._typed(X)
+        warn_of_surprises(self._encoder, typed)
+        return flatten(self._encoder, typed, self.max_levels)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """Names such as "age", "age:missing", "joined:weekday" and "city=Oslo"."""
+        check_is_fitted(self)
+        given = _check_feature_names_in(self, input_features)
+        renamed = dict(zip((column.name for column in self.columns_), given, strict=True))
+        return np.array(flat_names(self._encoder, self.max_levels, renamed), object)

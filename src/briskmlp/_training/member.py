@@ -1,0 +1,163 @@
+"""Training one network of a bag, and keeping the best that it has been."""
+
+import contextlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels.compiling import working_time
+from .._network.architecture import Array, Network
+from .._network.engine import CancelledError, Engine, Losses
+from .._network.rows import Rows
+from .calibration import HeldOut
+from .loop import run_epochs
+from .recipe import Recipe
+from .schedules import annealed
+
+ROUNDS = 24  # held-out checks in a run
+_PART_WORK = 5e7  # vector operations between looks at the clock, when there is a deadline
+
+
+@dataclass(frozen=True)
+class Member:
+    recipe: Recipe
+    network: Network
+    held_out: HeldOut | None  # its logits on rows that it was not trained on
+    loss: float  # on those rows
+    training_losses: list[float]  # for each round
+    validation_losses: list[float]
+    finished: bool
+
+
+class BestSoFar:
+    """A monitor that scores held-out rows after each round and keeps the best parameters.
+
+    Losses are recorded as log loss (held out: after a temperature), or as mean squared error.
+    """
+
+    def __init__(self, engine: Engine, recipe: Recipe, rows: Rows, chosen: Array) -> None:
+        self._engine, self._recipe, self._rows, self._chosen = engine, recipe, rows, chosen
+        self._is_regression = engine.architecture.output == "identity"
+        self._y = rows.y[chosen]
+        self._weights = rows.weights[chosen] if len(rows.weights) else np.ones(len(chosen))
+        self._sharpness = 1.0
+        self.best_flat = engine.flat.copy()
+        self.best_held_out: HeldOut | None = None
+        self.best_loss = math.inf
+        self.training_losses: list[float] = []
+        self.validation_losses: list[float] = []
+        self._average: Array | None = None
+
+    def __call__(self, losses: Losses) -> bool:
+        outputs = self._engine.architecture.widths[-1]
+        self.training_losses.append(losses.data * (2 / outputs if self._is_regression else 1))
+        if not (math.isfinite(losses.data) and np.isfinite(self._engine.flat).all()):
+            self.validation_losses += [math.nan] * bool(len(self._chosen))
+            return True
+        if not len(self._chosen):
+            self.best_flat[:] = self._engine.flat
+            return False
+        flat = self._engine.flat
+        live = flat.copy()
+        if self._recipe.averaging:
+            if self._average is None:
+                self._average = live.copy()
+            self._average += (1 - self._recipe.averaging) * (live - self._average)
+            flat[:] = self._average
+        z = self._engine.predict(self._rows, self._chosen, raw=True)
+        held_out = HeldOut(z, self._y, self._weights)
+        if self._is_regression:
+            loss = held_out.squared_error()
+        else:
+            loss, self._sharpness = held_out.log_loss(self._sharpness, steps=4)
+        self.validation_losses.append(loss)
+        if loss <= self.best_loss:
+            self.best_flat[:], self.best_held_out, self.best_loss = flat, held_out, loss
+        flat[:] = live
+        return False
+
+    def member(self, finished: bool) -> Member:
+        network = self._engine.network(self.best_flat)
+        curves = self.training_losses, self.validation_losses
+        return Member(self._recipe, network, self.best_held_out, self.best_loss, *curves, finished)
+
+
+class Course:
+    """Source and schedule of a member: whole batches from endless shuffles, in equal rounds.
+
+    If the recipe's steps would not be done by the deadline, each step counts for more, so that
+    the rate still falls to 0 in time.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        rows: Rows,
+        chosen: Array,
+        rng: np.random.Generator,
+        step_work: float,
+        deadline: float,
+    ) -> None:
+        self._recipe, self._rows, self._chosen, self._rng = recipe, rows, chosen, rng
+        self._deadline, self._part_steps = deadline, max(1, int(_PART_WORK / step_work))
+        self._queue = chosen[:0]
+        self._round = self._taken = 0
+        self._started = working_time()
+        self._position = 0.0  # in the recipe's steps
+        self._stride = 1.0
+
+    @property
+    def progress(self) -> float:
+        return min(1.0, self._position / self._recipe.steps)
+
+    @property
+    def is_over(self) -> bool:
+        return self.progress >= 1 or working_time() >= self._deadline
+
+    def epoch(self) -> Iterable[tuple[Rows, Array]]:
+        self._round = max(self._round, int(self.progress * ROUNDS)) + 1
+        end = self._recipe.steps * self._round / ROUNDS
+        while True:
+            steps = max(1, math.ceil((end - self._position) / self._stride))
+            steps = min(steps, self._part_steps * (1 if math.isfinite(self._deadline) else 50))
+            yield self._rows, self._take(steps * self._recipe.batch_size)
+            self._position += steps * self._stride
+            self._taken += steps
+            now = working_time()
+            affordable = (self._deadline - now) * self._taken / max(now - self._started, 1e-9)
+            self._stride = max(1.0, (self._recipe.steps - self._position) / max(affordable, 1.0))
+            if self._position >= end or self.is_over:
+                return
+
+    def for_batches(self, first_step: int, count: int) -> Array:
+        recipe = self._recipe
+        progress = (self._position + self._stride * (np.arange(count) + 0.5)) / recipe.steps
+        return annealed(progress, recipe.rate, recipe.weight_decay, recipe.dropout)
+
+    def _take(self, count: int) -> Array:
+        shuffles = math.ceil((count - len(self._queue)) / len(self._chosen))
+        if shuffles > 0:
+            fresh = [self._rng.permutation(self._chosen) for _ in range(shuffles)]
+            self._queue = np.concatenate([self._queue, *fresh])
+        taken, self._queue = self._queue[:count], self._queue[count:]
+        return taken
+
+
+def train_member(engine: Engine, recipe: Recipe, course: Course, best: BestSoFar) -> Member:
+    """If the engine is cancelled, the member is the best that it was until then."""
+    finished = False
+    with contextlib.suppress(CancelledError):
+        run_epochs(
+            engine,
+            course,
+            course,
+            lambda losses: best(losses) or course.is_over,
+            recipe.batch_size,
+            ROUNDS,
+        )
+        finished = True
+    if not best.training_losses and np.isfinite(engine.flat).all():
+        best.best_flat[:] = engine.flat
+    return best.member(finished)
