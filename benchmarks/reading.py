@@ -42,11 +42,12 @@ def make_part(index: int) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def write_table(path: Path, megabytes: int) -> int:
+def write_table(path: Path, megabytes: int, quoted: bool) -> int:
     parts = 0
     with path.open("wb") as file:
         while file.tell() < megabytes * 10**6:
-            make_part(parts).write_csv(file, include_header=parts == 0)
+            style = "non_numeric" if quoted else "necessary"
+            make_part(parts).write_csv(file, include_header=parts == 0, quote_style=style)
             parts += 1
     return parts * PART_ROWS
 
@@ -78,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--quoted", action="store_true", help="quote all text, as R does")
     arguments = parser.parse_args()
     readers = {
         "polars.read_csv": polars_alone,
@@ -91,7 +93,7 @@ def main() -> None:
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,
     ):
         path = Path(folder, "table.csv")
-        rows = fresh.submit(write_table, path, arguments.megabytes).result()
+        rows = fresh.submit(write_table, path, arguments.megabytes, arguments.quoted).result()
         print(f"{path.stat().st_size / 10**6:,.0f} MB, {rows:,} rows, Polars {pl.__version__}")
         for _ in range(arguments.repeats):
             for name, read in readers.items():

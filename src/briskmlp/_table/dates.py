@@ -29,8 +29,10 @@ _CLOCK = re.compile(
     r"(?P<zone> ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?",
     re.IGNORECASE | re.ASCII,
 )
+_TWO_PARTS = re.compile(r"\d[-/年]|\.\d+\.|[A-Za-z]{3}[- /]?\d")
 _YEAR_LAST = r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
 _ORNAMENTS = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |([0-9])(?:st|nd|rd|th)\b|(sep)t\b"
+_YEAR_1000 = -30_610_224_000_000_000  # in microseconds from 1970
 _MAX_LAYOUTS = 60  # tries for one column; ends the search in text that is not dates
 
 
@@ -76,12 +78,24 @@ def find_order(text: pl.Series) -> Order:
 
 def looks_like_date(text: str) -> bool:
     """Whether this has the layout of a date. The 31st of February has."""
+    if not _TWO_PARTS.search(text[:80]):  # most words and numbers stop here, which is quick
+        return False
     return _date_layout(re.sub(_ORNAMENTS, r"\1\2", text[:80]), day_first=True) is not None
 
 
 def looks_like_time(text: str) -> bool:
     """Whether this has the layout of a time of day."""
     return _time_layout(text) is not None
+
+
+def parse_iso_dates(text: pl.Series) -> pl.Series | None:
+    """The quick way for the usual case: all in one layout, with the year first. Else None."""
+    first = next((cell for cell in text.head(100).to_list() if cell), "")
+    layout = _date_layout(first, day_first=False) or ""
+    if not layout.startswith("%Y-%m"):
+        return None
+    values = _strptime(text, layout, time_of_day=False)
+    return values if values.null_count() == text.null_count() else None
 
 
 def parse_dates(text: pl.Series, day_first: bool, *, time_of_day: bool = False) -> pl.Series:
@@ -113,10 +127,11 @@ def _strptime(text: pl.Series, layout: str, time_of_day: bool) -> pl.Series:
     if time_of_day:
         text, layout = ("1970-01-01 " + text).alias(text.name), "%Y-%m-%d " + layout
     read = pl.first().str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-    read = read.dt.replace_time_zone(None)
+    micros = text.to_frame("cell").select(read).to_series().to_physical()  # UTC, if zoned
     # %Y also takes a two-digit year, which belongs to another layout.
-    checked = pl.when(read.dt.year() >= 1000).then(read)
-    return text.to_frame("cell").select(checked).to_series().alias(text.name)
+    if micros.null_count() < len(micros) and micros.min() < _YEAR_1000:  # type: ignore[operator]
+        micros = micros.set((micros < _YEAR_1000).fill_null(False), None)
+    return micros.cast(pl.Datetime("us")).alias(text.name)
 
 
 def _date_layout(text: str, day_first: bool) -> str | None:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +13,7 @@ from briskmlp._errors import DataWarning, InputError
 from briskmlp._table.columns import Column, counted, find_column, quoted
 from briskmlp._table.conversion import typed_series, without_markers
 from briskmlp._table.levels import TEXT_MARKERS, TRUTH, as_text, canonical, na_is_a_code, sample_of
-from briskmlp._table.recognition import is_code, recognise
+from briskmlp._table.recognition import recognise
 from briskmlp._table.spelling import read_numbers
 
 Selection = Iterable[str | int] | str | int | None
@@ -52,7 +53,7 @@ def infer_columns(
             case "ignore":
                 column = Column(series.name, "ignored", "as asked")
             case "categorical":
-                column = _categories(as_text(series), "as asked")
+                column = _categories(series.name, _levels(as_text(series)), "as asked")
             case "numeric":
                 column = _forced_numeric(series)
             case _:
@@ -125,7 +126,9 @@ def _infer(series: pl.Series, partial: bool) -> Column:
 
 def _checked(column: Column, values: pl.Series, partial: bool) -> Column:
     """The column, or an ignored one if its values can teach nothing."""
-    lowest, highest = values.to_physical().min(), values.to_physical().max()
+    lowest, highest = _extremes(values.head(100))
+    if lowest is None or not lowest < highest:
+        lowest, highest = _extremes(values)
     if lowest is None or lowest != lowest:  # NaN is the least only where there is nothing else
         return Column(column.name, "ignored", "empty")
     # One value and some gaps still make a signal.
@@ -134,6 +137,11 @@ def _checked(column: Column, values: pl.Series, partial: bool) -> Column:
     if values.dtype.is_numeric() and _named_as_identifier(column.name) and _numbers_rows(values):
         return Column(column.name, "ignored", "identifier: so named, and different in each row")
     return column
+
+
+def _extremes(values: pl.Series) -> tuple[Any, Any]:
+    numbers = values if values.dtype.is_numeric() else values.to_physical()
+    return numbers.min(), numbers.max()
 
 
 def _named_as_identifier(name: str) -> bool:
@@ -159,38 +167,38 @@ def _count_distinct(values: pl.Series) -> int:
 
 
 def _infer_words(text: pl.Series, declared: bool, partial: bool) -> Column:
-    name, present = text.name, text.drop_nulls()
-    distinct = _count_distinct(present)
-    if distinct <= 10:
-        levels = {canonical(level) for level in present.unique()}
-        if levels <= {""}:
-            return Column(name, "ignored", "empty")
-        if len(levels) == 1 and len(present) == len(text) and not partial:
-            return Column(name, "ignored", "constant")
+    name, present = text.name, text.drop_nulls() if text.null_count() else text
     # Where most rows are empty, having a value at all is a signal.
     enough = len(present) >= max(5 if _named_as_identifier(name) else _ENOUGH_ROWS, len(text) / 2)
-    if enough and distinct > len(present) / 2:
-        if not declared and sample_of(present).str.count_matches(r"\S+").mean() >= 6:  # type: ignore[operator]
+    sample = sample_of(present)
+    if enough and 2 * sample.n_unique() > len(sample):
+        distinct = _count_distinct(present)
+        words = sum(len(cell.split()) for cell in sample) / len(sample)
+        if not declared and words >= 6 and 2 * distinct > len(present):
             return Column(name, "ignored", "free text")
         if distinct >= _NEARLY_ALL * len(present):
             return Column(name, "ignored", "identifier or free text: different in each row")
-    about = "about " if distinct > 1000 and len(present) > _EXACT_COUNT_ROWS else ""
-    return _categories(text, about + counted(distinct, "level"))
+    levels = _levels(present)
+    if not levels - {""}:
+        return Column(name, "ignored", "empty")
+    if len(levels) == 1 and len(present) == len(text) and not partial:
+        return Column(name, "ignored", "constant")
+    return _categories(name, levels, counted(len(levels - {""}), "level"))
 
 
-def _categories(text: pl.Series, reason: str) -> Column:
-    levels = sample_of(text).unique()
-    spelled = {canonical(level) for level in levels} - {""}
-    trimmed = pl.first().str.strip_chars()
-    markers = text.to_frame("cell").select(trimmed.filter(trimmed.is_in(TEXT_MARKERS)).unique())
-    seen = set(markers.to_series())
-    if na_is_a_code(text.name, spelled):
-        seen.add("NA")
-    column = Column(text.name, "categorical", reason, not_missing=tuple(sorted(seen)))
-    if spelled and spelled <= set(TRUTH):
+def _levels(text: pl.Series) -> set[str]:
+    distinct = text.to_list() if len(text) <= 2000 else text.unique().to_list()
+    return {canonical(level) for level in set(distinct) if level is not None}
+
+
+def _categories(name: str, levels: set[str], reason: str) -> Column:
+    real_markers = levels & TEXT_MARKERS | ({"NA"} if na_is_a_code(name, levels) else set())
+    column = Column(name, "categorical", reason, not_missing=tuple(sorted(real_markers)))
+    others = levels - TEXT_MARKERS - {""}
+    if others and others <= set(TRUTH):
         return replace(column, boolean=True)
-    if all(level.isdigit() for level in spelled - seen) and is_code(text):
-        widths = text.str.extract(r"^\s*([0-9]+)\s*$").str.len_bytes()
-        width = widths.drop_nulls()[0] if widths.min() == widths.max() else 0
-        return replace(column, reason=f"{reason}; codes, not quantities", code_width=width)
+    if all(map(str.isdigit, others)) and any(code[0] == "0" and code != "0" for code in others):
+        widths = set(map(len, others))
+        width = widths.pop() if len(widths) == 1 else 0
+        return replace(column, reason=f"{reason}; zero-padded codes", code_width=width)
     return column

@@ -7,7 +7,7 @@ import polars as pl
 CURRENCY = r"(?:R\$|US\$|[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF)\b)"
 _GROUPING = "[ \u00a0\u202f\u2009'’]"  # groups digits under either decimal mark
 _INFINITY = r"^[+-]?(?i:inf|infinity)$"
-_EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def _grammar(decimal: str, *groupings: str) -> str:
@@ -39,7 +39,7 @@ def find_marks(text: pl.Series) -> Marks:
         return Marks()
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
     proven = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
-    numbers, either = bare.filter(point | comma), bare.filter(bare.str.contains(_EITHER_WAY))
+    numbers, either = bare.filter(point | comma), bare.filter(bare.str.contains(EITHER_WAY))
     return Marks(
         decimal=proven[0] if len(proven) == 1 else "",
         ambiguous=either[0] if len(either) else "",

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from briskmlp._table.columns import Column, quoted
-from briskmlp._table.dates import find_order, parse_dates
+from briskmlp._table.dates import find_order, parse_dates, parse_iso_dates
 from briskmlp._table.levels import blanked
-from briskmlp._table.numerals import Marks, find_marks, parse_numbers
+from briskmlp._table.numerals import EITHER_WAY, Marks, find_marks, parse_numbers
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,17 @@ _NO_ROWS = np.empty(0, np.int64)
 
 
 def read_numbers(text: pl.Series, column: Column, hints: Hints = NO_HINTS) -> Reading:
-    """Read text as Float64."""
-    plain = text.cast(pl.Float64, strict=False)
-    if "," not in (hints.decimal, hints.file_decimal, column.decimal) and not hints.continental:
-        # The usual case: Polars has read every value, or all but markers of missing ones.
-        rest = text.filter(plain.is_null()) if plain.null_count() > text.null_count() else None
-        if rest is None or blanked(rest, column.missing).null_count() == len(rest):
-            return Reading(column, plain, _NO_ROWS)
+    """Read text as Float64. Plain numbers take a short way, as they need no judgement."""
+    known = hints.decimal or hints.file_decimal or column.decimal
+    if known == "," and not text.str.contains(".", literal=True).any():
+        values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if _reads_all(text, values, column):
+            ambiguous = bool(text.str.contains(EITHER_WAY).any())
+            return Reading(replace(column, decimal=","), values, _NO_ROWS, ambiguous=ambiguous)
+    elif known != "," and not hints.continental:
+        values = text.cast(pl.Float64, strict=False)
+        if _reads_all(text, values, column):
+            return Reading(column, values, _NO_ROWS)
     text = blanked(text, column.missing)
     marks = find_marks(text)
     decimal, doubt = _choose_decimal(marks, column, hints)
@@ -71,6 +75,8 @@ def read_numbers(text: pl.Series, column: Column, hints: Hints = NO_HINTS) -> Re
 
 def read_dates(text: pl.Series, column: Column, hints: Hints = NO_HINTS) -> Reading:
     """Read text as Datetime("us")."""
+    if not column.time_of_day and not column.missing and (iso := parse_iso_dates(text)) is not None:
+        return Reading(column, iso, _NO_ROWS)
     text = blanked(text, column.missing)
     if column.time_of_day:
         values = parse_dates(text, day_first=False, time_of_day=True)
@@ -107,6 +113,12 @@ def _choose_decimal(marks: Marks, column: Column, hints: Hints) -> tuple[str, st
         f"and {mark!r} was read as the {'decimal' if mark == decimal else 'thousands'} mark. "
         "Settle it with --decimal ',' or --decimal '.' (in Python, convert the column to numbers)."
     )
+
+
+def _reads_all(text: pl.Series, values: pl.Series, column: Column) -> bool:
+    """Whether `values` is null only where `text` is missing or marked as missing."""
+    lost = _lost(text, values)
+    return not len(lost) or blanked(text.gather(lost), column.missing).null_count() == len(lost)
 
 
 def _lost(text: pl.Series, values: pl.Series) -> np.ndarray:

@@ -7,7 +7,7 @@ import os
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from briskmlp._errors import InputError
@@ -71,6 +71,8 @@ def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, e
     rows=st.lists(st.tuples(*[st.text('a"""\n,', max_size=4)] * 2), max_size=4),
     batch_bytes=st.sampled_from([1, 9, 1000]),
 )
+@example(rows=[("", '"'), ('"a"', '"')], batch_bytes=1000)
+@example(rows=[("", 'a"')], batch_bytes=9)
 def test_polars_and_the_csv_module_agree(write, monkeypatch, rows, batch_bytes):
     monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
     path = write("p,q\nx,y\n" + "".join(f"{one},{other}\n" for one, other in rows))

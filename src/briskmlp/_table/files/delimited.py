@@ -10,6 +10,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from briskmlp._errors import InputError
@@ -112,13 +113,10 @@ class _Parser:
         """One frame for each block. A row that a block cuts inside quotes goes with the next."""
         rest = b""
         for block in blocks:
-            block = rest + block
+            block = rest + block if rest else block
             frame, rest = self._read_quickly(block) or self._read_carefully(block)
             if len(rest) > MAX_LINE_BYTES:
                 break
-            yield frame
-        if rest:  # its quote may be a plain character, as in 5" nail
-            frame, rest = self._read_carefully(rest)
             yield frame
         if rest:
             raise InputError(
@@ -133,18 +131,19 @@ class _Parser:
             return None
         if not block or (has_quotes and self.dialect.padded):
             return None
-        end = _end_of_whole_rows(block) if has_quotes else len(block)
-        frame = self._polars(block[:end]) if end else None
-        if frame is None or not self._is_sound(frame, block[:end], has_quotes):
+        end = _end_of_whole_rows(block, separator) if has_quotes else len(block)
+        block, rest = block[:end], block[end:]
+        frame = self._polars(block) if block else None
+        if frame is None or not self._is_sound(frame, block, has_quotes):
             return None
-        self.line += count_byte(block[:end], "\n") if has_quotes else frame.height
+        self.line += count_byte(block, "\n") if has_quotes else frame.height
         if self.dialect.padded:
             frame = frame.with_columns(
                 pl.col(pl.String).str.strip_chars_start(" ").replace("", None)
             )
         frame = frame[:, : len(self.layout.names)]
         frame.columns = self.layout.names
-        return frame, block[end:]
+        return frame, rest
 
     def _polars(self, block: bytes) -> pl.DataFrame | None:
         def read(dtypes: list[pl.DataType]) -> pl.DataFrame | None:
@@ -241,16 +240,25 @@ class _Parser:
         )
 
 
-def _end_of_whole_rows(block: bytes) -> int:
-    """The end of the last line that is outside quotes, or 0 if none is near."""
-    end, quotes = len(block), count_byte(block, '"')
-    for _ in range(1000):
-        if quotes % 2 == 0:
-            return end
-        start = block.rfind(b"\n", 0, end - 1) + 1
-        quotes -= block.count(b'"', start, end)
-        end = start
-    return 0
+def _end_of_whole_rows(block: bytes, separator: str) -> int:
+    """The end of the last line that is outside quotes, or 0 unless all quoting is by the book.
+
+    Polars would join rows across a stray quote, where the csv module finds the fault.
+    """
+    codes = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    may_adjoin = np.zeros(256, bool)
+    may_adjoin[list(f'{separator}"\r\n'.encode())] = True
+    # The block ends in a line end, so index -1 serves for a quote at its very start.
+    if not (
+        may_adjoin[codes[quotes[0::2] - 1]].all() and may_adjoin[codes[quotes[1::2] + 1]].all()
+    ):
+        return 0
+    end, count = len(block), len(quotes)
+    while count % 2:
+        end = block.rfind(b"\n", 0, quotes[count - 1]) + 1
+        count = int(np.searchsorted(quotes, end))
+    return end
 
 
 def _may_have_long_cell(block: bytes, has_quotes: bool) -> bool:

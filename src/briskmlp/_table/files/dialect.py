@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from briskmlp._table.dates import looks_like_date
 from briskmlp._table.files.options import MAX_CELL_CHARACTERS, SEPARATOR_NAMES, WHITESPACE
 from briskmlp._table.recognition import looks_like_value
 
@@ -58,6 +59,8 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
         return _dialect(separator, text)
     if not has_title and _is_one_column_of_numbers(lines):
         return Dialect(";")
+    if all(looks_like_date(line.strip()) for line in lines) and "," not in text:
+        return Dialect(",")  # one column of dates with times
     dialects = [_dialect(mark, text) for mark in _SEPARATORS + WHITESPACE if mark in text]
     if "\t" in text and " " not in text:
         dialects.append(Dialect(WHITESPACE))  # aligned with runs of tabs

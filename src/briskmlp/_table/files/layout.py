@@ -41,7 +41,7 @@ def find_layout(rows: Sequence[Row], job: Job, source: str) -> Layout:
     top, is_header = _find_top(sample, job, source)
     if titles := [" ".join(filter(None, row)) for row in sample.rows[:top] if any(row)]:
         text = f"Skipped {counted(len(titles), 'row')} above the table: {listing(titles, 2)}."
-        job.note("rows", text, warning=len(titles) > 5)
+        job.note("rows", text, warning=len(titles) > 5 or not is_header)
     body = [row for row in sample.rows[top + is_header :] if any(row)]
     fields, used = usual_length(body), max(map(_extent, body), default=0)
     if not is_header:
@@ -145,9 +145,11 @@ def _skip_titles(sample: _Sample, expect_header: bool) -> int:
         row, above = sample.rows[index], [sample.rows[other] for other in indices[:rank]]
         set_apart = rank > 0 and indices[rank - 1] < index - 1
         remarks = all(other[0].startswith(("#", "```")) for other in above)
-        all_words = not sample.valued and all(_extent(other) == 1 for other in above)
+        phrases = all(_extent(other) == 1 and sample.is_word(other[0]) for other in above)
+        # Padded with separators, a phrase above values could be a row that lacks the rest.
+        phrases &= sample.breadth > 2 and (not sample.valued or all(len(o) == 1 for o in above))
         narrow = all(len(other) < len(row) or _extent(other) == 1 for other in above)
-        return index if remarks or (set_apart and narrow) or all_words else indices[0]
+        return index if remarks or (set_apart and narrow) or phrases else indices[0]
     return indices[0]
 
 
@@ -192,20 +194,29 @@ def _judge_first_row(sample: _Sample, top: int) -> tuple[bool, bool]:
         return (False, False) if values > words and recurring > foreign else (True, True)
     if not values:
         return recurring <= foreign, recurring == 0 or recurring > foreign + 1
-    if _counts_up([row[position] for position in sample.valued if position < len(row)], sample):
-        return recurring == 0, False
-    return foreign > recurring, foreign == 0 or recurring > foreign
-
-
-def _counts_up(cells: Row, sample: _Sample) -> bool:
-    """Numbers in even steps, as are years, wavelengths and the column numbers pandas writes."""
-    try:
-        numbers = [float(cell) for cell in cells if cell]
-    except ValueError:
-        return False
+    # Numbers above numbers are data, unless they are of another kind, as years above sales are.
+    pairs = [
+        (first, [number for other in others if (number := _number(other[position])) is not None])
+        for position in sample.valued
+        if position < len(row) and (first := _number(row[position])) is not None
+    ]
+    numbers = [first for first, _ in pairs]
     steps = {round(after - before, 6) for before, after in itertools.pairwise(numbers)}
-    even = len(steps) == 1 and min(steps) > 0
-    return even and len(numbers) >= 3 and len(sample.filled) > 5
+    rising = len(numbers) >= 3 and min(steps) > 0
+    apart = 2 * sum(_lies_apart(first, below) for first, below in pairs) > len(pairs)
+    named = (rising and (apart or len(steps) == 1)) or (apart and foreign > recurring)
+    if named and len(others) >= 5:
+        return recurring == 0, False
+    return False, foreign <= recurring
+
+
+def _number(cell: str) -> float | None:
+    return float(cell.replace(",", ".")) if re.fullmatch(r"-?[0-9]+([.,][0-9]*)?", cell) else None
+
+
+def _lies_apart(number: float, others: list[float]) -> bool:
+    lowest, highest = min(others, default=number), max(others, default=number)
+    return not 2 * lowest - highest <= number <= 2 * highest - lowest
 
 
 def _fits_the_model(sample: _Sample, top: int, job: Job) -> bool:
@@ -224,11 +235,13 @@ def _fits_the_model(sample: _Sample, top: int, job: Job) -> bool:
 
 
 def _has_units(sample: _Sample, top: int, job: Job) -> bool:
-    """Whether the row below the header has only words where the others have values."""
+    """Whether the row below the header is dashes, or has words where the others have values."""
     if len([index for index in sample.filled if index > top + 1]) < 2 or job.options.header:
         return False
     words, values = sample.words_and_values(top + 1)
-    if values or words < 2 or 2 * words < len(sample.valued):
+    ruled = {cell.strip("-") for cell in sample.rows[top + 1]} == {""} and top + 1 in sample.filled
+    worded = not values and words >= 2 and 2 * words >= len(sample.valued)
+    if not (ruled or worded):
         return False
     units = quoted(" ".join(filter(None, sample.rows[top + 1])))
     text = f"Skipped row {top + 2}, which looks like units or a second header: {units}."

@@ -66,13 +66,30 @@ def _evident_encoding(file: OpenFile) -> str | None:
 
 def _whole_lines(stream: IO[AnyStr], file: OpenFile, job: Job) -> Iterator[AnyStr]:
     while block := stream.read(job.batch_bytes):
-        rest = stream.readline(MAX_LINE_BYTES)
-        if len(rest) == MAX_LINE_BYTES:
-            raise InputError(
-                f"{file.name} has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB. "
-                "Each row should be one line."
-            )
-        yield block + rest
+        yield block + _rest_of_line(stream, file)
+
+
+def _whole_lines_on_disk(file: OpenFile, job: Job) -> Iterator[bytes]:
+    """The same, but finding each block's end first, which saves copying it."""
+    stream = file.stream
+    while True:
+        start = stream.tell()
+        stream.seek(start + job.batch_bytes)
+        size = job.batch_bytes + len(_rest_of_line(stream, file))
+        stream.seek(start)
+        if not (block := stream.read(size)):
+            return
+        yield block
+
+
+def _rest_of_line(stream: IO[AnyStr], file: OpenFile) -> AnyStr:
+    rest = stream.readline(MAX_LINE_BYTES)
+    if len(rest) == MAX_LINE_BYTES:
+        raise InputError(
+            f"{file.name} has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB. "
+            "Each row should be one line."
+        )
+    return rest
 
 
 def _text_blocks(file: OpenFile, encoding: str, job: Job) -> Iterator[str]:
@@ -98,7 +115,9 @@ def _decoded(file: OpenFile, encoding: str, job: Job) -> Iterator[bytes]:
 
 def _utf8_or_windows(file: OpenFile, job: Job) -> Iterator[bytes]:
     """UTF-8, unless the first character past ASCII, however late it comes, shows otherwise."""
-    if b"\n" in file.head:
+    if b"\n" in file.head and file.stream is file.stored:
+        blocks = _whole_lines_on_disk(file, job)
+    elif b"\n" in file.head:
         blocks = _whole_lines(file.stream, file, job)
     else:  # the lines may end in CR alone; latin-1 keeps every other byte as it is
         blocks = (text.encode("latin-1") for text in _text_blocks(file, "latin-1", job))

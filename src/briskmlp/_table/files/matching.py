@@ -10,7 +10,7 @@ from briskmlp._table.files.options import Job
 
 def folded(name: str) -> str:
     """A name without what an export may change: case, spacing and the form of its letters."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def names_by_position(fields: int, used: int, columns: Sequence[Column]) -> list[str] | None:
