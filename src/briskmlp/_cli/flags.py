@@ -1,0 +1,155 @@
+"""The flags that several verbs share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from .._table.files import ReadOptions
+
+
+def option(name: str, metavar: str | None, text: str, *aliases: str, **settings: Any) -> Any:
+    return typer.Option(*aliases, name, metavar=metavar, help=text, show_default=False, **settings)
+
+
+def misuse(flag: str, message: str) -> NoReturn:
+    """End with the usage line and exit code 2."""
+    raise typer.BadParameter(message, param_hint=flag)
+
+
+def between(low: float, high: float, wanted: str) -> Callable[[float | None], float | None]:
+    """A callback that accepts what lies strictly between two numbers, which NaN does not."""
+
+    def check(value: float | None) -> float | None:
+        if value is not None and not low < value < high:
+            raise typer.BadParameter(f"give {wanted}, not {value:g}.")
+        return value
+
+    return check
+
+
+above_zero = between(0, math.inf, "a number above 0")
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A CSV, Parquet, Excel, ARFF or JSON Lines file, a folder of them, or - for "
+        "standard input.",
+    ),
+]
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model that train saved.")]
+Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
+Seed = Annotated[
+    int, option("--seed", "N", "Seed of all that is random; 0 by default.", min=0, max=2**32 - 1)
+]
+Threads = Annotated[int | None, option("--threads", "N", "Most threads to use.", min=1)]
+
+# Reading a file
+Sep = Annotated[str | None, option("--sep", "CHAR", "Separator: a character, tab or whitespace.")]
+Decimal = Annotated[str | None, option("--decimal", "CHAR", "Decimal mark: . or ,")]
+Encoding = Annotated[str | None, option("--encoding", "NAME", "Text encoding, such as cp1252.")]
+NaValues = Annotated[
+    list[str] | None, option("--na-values", "A,B", "More values that mean missing.")
+]
+Header = Annotated[
+    bool | None, option("--header/--no-header", None, "Whether the first row holds the names.")
+]
+Sheet = Annotated[str | None, option("--sheet", "NAME", "Worksheet, by name or position.")]
+DayFirst = Annotated[
+    bool | None, option("--day-first/--month-first", None, "How to read a date like 03/04/2024.")
+]
+
+
+def read_options(
+    sep: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    na_values: list[str] | None,
+    header: bool | None,
+    sheet: str | None,
+    day_first: bool | None,
+) -> "ReadOptions":
+    from .._errors import InputError
+    from .._table.files import ReadOptions
+
+    markers = tuple(marker for listed in na_values or () for marker in listed.split(","))
+    try:
+        return ReadOptions(
+            sep, decimal, encoding, markers, header is False, sheet, day_first, header is True
+        )
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+# One plain network
+Hidden = Annotated[
+    str | None, option("--hidden", "8,4", "Plain network: its hidden layers' widths; 0 for none.")
+]
+Activation = Annotated[
+    Literal["relu", "tanh", "logistic", "identity", "leaky_relu", "gelu", "silu"] | None,
+    option(
+        "--activation",
+        "NAME",
+        "Plain network: relu, tanh, logistic, identity, leaky_relu, gelu or silu.",
+    ),
+]
+Loss = Annotated[
+    Literal["log_loss", "squared_error", "absolute_error", "huber"] | None,
+    option("--loss", "NAME", "Plain network: log_loss, squared_error, absolute_error or huber."),
+]
+Solver = Annotated[
+    Literal["adam", "sgd", "lbfgs"] | None,
+    option("--solver", "NAME", "Plain network: adam, sgd or lbfgs."),
+]
+LearningRate = Annotated[
+    float | None,
+    option("--learning-rate", "RATE", "Plain network: step size.", callback=above_zero),
+]
+BatchSize = Annotated[int | None, option("--batch-size", "N", "Plain network: rows a step.", min=1)]
+Epochs = Annotated[
+    int | None, option("--epochs", "N", "Plain network: passes over the rows.", min=1)
+]
+
+
+def hidden_widths(text: str) -> tuple[int, ...]:
+    """The widths in "8,4". No hidden layer is "0", "none" or nothing."""
+    if text.strip().lower() in ("", "0", "none"):
+        return ()
+    parts = [part.strip() for part in text.strip(" ,").split(",")]
+    if not all(part.isdecimal() and len(part) < 16 and int(part) > 0 for part in parts):
+        misuse("--hidden", f"give whole numbers above 0, such as 8,4, not {text!r}.")
+    return tuple(map(int, parts))
+
+
+@dataclass(frozen=True)
+class NetworkFlags:
+    """None stands for a flag that was not given."""
+
+    hidden: str | None = None
+    activation: str | None = None
+    loss: str | None = None
+    solver: str | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    epochs: int | None = None
+
+    def given(self) -> list[str]:
+        named = [name for name, value in vars(self).items() if value is not None]
+        return ["--" + name.replace("_", "-") for name in named]
+
+    def parameters(self) -> dict[str, Any]:
+        """The flags that were given, as parameters of MLPClassifier or MLPRegressor."""
+        named = {
+            "hidden_layer_sizes": None if self.hidden is None else hidden_widths(self.hidden),
+            "activation": self.activation,
+            "loss": self.loss,
+            "solver": self.solver,
+            "learning_rate_init": self.learning_rate,
+            "batch_size": self.batch_size,
+            "max_iter": self.epochs,
+        }
+        return {name: value for name, value in named.items() if value is not None}

@@ -1,0 +1,87 @@
+"""The `briskmlp` command: its verbs, and how a failure becomes a message and an exit code."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from .._errors import InputError, MissingExtraError
+from .._version import __version__
+from . import console
+from .train import train
+
+BAD_INPUT, INTERRUPTED = 1, 130
+
+app = typer.Typer(
+    name="briskmlp",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts sooner, and its examples can be pasted
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(train)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"briskmlp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _briskmlp(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Train a neural network on a table, see how good it is, and put it to use.
+
+    \b
+    Examples:
+      briskmlp inspect customers.csv
+      briskmlp train customers.csv --target churn -o churn.mlp --report churn.html
+      briskmlp predict churn.mlp new.csv --proba --keep id -o scored.csv
+      briskmlp export churn.mlp -o churn.onnx --check new.csv
+
+    Exit codes: 0 for success, 1 for bad input, 2 for a wrong command, 130 for Ctrl-C.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    with warnings.catch_warnings():
+        console.start()
+        try:
+            try:
+                app(args=arguments, prog_name="briskmlp")
+            finally:
+                sys.stdout.flush()
+        except SystemExit as stop:
+            return int(stop.code or 0)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except BaseException as error:  # a panic inside Polars is not an Exception
+            if os.environ.get("BRISKMLP_TRACEBACK"):
+                raise
+            console.error(_explain(error))
+            return BAD_INPUT
+    return 0
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, InputError | MissingExtraError):
+        return str(error)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer rows or columns, or train with --stream."
+    return (
+        f"{type(error).__name__}: {error}\n"
+        "This is a fault in briskmlp. Set BRISKMLP_TRACEBACK=1 to see where it happened."
+    )
