@@ -27,13 +27,14 @@ class Embedding:
     1. x, for every number.
     2. If there are waves, for j = 1..3 and every number: c_j + Σ_k V_kj cos(2π w_k x + p_k).
     3. For every number that has bins, for j = 1..4: Σ_b R_bj (clip(t - b, 0, 1) - ½).
-    4. For every category: a learned vector of 8 if it has more than 8 levels, else one-hot (for
-       two levels, only the indicator of code 0). A code outside the levels gives zeros.
+    4. For every category: a learned vector of 8 if it has more than `one_hot_limit` levels, else
+       one-hot (for two levels, only the indicator of code 0). A code outside them gives zeros.
     """
 
     bins: tuple[int, ...]  # for each number; 0 for none
     levels: tuple[int, ...]  # for each category
     waves: int
+    one_hot_limit: int = MOST_ONE_HOT_LEVELS
 
     @property
     def numeric(self) -> int:
@@ -47,7 +48,7 @@ class Embedding:
     def width(self) -> int:
         numbers = self.numeric * (1 + WAVE_OUTPUTS if self.waves else 1)
         ramps = RAMP_OUTPUTS * sum(bins > 0 for bins in self.bins)
-        return numbers + ramps + sum(map(level_width, self.levels))
+        return numbers + ramps + sum(level_width(n, self.one_hot_limit) for n in self.levels)
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shapes: dict[str, tuple[int, ...]] = {"scales": (self.width,)}
@@ -59,14 +60,14 @@ class Embedding:
             if bins:
                 shapes[f"ramps.{column}"] = (bins, RAMP_OUTPUTS)
         for column, levels in enumerate(self.levels):
-            if levels > MOST_ONE_HOT_LEVELS:
+            if levels > self.one_hot_limit:
                 shapes[f"levels.{column}"] = (levels, LEVEL_OUTPUTS)
         return shapes
 
 
-def level_width(levels: int) -> int:
+def level_width(levels: int, one_hot_limit: int = MOST_ONE_HOT_LEVELS) -> int:
     """Inputs taken by a category with this many levels."""
-    if levels > MOST_ONE_HOT_LEVELS:
+    if levels > one_hot_limit:
         return LEVEL_OUTPUTS
     return 1 if levels == 2 else levels
 

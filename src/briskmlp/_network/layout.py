@@ -18,7 +18,6 @@ from .._kernels.host import CACHE_LINE_BYTES, TILE_ROWS, TILE_VECTORS, lane_coun
 from .._kernels.products import DOT_ROWS
 from .._kernels.records import COLUMN, STAGE, TASK
 from .architecture import (
-    MOST_ONE_HOT_LEVELS,
     Architecture,
     Array,
     Embedding,
@@ -206,8 +205,8 @@ class Layout:
                 self._columns.append((Part.RAMPS, numeric + number, bins, offset, target))
                 target += RAMP_OUTPUTS
         for category, levels in enumerate(embedding.levels):
-            offset, size = -1, level_width(levels)
-            if levels > MOST_ONE_HOT_LEVELS:
+            offset, size = -1, level_width(levels, embedding.one_hot_limit)
+            if levels > embedding.one_hot_limit:
                 name, size = f"levels.{category}", levels
                 offset = self._place_flat(name, Part.LEVELS, 0, len(self._columns))
             self._columns.append((Part.LEVELS, 2 * numeric + category, size, offset, target))

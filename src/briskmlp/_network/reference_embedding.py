@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .architecture import MOST_ONE_HOT_LEVELS, Array, Embedding, Parameters, level_width
+from .architecture import Array, Embedding, Parameters, level_width
 
 
 def _angles(parameters: Parameters, values: Array) -> Array:
@@ -20,8 +20,8 @@ def _bases(embedding: Embedding, x: Array) -> list[tuple[str | None, Array]]:
             ramps = np.clip(position - np.arange(bins, dtype=x.dtype), 0, 1) - 0.5
             bases.append((f"ramps.{column}", ramps))
     for column, levels in enumerate(embedding.levels):
-        is_learned = levels > MOST_ONE_HOT_LEVELS
-        codes = np.arange(levels if is_learned else level_width(levels))
+        is_learned = levels > embedding.one_hot_limit
+        codes = np.arange(levels if is_learned else level_width(levels, embedding.one_hot_limit))
         one_hot = (x[:, 2 * numeric + column, None] == codes).astype(x.dtype)
         bases.append((f"levels.{column}" if is_learned else None, one_hot))
     return bases
