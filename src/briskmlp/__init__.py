@@ -9,9 +9,12 @@ if TYPE_CHECKING:
     from ._errors import DataWarning, InputError
     from ._estimators.mlp.classifier import MLPClassifier
     from ._estimators.mlp.regressor import MLPRegressor
+    from ._estimators.persistence.files import load, save
     from ._estimators.tabular.classifier import TabularClassifier
     from ._estimators.tabular.encoder import TabularEncoder
     from ._estimators.tabular.regressor import TabularRegressor
+    from ._explain.gradient_check import check_gradients
+    from ._explain.tracing import trace
 
 __all__ = [
     "DataWarning",
@@ -22,6 +25,10 @@ __all__ = [
     "TabularEncoder",
     "TabularRegressor",
     "__version__",
+    "check_gradients",
+    "load",
+    "save",
+    "trace",
 ]
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
@@ -33,6 +40,10 @@ _HOMES = {
     "TabularClassifier": "._estimators.tabular.classifier",
     "TabularEncoder": "._estimators.tabular.encoder",
     "TabularRegressor": "._estimators.tabular.regressor",
+    "load": "._estimators.persistence.files",
+    "save": "._estimators.persistence.files",
+    "check_gradients": "._explain.gradient_check",
+    "trace": "._explain.tracing",
 }
 
 

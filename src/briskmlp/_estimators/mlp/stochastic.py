@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
 from ..._errors import InputError
-from ..._network.architecture import Network
+from ..._network.architecture import Architecture, Network
 from ..._network.engine import Engine, Losses, OptimiserState
 from ..._training.loop import InMemory, run_epochs
 from ..._training.schedules import EpochSchedule
@@ -21,6 +21,22 @@ from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constan
 from .parameters import optimiser_of, schedule_kind
 from .problem import Examples
 
+_FRESH = OptimiserState(0, None, None)
+
+
+class Criterion(NamedTuple):
+    """What the patience count and the best score refer to. Model files hold these words."""
+
+    loss: str
+    watched: str  # "training", or on validation rows "default", a scorer's name or "function …"
+
+    @classmethod
+    def of(cls, model: Any) -> "Criterion":
+        watched = "default" if model.scoring is None else model.scoring
+        if callable(watched):  # a function's repr has its address, which a pickle does not keep
+            watched = f"function {getattr(watched, '__qualname__', watched)}"
+        return cls(model.loss, watched if model.early_stopping else "training")
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -29,12 +45,21 @@ class Progress:
     rule: str
     state: OptimiserState
     schedule: EpochSchedule
-    criterion: Any  # what the patience count and the best score refer to
+    criterion: Criterion
     data: int | None  # the fingerprint of the last call to `fit`
 
     @property
     def learning_rate(self) -> float:
         return self.schedule.rate
+
+    def state_for(self, architecture: Architecture) -> OptimiserState:
+        """A fresh one if the user has assigned weights of other shapes."""
+        shapes = {name: array.shape for name, array in (self.state.first_moment or {}).items()}
+        return self.state if not shapes or shapes == architecture.shapes() else _FRESH
+
+    def suits(self, rule: str) -> bool:
+        """Momentum and Nesterov share their state."""
+        return rule == self.rule or {rule, self.rule} == {"momentum", "nesterov"}
 
 
 class StochasticRun:
@@ -59,9 +84,9 @@ class StochasticRun:
         self.source = InMemory(training.rows, training.chosen, rng if estimator.shuffle else None)
         previous: Progress | None = getattr(estimator, "_optimizer", None)
         self.schedule = self._resume_schedule(previous)
-        if incremental and previous and self._can_resume(previous):
-            self.engine.restore_optimiser(previous.state)
-        self.criterion = (objective.loss, estimator.early_stopping and repr(estimator.scoring))
+        if incremental and previous and previous.suits(optimiser.rule):
+            self.engine.restore_optimiser(previous.state_for(network.architecture))
+        self.criterion = Criterion.of(estimator)
         self.patience = self._resume_patience(previous)
         self.best = self.engine.flat.copy() if estimator.early_stopping else None
         # A warm start splits off other rows than the call before, whose best it need not beat.
@@ -69,14 +94,6 @@ class StochasticRun:
         self.diverged = False
         self.data_loss = math.nan
         self._start_curves()
-
-    def _can_resume(self, previous: Progress) -> bool:
-        """Momentum and Nesterov share their state; the user may have assigned other shapes."""
-        rules = {previous.rule, self.engine.optimiser.rule}
-        moment = previous.state.first_moment or {}
-        shapes = {name: array.shape for name, array in moment.items()}
-        same_rule = len(rules) == 1 or rules == {"momentum", "nesterov"}
-        return same_rule and (not moment or shapes == self.engine.architecture.shapes())
 
     def _resume_schedule(self, previous: Progress | None) -> EpochSchedule:
         model, kind = self.estimator, schedule_kind(self.estimator)
@@ -168,7 +185,7 @@ class StochasticRun:
         if not is_finite(engine.flat) or (self.diverged and self.best is None):
             raise InputError(divergence_message(model))
         model._publish(engine.network())
-        state = OptimiserState(0, None, None) if self.diverged else engine.optimiser_state()
+        state = _FRESH if self.diverged else engine.optimiser_state()
         model._optimizer = Progress(
             engine.optimiser.rule, state, self.schedule, self.criterion, self.fingerprint
         )

@@ -1,0 +1,1 @@
+"""Fitted estimators to and from files."""

@@ -1,0 +1,1 @@
+"""Models as files: the model file, and ONNX."""
