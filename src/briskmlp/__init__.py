@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ._errors import DataWarning, InputError
     from ._estimators.mlp.classifier import MLPClassifier
     from ._estimators.mlp.regressor import MLPRegressor
+    from ._estimators.persistence.export import to_onnx
     from ._estimators.persistence.files import load, save
     from ._estimators.tabular.classifier import TabularClassifier
     from ._estimators.tabular.encoder import TabularEncoder
@@ -28,6 +29,7 @@ __all__ = [
     "check_gradients",
     "load",
     "save",
+    "to_onnx",
     "trace",
 ]
 
@@ -42,6 +44,7 @@ _HOMES = {
     "TabularRegressor": "._estimators.tabular.regressor",
     "load": "._estimators.persistence.files",
     "save": "._estimators.persistence.files",
+    "to_onnx": "._estimators.persistence.export",
     "check_gradients": "._explain.gradient_check",
     "trace": "._explain.tracing",
 }

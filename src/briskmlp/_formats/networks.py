@@ -11,7 +11,7 @@ from .fields import OrNull, require
 
 _MOST_WAVES = 4096
 
-EMBEDDING = {"bins": [int], "levels": [int], "waves": int}
+EMBEDDING = {"bins": [int], "levels": [int], "waves": int, "one_hot_limit": int}
 ARCHITECTURE = {
     "widths": [int],
     "activation": {code.name.lower() for code in Activation},
