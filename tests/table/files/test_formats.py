@@ -51,6 +51,11 @@ def test_json_lines(write):
             read_table(write(text + line))
 
 
+def test_json_lines_below_a_comment_are_not_taken_for_csv(write):
+    with pytest.raises(InputError, match="line 1 is not one JSON object"):
+        read_table(write('// exported\n{"a": 1, "b": 2, "c": 3}\n'))
+
+
 def parquet(frame):
     buffer = io.BytesIO()
     frame.write_parquet(buffer)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from briskmlp._errors import InputError
 from briskmlp._table.conversion import typed_frame
 from briskmlp._table.dates import parse_dates
-from briskmlp._table.files import ReadOptions, delimited, read_batches, read_table
+from briskmlp._table.files import ReadOptions, census, delimited, read_batches, read_table
 from briskmlp._table.inference import infer_columns
 from briskmlp._table.numerals import parse_numbers
 
@@ -58,6 +58,7 @@ def kept_cells(path, names, separator, batch_bytes):
 )
 def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, ending, batch_bytes):
     monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(census, "_PIECE", 5)
     rows = [("first", "row", "here")] + [("k", *row) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending)
@@ -75,6 +76,7 @@ def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, e
 @example(rows=[("", 'a"')], batch_bytes=9)
 def test_polars_and_the_csv_module_agree(write, monkeypatch, rows, batch_bytes):
     monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(census, "_PIECE", 5)
     path = write("p,q\nx,y\n" + "".join(f"{one},{other}\n" for one, other in rows))
 
     def outcome():

@@ -9,16 +9,17 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import polars as pl
 
 from briskmlp._errors import InputError
 from briskmlp._table.columns import counted
+from briskmlp._table.files.census import take_census
 from briskmlp._table.files.debris import holds_only_features, without_debris
 from briskmlp._table.files.dialect import Dialect, find_dialect
 from briskmlp._table.files.layout import SAMPLE_ROWS, Layout, find_layout
-from briskmlp._table.files.lines import count_byte, read_blocks
+from briskmlp._table.files.lines import read_blocks
 from briskmlp._table.files.matching import folded
 from briskmlp._table.files.options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, Job
 from briskmlp._table.files.sources import OpenFile
@@ -131,12 +132,15 @@ class _Parser:
             return None
         if not block or (has_quotes and self.dialect.padded):
             return None
-        end = _end_of_whole_rows(block, separator) if has_quotes else len(block)
-        block, rest = block[:end], block[end:]
-        frame = self._polars(block) if block else None
-        if frame is None or not self._is_sound(frame, block, has_quotes):
+        with ThreadPoolExecutor(1) as beside:  # NumPy and Polars both release the GIL
+            counting = beside.submit(take_census, block, separator)
+            frame, census = self._polars(block), counting.result()
+        block, rest = block[: census.end], block[census.end :]
+        if rest:
+            frame = self._polars(block) if block else None
+        if frame is None or not self._is_sound(frame, block, has_quotes, census.separators):
             return None
-        self.line += count_byte(block, "\n") if has_quotes else frame.height
+        self.line += census.lines
         if self.dialect.padded:
             frame = frame.with_columns(
                 pl.col(pl.String).str.strip_chars_start(" ").replace("", None)
@@ -164,7 +168,9 @@ class _Parser:
                     self.dtypes[name] = pl.String()  # not as plain as its first rows
         return frame
 
-    def _is_sound(self, frame: pl.DataFrame, block: bytes, has_quotes: bool) -> bool:
+    def _is_sound(
+        self, frame: pl.DataFrame, block: bytes, has_quotes: bool, separators: int
+    ) -> bool:
         """Whether every row had all its fields and no more, and no cell passes the limit."""
         separator, columns = self.dialect.separator, frame.get_columns()
         if any(extra.null_count() < frame.height for extra in columns[len(self.layout.names) :]):
@@ -175,13 +181,12 @@ class _Parser:
                 return False
         if not columns[-1].null_count():  # Polars fills a short row with nulls
             return True
-        parting = count_byte(block, separator)
         if has_quotes:
             quoted = frame.select(
                 pl.col(pl.String).str.count_matches(separator, literal=True).sum()
             )
-            parting -= sum(count.item() for count in quoted)
-        return parting == frame.height * (frame.width - 1)
+            separators -= sum(count.item() for count in quoted)
+        return separators == frame.height * (frame.width - 1)
 
     def _read_carefully(self, block: bytes) -> tuple[pl.DataFrame, bytes]:
         """Read with the csv module, and raise on the first row that is wrong."""
@@ -238,27 +243,6 @@ class _Parser:
             f"{'the header has' if self.layout.header else 'other rows have'} {width:,}. "
             f"Correct the line, or give --sep if the separator is not {self.dialect}."
         )
-
-
-def _end_of_whole_rows(block: bytes, separator: str) -> int:
-    """The end of the last line that is outside quotes, or 0 unless all quoting is by the book.
-
-    Polars would join rows across a stray quote, where the csv module finds the fault.
-    """
-    codes = np.frombuffer(block, np.uint8)
-    quotes = np.flatnonzero(codes == ord('"'))
-    may_adjoin = np.zeros(256, bool)
-    may_adjoin[list(f'{separator}"\r\n'.encode())] = True
-    # The block ends in a line end, so index -1 serves for a quote at its very start.
-    if not (
-        may_adjoin[codes[quotes[0::2] - 1]].all() and may_adjoin[codes[quotes[1::2] + 1]].all()
-    ):
-        return 0
-    end, count = len(block), len(quotes)
-    while count % 2:
-        end = block.rfind(b"\n", 0, quotes[count - 1]) + 1
-        count = int(np.searchsorted(quotes, end))
-    return end
 
 
 def _may_have_long_cell(block: bytes, has_quotes: bool) -> bool:

@@ -42,13 +42,6 @@ def numbered_lines(file: OpenFile, job: Job) -> Iterator[list[tuple[int, str]]]:
         first += len(lines)
 
 
-def count_byte(block: bytes, byte: str) -> int:
-    """As bytes.count, and several times as fast on a common byte."""
-    codes, step = np.frombuffer(block, np.uint8), 1 << 18  # pieces that stay in the cache
-    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
-    return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces)
-
-
 def _evident_encoding(file: OpenFile) -> str | None:
     for mark, encoding in _MARKS.items():
         if file.head.startswith(mark):

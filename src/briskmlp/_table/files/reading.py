@@ -91,8 +91,8 @@ def read_table(
 ) -> Table:
     """Read a file, a folder, a glob or standard input ("-") into memory.
 
-    `columns` are a trained model's. Those that it uses must be present, and come as `typed_frame`
-    gives them, with nothing inferred. Other columns, such as the target, are inferred.
+    `columns` are a trained model's. Those that it uses must be present, and are read as in
+    training, with nothing inferred. Other columns, such as the target, are inferred.
     `keep` names columns (or gives 1-based positions) to have verbatim as well, in `Table.kept`.
 
     Raises InputError for anything that cannot be read, and if there are no rows.

@@ -165,7 +165,7 @@ def format_of(file: OpenFile) -> str:
     suffixes = Path(file.name).name.lower().split(".")[1:][-2:]
     if first.lower().startswith(b"@relation") or (not first and "arff" in suffixes):
         return "arff"
-    if re.match(rb'\{\s*("|\})|\[\s*\{', text):
+    if re.match(rb'((//|#|```).*\n)*+(\{\s*("|\})|\[\s*\{)', text):
         return "jsonl"
     if suffixes[-1:] == ["parquet"] and file.head.startswith(b"PAR"):
         return "parquet"
