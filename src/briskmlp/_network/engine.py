@@ -90,6 +90,12 @@ class Engine:
     def load(self, parameters: Parameters) -> None:
         self._layout.pack(parameters, self.flat)
 
+    def packed(self, parameters: Parameters) -> Array:
+        """A new array in the layout of `flat`."""
+        flat = np.zeros_like(self.flat)
+        self._layout.pack(parameters, flat)
+        return flat
+
     def network(self, flat: Array | None = None) -> Network:
         """A portable copy of the parameters, or of an earlier copy of `flat`."""
         return Network(self.architecture, self._layout.unpack(self.flat if flat is None else flat))

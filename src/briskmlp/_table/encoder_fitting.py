@@ -1,7 +1,7 @@
 """Fitting an `Encoder` to training rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,17 +15,23 @@ _ALWAYS_OWN_CODES = 16  # with no more levels than this, even a rare one keeps i
 _RARE_BELOW = 4  # rows; fewer would only let the network memorise them
 
 
-def fit_encoder(typed: pl.DataFrame, columns: Sequence[Column]) -> Encoder:
-    """`typed` comes from `conversion.typed_frame`. Features that never vary are left out."""
+def fit_encoder(
+    typed: pl.DataFrame, columns: Sequence[Column], levels: Mapping[str, pl.DataFrame] | None = None
+) -> Encoder:
+    """`typed` comes from `conversion.typed_frame`. Features that never vary are left out.
+
+    `levels`, as from `count_levels`, stand in for its categorical columns.
+    """
     numbers: list[Number | None] = []
     categories: list[Category] = []
     for column in columns:
         if column.kind == "ignored":
             continue
-        series = typed[column.name]
         if column.kind == "categorical":
-            categories.append(_fit_category(series))
+            counts = levels[column.name] if levels else count_levels(typed[column.name])
+            categories.append(_fit_category(column.name, counts))
             continue
+        series = typed[column.name]
         parts = ["value"]
         if column.kind == "datetime" and not column.time_of_day:
             parts += _repeated_cycles(series)
@@ -76,9 +82,13 @@ def _knots(u: Array, bins: int) -> tuple[float, ...]:
     return tuple(distinct.tolist()) if len(distinct) > 2 else ()
 
 
-def _fit_category(series: pl.Series) -> Category:
-    table = series.alias("level").value_counts(name="rows").sort("rows", "level")
+def count_levels(series: pl.Series) -> pl.DataFrame:
+    return series.alias("level").value_counts(name="rows")
+
+
+def _fit_category(name: str, counts: pl.DataFrame) -> Category:
+    table = counts.sort("rows", "level")
     rare = 0
     if len(table) > _ALWAYS_OWN_CODES:
         rare = max(int((table["rows"] < _RARE_BELOW).sum()), len(table) - _MOST_OWN_CODES)
-    return Category(series.name, "value", tuple(table["level"].to_list()), pooled=rare)
+    return Category(name, "value", tuple(table["level"].to_list()), pooled=rare)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels.compiling import working_time
-from .._network.architecture import Array, Network
+from .._network.architecture import Array, Network, from_vector, to_vector
 from .._network.engine import CancelledError, Engine, Losses
 from .._network.rows import Rows
 from .calibration import HeldOut
@@ -82,6 +82,31 @@ class BestSoFar:
         network = self._engine.network(self.best_flat)
         curves = self.training_losses, self.validation_losses
         return Member(self._recipe, network, self.best_held_out, self.best_loss, *curves, finished)
+
+    def snapshot(self) -> dict[str, Array]:
+        """All that calls have changed, for a checkpoint. It does not depend on the CPU."""
+        arrays = {
+            "scores": np.array([self.best_loss, self._sharpness]),
+            "training_losses": np.array(self.training_losses),
+            "validation_losses": np.array(self.validation_losses),
+        }
+        for name, flat in ("best", self.best_flat), ("average", self._average):
+            if flat is not None:
+                network = self._engine.network(flat)
+                arrays[name] = to_vector(network.architecture, network.parameters)
+        return arrays | ({"logits": self.best_held_out.z} if self.best_held_out else {})
+
+    def restore(self, snapshot: dict[str, Array]) -> None:
+        def flat(name: str) -> Array:
+            return self._engine.packed(from_vector(self._engine.architecture, snapshot[name]))
+
+        self.best_loss, self._sharpness = snapshot["scores"].tolist()
+        self.training_losses = snapshot["training_losses"].tolist()
+        self.validation_losses = snapshot["validation_losses"].tolist()
+        self.best_flat = flat("best")
+        self._average = flat("average") if "average" in snapshot else None
+        if "logits" in snapshot:
+            self.best_held_out = HeldOut(snapshot["logits"], self._y, self._weights)
 
 
 class Course:

@@ -125,7 +125,7 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
             encoder, target = fit_encoder(typed, columns), self._fit_target(y)
             codes = target.encode(y)
             of_class = self._class_weights(target, codes, weights)
-            rows, kept = _weighted_rows(encoder, typed, codes, weights, of_class)
+            rows, kept = weighted_rows(encoder, typed, codes, weights, of_class)
             plan = self._plan(len(rows), encoder, target)
             numbered = (
                 None if groups is None else _group_numbers(groups, len(present))[present][kept]
@@ -170,7 +170,7 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         try:
             _, y, weights, present = self._present_rows(X, y, weights, "_val")
             typed = self._typed(X).filter(present)
-            return _weighted_rows(encoder, typed, target.encode(y), weights, of_class)[0]
+            return weighted_rows(encoder, typed, target.encode(y), weights, of_class)[0]
         except InputError as error:
             raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
 
@@ -187,7 +187,7 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         return self._model.predict(typed, self.n_jobs)
 
 
-def _weighted_rows(
+def weighted_rows(
     encoder: Encoder,
     typed: pl.DataFrame,
     codes: Array,
