@@ -1,0 +1,167 @@
+"""Parts that wait on this machine's disk, and training from there one window at a time."""
+
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+import numpy as np
+
+from ..._errors import InputError
+from ..._network.architecture import Array
+from ..._network.layout import ceil_div
+from ..._network.threads import thread_count
+from ..recipe import Recipe
+from .learner import Learner, T
+from .legs import Leg, train_leg
+from .shards import Shard
+
+WINDOW_BYTES = 32_000_000
+_BLOCKS_IN_WINDOW = 512
+_MERGED_AT_ONCE = 8
+
+
+class _Scratch:
+    """Bytes in a file that has no name, so that not even a kill leaves it behind."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self.ends = [0]
+
+    def append(self, content: Any) -> None:
+        try:
+            self._file.write(content)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"Streaming keeps a copy of the rows in {tempfile.gettempdir()}, and cannot write "
+                f"it: {error.strerror}. Set TMPDIR to a folder with more room."
+            ) from None
+        self.ends.append(self._file.tell())
+
+    def read_into(self, buffer: Array, start: int) -> None:
+        self._file.seek(start)
+        self._file.readinto(buffer)  # type: ignore[attr-defined]
+
+    def __iter__(self) -> Iterator[Array]:
+        for start, end in zip(self.ends, self.ends[1:], strict=False):
+            buffer = np.empty(end - start, np.uint8)
+            self.read_into(buffer, start)
+            yield buffer
+
+
+@contextmanager
+def on_disk(parts: Iterable[Any], n_jobs: int | None) -> Iterator["DiskParts"]:
+    """Go through `parts` once, so that a pipe will do, and keep them for further passes."""
+    with ExitStack() as stack:
+        scratch = _Scratch(stack)
+        for part in parts:
+            scratch.append(pickle.dumps(part))
+            del part
+        yield DiskParts(lambda: enumerate(pickle.loads(raw.data) for raw in scratch), stack, n_jobs)
+
+
+@dataclass(frozen=True)
+class DiskParts:
+    """Only one part is in memory at a time. What `map` gives is worked out anew in each pass."""
+
+    each: Callable[[], Iterable[tuple[int, Any]]]
+    stack: ExitStack
+    n_jobs: int | None
+
+    def map(self, function: Callable[[int, Any], Any]) -> "DiskParts":
+        def each() -> Iterator[tuple[int, Any]]:
+            for position, part in self.each():
+                if (result := function(position, part)) is not None:
+                    yield position, result
+
+        return replace(self, each=each)
+
+    def reduce(
+        self, function: Callable[[int, Any], T | None], merge: Callable[[list[T]], T]
+    ) -> T | None:
+        results: list[T] = []
+        for _, result in self.map(function).each():
+            results.append(result)
+            if len(results) == _MERGED_AT_ONCE:
+                results = [merge(results)]
+        return merge(results) if results else None
+
+    def deal(self, seed: int, rows: int, members: int) -> tuple["DiskParts", "DiskCrew"]:
+        scratch, positions = _Scratch(self.stack), []
+        for position, records in self.each():
+            positions.append(position)
+            scratch.append(records.view(np.uint8))
+        dtype = records.dtype
+        pool = self.stack.enter_context(ThreadPoolExecutor(thread_count(self.n_jobs), "briskmlp"))
+        stored = replace(
+            self, each=lambda: zip(positions, (raw.view(dtype) for raw in scratch), strict=True)
+        )
+        return stored, DiskCrew(scratch, dtype, seed, pool)
+
+
+class DiskCrew:
+    """All members train on one window of the records while the next is read.
+
+    Of W windows, one takes every Wth block of the file. So it has its share of every stretch of
+    the source, however that was sorted, and no pass is needed to shuffle the whole.
+    """
+
+    def __init__(
+        self, scratch: _Scratch, dtype: np.dtype[Any], seed: int, pool: ThreadPoolExecutor
+    ) -> None:
+        self._scratch, self._dtype, self._seed, self._pool = scratch, dtype, seed, pool
+        self._rows = scratch.ends[-1] // dtype.itemsize
+        self._windows = min(ceil_div(scratch.ends[-1], WINDOW_BYTES), self._rows)
+        self._block_rows = ceil_div(self._rows, self._windows * _BLOCKS_IN_WINDOW)
+        self._loaded: tuple[int, Shard] | None = None
+
+    def effort(self, recipe: Recipe) -> float:
+        return 1.0
+
+    def leg_steps(self, recipe: Recipe) -> int:
+        if self._windows == 1:
+            return recipe.steps
+        return max(1, self._rows // self._windows // recipe.batch_size)
+
+    def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
+        cancelled = threading.Event()
+        for learner in learners:
+            learner.engine.cancelled = cancelled
+        for leg in legs:
+            window, visit = self._window_for(leg.index), leg.index // self._windows
+            shard, jobs = self._shard(window), []
+            try:
+                for each in learners:
+                    work = each.engine, each.recipe, leg, shard, visit, (*each.seed, window)
+                    jobs.append(self._pool.submit(train_leg, *work))
+                self._shard(self._window_for(leg.index + 1))
+                for learner, job in zip(learners, jobs, strict=True):
+                    learner.losses.append(job.result())
+            except BaseException:
+                cancelled.set()
+                self._pool.shutdown()
+                raise
+
+    def _window_for(self, leg: int) -> int:
+        turn, place = divmod(leg, self._windows)
+        return int(np.random.default_rng([self._seed, turn]).permutation(self._windows)[place])
+
+    def _shard(self, window: int) -> Shard:
+        if self._loaded is None or self._loaded[0] != window:
+            self._loaded = None
+            rng = np.random.default_rng([self._seed, window, 1])
+            self._loaded = window, Shard.of(self._records(window), rng)
+        return self._loaded[1]
+
+    def _records(self, window: int) -> Array:
+        block, size = self._block_rows, self._dtype.itemsize
+        starts = range(window * block, self._rows, self._windows * block)
+        buffer = np.empty(size * sum(min(block, self._rows - start) for start in starts), np.uint8)
+        for index, start in enumerate(starts):
+            self._scratch.read_into(buffer[index * block * size :][: block * size], start * size)
+        return buffer.view(self._dtype)

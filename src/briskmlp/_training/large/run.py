@@ -1,0 +1,54 @@
+"""The course of a run: legs, held-out checks after each round, and checkpoints."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+
+from ..._errors import DataWarning
+from ..member import Member
+from .checkpoint import Checkpoint
+from .learner import Crew, Learner
+from .legs import Pace
+
+
+def train_learners(
+    learners: Sequence[Learner],
+    crew: Crew,
+    deadline: float,
+    checkpoint: Checkpoint | None,
+    place: tuple[float, int],
+    report: Callable[[float], None],
+) -> tuple[list[Member], bool]:
+    """The members, and whether Ctrl-C ended the run. `place` is from `Checkpoint.resume`."""
+    recipes = [learner.recipe for learner in learners]
+    effort = max(map(crew.effort, recipes))
+    legs = max(math.ceil(effort * recipe.steps / crew.leg_steps(recipe)) for recipe in recipes)
+    pace = Pace(legs, effort, deadline, *place)
+    is_over = pace.is_over
+    try:
+        while not is_over and (active := [each for each in learners if not each.stopped]):
+            report(pace.done)
+            before, stretch = pace.round, pace.stretch()
+            crew.advance(active, stretch)
+            pace.record(stretch)
+            is_over = pace.is_over
+            for learner in active:
+                if pace.round > before or is_over or learner.has_diverged:
+                    learner.end_round()
+            if checkpoint:
+                _save(checkpoint, learners, pace)
+    except KeyboardInterrupt:
+        if not pace.index:
+            raise
+        return [learner.member(finished=False) for learner in learners], True
+    report(1.0)
+    return [learner.member(finished=not learner.stopped) for learner in learners], False
+
+
+def _save(checkpoint: Checkpoint, learners: Sequence[Learner], pace: Pace) -> None:
+    """A full disk must not end the run that the checkpoint is there to protect."""
+    try:
+        checkpoint.save(learners, pace.done, pace.index)
+    except OSError as error:
+        message = f"The checkpoint {checkpoint.path} could not be renewed: {error.strerror}."
+        warnings.warn(message, DataWarning, stacklevel=2)

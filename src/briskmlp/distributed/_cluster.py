@@ -1,0 +1,83 @@
+"""Reaching a cluster, and waiting on it without waiting for ever."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from distributed import Client, Future, KilledWorker, wait
+from distributed.client import FutureCancelledError
+
+from .._errors import InputError
+
+CONNECT_SECONDS = 4.0
+WORKER_SECONDS = 60.0  # for a first worker to join, or for one to replace the last
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Client]:
+    if not address.strip():  # Dask would take its configured address, or start a cluster
+        raise InputError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, OverflowError, ImportError, TypeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Check that `dask scheduler` "
+            "is running, and give the address that it prints, such as tcp://HOST:8786."
+        ) from None
+    with client:
+        yield client
+
+
+def workers_of(client: Client) -> dict[str, int]:
+    """Each worker's address and threads. Waits a while if there are none."""
+    give_up = time.monotonic() + WORKER_SECONDS
+    while not (threads := _ask_threads(client)):
+        if time.monotonic() > give_up:
+            raise InputError(
+                f"The Dask scheduler has had no workers for {WORKER_SECONDS:g} s. Start some with "
+                "`dask worker ADDRESS`."
+            )
+        time.sleep(0.1)
+    return dict(sorted(threads.items()))
+
+
+def _ask_threads(client: Client) -> dict[str, int]:
+    if client.status != "running":
+        raise _lost()
+    try:
+        return client.nthreads()
+    except OSError:
+        raise _lost() from None
+
+
+def _lost() -> InputError:
+    return InputError("The Dask client is closed, or has lost its scheduler. Connect it again.")
+
+
+def submit(client: Client, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
+    """As `client.submit`, without hashing the arguments or a warning when they are a model."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(function, *arguments, pure=False, **options)
+
+
+def results(client: Client, futures: Sequence[Future]) -> list[Any]:
+    """Dask redoes the tasks of a worker that dies; this fails only if that cannot help."""
+    try:
+        while True:
+            try:
+                wait(futures, timeout=2)
+                return client.gather(list(futures))
+            except TimeoutError:
+                if any(future.status == "error" for future in futures):
+                    return client.gather(list(futures))
+                workers_of(client)
+    except KilledWorker as error:
+        raise InputError(
+            f"Workers died again and again on the task {error.task}, most likely for want of "
+            "memory. Give them more, add workers, or use smaller partitions."
+        ) from None
+    except FutureCancelledError:
+        raise _lost() from None

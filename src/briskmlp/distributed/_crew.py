@@ -1,0 +1,140 @@
+"""Training on a cluster: copies of each network take a leg side by side, and are then averaged.
+
+A lane is one copy's place: a worker, and the shards that stay on it. The members of the bag are
+independent, so a worker trains another while one waits for its average.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+from distributed import Client, Future
+
+from .._network.architecture import Architecture, Array, Network, from_vector
+from .._network.layout import ceil_div
+from .._training.large.learner import Learner, load_state, portable_state
+from .._training.large.legs import Leg, train_leg
+from .._training.large.shards import Shard
+from .._training.recipe import Recipe, engine_for
+from ._cluster import results, submit, workers_of
+
+INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
+FEWEST_STEPS = 4_000  # more copies do not make up for a run shorter than this
+_AVERAGED_AT_ONCE = 10
+
+
+@sizeof.register(Shard)
+def _shard_bytes(shard: Shard) -> int:
+    """Tells Dask to bring tasks to a shard, and not the shard to them."""
+    return shard.rows.x.nbytes + shard.rows.y.nbytes + shard.rows.weights.nbytes
+
+
+class _Copies(NamedTuple):
+    """The mean of some copies of a network."""
+
+    state: Array
+    steps: int
+    losses: Array  # of each leg in this stretch
+    count: int  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class _Work:
+    recipe: Recipe
+    architecture: Architecture
+    dropout_seed: int
+    leg: Leg
+    visit: int
+    seed: tuple[int, ...]
+
+
+def lanes_for(threads: dict[str, int], members: int) -> list[str]:
+    """A worker for each lane. One lane keeps as many threads busy as there are members."""
+    turns = range(ceil_div(max(threads.values()), members))
+    return [worker for turn in turns for worker, count in threads.items() if count > turn * members]
+
+
+class ClusterCrew:
+    def __init__(self, client: Client, lanes: int, members: int) -> None:
+        self._client, self._members = client, members
+        self._homes = [""] * lanes
+        self.shards: list[Future] = []  # shard i belongs to lane i % lanes
+        self._settle()
+
+    def home_of(self, lane: int) -> dict[str, Any]:
+        return {"workers": [self._homes[lane]], "allow_other_workers": True}
+
+    def effort(self, recipe: Recipe) -> float:
+        return min(1.0, max(1 / len(self._homes), FEWEST_STEPS / recipe.steps))
+
+    def leg_steps(self, recipe: Recipe) -> int:
+        return INTERVAL
+
+    def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
+        """Each stretch starts from the client's copy, so a lost worker costs one at the most."""
+        self._settle()
+        latest = [
+            submit(self._client, _start, portable_state(each.engine), each.engine.steps)
+            for each in learners
+        ]
+        for leg in legs:
+            latest = [self._leg(*pair, leg) for pair in zip(learners, latest, strict=True)]
+        for learner, mean in zip(learners, results(self._client, latest), strict=True):
+            load_state(learner.engine, mean.state, mean.steps)
+            learner.losses += mean.losses.tolist()
+
+    def _leg(self, learner: Learner, start: Future, leg: Leg) -> Future:
+        lanes, engine = len(self._homes), learner.engine
+        visit, turn = divmod(leg.index, len(self.shards) // lanes)
+        copies = []
+        for lane in range(lanes):
+            shard = turn * lanes + lane
+            dropout_seed = (engine.optimiser.dropout_seed + 1_000_003 * lane) % 2**31
+            seed = (*learner.seed, shard)
+            work = _Work(learner.recipe, engine.architecture, dropout_seed, leg, visit, seed)
+            arguments = _train, work, start, self.shards[shard]
+            copies.append(submit(self._client, *arguments, **self.home_of(lane)))
+        while len(copies) > 1:
+            groups = range(0, len(copies), _AVERAGED_AT_ONCE)
+            copies = [
+                submit(self._client, _average, *copies[i : i + _AVERAGED_AT_ONCE], priority=1)
+                for i in groups
+            ]
+        return copies[0]
+
+    def _settle(self) -> None:
+        """Give a home to each lane that has none, and move doubled-up lanes to new workers."""
+        places = lanes_for(workers_of(self._client), self._members)
+        free, homeless = list(places), []
+        for lane, home in enumerate(self._homes):
+            if home in free:
+                free.remove(home)
+            else:
+                homeless.append(lane)
+        for turn, lane in enumerate(homeless):
+            self._homes[lane] = (free + places * len(homeless))[turn]
+
+
+def _start(state: Array, steps: int) -> _Copies:
+    return _Copies(state, steps, np.zeros(0), 1)
+
+
+def _train(work: _Work, start: _Copies, shard: Shard | None) -> _Copies:
+    if shard is None:
+        return start._replace(losses=np.append(start.losses, 0.0), count=0)
+    network = Network(work.architecture, from_vector(work.architecture, start.state[0]))
+    engine = engine_for(work.recipe, network, work.dropout_seed, n_jobs=1)
+    load_state(engine, start.state, start.steps)
+    loss = train_leg(engine, work.recipe, work.leg, shard, work.visit, work.seed)
+    return _Copies(portable_state(engine), engine.steps, np.append(start.losses, loss), 1)
+
+
+def _average(*parts: _Copies) -> _Copies:
+    count = sum(part.count for part in parts)
+    if not count:
+        return parts[0]
+    state = sum(np.float32(part.count / count) * part.state for part in parts)
+    losses = sum(part.count / count * part.losses for part in parts)
+    return _Copies(np.asarray(state), max(part.steps for part in parts), np.asarray(losses), count)

@@ -1,0 +1,106 @@
+"""The parts of a table as futures on a cluster, and the one shuffle that deals them out."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from distributed import Client, Future
+
+from .._network.architecture import Array
+from .._network.layout import ceil_div
+from .._training.large.learner import T
+from .._training.large.shards import Shard
+from ._cluster import results, submit, workers_of
+from ._crew import ClusterCrew, lanes_for
+
+_MERGED_AT_ONCE = 8
+_SHARD_BYTES = 256_000_000  # making a shard takes three times its size
+_MOST_TRANSFERS = 40_000  # in the shuffle; past this, parts travel together
+_FEWEST_LANE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class ClusterParts:
+    client: Client
+    futures: Sequence[Future]
+
+    def map(self, function: Callable[[int, Any], Any]) -> "ClusterParts":
+        shared = submit(self.client, _unwrap, _Wrapped(function))  # an encoder is sent only once
+        count = len(self.futures)
+        futures = self.client.map(_apply, [shared] * count, range(count), self.futures, pure=False)
+        return ClusterParts(self.client, futures)
+
+    def reduce(
+        self, function: Callable[[int, Any], T | None], merge: Callable[[list[T]], T]
+    ) -> T | None:
+        level = self.map(function).futures
+        while len(level) > 1:
+            groups = _in_groups(level, _MERGED_AT_ONCE)
+            level = [submit(self.client, _merge, merge, *group) for group in groups]
+        return results(self.client, level)[0] if level else None
+
+    def deal(self, seed: int, rows: int, members: int) -> tuple["ClusterParts", ClusterCrew]:
+        """Every shard gets an equal slice of every part, so all are alike however parts differ."""
+        client = self.client
+        size = self.reduce(_size, added) or 0
+        lanes = len(lanes_for(workers_of(client), members))
+        lanes = max(1, min(lanes, rows // _FEWEST_LANE_ROWS))
+        count = lanes * max(1, ceil_div(size, lanes * _SHARD_BYTES))
+        groups = _in_groups(self.futures, ceil_div(len(self.futures) * count, _MOST_TRANSFERS))
+        cuts = [submit(client, _cut, count, turn, *group) for turn, group in enumerate(groups)]
+        crew = ClusterCrew(client, lanes, members)
+        for index in range(count):
+            slices = client.map(operator.getitem, cuts, [index] * len(cuts), pure=False)
+            home = crew.home_of(index % lanes)
+            crew.shards.append(submit(client, _shard, (seed, index), *slices, **home))
+        return self, crew
+
+
+@dataclass(frozen=True)
+class _Wrapped:
+    """Keeps Dask from looking into a function's arguments for tasks."""
+
+    function: Callable[[int, Any], Any]
+
+
+def _unwrap(wrapped: _Wrapped) -> Callable[[int, Any], Any]:
+    return wrapped.function
+
+
+def _apply(function: Callable[[int, Any], Any], position: int, part: Any) -> Any:
+    return None if part is None else function(position, part)
+
+
+def _merge(merge: Callable[[list[T]], T], *parts: T | None) -> T | None:
+    present = [part for part in parts if part is not None]
+    return merge(present) if present else None
+
+
+def _in_groups(futures: Sequence[Future], size: int) -> list[Sequence[Future]]:
+    return [futures[start : start + size] for start in range(0, len(futures), size)]
+
+
+def added(parts: list[T]) -> T:
+    return functools.reduce(operator.add, parts)
+
+
+def _size(position: int, records: Array) -> int:
+    return records.nbytes
+
+
+def _cut(count: int, turn: int, *parts: Array | None) -> list[list[Array]]:
+    """For each shard, its slices. The longer ones go round, so that tiny parts spread too."""
+    slices: list[list[Array]] = [[] for _ in range(count)]
+    for index, records in enumerate(parts, turn * len(parts)):
+        if records is not None:
+            for shard, piece in enumerate(np.array_split(records, count), index):
+                slices[shard % count].append(piece)
+    return slices
+
+
+def _shard(seed: tuple[int, int], *slices: list[Array]) -> Shard | None:
+    pieces = [piece for group in slices for piece in group if len(piece)]
+    return Shard.of(np.concatenate(pieces), np.random.default_rng(seed)) if pieces else None
