@@ -100,7 +100,8 @@ class _OnCluster(BaseTabular):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression. Predictions and targets are brought to the client."""
-        truth, predicted, weights = dask.compute(y, self.predict(X), sample_weight, traverse=False)
+        values = y, self.predict(X), sample_weight
+        truth, predicted, weights = (_in_memory(self.client, value) for value in values)
         metric = accuracy_score if is_classifier(self) else r2_score
         return float(metric(truth, predicted, sample_weight=weights))
 
@@ -184,8 +185,8 @@ def _typed(columns: tuple[Column, ...], position: int, part: Examples) -> Exampl
         raise InputError(f"In partition {position}: {error}") from None
 
 
-def _in_memory(client: Client, value: Any) -> Any:
-    return client.compute(value, sync=True) if dask.is_dask_collection(value) else value
+def _in_memory(client: Client | None, value: Any) -> Any:
+    return value.compute(scheduler=client) if dask.is_dask_collection(value) else value
 
 
 def _predict(model: BaseTabular, method: str, block: Any, empty: Array) -> Array:

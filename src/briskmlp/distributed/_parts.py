@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from dask.sizeof import sizeof
 from distributed import Client, Future
 
+from .._estimators.tabular.in_parts import Examples
 from .._network.architecture import Array
 from .._network.layout import ceil_div
+from .._table.files.pieces import Piece
 from .._training.large.learner import T
 from .._training.large.shards import Shard
 from ._cluster import results, submit, workers_of
@@ -104,3 +107,10 @@ def _cut(count: int, turn: int, *parts: Array | None) -> list[list[Array]]:
 def _shard(seed: tuple[int, int], *slices: list[Array]) -> Shard | None:
     pieces = [piece for group in slices for piece in group if len(piece)]
     return Shard.of(np.concatenate(pieces), np.random.default_rng(seed)) if pieces else None
+
+
+@sizeof.register(Piece)
+@sizeof.register(Examples)
+def _part_bytes(part: Piece | Examples) -> int:
+    """Dask places tasks, and spills to disk, by size."""
+    return int((part.cells if isinstance(part, Piece) else part.frame).estimated_size())

@@ -22,6 +22,7 @@ from briskmlp._table.files.parquet import read_parquet
 from briskmlp._table.files.sources import STDIN, format_of, list_files, open_file
 from briskmlp._table.files.values import Typist
 from briskmlp._table.levels import as_text
+from briskmlp._table.sampling import stacked
 
 Source = str | os.PathLike[str]
 
@@ -98,14 +99,19 @@ def read_table(
     Raises InputError for anything that cannot be read, and if there are no rows.
     """
     job = Job(options or ReadOptions(), tuple(columns or ()), tuple(keep), BATCH_BYTES)
-    name = _name_of(source)
-    cells = _joined([frame for frame, _ in _cell_frames(source, job)], name)
+    name = name_of(source)
+    cells = stacked([frame for frame, _ in _cell_frames(source, job)], name)
+    note_debris(cells.row(-1) if cells.height else (), cells.height, job)
+    return table_of(cells, job, name)
+
+
+def table_of(cells: pl.DataFrame, job: Job, name: str) -> Table:
+    """Type the cells of a whole source, or cells that stand for the whole."""
     if cells.is_empty():
         raise InputError(f"{name} has no rows of data. If its one row is data, pass --no-header.")
     if debris := [c for c in job.unnamed if c in cells and cells[c].null_count() == cells.height]:
         cells = pl.DataFrame([column for column in cells if column.name not in debris])
         job.note("columns", f"Skipped {counted(len(debris), 'empty column')} with no name.")
-    note_debris(cells.row(-1), cells.height, job)
     kept, cells = _kept(cells, job), _renamed(cells, job)
     require_columns(cells.columns, job.columns, name)
     typist = Typist(job, name, whole=True)
@@ -129,7 +135,7 @@ def read_batches(
     add a Column for the target to have it typed.
     """
     job = Job(options or ReadOptions(), tuple(columns or ()), tuple(keep), max(batch_bytes, 1))
-    name = _name_of(source)
+    name = name_of(source)
     typist = Typist(job, name, whole=False)
     names: list[str] = []
     notes_given = rows = 0
@@ -148,7 +154,7 @@ def read_batches(
         )
 
 
-def _name_of(source: Source) -> str:
+def name_of(source: Source) -> str:
     return "standard input" if source == STDIN else os.fspath(source)
 
 
@@ -160,24 +166,33 @@ def _cell_frames(source: Source, job: Job) -> Iterator[tuple[pl.DataFrame, float
     if len(paths) > 1:
         job.note("format", f"Read {len(paths):,} files, from {paths[0]} to {paths[-1]}.")
     for path, size in zip(paths, sizes, strict=True):
-        partition = _partition_values(path, source)
-        with open_file(path) as file:
-            for frame in _READERS[format_of(file)](file, job):
-                frame = frame.with_columns(
-                    pl.repeat(value, frame.height, dtype=pl.String).alias(key)
-                    for key, value in partition.items()
-                    if key not in frame
-                )
-                first_names = first_names or set(frame.columns)
-                if not job.columns_vary and (
-                    odd := first_names.symmetric_difference(frame.columns)
-                ):
-                    raise InputError(
-                        f"{path} and {paths[0]} have different columns: only one has "
-                        f"{listing(sorted(odd))}. Name files of one table, with a glob if need be."
-                    )
-                yield frame, (done + size * file.progress()) / total if total else None
+        for frame, share in file_cells(path, source, job):
+            first_names = first_names or frame.columns
+            if not job.columns_vary:
+                require_same_columns(path, frame.columns, paths[0], first_names)
+            yield frame, (done + size * share) / total if total else None
         done += size
+
+
+def file_cells(path: str, source: Source, job: Job) -> Iterator[tuple[pl.DataFrame, float]]:
+    """The untyped frames of one of the source's files, each with the share of it read so far."""
+    partition = _partition_values(path, source)
+    with open_file(path) as file:
+        for frame in _READERS[format_of(file)](file, job):
+            frame = frame.with_columns(
+                pl.repeat(value, frame.height, dtype=pl.String).alias(key)
+                for key, value in partition.items()
+                if key not in frame
+            )
+            yield frame, file.progress()
+
+
+def require_same_columns(path: str, names: list[str], first: str, first_names: list[str]) -> None:
+    if odd := set(names).symmetric_difference(first_names):
+        raise InputError(
+            f"{path} and {first} have different columns: only one has "
+            f"{listing(sorted(odd))}. Name files of one table, with a glob if need be."
+        )
 
 
 def _partition_values(path: str, source: Source) -> dict[str, str | None]:
@@ -205,27 +220,6 @@ def _with_rows(
                 yield *held, False
             held = following
     yield *held, True
-
-
-def _joined(frames: list[pl.DataFrame], source: str) -> pl.DataFrame:
-    """All the frames as one. A column that is text anywhere is text throughout."""
-    frames = [frame for frame in frames if frame.height] or frames[:1]
-    if all(frame.schema == frames[0].schema for frame in frames):
-        return pl.concat(frames, rechunk=False)
-    worded = {column.name for frame in frames for column in frame if column.dtype == pl.String}
-    frames = [
-        frame.with_columns(_as_cells(column) for column in frame if column.name in worded)
-        for frame in frames
-    ]
-    try:
-        return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"The parts of {source} disagree on a column's type: {reason}.") from error
-
-
-def _as_cells(column: pl.Series) -> pl.Series:
-    return column.cast(pl.String) if column.dtype.is_numeric() else as_text(column)
 
 
 def _aligned(cells: pl.DataFrame, names: list[str], job: Job) -> pl.DataFrame:

@@ -25,7 +25,7 @@ _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 class Typist:
     """Types frames of cells. What it decides on the first frame holds for the later ones."""
 
-    def __init__(self, job: Job, source: str, *, whole: bool) -> None:
+    def __init__(self, job: Job, source: str, *, whole: bool, rows_done: int = 0) -> None:
         self.job, self.source = job, source
         self.whole = whole  # the first frame is all there is
         self.trained = {column.name: column for column in job.columns}
@@ -34,7 +34,7 @@ class Typist:
         self._dtypes: dict[str, pl.DataType] = {}
         self._guessed: set[str] = set()  # columns that have had values which read two ways
         self._hints = Hints()
-        self._rows_done = 0
+        self._rows_done = rows_done
 
     def typed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The next rows of the file, with their types."""

@@ -17,7 +17,7 @@ from ..schedules import annealed
 from .shards import Shard
 
 _MOST_LEGS_AT_ONCE = 16  # bounds the work between two checkpoints
-_FIRST_LENGTH = 1 / 16  # of a leg, when there is a deadline and the speed is not yet known
+_FEWEST_STEPS = 40  # in a leg that a deadline has shortened; the first ones are this short
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,17 @@ class Pace:
     so that the rate still falls to 0 in time.
     """
 
-    def __init__(self, legs: int, effort: float, deadline: float, done: float, index: int) -> None:
-        """All legs together take the share `effort` of a recipe's steps."""
+    def __init__(
+        self, legs: int, effort: float, steps: int, deadline: float, done: float, index: int
+    ) -> None:
+        """All legs together take the share `effort` of a recipe's steps, at most `steps`."""
         self._per_round = math.ceil(legs / ROUNDS)
         self._legs = self._per_round * ROUNDS
         self._share, self._deadline = effort / self._legs, deadline
         self._position = round(done * self._legs, 6)  # in legs of full length
         self.index = index  # of the next leg
-        self._length = self._stride = _FIRST_LENGTH if math.isfinite(deadline) else 1.0
+        self._shortest = min(1.0, _FEWEST_STEPS / (self._share * steps))
+        self._length = self._stride = self._shortest if math.isfinite(deadline) else 1.0
         self._stretches = 0
         self._started = 0.0
 
@@ -90,11 +93,11 @@ class Pace:
 
     @property
     def is_over(self) -> bool:
-        return self.done >= 1 or (self._stretches > 1 and working_time() >= self._deadline)
+        return self._position >= self._legs - 1e-6
 
     def stretch(self) -> list[Leg]:
         count = math.ceil(((self.round + 1) * self._per_round - self._position) / self._stride)
-        count = min(count, _MOST_LEGS_AT_ONCE)
+        count = min(max(count, 1), _MOST_LEGS_AT_ONCE)
         if math.isfinite(self._deadline):
             count = min(count, max(1, self._stretches))
         ends = np.minimum((self._position + self._stride * np.arange(count + 1)) / self._legs, 1)
@@ -116,6 +119,7 @@ class Pace:
         seconds, left = max(now - self._started, 1e-6) / len(legs), max(self._deadline - now, 1e-6)
         rounds_left = ROUNDS - min(self.round, ROUNDS - 1)
         growth = min(max(left / rounds_left / seconds, 0.5), 4.0, 1 / self._length)
-        self._length = max(self._length * growth, _FIRST_LENGTH**2)
-        affordable = max(left / (seconds * growth), 1.0)
+        length = max(self._length * growth, self._shortest)
+        affordable = max(left / (seconds * length / self._length), 1.0)
+        self._length = length
         self._stride = max(self._length, (self._legs - self._position) / affordable)

@@ -23,17 +23,15 @@ def train_learners(
     recipes = [learner.recipe for learner in learners]
     effort = max(map(crew.effort, recipes))
     legs = max(math.ceil(effort * recipe.steps / crew.leg_steps(recipe)) for recipe in recipes)
-    pace = Pace(legs, effort, deadline, *place)
-    is_over = pace.is_over
+    pace = Pace(legs, effort, max(recipe.steps for recipe in recipes), deadline, *place)
     try:
-        while not is_over and (active := [each for each in learners if not each.stopped]):
+        while not pace.is_over and (active := [each for each in learners if not each.stopped]):
             report(pace.done)
             before, stretch = pace.round, pace.stretch()
             crew.advance(active, stretch)
             pace.record(stretch)
-            is_over = pace.is_over
             for learner in active:
-                if pace.round > before or is_over or learner.has_diverged:
+                if pace.round > before or pace.is_over or learner.has_diverged:
                     learner.end_round()
             if checkpoint:
                 _save(checkpoint, learners, pace)
