@@ -1,0 +1,69 @@
+"""How each formula is written. The numbers come from `_network.reference`, never from here.
+
+In a template, {name} is a quantity, * is a product with a number, ⊙ one entry by entry, and Σ⟨…⟩
+a sum over the outputs. One template gives a formula both in symbols and with numbers in it.
+"""
+
+import re
+
+from .._kernels.codes import LEAKY_SLOPE
+
+# h = f(a), and f'(a).
+ACTIVATIONS = {
+    "identity": ("{a}", "1"),
+    "relu": ("max(0, {a})", "[{a} > 0]"),
+    "leaky_relu": (f"max({LEAKY_SLOPE}*{{a}}, {{a}})", f"max({LEAKY_SLOPE}, [{{a}} > 0])"),
+    "logistic": ("1 / (1 + exp(−{a}))", "{h}⊙(1 − {h})"),
+    "tanh": ("tanh({a})", "1 − {h}²"),
+    "gelu": ("gelu({a})", "gelu′({a})"),
+    "silu": ("{a} / (1 + exp(−{a}))", "silu′({a})"),
+}
+
+# g = o(z).
+OUTPUTS = {
+    "identity": "{z}",
+    "logistic": "1 / (1 + exp(−{z}))",
+    "softmax": "exp({z}) / (Σ⟨exp({z})⟩)",
+    "exp": "exp({z})",
+}
+
+_SQUARED = "Σ⟨({y} − {g})²⟩"
+# One example's J, and δ = ∂J/∂z. {c} is Huber's threshold, or the quantile.
+LOSSES = {
+    ("log_loss", "logistic"): ("−(Σ⟨{y}⊙log({g}) + (1 − {y})⊙log(1 − {g})⟩)", "{g} − {y}"),
+    ("log_loss", "softmax"): ("−(Σ⟨{y}⊙log({g})⟩)", "{g} − {y}"),
+    ("squared_error", "logistic"): (_SQUARED, "−2*({y} − {g})⊙{g}⊙(1 − {g})"),
+    ("squared_error", "softmax"): (_SQUARED, "−2*{g}⊙({y} − {g} − (Σ⟨({y} − {g})⊙{g}⟩))"),
+    ("squared_error", "identity"): (_SQUARED, "−2*({y} − {g})"),
+    ("poisson", "exp"): ("Σ⟨{y}⊙log({y} / {g}) − {y} + {g}⟩", "{g} − {y}"),
+    ("absolute_error", "identity"): ("Σ⟨abs({g} − {y})⟩", "sign({g} − {y})"),
+    ("huber", "identity"): ("Σ⟨huber({g} − {y}, {c})⟩", "clip({g} − {y}, −{c}, {c})"),
+    ("quantile", "identity"): (
+        "Σ⟨max({c}*({y} − {g}), (1 − {c})*({g} − {y}))⟩",
+        "(1 − {c})*[{g} > {y}] − {c}*[{g} < {y}]",
+    ),
+}
+
+# Each rule's assignments, in order. θ is any weight or bias and ∇ its gradient.
+_DESCENT = [("θ", "{θ} − {η}*{∇}")]
+_VELOCITY = ("u", "{μ}*{u} − {η}*{∇}")
+RULES = {
+    "sgd": _DESCENT,
+    "lbfgs": _DESCENT,
+    "momentum": [_VELOCITY, ("θ", "{θ} + {u}")],
+    "nesterov": [_VELOCITY, ("θ", "{θ} + {μ}*{u} − {η}*{∇}")],
+    "adam": [
+        ("m", "{β₁}*{m} + (1 − {β₁})*{∇}"),
+        ("s", "{β₂}*{s} + (1 − {β₂})*({∇})²"),
+        ("θ", "{θ} − {η}*(√(1 − {β₂}^{t}) / (1 − {β₁}^{t}))*{m} / (√({s}) + {ε})"),
+    ],
+}
+
+
+def in_symbols(template: str, outputs: int = 1, **names: str) -> str:
+    """The template as plain text, with some quantities renamed."""
+    if outputs > 1:
+        template = re.sub(r"\(?Σ⟨(.*)⟩\)|Σ⟨(.*)⟩", lambda m: f"Σ[{m[1] or m[2]}]", template)
+    text = re.sub(r"Σ⟨(.*)⟩", r"\1", template).replace("*", " ")
+    text = text.replace("⊙", " ⊙ " if outputs > 1 else " ")
+    return re.sub(r"\{(.+?)\}", lambda match: names.get(match[1], match[1]), text)
