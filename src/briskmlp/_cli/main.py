@@ -11,6 +11,11 @@ import typer
 from .._errors import InputError, MissingExtraError
 from .._version import __version__
 from . import console
+from .draw import draw
+from .evaluate import evaluate
+from .export import export
+from .inspect import inspect
+from .predict import predict
 from .train import train
 
 BAD_INPUT, INTERRUPTED = 1, 130
@@ -24,6 +29,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(train)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(inspect)
+app.command()(export)
+app.command()(draw)
 
 
 def _show_version(asked: bool) -> None:
@@ -65,6 +75,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return int(stop.code or 0)
         except KeyboardInterrupt:
             return INTERRUPTED
+        except BrokenPipeError:  # the reader has left, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return BAD_INPUT
         except BaseException as error:  # a panic inside Polars is not an Exception
             if os.environ.get("BRISKMLP_TRACEBACK"):
                 raise

@@ -1,0 +1,7 @@
+"""Figures, made with matplotlib. Each function draws on `ax`, or a new figure, and returns it."""
+
+from ._boundary import plot_decision_boundary
+from ._curves import plot_cross_entropy, plot_history
+from ._network import plot_network
+
+__all__ = ["plot_cross_entropy", "plot_decision_boundary", "plot_history", "plot_network"]

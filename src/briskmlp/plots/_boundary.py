@@ -1,0 +1,164 @@
+"""Where a classifier changes its mind, in the plane of two features."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._errors import InputError
+from .._network.architecture import Array
+from ._style import (
+    INK,
+    MARKERS,
+    MUTED,
+    PALETTE,
+    axes_or_new,
+    class_leads,
+    class_tints,
+    label,
+    literal_legend,
+)
+
+_MOST_POINTS = 5_000
+_MOST_IN_LEGEND = 12
+_GRID_NUMBERS = 4_000_000  # handed to the model at a time
+
+
+def plot_decision_boundary(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    features: Sequence[int | str] | None = None,
+    resolution: int = 200,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour the plane by the predicted class, paler where it is less sure, under the points.
+
+    Parameters
+    ----------
+    model : fitted classifier or pipeline with `predict_proba`
+    X : array or data frame
+        It sets the ranges. Of more than 5,000 rows, a sample is drawn.
+    y : array-like, default=None
+        Each point's true class, which gives its colour and shape.
+    features : two names or positions, default=None
+        By default the first two numeric columns. The others are held at their median, or at
+        their commonest level.
+    resolution : int, default=200
+        Points of the grid along each side.
+    ax : matplotlib Axes, default=None
+    """
+    if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
+        raise InputError(f"This {type(model).__name__} is not a fitted classifier.")
+    if not (isinstance(resolution, Integral) and 2 <= resolution <= 2000):
+        raise InputError(f"resolution must be a whole number from 2 to 2000, not {resolution!r}.")
+    table = _Table(X)
+    pair = table.choose(features)
+    points = [table.numbers(position) for position in pair]
+    if y is not None and np.shape(y) not in ((table.rows,), (table.rows, 1)):
+        raise InputError(f"y must hold one class for each of the {table.rows:,} rows of X.")
+    across, up = (np.linspace(*padded_range(values), resolution) for values in points)
+    grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
+    pieces = np.array_split(grid, 1 + len(grid) * len(table.names) // _GRID_NUMBERS)
+    probabilities = np.vstack([model.predict_proba(table.slice(pair, part)) for part in pieces])
+    probabilities = probabilities.reshape(resolution, resolution, -1)
+
+    ax = axes_or_new(ax, (5.6, 4.6))
+    extent = (across[0], across[-1], up[0], up[-1])
+    ax.imshow(class_tints(probabilities), origin="lower", extent=extent, aspect="auto")
+    for lead in class_leads(probabilities):
+        ax.contour(across, up, lead, [0], colors=INK, linewidths=1)
+    _draw_points(ax, points, y, model.classes_)
+    ax.set_xlabel(label(table.names[pair[0]]), parse_math=False)
+    ax.set_ylabel(label(table.names[pair[1]]), parse_math=False)
+    if len(table.names) > 2:
+        ax.set_title("other features at typical values", loc="right", color=MUTED, size="small")
+    return ax
+
+
+def padded_range(values: Array) -> tuple[float, float]:
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    margin = 0.08 * (high - low) or max(1.0, abs(low))
+    return low - margin, high + margin
+
+
+def _draw_points(ax: Axes, points: list[Array], y: Any, classes: Array) -> None:
+    rows = np.random.default_rng(0).permutation(len(points[0]))[:_MOST_POINTS]
+    across, up = points[0][rows], points[1][rows]
+    size = float(np.clip(500 / np.sqrt(len(rows)), 7, 90))
+    style: dict[str, Any] = {"s": size, "edgecolors": "white", "linewidths": 0.5, "zorder": 3}
+    labels = [None] * len(rows) if y is None else np.asarray(y).ravel()[rows].tolist()
+    number_of = {name: k for k, name in enumerate(np.asarray(classes).tolist())}
+    numbers = np.array([number_of.get(name, -1) for name in labels])
+    handles, unknown = [], numbers < 0
+    for k in range(len(classes)):
+        own = numbers == k
+        colour, marker = PALETTE[k % len(PALETTE)], MARKERS[k % len(MARKERS)]
+        handles.append(ax.scatter(across[own], up[own], c=colour, marker=marker, **style))
+    ax.scatter(across[unknown], up[unknown], c=MUTED, **style)
+    if len(classes) <= _MOST_IN_LEGEND:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0.1}
+        literal_legend(
+            ax, handles, list(classes), frameon=False, markerscale=7 / size**0.5, **place
+        )
+
+
+class _Table:
+    """X, which can make rows in its own form: the model may insist on its names and types."""
+
+    def __init__(self, X: Any) -> None:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        self._frame = frame if isinstance(frame, nw.DataFrame) else None
+        if self._frame is not None:
+            self.names, self.rows = list(frame.columns), len(frame)
+            self._numeric = [dtype.is_numeric() for dtype in frame.schema.dtypes()]
+        else:
+            self._array = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+            if self._array.ndim != 2 or self._array.dtype.kind not in "fiub":
+                raise InputError("X must be a data frame or a two-dimensional array of numbers.")
+            self.rows, columns = self._array.shape
+            self.names, self._numeric = [f"x{i + 1}" for i in range(columns)], [True] * columns
+
+    def choose(self, features: Sequence[int | str] | None) -> list[int]:
+        numeric = [i for i, is_numeric in enumerate(self._numeric) if is_numeric]
+        wanted = numeric[:2] if features is None else features if np.iterable(features) else []
+        pair = [self.names.index(item) if item in self.names else item for item in wanted]
+        if len(pair) != 2 or pair[0] == pair[1] or not all(item in numeric for item in pair):
+            raise InputError(
+                f"A boundary needs two numeric features of X, but features is {features!r} and "
+                f"the numeric ones are {[self.names[i] for i in numeric[:20]]}."
+            )
+        return [int(item) for item in pair]
+
+    def numbers(self, position: int) -> Array:
+        if self._frame is None:
+            values = self._array[:, position].astype(float)
+        else:
+            values = self._frame.get_column(self.names[position]).cast(nw.Float64).to_numpy()
+        if not np.isfinite(values).any():
+            raise InputError(f"The feature {self.names[position]!r} holds no finite number.")
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def slice(self, pair: list[int], grid: Array) -> Any:
+        """Typical rows, with the pair of features taken from `grid`."""
+        if self._frame is None:
+            rows = np.tile(np.nanmedian(self._array.astype(float), axis=0), (len(grid), 1))
+            rows[:, pair] = grid
+            return rows
+        backend, columns = self._frame.implementation, {}
+        for position, name in enumerate(self.names):
+            if position in pair:
+                columns[name] = nw.new_series(name, grid[:, pair.index(position)], backend=backend)
+                continue
+            series = self._frame.get_column(name)
+            known = series.drop_nulls()
+            if len(known):
+                series = (
+                    known.sort()[[len(known) // 2]] if self._numeric[position] else known.mode()
+                )
+            columns[name] = nw.maybe_reset_index(series[[0] * len(grid)])
+        return nw.from_dict(columns, backend=backend).to_native()
