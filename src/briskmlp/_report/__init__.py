@@ -1,0 +1,1 @@
+"""HTML pages made from finished results. Nothing is computed here."""
