@@ -25,6 +25,7 @@ MOST_DESCRIPTION_BYTES = 2**29
 Tensors = dict[str, Array]
 
 _BLANK = b"0" * 64
+_OPENING = b'{"__metadata__":{"briskmlp"'  # after the header's 8-byte length
 _STAMP = re.compile(rb'"briskmlp":\s*"version=([0-9]{1,9}) sha256=([0-9a-f]{64})"')
 _HEAD_BYTES = 4096  # the stamp opens the header
 _DTYPES = {"F32": "<f4", "F64": "<f8", "U8": "u1"}
@@ -84,7 +85,7 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 
 
 def _opens_like_a_model(head: bytes) -> bool:
-    return head.startswith(b'{"__metadata__":{"briskmlp"', 8)
+    return head.startswith(_OPENING, 8)
 
 
 def _read_stamp(head: bytes) -> re.Match[bytes]:
@@ -92,7 +93,7 @@ def _read_stamp(head: bytes) -> re.Match[bytes]:
     if stamp is None:
         if not head:
             raise InputError("it is empty. Copy or save it again.")
-        if _opens_like_a_model(head):
+        if _opens_like_a_model(head) or (len(head) > 8 and _OPENING.startswith(head[8:])):
             raise InputError("it was cut short or damaged at its start. Copy or save it again.")
         hints = [hint for magic, hint in _OTHER_KINDS.items() if head.startswith(magic)]
         hint = hints[0] if hints and head[8:9] != b"{" else "Those are written by briskmlp.save."
