@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._estimators.tabular.regressor import TabularRegressor
     from ._explain.gradient_check import check_gradients
     from ._explain.tracing import trace
+    from ._report.api import evaluate
 
 __all__ = [
     "DataWarning",
@@ -27,6 +28,7 @@ __all__ = [
     "TabularRegressor",
     "__version__",
     "check_gradients",
+    "evaluate",
     "load",
     "save",
     "to_onnx",
@@ -42,6 +44,7 @@ _HOMES = {
     "TabularClassifier": "._estimators.tabular.classifier",
     "TabularEncoder": "._estimators.tabular.encoder",
     "TabularRegressor": "._estimators.tabular.regressor",
+    "evaluate": "._report.api",
     "load": "._estimators.persistence.files",
     "save": "._estimators.persistence.files",
     "to_onnx": "._estimators.persistence.export",

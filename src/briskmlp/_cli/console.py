@@ -6,6 +6,8 @@ import math
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .._errors import DataWarning
@@ -25,8 +27,8 @@ def start() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def inert(text: str) -> str:
-    return _ACTIVE.sub(lambda found: repr(found[0])[1:-1], text)
+def inert(text: str, keep: str = "") -> str:
+    return _ACTIVE.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
 
 
 def show(text: str = "") -> None:
@@ -48,6 +50,19 @@ def _finite(value: Any) -> Any:
 
 def note(text: str) -> None:
     print(inert(text), file=sys.stderr)
+
+
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """A spinner while the block runs, if somebody is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(inert(label))):
+        yield
 
 
 def warn(text: str) -> None:

@@ -1,6 +1,8 @@
 """The flags that several verbs share."""
 
 import math
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
@@ -31,6 +33,14 @@ def between(low: float, high: float, wanted: str) -> Callable[[float | None], fl
     return check
 
 
+def _limit_libraries(threads: int | None) -> int | None:
+    """Polars and BLAS size their pools as they load, which is after the flags are read."""
+    if threads is not None and "polars" not in sys.modules:
+        for name in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ[name] = str(min(threads, os.cpu_count() or threads))
+    return threads
+
+
 above_zero = between(0, math.inf, "a number above 0")
 
 Data = Annotated[
@@ -46,7 +56,18 @@ Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
 Seed = Annotated[
     int, option("--seed", "N", "Seed of all that is random; 0 by default.", min=0, max=2**32 - 1)
 ]
-Threads = Annotated[int | None, option("--threads", "N", "Most threads to use.", min=1)]
+Threads = Annotated[
+    int | None, option("--threads", "N", "Most threads to use.", min=1, callback=_limit_libraries)
+]
+Report = Annotated[str | None, option("--report", "FILE.html", "Write a report.")]
+Positive = Annotated[
+    str | None, option("--positive", "LABEL", "Of two classes, the one that is looked for.")
+]
+Drop = Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out.")]
+Categorical = Annotated[
+    list[str] | None, option("--categorical", "A,B", "Columns to read as categories.")
+]
+Numeric = Annotated[list[str] | None, option("--numeric", "A,B", "Columns to read as numbers.")]
 
 # Reading a file
 Sep = Annotated[str | None, option("--sep", "CHAR", "Separator: a character, tab or whitespace.")]

@@ -35,6 +35,9 @@ class Request:
     time_limit: float | None
     seed: int
     threads: int | None
+    stream: bool
+    scheduler: str | None
+    checkpoint: str | None
     network: NetworkFlags
     reading: "ReadOptions"
     json: bool
@@ -46,18 +49,14 @@ def train(
         str, option("--target", "COL", "The column to predict, by name or 1-based position.")
     ],
     output: Annotated[str | None, option("--output", "MODEL", "Save the model.", "-o")] = None,
-    report: Annotated[str | None, option("--report", "FILE.html", "Write a report.")] = None,
+    report: flags.Report = None,
     task: Annotated[
         Literal["classification", "regression"] | None,
         option("--task", "TASK", "classification or regression; by default, as the target suits."),
     ] = None,
-    drop: Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out.")] = None,
-    categorical: Annotated[
-        list[str] | None, option("--categorical", "A,B", "Columns to read as categories.")
-    ] = None,
-    numeric: Annotated[
-        list[str] | None, option("--numeric", "A,B", "Columns to read as numbers.")
-    ] = None,
+    drop: flags.Drop = None,
+    categorical: flags.Categorical = None,
+    numeric: flags.Numeric = None,
     weight: Annotated[
         str | None, option("--weight", "COL", "How much each row counts, in fit and in scores.")
     ] = None,
@@ -65,9 +64,7 @@ def train(
         Literal["balanced"] | None,
         option("--class-weight", "balanced", "Make rare classes count as much as common ones."),
     ] = None,
-    positive: Annotated[
-        str | None, option("--positive", "LABEL", "Of two classes, the one that is looked for.")
-    ] = None,
+    positive: flags.Positive = None,
     test: Annotated[str | None, option("--test", "FILE", "Score on this file.")] = None,
     test_size: Annotated[
         float | None,
@@ -100,6 +97,17 @@ def train(
     ] = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
+    stream: Annotated[
+        bool, option("--stream", None, "Train from the disk, on more rows than memory holds.")
+    ] = False,
+    scheduler: Annotated[
+        str | None,
+        option("--scheduler", "ADDRESS", "Train on this Dask cluster, whose workers read DATA."),
+    ] = None,
+    checkpoint: Annotated[
+        str | None,
+        option("--checkpoint", "DIR", "With either of those: save as it goes, and resume."),
+    ] = None,
     hidden: flags.Hidden = None,
     activation: flags.Activation = None,
     loss: flags.Loss = None,
@@ -128,6 +136,7 @@ def train(
       briskmlp train sales.csv --target units --time date --refit -o sales.mlp
       briskmlp train visits.csv --target outcome --group patient --cv 5 --json
       briskmlp train concrete.csv --target 9 --hidden 8,4 --activation tanh --epochs 500
+      briskmlp train logs/ --target clicked --stream --checkpoint run -o clicks.mlp
     """
     request = Request(
         data=data,
@@ -151,14 +160,34 @@ def train(
         time_limit=time_limit,
         seed=seed,
         threads=threads,
+        stream=stream,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
         network=NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs),
         reading=flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first),
         json=json,
     )
     _refuse_conflicts(request)
-    from .training import run
+    if stream or scheduler is not None:
+        _refuse_what_needs_memory(request)
+        from .large.training import run
+    else:
+        from .training import run
 
     run(request)
+
+
+def _refuse_what_needs_memory(request: Request) -> None:
+    mode = "--stream" if request.stream else "--scheduler"
+    if request.stream and request.scheduler is not None:
+        misuse("--stream", "it cannot go with --scheduler. Choose one.")
+    if request.cv or request.refit:
+        flag = "--cv" if request.cv else "--refit"
+        misuse(flag, f"it cannot go with {mode}, which trains once. A small --test-size will do.")
+    if plain := request.network.given():
+        misuse(plain[0], f"it asks for one plain network, and {mode} trains a --preset.")
+    if request.data == "-" and not request.stream:
+        misuse("--scheduler", "the workers cannot read standard input. Name files that they see.")
 
 
 def _refuse_conflicts(request: Request) -> None:
@@ -174,6 +203,8 @@ def _refuse_conflicts(request: Request) -> None:
             misuse(first, f"it cannot go with {second}. Choose one.")
     if request.preset and (plain := request.network.given()):
         misuse("--preset", f"it cannot go with {plain[0]}, which asks for one plain network.")
+    if request.checkpoint is not None and not request.stream and request.scheduler is None:
+        misuse("--checkpoint", "it needs --stream or --scheduler.")
     if request.data == request.test == "-":
         misuse("--test", "standard input is already taken by DATA.")
     request.network.parameters()  # refuses a malformed --hidden before any file is read

@@ -1,0 +1,64 @@
+"""`briskmlp export`."""
+
+from typing import Annotated
+
+from .._errors import InputError, import_extra
+from . import console, flags
+from .flags import option
+
+
+def export(
+    model: flags.ModelFile,
+    output: Annotated[str, option("--output", "FILE.onnx", "The file to write.", "-o")],
+    check: Annotated[
+        str | None, option("--check", "DATA", "Compare ONNX Runtime with the model on these rows.")
+    ] = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    na_values: flags.NaValues = None,
+    header: flags.Header = None,
+    sheet: flags.Sheet = None,
+    day_first: flags.DayFirst = None,
+    json: flags.Json = False,
+) -> None:
+    """Write a model as ONNX, with the encoding of its columns inside.
+
+    With --check, the file is written only if it gives the model's answers within 1e-4.
+
+    \b
+    Examples:
+      briskmlp export churn.mlp -o churn.onnx
+      briskmlp export churn.mlp -o churn.onnx --check customers.csv
+    """
+    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
+    for module in ("onnx", "onnxruntime") if check else ("onnx",):
+        import_extra(module, "onnx", "Exporting to ONNX")
+    from .._atomic import replacing
+    from .._estimators.persistence.export import TOLERANCE, onnx_difference, to_onnx
+    from . import inputs
+    from .models import open_model
+
+    inputs.check_outputs({"-o": output}, model, check)
+    saved = open_model(model)
+    frame = None if check is None else inputs.read(check, reading, saved.columns).frame
+    result: dict[str, object] = {"output": output}
+    message = f"Wrote {output}."
+    with console.working("Exporting"), replacing(output) as scratch:
+        to_onnx(saved.estimator, scratch)
+        if frame is not None:
+            difference = onnx_difference(saved.estimator, scratch, saved.as_X(frame))
+            if not difference <= TOLERANCE:
+                raise InputError(
+                    f"On {check}, ONNX Runtime differs from the model by {difference:.2g}, more "
+                    f"than {TOLERANCE:g}. {output} was not written."
+                )
+            result |= {"rows": frame.height, "difference": difference, "tolerance": TOLERANCE}
+            message += (
+                f" On {frame.height:,} rows, ONNX Runtime matches the model: the largest "
+                f"difference is {difference:.2g}, and {TOLERANCE:g} is allowed."
+            )
+    if json:
+        console.show_json(result)
+    else:
+        console.show(message)

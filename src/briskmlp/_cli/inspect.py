@@ -1,0 +1,48 @@
+"""`briskmlp inspect`: its flags. `describing` does the work."""
+
+from typing import Annotated
+
+import typer
+
+from . import console, flags
+
+
+def inspect(
+    source: Annotated[
+        str, typer.Argument(metavar="DATA|MODEL", help="A table, - for standard input, or a model.")
+    ],
+    drop: flags.Drop = None,
+    categorical: flags.Categorical = None,
+    numeric: flags.Numeric = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    na_values: flags.NaValues = None,
+    header: flags.Header = None,
+    sheet: flags.Sheet = None,
+    day_first: flags.DayFirst = None,
+    json: flags.Json = False,
+) -> None:
+    """Show how each column of a table is read and why, or what a model holds.
+
+    \b
+    Examples:
+      briskmlp inspect customers.csv
+      briskmlp inspect readings.csv --na-values=-200 --day-first --json
+      briskmlp inspect churn.mlp
+    """
+    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
+    from .._formats.container import is_model_file
+
+    if is_model_file(source) or source.lower().endswith((".mlp", ".onnx")):
+        from .describing_models import describe_model
+
+        facts, text = describe_model(source)
+    else:
+        from .describing import describe_table
+
+        facts, text = describe_table(source, reading, drop or [], categorical or [], numeric or [])
+    if json:
+        console.show_json(facts)
+    else:
+        console.show(text)

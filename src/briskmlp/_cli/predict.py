@@ -1,0 +1,67 @@
+"""`briskmlp predict`: its flags. `predicting` does the work."""
+
+from typing import Annotated
+
+from . import console, flags
+from .flags import misuse, option
+
+
+def predict(
+    model: flags.ModelFile,
+    data: flags.Data,
+    output: Annotated[
+        str | None,
+        option(
+            "--output", "FILE", "A .csv, .tsv, .csv.gz, .jsonl or .parquet file to write.", "-o"
+        ),
+    ] = None,
+    proba: Annotated[bool, option("--proba", None, "Add each class's probability.")] = False,
+    threshold: Annotated[
+        float | None,
+        option("--threshold", "P", "Predict the positive class from this probability upwards."),
+    ] = None,
+    positive: flags.Positive = None,
+    keep: Annotated[
+        list[str] | None, option("--keep", "A,B", "Columns to copy to the output, such as an ID.")
+    ] = None,
+    strict: Annotated[
+        bool, option("--strict", None, "Refuse unseen levels and values far outside training.")
+    ] = False,
+    threads: flags.Threads = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    na_values: flags.NaValues = None,
+    header: flags.Header = None,
+    sheet: flags.Sheet = None,
+    day_first: flags.DayFirst = None,
+    json: Annotated[bool, option("--json", None, "Write JSON Lines, not CSV.")] = False,
+) -> None:
+    """Predict every row of a table, in order.
+
+    Writes CSV to standard output, unless -o names a file. The input may be of any length.
+
+    \b
+    Examples:
+      briskmlp predict churn.mlp new.csv
+      briskmlp predict churn.mlp new.csv --proba --keep id -o scored.parquet
+      briskmlp predict churn.mlp new.csv --threshold 0.3 --strict
+      cat new.csv | briskmlp predict churn.mlp - > scored.csv
+    """
+    if threshold is not None and not 0 <= threshold <= 1:
+        misuse("--threshold", f"give a probability from 0 to 1, not {threshold:g}.")
+    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
+    from . import inputs, predicting, sinks
+    from .models import open_model
+
+    output = None if output == "-" else output
+    inputs.check_outputs({"-o": output}, model, data)
+    form = sinks.form_of(output, json)
+    saved = open_model(model, threads)
+    answers = predicting.Answers.checked(saved, proba, threshold, positive)
+    with sinks.opened(output, form) as write:
+        rows = predicting.run(
+            saved, data, reading, answers, keep or [], strict, write, bool(output)
+        )
+    if output:
+        console.note(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {output}.")

@@ -1,0 +1,108 @@
+"""Reasons why a score may be too good: a column that gives the target away, and repeated rows."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from .._network.architecture import Array
+from .._table.columns import counted, listing, quoted
+from .._table.encoder import number_values
+from .._table.levels import as_text, canonical
+
+_SAMPLE_ROWS = 50_000
+_FEWEST_CHANGES = 8  # expected between neighbours; with fewer, a perfect order may be luck
+_SUSPECT = {True: 0.9, False: 0.97}  # for classes, and for numbers
+_SKETCH_SIZE = 512
+
+
+def strengths(typed: pl.DataFrame, truth: Array, classifies: bool) -> dict[str, float]:
+    """For each column, the share of the target's variation that it explains alone.
+
+    Sort the rows by the column. If it decides the target, neighbours have nearly the same target;
+    if it says nothing, they differ as any two rows do. (This is the idea of Chatterjee's ξ.)
+    """
+    rows = np.random.default_rng(0).permutation(len(truth))[:_SAMPLE_ROWS]  # ties in random order
+    y = truth[rows] if classifies else pl.Series(truth[rows]).rank().to_numpy() / len(rows)
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    unlike = 1 - shares @ shares
+    if unlike * len(y) < _FEWEST_CHANGES:
+        return dict.fromkeys(typed.columns, 0.0)
+    expected = unlike if classifies else 2 * y.var()
+    found = {}
+    for series in typed[rows]:
+        keys = _bits(series) if series.dtype == pl.String else number_values(series, "value")
+        order = np.argsort(keys, kind="stable")
+        steps = np.diff(y[order])
+        changes = steps != 0 if classifies else steps**2
+        if series.dtype == pl.String:  # levels have no order, so only rows of one level compare
+            changes = changes[np.diff(keys[order]) == 0]
+        # Even a perfect order of numbers changes once from each class to the next.
+        free = len(shares) - 1 if classifies and series.dtype != pl.String else 0
+        pairs = len(changes) - free
+        enough = 2 * pairs >= len(y)
+        found[series.name] = 1 - (changes.sum() - free) / (pairs * expected) if enough else 0.0
+    return found
+
+
+def leak_warnings(typed: pl.DataFrame, truth: Array, classifies: bool) -> list[str]:
+    """Give it training rows only."""
+    found = strengths(typed, truth, classifies)
+    suspects = [name for name, strength in found.items() if strength >= _SUSPECT[classifies]]
+    if not suspects:
+        return []
+    if len(suspects) == 1:
+        subject = f"Column {quoted(suspects[0])} gives the target away: alone, it explains"
+    else:
+        subject = f"Columns {listing(suspects, 10)} give the target away: each alone explains"
+    return [
+        f"{subject} {min(found[name] for name in suspects):.0%} of its variation. If that is not "
+        "known at the time of prediction, it is a leak and the scores are too good; drop it."
+    ]
+
+
+def row_hashes(typed: pl.DataFrame, y: Array, classifies: bool) -> Array:
+    """uint64 (rows,), the same on every machine and for every version of Polars."""
+    target = pl.Series(y.tolist() if y.dtype == object else y, strict=False)
+    hashes = _bits(as_text(target) if classifies else target)
+    for series in typed:
+        hashes = (hashes ^ _bits(series)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def _bits(series: pl.Series) -> Array:
+    if series.dtype != pl.String:
+        return np.nan_to_num(number_values(series, "value") + 0.0, nan=np.inf).view(np.uint64)
+    text = series.fill_null("")
+    levels = text.unique().to_list()
+    sums = [zlib.crc32(canonical(level).encode()) for level in levels]
+    return text.replace_strict(levels, sums, return_dtype=pl.UInt64).to_numpy()
+
+
+def duplicate_warnings(repeated: int, rows: int) -> list[str]:
+    if not repeated:
+        return []
+    return [
+        f"Duplicate rows across the split: {repeated:,} of the {counted(rows, 'test row')} also "
+        "occur in training, with the same features and target. If they are copies of one record, "
+        "the scores are too good; remove them, or split by group."
+    ]
+
+
+def sketch_of(hashes: Array) -> list[int]:
+    """The least hashes: a sample of the training rows that any other table can be checked for."""
+    return np.unique(hashes >> np.uint64(11))[:_SKETCH_SIZE].tolist()  # 53 bits, as JSON holds
+
+
+def overlap_warnings(sketch: Sequence[int], hashes: Array) -> list[str]:
+    hashes = hashes >> np.uint64(11)
+    comparable = hashes if len(sketch) < _SKETCH_SIZE else hashes[hashes <= sketch[-1]]
+    seen = np.isin(comparable, np.array(sketch, np.uint64))
+    if not seen.any():
+        return []
+    return [
+        f"About {max(seen.mean(), 0.01):.0%} of these rows are duplicates of rows that the model "
+        "was trained on. If they are the same records, the scores are too good."
+    ]

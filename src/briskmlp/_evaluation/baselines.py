@@ -1,0 +1,170 @@
+"""What a network has to beat: a constant, and a linear or logistic model."""
+
+import itertools
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import KFold
+
+from .._network.architecture import Array
+from .._table.encoder import Encoder, number_values
+from .._table.flattening import flatten
+from .._table.target import Quantities
+from .metrics import row_losses
+from .outcomes import CONSTANT, LINEAR
+
+_MOST_INDICATORS = 1000
+_MOST_NUMBERS = 20_000_000  # in the matrix that is fitted, times a tenth of the classes
+_ROWS_TO_CHOOSE_ON = 3000
+_PENALTIES = (0.01, 0.3, 3.0, 30.0, 1000.0)
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """Plain data, so that a model file can carry the baselines of its own training rows."""
+
+    constant: Array  # each class's share, or the mean as (1,)
+    weights: Array  # (features, classes or 1)
+    biases: Array
+    tamed: bool  # the numbers are the encoder's, whose outliers are drawn in, not the raw ones
+    max_levels: int
+    classifies: bool
+
+    def predict(self, encoder: Encoder, typed: pl.DataFrame) -> dict[str, Array]:
+        """Probabilities (rows, classes), or values (rows,), by baseline."""
+        step = max(1, _MOST_NUMBERS // max(len(self.weights), 1))
+        pieces = (typed.slice(start, step) for start in range(0, typed.height, step))
+        z = self.biases + np.concatenate(
+            [_features(encoder, x, self.tamed, self.max_levels) @ self.weights for x in pieces]
+        )
+        constant = np.tile(self.constant, (typed.height, 1))
+        if self.classifies:
+            return {CONSTANT: constant, LINEAR: softmax(z, axis=1)}
+        return {CONSTANT: constant[:, 0], LINEAR: z[:, 0]}
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Baselines":
+        arrays = {name: np.array(stored[name], float) for name in ("constant", "weights", "biases")}
+        arrays["weights"] = arrays["weights"].reshape(-1, len(arrays["biases"]))
+        fields: dict[str, Any] = stored | arrays
+        return cls(**fields)
+
+
+def fit_baselines(
+    encoder: Encoder,
+    typed: pl.DataFrame,
+    truth: Array,
+    n_classes: int | None,
+    weights: Array | None = None,
+    class_weights: Array | None = None,
+) -> Baselines:
+    """`truth` holds positions among `n_classes`, or values if that is None.
+
+    The penalty, and whether to tame outliers, are chosen by cross-validation on these rows.
+    """
+    weights = np.ones(len(truth)) if weights is None else weights / weights.max()
+    if n_classes is None:
+        constant = np.array([(weights / weights.sum()) @ truth])
+    else:
+        constant = np.bincount(truth, weights, n_classes) / weights.sum()
+    levels = _most_levels(encoder)
+    width = _features(encoder, typed.head(1), True, levels).shape[1]
+    count = max(2000, _MOST_NUMBERS // max(width * max((n_classes or 0) // 10, 1), 1))
+    rows = np.random.default_rng(0).permutation(len(truth))[:count]
+    if class_weights is not None:
+        weights = weights * class_weights[truth]
+        rows = rows[weights[rows] > 0]
+    y, weights = truth[rows], weights[rows] / weights[rows].mean()
+    if not width or len(y) < 3 or y.min() == y.max():
+        biases = constant if n_classes is None else np.log(constant.clip(1e-300))
+        flat = np.zeros((width, len(biases)))
+        return Baselines(constant, flat, biases, True, levels, n_classes is not None)
+    forms = {tamed: _features(encoder, typed[rows], tamed, levels) for tamed in (False, True)}
+    scales = {tamed: _standardise(x, len(encoder.numbers)) for tamed, x in forms.items()}
+    if n_classes is None:
+        tamed, slopes, biases = _ridge(forms, y, weights)
+    else:
+        tamed, slopes, biases = _logistic(forms, y, weights, n_classes)
+    mean, spread = scales[tamed]
+    slopes = slopes / spread[:, None]
+    return Baselines(constant, slopes, biases - mean @ slopes, tamed, levels, n_classes is not None)
+
+
+def _most_levels(encoder: Encoder) -> int:
+    """As many for each category as keeps the indicators affordable."""
+    sizes = np.array([category.n_codes for category in encoder.categories])
+    limits = (1000, 500, 250, 120, 60, 30, 16)
+    return next((n for n in limits if np.minimum(sizes, n).sum() <= _MOST_INDICATORS), 8)
+
+
+def _features(encoder: Encoder, typed: pl.DataFrame, tamed: bool, max_levels: int) -> Array:
+    x = flatten(encoder, typed, max_levels).astype(np.float64)
+    if not tamed:  # or else a network would beat this baseline on data that is exactly linear
+        for index, number in enumerate(encoder.numbers):
+            x[:, index] = number.standardise(number_values(typed[number.column], number.part))
+    return x
+
+
+def _standardise(x: Array, numbers: int) -> tuple[Array, Array]:
+    """In place. Indicators are centred but keep their size, so that a rare level counts little."""
+    mean, spread = x.mean(axis=0), np.ones(x.shape[1])
+    spread[:numbers] = np.maximum(x[:, :numbers].std(axis=0), 1e-6)
+    x -= mean
+    x /= spread
+    return mean, spread
+
+
+def _ridge(forms: dict[bool, Array], y: Array, weights: Array) -> tuple[bool, Array, Array]:
+    target = Quantities.fit(y[:, None], clip=False)
+    standard = target.encode(y[:, None])[:, 0]
+    fits = {
+        tamed: RidgeCV((1e-6, *_PENALTIES)).fit(x, standard, weights) for tamed, x in forms.items()
+    }
+    tamed = max(fits, key=lambda form: fits[form].best_score_)
+    best = fits[tamed]
+    return tamed, best.coef_[:, None] * target.scale, target.decode(np.array([best.intercept_]))
+
+
+def _logistic(
+    forms: dict[bool, Array], y: Array, weights: Array, n_classes: int
+) -> tuple[bool, Array, Array]:
+    count = min(len(y), _ROWS_TO_CHOOSE_ON)
+    folds = list(KFold(3).split(np.arange(count)))  # the rows are shuffled already
+    folds = [(fit, check) for fit, check in folds if len(np.unique(y[fit])) > 1]
+
+    def held_out_loss(choice: tuple[bool, float]) -> float:
+        x, total = forms[choice[0]], 0.0
+        for fit, check in folds:
+            slopes, biases = _fit_logistic(x[fit], y[fit], weights[fit], choice[1], n_classes)
+            chances = softmax(x[check] @ slopes + biases, axis=1)
+            total += weights[check] @ row_losses(y[check], chances)
+        return total
+
+    tamed, penalty = True, 1.0
+    if count * forms[True].shape[1] * n_classes <= _MOST_NUMBERS:
+        tamed, penalty = min(itertools.product(forms, _PENALTIES[:4]), key=held_out_loss)
+    return tamed, *_fit_logistic(forms[tamed], y, weights, penalty, n_classes)
+
+
+def _fit_logistic(
+    x: Array, y: Array, weights: Array, penalty: float, n_classes: int
+) -> tuple[Array, Array]:
+    """Softmax weights for all classes. One that these rows lack gets almost no chance."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # separable classes never converge
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        fitted = LogisticRegression(C=1 / penalty, max_iter=200).fit(x, y, weights)
+    slopes, biases = np.zeros((x.shape[1], n_classes)), np.full(n_classes, -30.0)
+    biases[fitted.classes_] = 0.0
+    scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second
+    slopes[:, scored], biases[scored] = fitted.coef_.T, fitted.intercept_
+    return slopes, biases

@@ -1,0 +1,84 @@
+"""What was true of the held-out rows, and what each contestant predicted for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError
+from .._network.architecture import Array
+from .._table.columns import listing, quoted
+from .._table.levels import canonical
+
+NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    #: (rows,): positions in `labels`, or the values of a regression.
+    truth: Array
+    #: By contestant: probabilities (rows, labels), or values (rows,). Baselines may be absent.
+    predicted: dict[str, Array]
+    #: None for regression.
+    labels: Sequence[Any] | None = None
+    weights: Array | None = None
+    #: Whole numbers. Rows that share one are not independent, which widens the intervals.
+    units: Array | None = None
+    #: Of two labels, the position of the one that is looked for.
+    positive: int = 1
+    #: Training weighted the classes, so its probabilities are not meant to match their shares.
+    rebalanced: bool = False
+
+    @property
+    def shares(self) -> Array:
+        """Each row's share of the total weight."""
+        if self.weights is None:
+            return np.full(len(self.truth), 1 / len(self.truth))
+        scaled = self.weights / self.weights.max()
+        return scaled / scaled.sum()
+
+
+def label_text(label: Any) -> str:
+    return str(label).lower() if isinstance(label, bool | np.bool_) else str(label)
+
+
+def _finder(labels: Sequence[Any]) -> dict[Any, int]:
+    """Another file may write the label 1 as "1.0", or True as "TRUE"."""
+    spelled = {canonical(str(label)): index for index, label in enumerate(labels)}
+    return spelled | {label: index for index, label in enumerate(labels)}
+
+
+def positions(values: Array, labels: Sequence[Any]) -> Array:
+    """Where each value is in `labels`, or -1."""
+    finder, listed = _finder(labels), values.tolist()
+    found = {
+        value: finder.get(value, finder.get(canonical(str(value)), -1)) for value in set(listed)
+    }
+    return np.fromiter(map(found.__getitem__, listed), np.intp, len(listed))
+
+
+def with_new_labels(labels: Sequence[Any], values: Array) -> list[Any]:
+    """`labels`, and then those of `values` that are not among them."""
+    return [*labels, *dict.fromkeys(values[positions(values, labels) < 0].tolist())]
+
+
+def widened(probabilities: Array, known: Array, labels: Sequence[Any]) -> Array:
+    """Columns for `known` classes as columns for all `labels`. The others have no chance."""
+    wide = np.zeros((len(probabilities), len(labels)))
+    wide[:, positions(known, labels)] = probabilities
+    return wide
+
+
+def positive_position(positive: Any, labels: Sequence[Any] | None, option: str) -> int:
+    """By default the second of two labels, which is 1, true or yes."""
+    if positive is None:
+        return 1
+    if labels is None or len(labels) != 2:
+        found = "this is regression" if labels is None else f"there are {len(labels):,}"
+        raise InputError(f"{option} needs a target of two classes, but {found}. Leave it out.")
+    position = int(positions(np.array([positive], object), labels)[0])
+    if position < 0:
+        known = listing([label_text(label) for label in labels])
+        raise InputError(f"{option}: there is no class {quoted(str(positive))}, only {known}.")
+    return position

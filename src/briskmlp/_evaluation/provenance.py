@@ -1,0 +1,38 @@
+"""What a model file records of the training behind it."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from .._estimators.persistence.files import get_metadata, set_metadata
+from .._table.columns import Column
+from .baselines import Baselines
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """A model that was saved straight after `fit` has none of it."""
+
+    target: Column | None = None  # with its spelling in the training file
+    weight: str | None = None
+    positive: str | None = None
+    rows: int | None = None  # that this very model was trained on
+    state: str | None = None  # "scored", "refit" or "interrupted"
+    evaluation: dict[str, Any] | None = None  # `Evaluation.to_dict()`, with None for NaN
+    baselines: Baselines | None = None
+    sketch: list[int] | None = None  # `audit.sketch_of` the training rows
+
+    def attach_to(self, estimator: Any) -> None:
+        stored = vars(self) | {
+            "target": self.target and asdict(self.target),
+            "baselines": self.baselines and self.baselines.to_json(),
+        }
+        set_metadata(estimator, json.loads(json.dumps(stored), parse_constant=lambda _: None))
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Provenance":
+        metadata = get_metadata(estimator)
+        stored: dict[str, Any] = {field.name: metadata.get(field.name) for field in fields(cls)}
+        stored["target"] = stored["target"] and Column(**stored["target"])
+        stored["baselines"] = stored["baselines"] and Baselines.from_json(stored["baselines"])
+        return cls(**stored)

@@ -1,0 +1,202 @@
+"""A report's charts, as inline SVG that is sized for a phone and scales up."""
+
+import io
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.dates
+import matplotlib.style
+import numpy as np
+from markupsafe import Markup, escape
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from .._evaluation.curves import Line, ValueViews
+from .._evaluation.probing import Effect
+from ..plots import plot_history
+from ..plots._style import INK, MARKERS, MUTED, PALETTE, label, literal_legend
+
+_STYLE = {
+    "svg.fonttype": "none",  # text stays text, so the browser finds fonts for any script
+    "svg.hashsalt": "briskmlp",
+    "font.size": 10.5,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": MUTED,
+    "grid.alpha": 0.15,
+    "legend.fontsize": 9.5,
+    "lines.linewidth": 2,
+}
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (3, 1)))
+_GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": ":"}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Draw inside this, whatever the user's own matplotlib settings are."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _axes(height: float = 3.1) -> Axes:
+    return Figure((4.2, height), layout="constrained").subplots()
+
+
+def _svg(ax: Axes, description: str) -> Markup:
+    text = io.StringIO()
+    figure: Any = ax.figure
+    figure.savefig(text, format="svg", transparent=True)
+    view, body = re.findall(r'<svg [^>]*viewBox="([^"]*)"[^>]*>(.*)', text.getvalue(), re.S)[0]
+    body = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", body, flags=re.S)
+    body = re.sub(r'<g id="[^"]*"', "<g", body)  # every chart would repeat these
+    opening = f'<svg viewBox="{view}" role="img" aria-label="{escape(description)}">'
+    return Markup(opening + body)  # matplotlib has escaped the labels
+
+
+def _legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """Beneath the chart, where it hides nothing."""
+    columns = max(1, min(3, 48 // (max(len(label(name)) for name in names) + 6)))
+    figure: Any = ax.figure
+    figure.set_figheight(figure.get_figheight() + 0.24 * -(-len(names) // columns))
+    literal_legend(figure, handles, names, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def _as_shares(ax: Axes, across: str, up: str) -> None:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=across, ylabel=up)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+
+
+def _as_numbers(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_tick))
+
+
+def _tick(value: float, _: int) -> str:
+    size, suffix = abs(value), ""
+    if 1e4 <= size < 1e15:
+        power = int(math.log10(size)) // 3
+        value, suffix = value / 1000**power, " kMBT"[power]
+    return f"{value + 0.0:.9g}{suffix}".replace("-", "−")
+
+
+def _lines(ax: Axes, lines: Sequence[Line], baseline: str, **settings: Any) -> None:
+    handles = [
+        ax.plot(line.x, line.y, color=colour, linestyle=dashes, **settings)[0]
+        for line, colour, dashes in zip(lines, PALETTE, _DASHES, strict=False)
+    ]
+    _legend(ax, handles, [baseline if line.is_baseline else line.name for line in lines])
+
+
+def learning(estimator: Any) -> Markup | None:
+    if not getattr(estimator, "loss_curve_", None):
+        return None
+    ax = plot_history(estimator, ax=_axes())
+    return _svg(ax, "Loss through the training")
+
+
+def roc(lines: Sequence[Line]) -> Markup:
+    ax = _axes()
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    _lines(ax, lines, "logistic baseline")
+    _as_shares(ax, "false alarms", "cases found")
+    return _svg(ax, "ROC curve")
+
+
+def precision_recall(lines: Sequence[Line], prevalence: float | None) -> Markup:
+    ax = _axes()
+    if prevalence is not None:
+        ax.axhline(prevalence, **_GUIDE)
+    _lines(ax, lines, "logistic baseline", drawstyle="steps-post")
+    _as_shares(ax, "cases found (recall)", "flags that are right (precision)")
+    return _svg(ax, "Precision-recall curve")
+
+
+def calibration(line: Line) -> Markup:
+    ax = _axes()
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    ax.plot(line.x, line.y, "o-", color=PALETTE[0], clip_on=False)
+    _as_shares(ax, "probability given", "how often it came true")
+    return _svg(ax, "Calibration")
+
+
+def predicted_against_actual(views: ValueViews) -> Markup:
+    ax = _scatter(views.actual, views.predicted, "actual", "predicted")
+    ends = [function([views.actual, views.predicted]) for function in (np.min, np.max)]
+    ax.plot(ends, ends, **_GUIDE)
+    return _svg(ax, "Predicted against actual")
+
+
+def residuals(views: ValueViews) -> Markup:
+    ax = _scatter(
+        views.predicted, views.actual - views.predicted, "predicted", "actual − predicted"
+    )
+    ax.axhline(0, **_GUIDE)
+    return _svg(ax, "Residuals")
+
+
+def _scatter(x: Any, y: Any, across: str, up: str) -> Axes:
+    ax = _axes(3.5)
+    alpha = float(np.clip(150 / len(x), 0.25, 0.7))
+    ax.plot(x, y, "o", color=PALETTE[0], alpha=alpha, markersize=4, markeredgewidth=0)
+    ax.set(xlabel=across, ylabel=up)
+    _as_numbers(ax.xaxis, ax.yaxis)
+    return ax
+
+
+def effect(found: Effect, limits: tuple[float, float], is_probability: bool) -> Markup:
+    """All of a report's effects share `limits`, so that their sizes can be compared."""
+    is_levels = isinstance(found.values[0], str)
+    ax = _axes(max(1.7, 0.9 + 0.27 * len(found.values)) if is_levels else 2.7)
+    handles = _level_dots(ax, found) if is_levels else _value_lines(ax, found)
+    axis = ax.xaxis if is_levels else ax.yaxis
+    axis.set_label_text("average probability" if is_probability else "average prediction")
+    ax.set(**{"xlim" if is_levels else "ylim": limits})
+    _as_numbers(axis)
+    if is_probability:
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    if len(handles) > 1:
+        _legend(ax, handles, list(found.lines))
+    return _svg(ax, f"Effect of {found.column.name}")
+
+
+def _level_dots(ax: Axes, found: Effect) -> list[Any]:
+    places = np.arange(len(found.values))
+    ax.set_yticks(places, [label(value) for value in found.values], parse_math=False)
+    ax.set_ylim(len(places) - 0.5, -0.5)
+    return [
+        ax.plot(means, places, marker, color=colour, markersize=8, clip_on=False)[0]
+        for means, colour, marker in zip(found.lines.values(), PALETTE, MARKERS, strict=False)
+    ]
+
+
+def _value_lines(ax: Axes, found: Effect) -> list[Any]:
+    marker = "o" if len(found.values) <= 8 else ""
+    handles = [
+        ax.plot(found.values, means, color=colour, linestyle=dashes, marker=marker)[0]
+        for means, colour, dashes in zip(found.lines.values(), PALETTE, _DASHES, strict=False)
+    ]
+    if found.column.kind != "datetime":
+        _as_numbers(ax.xaxis)
+        if all(value == int(value) for value in found.values):
+            ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+        return handles
+    dates: Any = matplotlib.dates
+    locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+    ax.xaxis.set_major_locator(locator)
+    clock = dates.DateFormatter("%H:%M")
+    ax.xaxis.set_major_formatter(
+        clock if found.column.time_of_day else dates.ConciseDateFormatter(locator)
+    )
+    return handles
