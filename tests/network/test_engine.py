@@ -148,17 +148,18 @@ def test_updates_with_dropout_decay_and_a_short_last_batch(dtype, kind, rule):
 
 @both_types
 @pytest.mark.parametrize("kind", ["dense", "sparse", "table"])
-def test_any_thread_count_gives_the_same_bits(dtype, kind, monkeypatch):
-    architecture = Architecture((300, 130, 70, 5), "relu", "softmax")
+@pytest.mark.parametrize("hidden", [(130, 70), (9,)], ids=["large", "sharded"])
+def test_any_thread_count_gives_the_same_bits(dtype, kind, hidden, monkeypatch):
+    architecture = Architecture((300, *hidden, 5), "relu", "softmax")
     if kind == "table":
-        architecture = cases.table_architecture(
-            cases.EMBEDDINGS[0], (130, 70), 5, "relu", "softmax"
-        )
+        architecture = cases.table_architecture(cases.EMBEDDINGS[0], hidden, 5, "relu", "softmax")
     rng = np.random.default_rng(0)
     network = cases.random_network(architecture, rng, dtype)
     x, y = cases.random_inputs(architecture, 1100, rng), rng.integers(5, size=1100)
     rows = Rows.of(scipy.sparse.csr_array(x) if kind == "sparse" else x, y, dtype=dtype)
     monkeypatch.setattr(engine_module, "_THREAD_WORK", 1)
+    monkeypatch.setattr(engine_module, "_SHARDED_THREAD_WORK", 1)
+    monkeypatch.setattr(engine_module.ThreadChooser, "choose", lambda _, threads, in_doubt: threads)
     monkeypatch.setattr(engine_module, "_THREAD_START_WORK", 0)
     for batch_size in 3, 100, 500:
         results = set()

@@ -13,9 +13,18 @@ def _leaky(a: Vector, slope: Vector) -> tuple[Vector, Vector]:
     return (a > 0.0).choose(a, a * slope), (a > 0.0).choose(1.0, slope)
 
 
+def relu(a: Vector) -> Vector:
+    return at_least(a, 0.0)
+
+
+def through_relu(h: Vector, error: Vector) -> Vector:
+    """error ⊙ f'(a). h has the sign of a, so plain ReLU keeps no slopes."""
+    return (h > 0.0).choose(error, 0.0)
+
+
 @traced("pair")
 def _relu(a: Vector) -> tuple[Vector, Vector]:
-    return at_least(a, 0.0), (a > 0.0).choose(1.0, 0.0)
+    return relu(a), through_relu(a, a.like(1.0))
 
 
 @traced("pair")
@@ -74,10 +83,6 @@ def activate(
     """
     width, stride, step = stage.width, stage.stride, lanes(work)
     values = work + (stage.values + first * stride)
-    if stage.slopes < 0:  # plain ReLU, whose slope can be read from h
-        for offset in range(0, rows * stride, step):
-            store(values + offset, _relu(load(values + offset))[0])
-        return
     slopes = work + (stage.slopes + first * stride)
     bends = work + (stage.bends + first * stride)
     activation, has_gains, padded = stage.activation, stage.gains >= 0, stage.vectors * step
@@ -100,11 +105,6 @@ def activate(
                 values[row * stride + unit] = 0.0
 
 
-@traced("vector")
-def _where_positive(h: Vector, error: Vector) -> Vector:
-    return (h > 0.0).choose(error, 0.0)
-
-
 @kernel
 def apply_slopes(stage: Record, work: Span, first: int, rows: int) -> None:
     """Turn ∂J/∂h into ∂J/∂a in place, and `bends` into each row's ∂J/∂gain."""
@@ -114,11 +114,6 @@ def apply_slopes(stage: Record, work: Span, first: int, rows: int) -> None:
         bends = work + stage.bends
         for offset in range(start, stop, step):
             store(bends + offset, load(bends + offset) * load(errors + offset))
-    if stage.slopes < 0:
-        values = work + stage.values
-        for offset in range(start, stop, step):
-            store(errors + offset, _where_positive(load(values + offset), load(errors + offset)))
-    else:
-        slopes = work + stage.slopes
-        for offset in range(start, stop, step):
-            store(errors + offset, load(errors + offset) * load(slopes + offset))
+    slopes = work + stage.slopes
+    for offset in range(start, stop, step):
+        store(errors + offset, load(errors + offset) * load(slopes + offset))

@@ -96,6 +96,9 @@ def _register(key: Any, formula: Any, result_type: Callable[..., Any], *accepted
 
     @lower_builtin(key, *(accepted or [types.VarArg(types.Any)]))
     def _lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        # The loops are vectorised and unrolled by hand. Left to itself LLVM would do both again,
+        # which doubles the time to compile and slows the short loops of a small batch.
+        builder.function.attributes.add("optsize")
         wrapped = [_wrap(context, builder, *pair) for pair in zip(call.args, values, strict=True)]
         return _unwrap(context, builder, call.return_type, formula(*wrapped))
 
@@ -123,7 +126,7 @@ def traced(returns: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return register
 
 
-def _set_item(span: Span, offset: Index, number: Value) -> None:
+def _set_float(span: Span, offset: Index, number: Value) -> None:
     # Going through a vector converts the number; LLVM folds the detour away.
     span[offset] = Value(
         span.builder, span.builder.extract_element(span.repeat(number).value, INT32(0))
@@ -145,7 +148,8 @@ def _register_operators() -> None:
     position = (SpanType, types.Integer)
     _register(operator.add, operator.add, lambda span, _: span, *position)
     _register(operator.getitem, operator.getitem, lambda span, _: span.dtype, *position)
-    _register(operator.setitem, _set_item, lambda *_: types.none, *position, types.Float)
+    _register(operator.setitem, _set_float, lambda *_: types.none, *position, types.Float)
+    _register(operator.setitem, operator.setitem, lambda *_: types.none, *position, types.Integer)
 
 
 _register_operators()
@@ -181,6 +185,11 @@ def repeat(like: Span, number: Value) -> Vector:
 @traced("nothing")
 def prefetch(position: Span) -> None:
     position.prefetch()
+
+
+@traced("nothing")
+def prefetch_to_write(position: Span) -> None:
+    position.prefetch(to_write=True)
 
 
 @traced("number")

@@ -54,12 +54,12 @@ class Input(IntEnum):
 
 
 class Part(IntEnum):
-    """The kinds of parameter, each with its own gradient."""
+    """The kinds of parameter, each with its own gradient. The kernels rely on this order."""
 
     WEIGHTS = 0
     BIASES = 1
-    GAINS = 2
-    OUTPUT_WEIGHTS = 3
+    OUTPUT_WEIGHTS = 2
+    GAINS = 3
     OUTPUT_BIASES = 4
     SPARSE_WEIGHTS = 5
     WAVES = 6

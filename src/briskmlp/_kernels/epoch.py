@@ -2,73 +2,34 @@
 
 A batch is worked in chunks that fit the cache, and a chunk in two phases. First each block of rows
 goes forward and back. Then each block of parameters sums its gradient over the chunk and, at the
-batch's end, takes its step. No number is summed by more than one thread, so the result does not
-depend on how many there are.
+batch's end, takes its step.
+
+A small network is *sharded*: each block of rows also sums a gradient of its own, in the thread's
+own workspace, so that cores exchange a few parameters and not many activations. The blocks then
+depend on the shapes alone. Either way every sum has one order, whatever the number of threads.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-from .bridge import lanes, prefetch, repeat, span, store
+from .bridge import lanes, span
 from .codes import Input, Mode, Part, Rule
-from .compiling import entry_point, inlined, kernel
-from .embeddings import embed, embedding_gradient
-from .layers import backward, dense_gradient, forward, gather
-from .losses import activate_outputs, score_outputs
+from .compiling import entry_point
+from .jobs import (
+    Block,
+    Examples,
+    one_row_gradient,
+    pass_rows,
+    sum_gradient,
+    sum_shards,
+    summed_loss,
+)
 from .machine import flush_denormals, restore_denormals
 from .optimisers import Step, update
-from .records import DECAY, DROPOUT, GRADIENT, RATE, Record
-from .sparse import SparseRows, sparse_forward, sparse_gradient
-from .teamwork import claim, finish_phase, job_in_turn
-from .values import Grid, Span
-
-
-@inlined
-def _gather_targets(
-    plan: Record,
-    stride: int,
-    work: Span,
-    y: Any,
-    weights: Any,
-    order: Span,
-    first: int,
-    rows: int,
-    scale: float,
-) -> None:
-    """Targets as (units, rows), and each row's share of its batch's weight."""
-    targets, shares, width = (
-        work + (plan.targets + first),
-        work + (plan.weights + first),
-        y.shape[1],
-    )
-    store(shares + (rows - 1) // lanes(work) * lanes(work), repeat(work, 0.0))
-    for row in range(rows):
-        source = span(y) + order[row] * width
-        for unit in range(width):
-            targets[unit * stride + row] = source[unit]
-        shares[row] = scale * span(weights)[order[row]] if len(weights) > 0 else scale
-
-
-@kernel
-def _write_predictions(
-    plan: Record, stage: Record, work: Span, first: int, rows: int, out: Span
-) -> None:
-    units, stride = stage.width, stage.stride
-    logits, results = work + (stage.values + first), work + (stage.values + first)
-    if not plan.raw_outputs:
-        results = work + (stage.errors + first)
-        for row in range(0, rows, lanes(work)):
-            activate_outputs(plan.output, logits + row, results + row, units, stride)
-    for row in range(rows):
-        for unit in range(units):
-            out[row * units + unit] = results[unit * stride + row]
-
-
-@inlined
-def _clear(task: Record, out: Grid) -> None:
-    for run in range(task.runs):
-        for vector in range(task.length):
-            store(out.start + (run * out.down + vector * out.across), repeat(out.start, 0.0))
+from .records import DECAY, DROPOUT, FIRST_SHARD, GRADIENT, RATE, Record
+from .sparse import SparseRows
+from .teamwork import SLOT, call_over, claim, finish_phase, job_in_turn
+from .values import Grid
 
 
 def _make_run(kind: Input) -> Callable[..., None]:
@@ -77,9 +38,9 @@ def _make_run(kind: Input) -> Callable[..., None]:
     def run(
         plans: Record,
         stages: Record,
-        columns: Record,
+        table_columns: Record,
         tasks: Record,
-        state_array: Any,  # (4, parameters); the rows are named in `records`
+        state_array: Any,  # (rows named in `records`, parameters)
         work_array: Any,
         scratch_array: Any,  # this thread's own
         x: Any,  # (rows, features), or (1, entries) of a CSR matrix with the next two
@@ -90,7 +51,7 @@ def _make_run(kind: Input) -> Callable[..., None]:
         order_array: Any,  # the rows to visit
         batch_weights: Any,  # (batches,) or empty
         schedule: Any,
-        totals: Any,  # out: the loss, then each task's penalty; both times the batch's rows
+        totals_array: Any,  # out: (jobs, SLOT), a job's (loss, penalty) times its batch's rows
         predictions: Any,  # out: (len(order), outputs)
         board_array: Any,
         position: int,  # the stretch of `order` to work through; both ends lie between chunks
@@ -99,14 +60,17 @@ def _make_run(kind: Input) -> Callable[..., None]:
         threads: int,
     ) -> None:
         control = flush_denormals(thread)
-        plan, inputs, outputs = plans[0], stages[0], stages[len(stages) - 1]
-        state, size = span(state_array), state_array.shape[1]
+        plan, state, size = plans[0], span(state_array), state_array.shape[1]
         work, scratch, board = span(work_array), span(scratch_array), span(board_array)
-        sparse = SparseRows(span(x), span(x_columns), span(x_starts))
-        mode, batch_size, block_rows = plan.mode, plan.batch_size, plan.block_rows
+        totals, shards, step_size = span(totals_array), state + FIRST_SHARD * size, lanes(work)
+        columns = table_columns if is_table else None
+        sparse = SparseRows(span(x), span(x_columns), span(x_starts)) if is_sparse else None
+        data = Examples(span(x), x.shape[1], span(y), y.shape[1], span(weights), len(weights) > 0)
+        batch_size, block_rows, sharded = plan.batch_size, plan.block_rows, plan.sharded
         batch, row_count = position // batch_size, len(order_array)
         momentum_power = plan.momentum ** float(plan.step + batch + 1)
         beta_2_power = plan.beta_2 ** float(plan.step + batch + 1)
+        jobs = len(tasks) if plan.mode == Mode.TRAIN else 1
         phase, due = 0, 0
         while position < stop:
             batch_start = batch * batch_size
@@ -116,94 +80,74 @@ def _make_run(kind: Input) -> Callable[..., None]:
             settings = span(schedule) + 3 * min(batch, len(schedule) - 1)
             order = span(order_array) + position
 
-            phase += 1
-            blocks, done = 1 if rows <= block_rows else (rows + block_rows - 1) // block_rows, 0
+            blocks = 1 if rows <= block_rows else (rows + block_rows - 1) // block_rows
+            phase, due, done = phase + 1, due + blocks, 0
             for turn in range(blocks):
-                block = job_in_turn(turn, blocks, thread, threads)
-                if not claim(board, block, phase, threads):
+                job = job_in_turn(turn, blocks, thread, threads)
+                if not claim(board, job, phase, threads):
                     continue
                 done += 1
-                first = block * block_rows
-                count, chosen = min(block_rows, rows - first), order + first
-                rows_left = row_count - position - first
-                if mode != Mode.PREDICT:
-                    if rows_left > 8:
-                        prefetch(span(y) + chosen[8] * y.shape[1])
-                    _gather_targets(
-                        plan, outputs.stride, work, y, weights, chosen, first, count, scale
-                    )
-                if is_sparse:
-                    sparse_forward(stages, state, work, sparse, chosen, first, count)
-                else:
-                    stride = plan.gathered_stride
-                    gathered = work + (plan.gathered + first * stride)
-                    gather(gathered, stride, span(x), x.shape[1], chosen, count, rows_left)
-                if is_table:
-                    embed(plan, inputs, columns, state, work, scratch, first, count)
-                forward(
-                    plan, stages, state, work, first, count, is_sparse,
-                    settings[DROPOUT], plan.step + batch, position - batch_start + first,
+                if sharded and threads > 1:
+                    call_over(state, size if done == 1 else 0, False)
+                    call_over(shards + job * size, size, True)
+                start = job * block_rows
+                count, place = min(block_rows, rows - start), position + start
+                block = Block(
+                    order + start, count, row_count - place, 0 if sharded else start,
+                    place - batch_start, plan.step + batch, settings[DROPOUT], scale,
                 )  # fmt: skip
-                if mode == Mode.PREDICT:
-                    out = span(predictions) + (position + first) * outputs.width
-                    _write_predictions(plan, outputs, work, first, count, out)
-                    continue
-                score_outputs(plan, outputs, work, first, count, y.shape[1] < outputs.width)
-                if mode == Mode.TRAIN:
-                    backward(plan, stages, state, work, first, count)
-            due += blocks
+                out = span(predictions) + place * predictions.shape[1]
+                pass_rows(plan, stages, columns, sparse, data, state, work, scratch, block, out)
+                if sharded:
+                    totals[job * SLOT] += summed_loss(plan, work, count) * batch_rows
+                    for index in range(len(tasks)):
+                        task = tasks[index]
+                        shard = Grid(shards + (job * size + task.offset), task.pitch, step_size)
+                        sum_gradient(
+                            plan, stages, columns, sparse, task, state, work, scratch,
+                            block.order, count, shard, False,
+                        )  # fmt: skip
             if not finish_phase(board, done, due, threads):
                 break
 
-            phase += 1
             adds, ends_batch = position > batch_start, position + rows == batch_start + batch_rows
             rate = settings[RATE]
             if plan.rule == Rule.ADAM:
                 rate *= (1.0 - beta_2_power) ** 0.5 / (1.0 - momentum_power)
             step = Step(rate, settings[RATE] * settings[DECAY], plan.penalty * scale)
-            jobs, done = 1 + (len(tasks) if mode == Mode.TRAIN else 0), 0
+            phase, due, done = phase + 1, due + jobs, 0
             for turn in range(jobs):
                 job = job_in_turn(turn, jobs, thread, threads)
                 if not claim(board, job, phase, threads):
                     continue
                 done += 1
-                if job == 0:
-                    loss = 0.0
-                    for row in range(rows):
-                        loss += work[plan.losses + row]
-                    span(totals)[0] += loss * batch_rows
+                if job == 0 and not sharded and plan.mode != Mode.PREDICT:
+                    totals[0] += summed_loss(plan, work, rows) * batch_rows
+                if plan.mode != Mode.TRAIN:
                     continue
-                task = tasks[job - 1]
+                task, factors = tasks[job], Grid(work + plan.one, 0, 0)
                 if rows == batch_rows:  # the whole batch: its gradient need not leave the cache
-                    gradient = Grid(scratch, (task.length + 2) * lanes(work), lanes(work))
+                    gradient = Grid(scratch + plan.knots, (task.length + 2) * step_size, step_size)
                 else:
-                    gradient = Grid(
-                        state + (GRADIENT * size + task.offset), task.pitch, lanes(work)
-                    )
-                factors = Grid(work + plan.one, 0, 0)
-                if batch_rows == 1 and task.part == Part.WEIGHTS:
-                    errors = work + (stages[task.stage].errors + task.unit)
-                    gradient = Grid(errors, lanes(work), 0)
-                    factors = Grid(work + (stages[task.stage - 1].values + task.first), 0, 1)
-                elif batch_rows == 1 and task.part == Part.BIASES:
-                    gradient = Grid(work + stages[task.stage].errors, 0, lanes(work))
-                elif task.part <= Part.OUTPUT_BIASES:
-                    dense_gradient(plan, stages, task, work, gradient, adds, rows)
+                    gradient = Grid(state + (GRADIENT * size + task.offset), task.pitch, step_size)
+                if sharded:
+                    if threads > 1:
+                        extent = (task.runs - 1) * task.pitch + task.length * step_size
+                        for shard_number in range(blocks):
+                            call_over(shards + (shard_number * size + task.offset), extent, False)
+                        call_over(state + task.offset, extent, True)
+                    sum_shards(task, shards, size, blocks, gradient, adds)
+                elif batch_rows == 1 and task.part <= Part.OUTPUT_WEIGHTS:
+                    gradient, factors = one_row_gradient(plan, stages, task, work)
                 else:
-                    if not adds:
-                        _clear(task, gradient)
-                    if is_sparse:
-                        sparse_gradient(stages, task, work, gradient, sparse, order, rows)
-                    if is_table:
-                        sums = scratch + gradient.down
-                        embedding_gradient(
-                            plan, inputs, columns, task, state, work, sums, gradient.start, rows
-                        )
+                    sum_gradient(
+                        plan, stages, columns, sparse, task, state, work, scratch,
+                        order, rows, gradient, adds,
+                    )  # fmt: skip
                 if ends_batch:
                     squares = update(plan, task, state, size, gradient, factors, step)
                     if task.penalised * step.penalty > 0.0:
-                        span(totals)[job] += 0.5 * step.penalty * squares * batch_rows
-            due += jobs
+                        totals[job * SLOT + 1] += 0.5 * step.penalty * squares * batch_rows
             if not finish_phase(board, done, due, threads):
                 break
 

@@ -4,11 +4,11 @@ from .activations import activate, apply_slopes
 from .bridge import lanes, load, prefetch, repeat, store, total
 from .codes import Part
 from .compiling import inlined, kernel
-from .products import multiply, multiply_transposed
+from .products import AS_IS, RELU, THROUGH_RELU, Finish, multiply, multiply_transposed
 from .records import Record
 from .values import Grid, Span
 
-_PREFETCH_ROWS = 8
+PREFETCH_ROWS = 8
 # Spreads the dropout streams of successive steps and layers over the 32-bit counters.
 STREAM_SPACING = 0x9E3779B1
 
@@ -19,9 +19,12 @@ def gather(
 ) -> None:
     """Copy the rows of `source` that `order` names. It has `rows_left` entries to look ahead in."""
     step = lanes(out)
+    distance = (
+        max(rows, PREFETCH_ROWS) if width <= 16 * step else 2
+    )  # long rows prefetch themselves
     for row in range(rows):
-        if row + _PREFETCH_ROWS < rows_left:
-            ahead = source + order[row + _PREFETCH_ROWS] * width
+        if row + distance < rows_left:
+            ahead = source + order[row + distance] * width
             for column in range(0, min(width, 16 * step), 2 * step):
                 prefetch(ahead + column)
             prefetch(ahead + (width - 1))
@@ -67,15 +70,20 @@ def forward(
             inputs = Grid(work + (below.values + first * below.stride), below.stride, 1)
             biases = Grid(parameters + stage.biases, 0, lanes(work))
             out, weights = _rows(stage, work, stage.values, first), _weights(stage, parameters)
-            multiply(out, biases, inputs, weights, rows, stage.vectors, below.width)
-        counter = (plan.seed + step * last + index) * STREAM_SPACING + row_in_batch * stage.width
-        activate(stage, work, parameters + stage.gains, first, rows, dropout, counter)
+            finish = Finish(RELU if stage.slopes < 0 else AS_IS, 0)
+            multiply(out, biases, inputs, weights, rows, stage.vectors, below.width, finish)
+        if stage.slopes >= 0:
+            stream = (plan.seed + step * last + index) * STREAM_SPACING
+            counter = stream + row_in_batch * stage.width
+            activate(stage, work, parameters + stage.gains, first, rows, dropout, counter)
     below, stage = stages[last - 1], stages[last]
     logits = work + (stage.values + first)
     if last > 1 or not skip_first_product:
         out, inputs = Grid(logits, stage.stride, 1), _rows(below, work, below.values, first)
         weights = _weights(stage, parameters)
-        multiply_transposed(out, weights, inputs, stage.width, rows, below.vectors)
+        multiply_transposed(
+            out, weights, inputs, stage.width, rows, below.vectors, Finish(AS_IS, 0)
+        )
     for unit in range(stage.width):
         bias = repeat(work, parameters[stage.biases + unit])
         for row in range(unit * stage.stride, unit * stage.stride + rows, lanes(work)):
@@ -93,14 +101,16 @@ def backward(
         if below.errors < 0:
             return
         out, weights = _rows(below, work, below.errors, first), _weights(stage, parameters)
+        finish = Finish(THROUGH_RELU if below.slopes < 0 else AS_IS, below.values - below.errors)
         if index == last:
             deltas = Grid(work + (stage.errors + first), 1, stage.stride)
             zeros = Grid(work + plan.zeros, 0, 0)
-            multiply(out, zeros, deltas, weights, rows, below.vectors, stage.width)
+            multiply(out, zeros, deltas, weights, rows, below.vectors, stage.width, finish)
         else:
             errors = _rows(stage, work, stage.errors, first)
-            multiply_transposed(out, errors, weights, rows, below.width, stage.vectors)
-        apply_slopes(below, work, first, rows)
+            multiply_transposed(out, errors, weights, rows, below.width, stage.vectors, finish)
+        if below.slopes >= 0:
+            apply_slopes(below, work, first, rows)
 
 
 @inlined
@@ -133,4 +143,4 @@ def dense_gradient(
         right = _rows(stage, work, stage.errors if task.part == Part.BIASES else stage.bends, 0)
         height, vectors = 1, task.length
     start = out if adds else Grid(work + plan.zeros, 0, 0)
-    multiply(out, start, left, right, height, vectors, rows)
+    multiply(out, start, left, right, height, vectors, rows, Finish(AS_IS, 0))

@@ -1,13 +1,14 @@
 """One update of a block of parameters, with the L2 penalty and weight decay folded in."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from .bridge import lanes, load, repeat, store, total, traced
+from .bridge import repeat, total, traced
 from .codes import Rule
 from .compiling import kernel
-from .products import at
+from .products import DOT_ROWS, entry
 from .records import FIRST_MOMENT, SECOND_MOMENT, Record
-from .values import Grid, Span, Vector
+from .values import Grid, Index, Span, Variable, Vector
 
 
 class Step(NamedTuple):
@@ -18,9 +19,106 @@ class Step(NamedTuple):
     penalty: float  # alpha over the batch's weight
 
 
-@traced("vector")
-def _adam_direction(mean: Vector, square: Vector, epsilon: Vector) -> Vector:
-    return mean / (square.apply("sqrt") + epsilon)
+class _Constants(NamedTuple):
+    rate: Vector
+    shrink: Vector
+    kept: Vector  # 1 - shrink
+    penalty: Vector
+    momentum: Vector
+    momentum_rest: Vector  # 1 - β₁, from before rounding to float32
+    beta_2: Vector
+    beta_2_rest: Vector
+    epsilon: Vector
+
+
+def _keep_gradient(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) -> Vector:
+    first.store(g)
+    return theta
+
+
+def _sgd(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
+    """θ ← θ - η g. Here `descent` comes without the penalty, which only adds to the shrinking."""
+    return (theta - (c.shrink + c.rate * c.penalty) * theta) - descent
+
+
+def _momentum(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
+    """v ← μ v - η g;  θ ← θ + v"""
+    velocity = c.momentum * first.load() - descent
+    first.store(velocity)
+    return theta * c.kept + velocity
+
+
+def _nesterov(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
+    """v ← μ v - η g;  θ ← θ + μ v - η g"""
+    velocity = c.momentum * first.load() - descent
+    first.store(velocity)
+    return theta * c.kept + (c.momentum * velocity - descent)
+
+
+def _adam(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) -> Vector:
+    """m ← β₁ m + (1 - β₁) g;  v ← β₂ v + (1 - β₂) g²;  θ ← θ - η m / (√v + ε)"""
+    mean = c.momentum * first.load() + c.momentum_rest * g
+    square = c.beta_2 * second.load() + c.beta_2_rest * g * g
+    first.store(mean)
+    second.store(square)
+    return theta * c.kept - c.rate * (mean / (square.apply("sqrt") + c.epsilon))
+
+
+_FORMULAS = {
+    Rule.KEEP_GRADIENT: _keep_gradient,
+    Rule.SGD: _sgd,
+    Rule.MOMENTUM: _momentum,
+    Rule.NESTEROV: _nesterov,
+    Rule.ADAM: _adam,
+}
+_TAKE_DESCENT = (Rule.SGD, Rule.MOMENTUM, Rule.NESTEROV)  # η g in place of g
+
+
+def _sweep(is_outer_product: bool) -> Callable[..., Vector]:
+    """A loop for each rule: at a batch of one row, the branch would cost as much as the step."""
+    # One example's inputs and a panel's rows are both padded with zeros to a multiple of 4.
+    unrolled = DOT_ROWS if is_outer_product else 1
+
+    @traced("vector")
+    def sweep(
+        parameters: Grid,
+        size: Index,
+        runs: Index,
+        turns: Index,
+        gradient: Grid,
+        factors: Grid,
+        rule: Index,
+        c: _Constants,
+    ) -> Vector:
+        like, step = c.rate.like, c.rate.lanes
+        # Sums take turns, so that none waits for its last addition.
+        sums = [Variable(like(0.0)) for _ in range(max(2, unrolled))]
+        for code, formula in _FORMULAS.items():
+            with rule.when_equal(code), runs.times() as run:
+                scale = c.rate if code in _TAKE_DESCENT else like(1.0)
+                vectors, numbers = entry(gradient, run, 0), entry(factors, run, 0)
+                fixed = scale * (vectors.load() if is_outer_product else numbers[0])
+                with turns.times() as turn:
+                    squares = [variable.get() for variable in sums]
+                    for i in (turn * unrolled + extra for extra in range(unrolled)):
+                        place = entry(parameters, run, 0) + i * step
+                        theta = place.load()
+                        squares = [*squares[1:], theta * theta + squares[0]]
+                        varying = numbers[i] if is_outer_product else (vectors + i * step).load()
+                        g = fixed * varying
+                        if code != Rule.SGD:
+                            g = (scale * c.penalty) * theta + g
+                        moments = place + size * FIRST_MOMENT, place + size * SECOND_MOMENT
+                        place.store(formula(c, theta, g, *moments))
+                    for variable, value in zip(sums, squares, strict=True):
+                        variable.set(value)
+        return sum((variable.get() for variable in sums[1:]), sums[0].get())
+
+    return sweep
+
+
+_sweep_outer_product = _sweep(True)
+_sweep_scaled_runs = _sweep(False)
 
 
 @kernel
@@ -29,47 +127,28 @@ def update(
 ) -> float:
     """Step the task's parameters, and return the sum of their squares before the step.
 
-    The data's gradient for vector i of a run is gradient[run, i] · factors[i]. That form lets one
-    example's outer product e xᵀ be applied without ever being stored.
-
-    SGD        θ ← θ - η g
-    Momentum   v ← μ v - η g;  θ ← θ + v
-    Nesterov   v ← μ v - η g;  θ ← θ + μ v - η g
-    Adam       m ← β₁ m + (1 - β₁) g;  v ← β₂ v + (1 - β₂) g²;  θ ← θ - η m / (√v + ε)
+    The data's gradient for vector i of a run is gradient[run, i] · factors[run, i], where one of
+    the two is the same for every i. So one example's outer product is never stored.
     """
-    rule, width, length = plan.rule, lanes(state), task.length
-    rate = repeat(state, step.rate * task.rate_scale)
-    kept = repeat(state, 1.0 - step.shrink * task.decay_scale)
-    penalty = repeat(state, step.penalty * task.penalised)
-    momentum, momentum_rest = repeat(state, plan.momentum), repeat(state, 1.0 - plan.momentum)
-    beta_2, beta_2_rest = repeat(state, plan.beta_2), repeat(state, 1.0 - plan.beta_2)
-    epsilon = repeat(state, plan.epsilon)
-    # Two sums take turns, so that neither waits for its last addition.
-    squares, other_squares = repeat(state, 0.0), repeat(state, 0.0)
-    for run in range(task.runs):
-        parameters = state + (task.offset + run * task.pitch)
-        first, second = parameters + FIRST_MOMENT * size, parameters + SECOND_MOMENT * size
-        for i in range(length):
-            offset = i * width
-            theta = load(parameters + offset)
-            squares, other_squares = other_squares, theta * theta + squares
-            g = load(at(gradient, run, i)) * at(factors, 0, i)[0] + penalty * theta
-            if rule == Rule.ADAM:
-                mean = momentum * load(first + offset) + momentum_rest * g
-                square = beta_2 * load(second + offset) + beta_2_rest * g * g
-                store(first + offset, mean)
-                store(second + offset, square)
-                theta = theta * kept - rate * _adam_direction(mean, square, epsilon)
-            elif rule == Rule.SGD:
-                theta = theta * kept - rate * g
-            elif rule == Rule.KEEP_GRADIENT:
-                store(first + offset, g)
-            else:
-                descent = rate * g
-                velocity = momentum * load(first + offset) - descent
-                store(first + offset, velocity)
-                if rule == Rule.NESTEROV:
-                    velocity = momentum * velocity - descent
-                theta = theta * kept + velocity
-            store(parameters + offset, theta)
-    return total(squares + other_squares)
+    constants = _Constants(
+        repeat(state, step.rate * task.rate_scale),
+        repeat(state, step.shrink * task.decay_scale),
+        repeat(state, 1.0 - step.shrink * task.decay_scale),
+        repeat(state, step.penalty * task.penalised),
+        repeat(state, plan.momentum),
+        repeat(state, 1.0 - plan.momentum),
+        repeat(state, plan.beta_2),
+        repeat(state, 1.0 - plan.beta_2),
+        repeat(state, plan.epsilon),
+    )
+    block, runs, length = Grid(state + task.offset, task.pitch, 0), task.runs, task.length
+    if gradient.across == 0:
+        turns = (length + DOT_ROWS - 1) // DOT_ROWS
+        sums = _sweep_outer_product(
+            block, size, runs, turns, gradient, factors, plan.rule, constants
+        )
+    else:
+        sums = _sweep_scaled_runs(
+            block, size, runs, length, gradient, factors, plan.rule, constants
+        )
+    return total(sums)

@@ -4,7 +4,9 @@ Each result is summed in one fixed order, whatever tile or thread it falls to.
 """
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from .activations import relu, through_relu
 from .bridge import lanes, traced
 from .compiling import kernel
 from .host import TILE_ROWS, TILE_VECTORS
@@ -14,29 +16,55 @@ from .values import Grid, Index, Span, Variable, Vector, vector_of
 _DEPTH_BLOCK = 256
 DOT_ROWS = 4
 
+AS_IS, RELU, THROUGH_RELU = range(3)
 
-def _entry(grid: Grid, i: Index | int, j: Index | int) -> Span:
+
+class Finish(NamedTuple):
+    """Plain ReLU, or its derivative, applied while the results are still in registers."""
+
+    kind: Any
+    to_values: Any  # for THROUGH_RELU: from a result's place to that of its unit's h
+
+
+def _store_finished(results: list[tuple[Span, Vector]], finish: Finish) -> None:
+    with finish.kind.when_equal(AS_IS):
+        for place, result in results:
+            place.store(result)
+    with finish.kind.when_equal(RELU):
+        for place, result in results:
+            place.store(relu(result))
+    with finish.kind.when_equal(THROUGH_RELU):
+        for place, result in results:
+            place.store(through_relu((place + finish.to_values).load(result.lanes), result))
+
+
+@traced("span")
+def entry(grid: Grid, i: Index | int, j: Index | int) -> Span:
     return grid.start + (i * grid.down + j * grid.across)
-
-
-at = traced("span")(_entry)
 
 
 def _product_tile(rows: int, vectors: int) -> Callable[..., None]:
     @traced("nothing")
     def tile(
-        out: Grid, start: Grid, left: Grid, right: Grid, row: Index, vector: Index, depth: Index
+        out: Grid,
+        start: Grid,
+        left: Grid,
+        right: Grid,
+        row: Index,
+        vector: Index,
+        depth: Index,
+        finish: Finish,
     ) -> None:
         cells = [(i, j) for i in range(rows) for j in range(vectors)]
-        sums = {(i, j): Variable(_entry(start, row + i, vector + j).load()) for i, j in cells}
+        sums = {(i, j): Variable(entry(start, row + i, vector + j).load()) for i, j in cells}
         with depth.times() as k:
-            strip = [_entry(right, k, vector + j).load() for j in range(vectors)]
+            strip = [entry(right, k, vector + j).load() for j in range(vectors)]
             for i in range(rows):
-                factor = left.start.repeat(_entry(left, row + i, k)[0])
+                factor = left.start.repeat(entry(left, row + i, k)[0])
                 for j in range(vectors):
                     sums[i, j].add_product(factor, strip[j])
-        for i, j in cells:
-            _entry(out, row + i, vector + j).store(sums[i, j].get())
+        results = [(entry(out, row + i, vector + j), sums[i, j].get()) for i, j in cells]
+        _store_finished(results, finish)
 
     return tile
 
@@ -51,7 +79,14 @@ _row_of_1 = _product_tile(1, 1)
 
 @kernel
 def multiply(
-    out: Grid, start: Grid, left: Grid, right: Grid, rows: int, vectors: int, depth: int
+    out: Grid,
+    start: Grid,
+    left: Grid,
+    right: Grid,
+    rows: int,
+    vectors: int,
+    depth: int,
+    last: Finish,
 ) -> None:
     """out = start + left · right.
 
@@ -61,39 +96,48 @@ def multiply(
     tiled_rows = rows - rows % TILE_ROWS
     while True:
         steps = depth if 2 * depth <= 3 * _DEPTH_BLOCK else _DEPTH_BLOCK
+        finish = Finish(last.kind if steps == depth else AS_IS, last.to_values)
         vector = 0
         while tiled_rows > 0 and vector < vectors:
             remaining = vectors - vector
             # A tile one vector wide has too few sums to hide the latency: 2 + 2 beats 3 + 1.
             if remaining >= TILE_VECTORS and (remaining != 4 or TILE_VECTORS == 4):
                 for row in range(0, tiled_rows, TILE_ROWS):
-                    _full_tile(out, start, left, right, row, vector, steps)
+                    _full_tile(out, start, left, right, row, vector, steps, finish)
                 vector += TILE_VECTORS
             elif remaining >= 2:
                 for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile_of_2(out, start, left, right, row, vector, steps)
+                    _tile_of_2(out, start, left, right, row, vector, steps, finish)
                 vector += 2
             else:
                 for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile_of_1(out, start, left, right, row, vector, steps)
+                    _tile_of_1(out, start, left, right, row, vector, steps, finish)
                 vector += 1
         for row in range(tiled_rows, rows):
             vector = 0
             while vector + 8 <= vectors:
-                _row_of_8(out, start, left, right, row, vector, steps)
+                _row_of_8(out, start, left, right, row, vector, steps, finish)
                 vector += 8
+            # Each tile waits on its own additions, so one that overlaps the last beats several
+            # small ones. That is safe unless the tiles add to `out`.
+            if start.down == 0 and vectors > 8 and vectors - vector > 4:
+                _row_of_8(out, start, left, right, row, vectors - 8, steps, finish)
+                continue
             if vector + 4 <= vectors:
-                _row_of_4(out, start, left, right, row, vector, steps)
+                _row_of_4(out, start, left, right, row, vector, steps, finish)
                 vector += 4
+            if start.down == 0 and vectors > 4 and vectors - vector > 1:
+                _row_of_4(out, start, left, right, row, vectors - 4, steps, finish)
+                continue
             while vector < vectors:
-                _row_of_1(out, start, left, right, row, vector, steps)
+                _row_of_1(out, start, left, right, row, vector, steps, finish)
                 vector += 1
         depth -= steps
         if depth <= 0:
             return
         start = out
-        left = Grid(at(left, 0, steps), left.down, left.across)
-        right = Grid(at(right, steps, 0), right.down, right.across)
+        left = Grid(entry(left, 0, steps), left.down, left.across)
+        right = Grid(entry(right, steps, 0), right.down, right.across)
 
 
 def _lane_sums(vectors: list[Vector]) -> Vector:
@@ -116,20 +160,24 @@ def _lane_sums(vectors: list[Vector]) -> Vector:
 
 def _dot_tile(rows: int) -> Callable[..., None]:
     @traced("nothing")
-    def tile(out: Grid, left: Grid, right: Grid, row: Index, column: Index, depth: Index) -> None:
+    def tile(
+        out: Grid, left: Grid, right: Grid, row: Index, column: Index, depth: Index, finish: Finish
+    ) -> None:
         zero = out.start.repeat(0.0)
         sums = [[Variable(zero) for _ in range(DOT_ROWS)] for _ in range(rows)]
         with depth.times() as k:
-            strip = [_entry(left, row + i, k).load() for i in range(rows)]
+            strip = [entry(left, row + i, k).load() for i in range(rows)]
             for j in range(DOT_ROWS):
-                other = _entry(right, column + j, k).load()
+                other = entry(right, column + j, k).load()
                 for i in range(rows):
                     sums[i][j].add_product(strip[i], other)
         group = min(DOT_ROWS, vector_of(out.start.element).count)
+        results = []
         for i in range(rows):
             for j in range(0, DOT_ROWS, group):
                 partial = [variable.get() for variable in sums[i][j : j + group]]
-                (_entry(out, row + i, 0) + (column + j)).store(_lane_sums(partial))
+                results.append((entry(out, row + i, 0) + (column + j), _lane_sums(partial)))
+        _store_finished(results, finish)
 
     return tile
 
@@ -141,7 +189,7 @@ _dots_of_1 = _dot_tile(1)
 
 @kernel
 def multiply_transposed(
-    out: Grid, left: Grid, right: Grid, rows: int, columns: int, depth: int
+    out: Grid, left: Grid, right: Grid, rows: int, columns: int, depth: int, finish: Finish
 ) -> None:
     """out = left · rightᵀ.
 
@@ -152,10 +200,10 @@ def multiply_transposed(
     for column in range(0, columns, DOT_ROWS):
         row = 0
         while row + TILE_VECTORS <= rows:
-            _full_dots(out, left, right, row, column, depth)
+            _full_dots(out, left, right, row, column, depth, finish)
             row += TILE_VECTORS
         if row + 2 <= rows:
-            _dots_of_2(out, left, right, row, column, depth)
+            _dots_of_2(out, left, right, row, column, depth, finish)
             row += 2
         if row < rows:
-            _dots_of_1(out, left, right, row, column, depth)
+            _dots_of_1(out, left, right, row, column, depth, finish)

@@ -35,14 +35,14 @@ TASK = _table(
 COLUMN = _table("part source size parameters target")
 
 PLAN = _table(
-    "mode rule output loss batch_size chunk_rows block_rows"
+    "mode rule output loss batch_size chunk_rows block_rows sharded"
     " step seed raw_outputs"  # updates made so far; dropout's seed; predict z instead of g
-    " numeric waves wave_parameters gathered gathered_stride"  # for an encoded table
+    " numeric waves wave_parameters knots gathered gathered_stride"  # for an encoded table
     " targets weights losses zeros one",  # workspace
     "loss_parameter loss_ceiling smoothing penalty momentum beta_2 epsilon",
 )
 
 # Rows of the optimiser's state, each laid out like the parameter vector.
-PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, GRADIENT = range(4)
+PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, GRADIENT, FIRST_SHARD = range(5)
 # Columns of a schedule, which has one row for each batch or one for all.
 RATE, DECAY, DROPOUT = range(3)

@@ -5,7 +5,9 @@ share first, and then waits until all are done. No thread waits for another to a
 job under way, so a thread that the system has put aside holds up little.
 """
 
+from .bridge import lanes, prefetch, prefetch_to_write
 from .compiling import inlined
+from .host import CACHE_LINE_BYTES, VECTOR_BYTES
 from .machine import atomic_add, atomic_max, atomic_read, pause, yield_core
 from .values import Span
 
@@ -34,6 +36,16 @@ def claim(board: Span, job: int, phase: int, threads: int) -> bool:
         return True
     slot = board + (FIRST_CLAIM + job * SLOT)
     return atomic_read(slot) < phase and atomic_max(slot, phase) < phase
+
+
+@inlined
+def call_over(start: Span, count: int, to_write: bool) -> None:
+    """Ask at once for numbers that another core holds; a line at a time they arrive slowly."""
+    for offset in range(0, count, lanes(start) * (CACHE_LINE_BYTES // VECTOR_BYTES)):
+        if to_write:
+            prefetch_to_write(start + offset)
+        else:
+            prefetch(start + offset)
 
 
 @inlined

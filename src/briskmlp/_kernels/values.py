@@ -57,6 +57,12 @@ class Index(Value):
     __rmul__ = __mul__
 
     @contextmanager
+    def when_equal(self, other: int) -> Iterator[None]:
+        """Emit the block as the body of an `if`."""
+        with self.builder.if_then(self.builder.icmp_signed("==", self.value, INT64(other))):
+            yield
+
+    @contextmanager
     def times(self) -> Iterator[Index]:
         """Emit the block as the body of a loop that runs this many times."""
         with cgutils.for_range(self.builder, self.value) as loop:
@@ -171,8 +177,11 @@ class Variable:
     def get(self) -> Vector:
         return Vector(self._builder, self._builder.load(self._slot))
 
+    def set(self, vector: Vector) -> None:
+        self._builder.store(vector.value, self._slot)
+
     def add_product(self, left: Vector, right: Vector) -> None:
-        self._builder.store(left.apply("fmuladd", right, self.get()).value, self._slot)
+        self.set(left.apply("fmuladd", right, self.get()))
 
 
 class Span:
@@ -211,8 +220,8 @@ class Span:
     def repeat(self, number: Operand) -> Vector:
         return broadcast(self.builder, vector_of(self.element), number)
 
-    def load(self) -> Vector:
-        vector_type = vector_of(self.element)
+    def load(self, lanes: int | None = None) -> Vector:
+        vector_type = ir.VectorType(self.element, lanes) if lanes else vector_of(self.element)
         pointer = self.builder.bitcast(self.address(vector_type.count), vector_type.as_pointer())
         return Vector(self.builder, self.builder.load(pointer, align=bit_width(self.element) // 8))
 
@@ -220,11 +229,11 @@ class Span:
         pointer = self.builder.bitcast(self.address(vector.lanes), vector.value.type.as_pointer())
         self.builder.store(vector.value, pointer, align=bit_width(self.element) // 8)
 
-    def prefetch(self) -> None:
+    def prefetch(self, to_write: bool = False) -> None:
         """Ask for this position's cache line. It may lie outside the array."""
         pointer = self.builder.bitcast(self.pointers[0], cgutils.voidptr_t)
-        read, keep_close, data = INT32(0), INT32(3), INT32(1)
-        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, keep_close, data)
+        purpose, keep_close, data = INT32(int(to_write)), INT32(3), INT32(1)
+        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, purpose, keep_close, data)
 
 
 class Grid(NamedTuple):

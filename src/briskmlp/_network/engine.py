@@ -3,6 +3,7 @@
 import functools
 import math
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,20 +14,21 @@ from .._errors import InputError
 from .._kernels import teamwork
 from .._kernels.codes import Input, Loss, Mode, Output, Rule
 from .._kernels.epoch import compiled_run
-from .._kernels.records import FIRST_MOMENT, PARAMETERS, SECOND_MOMENT
+from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOMENT
 from .architecture import Array, Network, Parameters
-from .layout import aligned_zeros, ceil_div, layout_for, round_up
+from .layout import aligned_zeros, ceil_div, layout_for
 from .rows import Rows, contiguous
 from .settings import Objective, Optimiser
-from .threads import fair_share, run_together
-from .workspace import Workspace
+from .threads import ThreadChooser, fair_share, run_together
+from .workspace import MOST_SHARDS, Workspace, can_shard
 
 # Work is counted in vector multiply-adds, of which a core does about 5 billion a second.
 _SLICE_WORK = 3e8  # Python regains control this often, and with it Ctrl-C
-_THREAD_WORK = 1e5  # a thread's least share of a chunk, or waiting outweighs it
+_THREAD_WORK = 1.5e5  # a thread's least share of a chunk, or waiting outweighs it
+_SHARDED_THREAD_WORK = 3e4
+_SURE_GAIN_WORK = 2e6  # in a chunk
 _THREAD_START_WORK = 4e6
 _CHUNK_ROWS = 256
-_BLOCK_BYTES = 24 * 1024
 _NO_SCHEDULE = np.zeros((1, 3))
 _NO_WEIGHTS = np.empty(0)
 
@@ -73,7 +75,9 @@ class Engine:
         if self.architecture.embedding:
             self._kind = Input.TABLE
         self._layout = layout = layout_for(self.architecture, self.dtype, sparse)
-        self._state = aligned_zeros(4 * layout.size, self.dtype).reshape(4, layout.size)
+        rows = FIRST_SHARD + MOST_SHARDS * can_shard(layout)
+        self._state = aligned_zeros(rows * layout.size, self.dtype).reshape(rows, layout.size)
+        self._dtype_name, self._chooser = self.dtype.name, ThreadChooser()
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
         self._tasks = layout.tasks.copy()
         if scales := {name: factors for name, *factors in optimiser.scales}:
@@ -197,14 +201,6 @@ class Engine:
         plan["momentum"], plan["beta_2"] = optimiser.momentum, optimiser.beta_2
         plan["epsilon"] = max(optimiser.epsilon, np.finfo(self.dtype).tiny)
 
-    def _block_rows(self, workspace: Workspace, chunk_rows: int, threads: int) -> int:
-        """Rows that go through the layers together."""
-        rows = ceil_div(chunk_rows, threads)
-        if self._layout.size * self.dtype.itemsize <= _BLOCK_BYTES:  # all stays in the L1 cache
-            row_bytes = 2 * sum(self.architecture.widths) * self.dtype.itemsize
-            rows = min(rows, max(1, _BLOCK_BYTES // row_bytes))
-        return round_up(rows, workspace.row_multiple)
-
     def _run(
         self,
         mode: Mode,
@@ -223,52 +219,61 @@ class Engine:
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
         plan["step"] = first_step
         plan["smoothing"] = self.objective.smoothing if mode == Mode.TRAIN else 0.0
-        chunk_rows = int(plan["chunk_rows"])
+        chunk_rows = workspace.chunk_rows
         chunk_work = min(chunk_rows, len(order)) * self.row_work(rows)
         if mode == Mode.TRAIN:
             updates = 20 * self._layout.size / self._layout.lanes + 1000
             chunk_work = 3 * chunk_work + updates * chunk_rows / batch_size
+        thread_work = _SHARDED_THREAD_WORK if plan["sharded"] else _THREAD_WORK
+        useful_threads = 1 if mode == Mode.PREDICT else int(chunk_work / thread_work)
+        if plan["sharded"]:
+            useful_threads = min(useful_threads, MOST_SHARDS)
 
         batch_weights = _NO_WEIGHTS
         if len(rows.weights) and mode != Mode.PREDICT:
             starts = np.arange(0, len(order), batch_size)
             batch_weights = np.add.reduceat(rows.weights[order], starts)
-        totals = np.zeros(1 + len(self._tasks))
-        jobs = max(len(totals), chunk_rows)
-        board = np.zeros(teamwork.FIRST_CLAIM + teamwork.SLOT * jobs, np.int64)
-        tables = (workspace.plan, workspace.stages, self._layout.columns, self._tasks)
-        head = (*tables, self._state, workspace.numbers)
+        totals = np.zeros((max(len(self._tasks), MOST_SHARDS), teamwork.SLOT))
         data = (rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights, order, batch_weights)
-        out = np.empty((0, 1), self.dtype) if out is None else out
-        tail = (*data, schedule, totals, out, board)
-        example = (*head, workspace.numbers, *tail, 0, 0, 0, 0)
-        run = compiled_run(self._kind, self.dtype.name, example)
+        results = (totals, np.empty((0, 1), self.dtype) if out is None else out)
 
         chunks = max(1, int(_SLICE_WORK / chunk_work))
         for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):
             if self.cancelled is not None and self.cancelled.is_set():
                 raise CancelledError
             threads = 1
-            slice_work = chunk_work * (stop - start) / chunk_rows
-            if mode != Mode.PREDICT and slice_work > _THREAD_START_WORK:
-                threads = max(1, min(fair_share(self.n_jobs), int(chunk_work / _THREAD_WORK)))
-            plan["block_rows"] = self._block_rows(workspace, chunk_rows, threads)
-            scratches = workspace.scratches(threads)
-            if threads == 1:
-                run(*head, scratches[0], *tail, start, stop, 0, 1)
-            else:
-                board.fill(0)
-                calls = [
-                    (*head, scratches[i], *tail, start, stop, i, threads) for i in range(threads)
-                ]
-                shares = [functools.partial(run, *arguments) for arguments in calls]
-                run_together(shares, abandon=lambda: board.put(teamwork.ABANDONED, 1))
+            if useful_threads > 1 and chunk_work * (stop - start) / chunk_rows > _THREAD_START_WORK:
+                threads = min(useful_threads, fair_share(self.n_jobs))
+                threads = self._chooser.choose(threads, in_doubt=chunk_work < _SURE_GAIN_WORK)
+            self._call(workspace, (*data, schedule, *results), start, stop, threads)
             if mode == Mode.TRAIN:
                 batches = ceil_div(stop, batch_size) if stop == len(order) else stop // batch_size
                 self.steps = first_step + batches
-                if not math.isfinite(totals[0]):
-                    break
-        return Losses(float(totals[0]) / len(order), float(totals[1:].sum()) / len(order))
+            loss, penalty = totals.sum(axis=0)[:2].tolist()
+            if not math.isfinite(loss):
+                break
+        return Losses(loss / len(order), penalty / len(order))
+
+    def _call(
+        self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int, threads: int
+    ) -> None:
+        workspace.plan[0]["block_rows"] = workspace.block_rows(threads)
+        jobs = max(len(self._tasks), workspace.chunk_rows) if threads > 1 else 0
+        board = np.zeros(teamwork.FIRST_CLAIM + teamwork.SLOT * jobs, np.int64)
+        tables = (workspace.plan, workspace.stages, self._layout.columns, self._tasks, self._state)
+        calls = [
+            (*tables, *workspace.buffers(thread), *data, board, start, stop, thread, threads)
+            for thread in range(threads)
+        ]
+        run = compiled_run(self._kind, self._dtype_name, calls[0])
+        started, cpu_seconds = time.perf_counter(), 0.0
+        if threads == 1:
+            run(*calls[0])
+        else:
+            shares = [functools.partial(run, *call) for call in calls]
+            cpu_seconds = run_together(shares, abandon=lambda: board.put(teamwork.ABANDONED, 1))
+        if workspace.trains:
+            self._chooser.record(threads, stop - start, time.perf_counter() - started, cpu_seconds)
 
 
 def _slices(rows: int, batch_size: int, chunk_rows: int, chunks: int) -> Iterator[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -79,13 +80,19 @@ def serial_blas() -> Iterator[None]:
                 _process.blas_limiter.restore_original_limits()
 
 
-def run_together(shares: Sequence[Callable[[], None]], abandon: Callable[[], None]) -> None:
-    """Run the first share here and the rest on new threads. If one fails, `abandon` tells all."""
+def run_together(shares: Sequence[Callable[[], None]], abandon: Callable[[], None]) -> float:
+    """Run the first share here and the rest on new threads, and return their CPU seconds.
+
+    If one fails, `abandon` tells the others.
+    """
     failures: list[BaseException] = []
+    seconds: list[float] = []
 
     def guarded(share: Callable[[], None]) -> None:
         try:
+            started = time.thread_time()
             share()
+            seconds.append(time.thread_time() - started)
         except BaseException as failure:
             failures.append(failure)
             abandon()
@@ -94,7 +101,7 @@ def run_together(shares: Sequence[Callable[[], None]], abandon: Callable[[], Non
     try:
         for helper in helpers:
             helper.start()
-        shares[0]()
+        guarded(shares[0])
         for helper in helpers:
             helper.join()
     except BaseException:
@@ -105,3 +112,41 @@ def run_together(shares: Sequence[Callable[[], None]], abandon: Callable[[], Non
         raise
     if failures:
         raise failures[0]
+    return sum(seconds)
+
+
+class ThreadChooser:
+    """Learns from a run's slices whether threads pay. The model is the same either way.
+
+    Threads that wait on each other crawl when other programs hold the cores, so those that got
+    little CPU time sit out, twice as long each time. And a small network's gain hangs on how near
+    the cores are to each other, so for it both ways are timed now and then.
+    """
+
+    _TRIAL_EVERY = 8
+
+    def __init__(self) -> None:
+        self._cores = 1
+        self._until = self._pause = 0.0
+        self._cost: dict[bool, float] = {}  # seconds for a row, with and without threads
+        self._slices = 0
+
+    def choose(self, threads: int, in_doubt: bool) -> int:
+        self._slices += 1
+        if time.monotonic() < self._until:
+            return min(threads, self._cores)
+        if not in_doubt or True not in self._cost:
+            return threads
+        threads_win = self._cost[True] < self._cost.get(False, 0.0)
+        return threads if threads_win != (self._slices % self._TRIAL_EVERY == 0) else 1
+
+    def record(self, threads: int, rows: int, seconds: float, cpu_seconds: float) -> None:
+        self._cost[threads > 1] = seconds / rows
+        if threads == 1:
+            return
+        if cpu_seconds > 0.65 * threads * seconds:
+            self._pause = 0.0
+        else:
+            self._cores = max(1, int(cpu_seconds / seconds))
+            self._until = time.monotonic() + self._pause * seconds
+            self._pause = min(32.0, 2 * self._pause + 1)

@@ -10,6 +10,7 @@ from .._network.architecture import Array
 from .._network.engine import Engine, Losses
 from .._network.layout import ceil_div
 from .._network.rows import Rows
+from .._network.shuffling import shuffle
 from .._network.threads import sharing_cores
 
 
@@ -62,5 +63,5 @@ class InMemory:
 
     def epoch(self) -> Iterable[tuple[Rows, Array]]:
         if self._rng is not None:
-            self._rng.shuffle(self._order)
+            shuffle(self._order, self._rng)
         yield self._rows, self._order

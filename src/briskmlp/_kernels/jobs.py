@@ -1,0 +1,171 @@
+"""The pieces of a step that one thread does alone: a block of rows, or a block of parameters.
+
+`sparse` and `columns` are None unless the input is of that kind. Numba then leaves out their code.
+"""
+
+from typing import NamedTuple
+
+from .bridge import lanes, load, prefetch, repeat, store
+from .codes import Mode, Part
+from .compiling import inlined, kernel
+from .embeddings import embed, embedding_gradient
+from .layers import PREFETCH_ROWS, backward, dense_gradient, forward, gather
+from .losses import activate_outputs, score_outputs
+from .products import entry
+from .records import Record
+from .sparse import SparseRows, sparse_forward, sparse_gradient
+from .values import Grid, Span
+
+
+class Examples(NamedTuple):
+    x: Span
+    x_width: int
+    y: Span
+    y_width: int
+    weights: Span
+    is_weighted: bool
+
+
+class Block(NamedTuple):
+    order: Span  # its rows' numbers
+    rows: int
+    rows_left: int  # in `order`, for looking ahead
+    first: int  # its first row in the workspace
+    row_in_batch: int
+    step: int
+    dropout: float
+    scale: float  # 1 over the batch's weight
+
+
+@inlined
+def _gather_targets(plan: Record, stride: int, work: Span, data: Examples, block: Block) -> None:
+    """Targets as (units, rows), and each row's share of its batch's weight."""
+    targets, shares = work + (plan.targets + block.first), work + (plan.weights + block.first)
+    order, rows, width = block.order, block.rows, data.y_width
+    distance = max(rows, PREFETCH_ROWS)
+    store(shares + (rows - 1) // lanes(work) * lanes(work), repeat(work, 0.0))
+    for row in range(rows):
+        if row + distance < block.rows_left:
+            prefetch(data.y + order[row + distance] * width)
+        source = data.y + order[row] * width
+        targets[row] = source[0]
+        for unit in range(1, width):
+            targets[unit * stride + row] = source[unit]
+        shares[row] = block.scale * data.weights[order[row]] if data.is_weighted else block.scale
+
+
+@kernel
+def _write_predictions(
+    plan: Record, stage: Record, work: Span, first: int, rows: int, out: Span
+) -> None:
+    units, stride = stage.width, stage.stride
+    logits, results = work + (stage.values + first), work + (stage.values + first)
+    if not plan.raw_outputs:
+        results = work + (stage.errors + first)
+        for row in range(0, rows, lanes(work)):
+            activate_outputs(plan.output, logits + row, results + row, units, stride)
+    for row in range(rows):
+        for unit in range(units):
+            out[row * units + unit] = results[unit * stride + row]
+
+
+@inlined
+def pass_rows(
+    plan: Record,
+    stages: Record,
+    columns: Record | None,
+    sparse: SparseRows | None,
+    data: Examples,
+    parameters: Span,
+    work: Span,
+    scratch: Span,
+    block: Block,
+    predictions: Span,
+) -> None:
+    """Forward; then, by the plan's mode, predictions, losses, or losses and errors."""
+    first, rows, outputs = block.first, block.rows, stages[len(stages) - 1]
+    if plan.mode != Mode.PREDICT:
+        _gather_targets(plan, outputs.stride, work, data, block)
+    if sparse is not None:
+        sparse_forward(stages, parameters, work, sparse, block.order, first, rows)
+    else:
+        stride = plan.gathered_stride
+        gathered = work + (plan.gathered + first * stride)
+        gather(gathered, stride, data.x, data.x_width, block.order, rows, block.rows_left)
+    if columns is not None:
+        embed(plan, stages[0], columns, parameters, work, scratch, first, rows)
+    forward(
+        plan, stages, parameters, work, first, rows, sparse is not None,
+        block.dropout, block.step, block.row_in_batch,
+    )  # fmt: skip
+    if plan.mode == Mode.PREDICT:
+        _write_predictions(plan, outputs, work, first, rows, predictions)
+        return
+    score_outputs(plan, outputs, work, first, rows, data.y_width < outputs.width)
+    if plan.mode == Mode.TRAIN:
+        backward(plan, stages, parameters, work, first, rows)
+
+
+@inlined
+def summed_loss(plan: Record, work: Span, rows: int) -> float:
+    losses, loss = work + plan.losses, 0.0
+    for row in range(rows):
+        loss += losses[row]
+    return loss
+
+
+@kernel
+def sum_gradient(
+    plan: Record,
+    stages: Record,
+    columns: Record | None,
+    sparse: SparseRows | None,
+    task: Record,
+    parameters: Span,
+    work: Span,
+    scratch: Span,
+    order: Span,
+    rows: int,
+    out: Grid,
+    adds: bool,
+) -> None:
+    """The task's gradient over the workspace's first `rows`, written or added to `out`."""
+    if task.part <= Part.OUTPUT_BIASES:
+        dense_gradient(plan, stages, task, work, out, adds, rows)
+        return
+    if not adds:
+        for run in range(task.runs):
+            for vector in range(task.length):
+                store(entry(out, run, vector), repeat(work, 0.0))
+    if sparse is not None:
+        sparse_gradient(stages, task, work, out, sparse, order, rows)
+    if columns is not None:
+        embedding_gradient(
+            plan, stages[0], columns, task, parameters, work, scratch, out.start, rows
+        )
+
+
+@kernel
+def sum_shards(task: Record, shards: Span, size: int, count: int, out: Grid, adds: bool) -> None:
+    """Add up, in a fixed order, the gradients that blocks of rows left `size` apart."""
+    step, length = lanes(shards), task.length
+    for run in range(task.runs):
+        sums = entry(out, run, 0)
+        for shard in range(count):
+            part = shards + (shard * size + task.offset + run * task.pitch)
+            for offset in range(0, length * step, step):
+                value = load(part + offset)
+                store(sums + offset, load(sums + offset) + value if adds or shard > 0 else value)
+
+
+@inlined
+def one_row_gradient(plan: Record, stages: Record, task: Record, work: Span) -> tuple[Grid, Grid]:
+    """For weights and hidden biases: two grids whose product is the gradient, as `update` takes."""
+    stage, below, step = stages[task.stage], stages[task.stage - 1], lanes(work)
+    if task.part == Part.WEIGHTS:
+        errors, inputs = work + (stage.errors + task.unit), work + (below.values + task.first)
+        return Grid(errors, step, 0), Grid(inputs, 0, 1)
+    if task.part == Part.OUTPUT_WEIGHTS:
+        deltas = work + (stage.errors + task.unit * stage.stride)
+        return Grid(work + below.values, 0, step), Grid(deltas, stage.stride, 0)
+    return Grid(work + stage.errors, 0, step), Grid(work + plan.one, 0, 0)
