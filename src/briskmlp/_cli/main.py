@@ -16,6 +16,7 @@ from .evaluate import evaluate
 from .export import export
 from .inspect import inspect
 from .predict import predict
+from .trace import trace
 from .train import train
 
 BAD_INPUT, INTERRUPTED = 1, 130
@@ -34,6 +35,7 @@ app.command()(evaluate)
 app.command()(inspect)
 app.command()(export)
 app.command()(draw)
+app.command()(trace)
 
 
 def _show_version(asked: bool) -> None:

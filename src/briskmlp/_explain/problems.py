@@ -1,5 +1,6 @@
 """Small problems to watch a network learn, each with settings under which it does."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,8 @@ class Problem:
     feature_names: list[str]
     target_name: str
     settings: dict[str, Any]  # of the estimator
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
+    scaled: Collection[str] = ()  # the names whose values are not in their own units
 
 
 def settings(hidden: int, learning_rate: float, epochs: int) -> dict[str, Any]:

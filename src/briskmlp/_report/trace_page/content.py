@@ -54,13 +54,12 @@ def page_content(lesson: Lesson, steps: Iterable[tuple[Array, Step]]) -> dict[st
 
 def _summary(lesson: Lesson, step: Step) -> str:
     model, rows = lesson.model, len(lesson.problem.x)
-    hidden = f"{step.activation} units and " if step.a else ""
-    batch = "one row" if len(step.x) == 1 else f"{len(step.x):,} rows"
+    hidden = f"{step.activation} units · " if step.a else ""
     loss = "cross-entropy" if step.loss_name == "log_loss" else step.loss_name.replace("_", " ")
     return (
-        f"A {'–'.join(map(str, step.before.widths))} network with {hidden}"
-        f"{step.output_activation} output learns from {rows:,} rows. Loss: {loss}. "
-        f"Training: {_SOLVERS[model.solver]}, {batch} at a time."
+        f"{'–'.join(map(str, step.before.widths))} network · {hidden}{step.output_activation} "
+        f"output · {loss} · {_SOLVERS[model.solver]}, η = {step.update.learning_rate:.4g} · "
+        f"{len(step.x):,} of {rows:,} rows at a time"
     )
 
 
@@ -107,6 +106,10 @@ def _step_record(rows: Array, step: Step) -> dict[str, Any]:
 
 def _run_record(lesson: Lesson) -> dict[str, Any]:
     problem, view = lesson.problem, lesson.view
+
+    def axis_name(name: str) -> str:
+        return label(name) + (" (scaled)" if name in problem.scaled else "")
+
     rows = np.random.default_rng(0).permutation(len(problem.x))[:_MOST_POINTS]
     targets = problem.y[rows]
     if problem.is_classification:
@@ -114,7 +117,8 @@ def _run_record(lesson: Lesson) -> dict[str, Any]:
     return {
         "rows": len(problem.x),
         "unit": "iteration" if lesson.model.solver == "lbfgs" else "epoch",
-        "names": [label(problem.feature_names[feature]) for feature in view.features],
+        "names": [axis_name(problem.feature_names[feature]) for feature in view.features],
+        "target": axis_name(problem.target_name),
         "ranges": [_rounded(axis[[0, -1]]) for axis in view.axes],
         "points": _rounded(problem.x[rows][:, view.features], 4),
         "targets": _rounded(targets, 4),

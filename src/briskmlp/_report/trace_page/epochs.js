@@ -107,7 +107,7 @@ function alongFirstAxis(count) {
 }
 
 function curvePlot() {
-  const up = { range: extent(run.targets, 0.15), name: content.target };
+  const up = { range: extent(run.targets, 0.15), name: run.target };
   const plot = makePlot("fit", "Fitted curve", firstAxis, up);
   run.points.forEach(([a], i) =>
     drawMarker(plot.area, plot.x(a), plot.y(run.targets[i]), 0.7 * pointSize + 0.5, 0, "#8793a0"),
@@ -158,7 +158,7 @@ function lossPlot() {
   drawCurve(plot.area, "#c3cbd3", 2).setAttribute("d", plot.trace(epochs, heights));
   const past = drawCurve(plot.area, palette[0], 3);
   const now = draw(plot.svg, "circle", { r: 5.5, fill: palette[0], stroke: "white" });
-  addNote(plot, `The mean of J over all ${run.rows} rows${isLog ? ", on a logarithmic scale" : ""}.`);
+  addNote(plot, `The mean of J over all ${run.rows.toLocaleString("en")} rows${isLog ? ", on a logarithmic scale" : ""}.`);
   return (snapshot, index) => {
     past.setAttribute("d", plot.trace(epochs, heights.slice(0, index + 1)));
     now.setAttribute("cx", BOX.left + plot.x(epochs[index]));

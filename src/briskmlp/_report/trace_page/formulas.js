@@ -110,9 +110,11 @@ function fill(template, names, inNumbers, sum, isWide) {
   if (!sum) {
     middle = isWide ? `Σ[${substitute(term, names)}]` : substitute(term, names);
   } else if (sum.count === 1 || inNumbers) {
-    const terms = range(sum.count).map((k) => substitute(term, { ...names, ...sum.names(k, k + 1) }));
+    const terms = range(sum.count).map((k) =>
+      substitute(k ? `+ ${term}` : term, { ...names, ...sum.names(k, k + 1) }),
+    );
     const whole = (text) => (term.length < 16 ? `<span class="term">${text}</span>` : text);
-    middle = [...terms.map(whole), ...(sum.cut ? ["⋯"] : [])].join(" + ");
+    middle = [...terms.map(whole), ...(sum.cut ? ["+ ⋯"] : [])].join(" ");
   } else {
     const text = substitute(term, { ...names, ...sum.names(0, sum.index) });
     middle = `Σ${sub(sum.index)} ${/ [+−] /.test(term.replace(/\(.*?\)/g, "")) ? `[${text}]` : text}`;

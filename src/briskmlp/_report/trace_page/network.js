@@ -2,7 +2,7 @@
 
 const ROW = 63;
 const RADIUS = 28;
-const LETTER = 7.5;
+const LETTER = 8.4;
 
 const outputNames = range(shown.at(-1)).map((k) => {
   if (!content.classes.length) return content.target;
@@ -12,10 +12,29 @@ const outputNames = range(shown.at(-1)).map((k) => {
 });
 // A name that only repeats the unit's own symbol is left out.
 const inputNames = content.features.map((name) => (/^x\d*$/.test(name) ? "" : name));
-const marginFor = (names) => RADIUS + 14 + LETTER * Math.max(3, ...names.map((n) => n.length));
+const marginFor = (names) =>
+  RADIUS + 12 + LETTER * Math.max(3, ...names.flatMap(linesOf).map((line) => line.length));
 const placesIn = (column) => shown[column] + (isCut(column) ? 0.7 : 0);
 const tallest = Math.max(...range(widths.length).map(placesIn));
-const columnGap = Math.max(185, Math.min(280, (ROW * (tallest + 1)) / (lastLayer + 1) - 40));
+// Wide enough for the edges' labels, and wider while that brings the picture nearer to a square.
+const spareWidth = ROW * (tallest + 2) - marginFor(inputNames) - marginFor(outputNames);
+const columnGap = Math.max(isDeep ? 160 : 185, Math.min(280, spareWidth / (lastLayer + 1)));
+
+// A long name is broken in two, at a separator near its middle if it has one.
+function linesOf(name) {
+  const letters = [...name];
+  if (letters.length <= 10) return [name];
+  const cost = (at) => Math.abs(at - letters.length / 2) + (/[ _=:-]/.test(letters[at - 1]) ? 0 : 5);
+  const at = range(letters.length).reduce((best, i) => (cost(i) < cost(best) ? i : best), 1);
+  return [letters.slice(0, at).join(""), letters.slice(at).join("")];
+}
+
+function drawName(svg, name, x, y, side) {
+  const lines = linesOf(name);
+  lines.forEach((line, i) =>
+    draw(svg, "text", { x, y: y + 17 * (i - (lines.length - 1) / 2), class: side }, line),
+  );
+}
 
 function placeOf(column, unit) {
   const place = unit === "bias" ? placesIn(column) : unit;
@@ -84,7 +103,7 @@ function drawUnit(svg, step, example, frame, column, unit) {
   draw(group, "text", { x, y: known ? y - 12 : y, class: "name muted" }, name);
   if (!known) return;
   const text = format(value[example][unit], 3);
-  const fit = text.length > 6 ? { textLength: 48, lengthAdjust: "spacingAndGlyphs" } : {};
+  const fit = text.length > 5 ? { textLength: 46, lengthAdjust: "spacingAndGlyphs" } : {};
   draw(group, "text", { x, y: y + 7, style: "font-size:13px", ...fit }, text);
 }
 
@@ -98,8 +117,8 @@ function drawColumn(svg, step, example, frame, column) {
   for (const unit of range(shown[column])) {
     drawUnit(svg, step, example, frame, column, unit);
     const { y } = placeOf(column, unit);
-    if (column === 0) draw(svg, "text", { x: x - RADIUS - 7, y, class: "end" }, inputNames[unit]);
-    if (isOutput) draw(svg, "text", { x: x + RADIUS + 7, y, class: "start" }, outputNames[unit]);
+    if (column === 0) drawName(svg, inputNames[unit], x - RADIUS - 6, y, "end");
+    if (isOutput) drawName(svg, outputNames[unit], x + RADIUS + 6, y, "start");
   }
   if (isCut(column)) {
     const y = placeOf(column, shown[column] - 0.1).y;

@@ -25,7 +25,7 @@ const OUTPUT_WORDS = {
   exp: "The exponential keeps the predicted count positive.",
 };
 const UPDATE_WORDS = {
-  adam: "Adam keeps running means m and s of each gradient and of its square, and steps by m / √s.",
+  adam: "Adam steps by m/√s, from running means of each gradient (m) and of its square (s).",
   lbfgs: "Each weight moves against its gradient, by the factor η that a line search found.",
 };
 
