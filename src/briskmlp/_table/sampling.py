@@ -1,6 +1,6 @@
 """Small frames that stand for a table too large to hold: a sample, and what a sample misses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,25 @@ def sampling_rate(rows: int, size: int) -> float:
     """The share of a table of `size` bytes that makes a sample of bounded size."""
     wanted = np.clip(_SAMPLE_BYTES * rows / max(size, 1), *_SAMPLE_ROWS)
     return min(1.0, float(wanted) / max(rows, 1))
+
+
+def sample_in_one_pass(
+    frames: Iterable[pl.DataFrame], rng: np.random.Generator
+) -> tuple[pl.DataFrame, int]:
+    """An even sample of bounded size from frames of one schema, and the number of all rows."""
+    kept: list[tuple[pl.DataFrame, np.ndarray]] = []  # rows, each with a random key
+    rows = size = 0
+    for frame in frames:
+        rows, size = rows + frame.height, size + int(frame.estimated_size())
+        rate = sampling_rate(rows, size)
+        kept.append(_below(frame, rng.random(frame.height), rate))
+        if sum(len(keys) for _, keys in kept) > 1.5 * rate * rows:
+            kept = [_below(*pair, rate) for pair in kept]
+    return stacked([_below(*pair, rate)[0] for pair in kept]), rows
+
+
+def _below(frame: pl.DataFrame, keys: np.ndarray, rate: float) -> tuple[pl.DataFrame, np.ndarray]:
+    return detached(frame.filter(keys < rate)), keys[keys < rate]
 
 
 def detached(frame: pl.DataFrame) -> pl.DataFrame:

@@ -38,7 +38,7 @@ class Features:
 
 
 def _added(counts: list[pl.DataFrame]) -> pl.DataFrame:
-    total = pl.concat(counts).group_by("level").agg(pl.col("rows").cast(pl.Int64).sum())
+    total = pl.concat(part.cast({"rows": pl.Int64}) for part in counts).group_by("level").sum()
     return detached(total.sort("rows", "level").tail(_MOST_COUNTED_LEVELS))
 
 

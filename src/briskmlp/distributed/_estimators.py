@@ -21,6 +21,7 @@ from .._estimators.tabular.classifier import TabularClassifier
 from .._estimators.tabular.columns import Selection
 from .._estimators.tabular.in_parts import Examples, FitInParts, group_numbers
 from .._estimators.tabular.regressor import TabularRegressor
+from .._kernels.compiling import working_time
 from .._network.architecture import Array
 from .._table.columns import Column
 from .._table.conversion import require_columns, typed_frame
@@ -28,9 +29,9 @@ from .._table.frames import has_names
 from .._table.sampling import Sample, sampling_rate
 from .._table.series import from_numpy
 from .._table.target import target_array
+from .._training.large.learner import added
 from ._cluster import workers_of
 from ._collections import aligned_parts, row_blocks
-from ._parts import added
 
 _OWN_CONSTRAINTS: dict[str, list[Any]] = {
     "client": [None, Client],
@@ -72,7 +73,7 @@ class _OnCluster(BaseTabular):
         self : object
         """
         with all_or_nothing(self):
-            fitting = FitInParts(self, self.checkpoint)
+            started, fitting = working_time(), FitInParts(self, self.checkpoint)
             if not dask.is_dask_collection(X):
                 raise InputError(
                     f"X must be a Dask frame or array, not {type(X).__name__}. Convert it with "
@@ -95,7 +96,7 @@ class _OnCluster(BaseTabular):
             validation = tuple(_in_memory(client, value) for value in validation)  # type: ignore[assignment]
             parts = parts.map(partial(_typed, columns))
             del sample
-            fitting.run(parts, columns, rate, validation)
+            fitting.run(parts, columns, rate, started, validation)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -1,6 +1,5 @@
 """The parts of a table as futures on a cluster, and the one shuffle that deals them out."""
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from .._estimators.tabular.in_parts import Examples
 from .._network.architecture import Array
 from .._network.layout import ceil_div
 from .._table.files.pieces import Piece
-from .._training.large.learner import T
+from .._training.large.learner import T, added
 from .._training.large.shards import Shard
 from ._cluster import results, submit, workers_of
 from ._crew import ClusterCrew, lanes_for
@@ -84,10 +83,6 @@ def _merge(merge: Callable[[list[T]], T], *parts: T | None) -> T | None:
 
 def _in_groups(futures: Sequence[Future], size: int) -> list[Sequence[Future]]:
     return [futures[start : start + size] for start in range(0, len(futures), size)]
-
-
-def added(parts: list[T]) -> T:
-    return functools.reduce(operator.add, parts)
 
 
 def _size(position: int, records: Array) -> int:

@@ -25,7 +25,7 @@ from ..._table.summary import Features, Targets
 from ..._table.target import Classes, Quantities
 from ..._training.bagging import join
 from ..._training.large.checkpoint import Checkpoint
-from ..._training.large.learner import Learner, Parts
+from ..._training.large.learner import Learner, Parts, added
 from ..._training.large.run import train_learners
 from ..._training.large.shards import NO_FOLD, Shard, to_records
 from ..._training.member import BestSoFar
@@ -66,7 +66,7 @@ class _Held:
 
 
 class FitInParts:
-    """Made before the data is read, so that the clock starts and bad settings fail at once."""
+    """Made before the long passes over the data, so that bad settings fail at once."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class FitInParts:
         more_settings: dict[str, object] | None = None,
     ) -> None:
         estimator._validate_params()
-        self._estimator, self._started = estimator, working_time()
+        self._estimator = estimator
         self.seed = int(check_random_state(estimator.random_state).randint(2**31 - 1))
         self._checkpoint = None
         if checkpoint is not None:
@@ -89,11 +89,13 @@ class FitInParts:
         parts: Parts,
         columns: Sequence[Column],
         rate: float,
+        started: float,
         validation: tuple[Any, Any, Any] = (None, None, None),
     ) -> None:
         """Train on parts that are typed `Examples`, and publish the model; then raise any Ctrl-C.
 
-        `rate` is the share of the rows that makes a sample. The estimator knows its columns.
+        `rate` is the share of the rows that makes a sample, and the time limit counts from the
+        working time `started`. The estimator knows its columns.
         """
         estimator, seed = self._estimator, self.seed
         summarise = partial(_summarise, is_classifier(estimator), rate, seed)
@@ -108,7 +110,10 @@ class FitInParts:
         slots = 0 if own or rows < _FEWEST_ROWS else _fold_slots(plan, rows, encoder)
         encode = partial(_encode, encoder, target, of_class, plan.folds, slots, seed)
         stored, crew = parts.map(encode).deal(seed, rows, len(plan.members))
-        hold = partial(_hold, _STARTING_ROWS / rows, self._checkpoint is not None)
+        # A huge group can make its fold far larger than was meant.
+        in_folds = stored.reduce(_count_in_folds, added) or 1
+        share = min(1.0, 1.2 * rows * plan.folds / max(slots, 1) / in_folds)
+        hold = partial(_hold, share, _STARTING_ROWS / rows, self._checkpoint is not None)
         held = stored.reduce(hold, _Held.merged)
         del stored
         if held is None:
@@ -121,7 +126,7 @@ class FitInParts:
         del held
         with progress_bar(bool(estimator.verbose), "Training") as report:
             members, interrupted = train_learners(
-                learners, crew, self._deadline(), self._checkpoint, place, report
+                learners, crew, self._deadline(started), self._checkpoint, place, report
             )
         estimator._publish(join(members, encoder, target), members)
         if interrupted:
@@ -152,11 +157,11 @@ class FitInParts:
             learners.append(Learner(recipe, seed, engine, best, []))
         return learners
 
-    def _deadline(self) -> float:
+    def _deadline(self, started: float) -> float:
         limit = self._estimator.time_limit or math.inf
-        spent = (now := working_time()) - self._started
+        spent = (now := working_time()) - started
         if spent <= (1 - _LEAST_SHARE_OF_TIME) * limit:
-            return self._started + 0.97 * limit
+            return started + 0.97 * limit
         warnings.warn(
             f"Reading and encoding the rows took {spent:.1f} s, so the time limit of {limit:g} s "
             f"will be passed: training gets {_LEAST_SHARE_OF_TIME * limit:.2g} s more.",
@@ -209,8 +214,14 @@ def _encode(
     return to_records(rows, np.where(slot < folds, slot, NO_FOLD), rng)
 
 
-def _hold(rate: float, digests: bool, position: int, records: Array) -> _Held:
+def _count_in_folds(position: int, records: Array) -> int:
+    return int(np.count_nonzero(records["fold"] != NO_FOLD))
+
+
+def _hold(share: float, rate: float, digests: bool, position: int, records: Array) -> _Held:
+    """`share` of the rows that are in a fold, and `rate` of all rows. They are shuffled."""
     chosen = records["fold"] != NO_FOLD
+    chosen[math.ceil(share * len(records)) :] = False
     chosen[: math.ceil(rate * len(records))] = True
     digest = (2 * position + 1) * _digest(records.view(np.uint8)) if digests else 0
     return _Held(records[chosen], digest)
@@ -223,7 +234,7 @@ def _digest(*arrays: Array) -> int:
     return int.from_bytes(digest.digest())
 
 
-def group_numbers(groups: pl.Series) -> Array:
+def group_numbers(groups: pl.Series, seed: int = 0) -> Array:
     """A number for each value, whichever part it is met in and whatever type it has there."""
     levels = as_levels(groups, Column(groups.name, "categorical"))
-    return levels.hash(seed=0).to_numpy()
+    return levels.hash(seed=seed).to_numpy()

@@ -34,14 +34,18 @@ class Piece:
     rows_before: int  # in its file
     job: Job  # it counts only this piece's blank rows and repeated headers
 
+    def column(self, name: str) -> pl.Series:
+        """Empty if these rows lack it, as some of JSON Lines may."""
+        if name in self.cells:
+            return self.cells[name]
+        return pl.Series(name, [None] * self.cells.height, pl.String)
+
     def typed(self, columns: Sequence[Column]) -> pl.DataFrame:
         """Those of `columns` that are not ignored, as a model that was trained on them reads."""
         used = tuple(column for column in columns if column.kind != "ignored")
-        absent = pl.Series([None] * self.cells.height, dtype=pl.String)
-        cells = [self.cells.get_column(c.name, default=absent).alias(c.name) for c in used]
         job = replace(self.job, columns=used, notes=[])
         typist = Typist(job, name_of(self.path), whole=False, rows_done=self.rows_before)
-        return typist.typed(pl.DataFrame(cells))
+        return typist.typed(pl.DataFrame([self.column(column.name) for column in used]))
 
 
 def read_pieces(path: str, source: Source, options: ReadOptions) -> Iterator[tuple[Piece, float]]:

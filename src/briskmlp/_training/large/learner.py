@@ -1,6 +1,8 @@
 """One member of the bag while it trains, and what those who train it must offer."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
@@ -80,6 +82,11 @@ class Crew(Protocol):
 
     def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
         """Take each learner's engine through the legs, and add their losses to its own."""
+
+
+def added(results: list[T]) -> T:
+    """The `merge` of counts."""
+    return functools.reduce(operator.add, results)
 
 
 class Parts(Protocol):
