@@ -1,4 +1,4 @@
-"""What MLPClassifier and MLPRegressor share: the course of a fit, and the forward pass."""
+"""What MLPClassifier and MLPRegressor share: the course of a fit."""
 
 from abc import ABCMeta, abstractmethod
 from typing import Any, ClassVar, Self
@@ -6,25 +6,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from ..._errors import InputError
 from ..._network.architecture import Architecture, Array, Network
 from ..._network.initialisation import glorot
-from ..._network.prediction import apply_layer, hidden_layer, predict
-from ..._network.rows import Matrix, Rows, contiguous
+from ..._network.rows import Matrix, Rows
 from ..._network.settings import Objective
 from ..checks import all_or_nothing, checked_weights, combine_weights
+from .fitted import FLOATS, FittedMLP, is_float32
 from .full_batch import run_lbfgs
 from .parameters import check_fits_in_memory, check_solver_conflicts, hidden_widths
 from .problem import Examples, split_off_validation
 from .stochastic import StochasticRun
-
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_FEW_ROWS = 8
-_FEW_MULTIPLICATIONS = 500_000
 
 
 def has_stochastic_solver(estimator: Any) -> bool:
@@ -33,12 +28,8 @@ def has_stochastic_solver(estimator: Any) -> bool:
     return True
 
 
-class BaseMLP(BaseEstimator, metaclass=ABCMeta):
+class BaseMLP(FittedMLP, metaclass=ABCMeta):
     _tabular_twin: ClassVar[str]
-    coefs_: list[Array]
-    intercepts_: list[Array]
-    n_outputs_: int
-    out_activation_: str
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names, as scikit-learn requires."""
@@ -123,6 +114,8 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):
             fingerprint, validation = training.fingerprint(), None
             if X_val is not None:
                 validation = self._validation_set(X_val, y_val, sample_weight_val, training)
+                if self.early_stopping:
+                    fingerprint = validation.fingerprint(fingerprint)
             elif self.early_stopping:
                 training, validation = split_off_validation(
                     training, self.validation_fraction, self._is_binary(), rng
@@ -174,7 +167,7 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):
     def _check_pair(self, X: Any, y: Any, dtype: Any, reset: bool) -> tuple[Matrix, Any]:
         # Converting once, straight to C order, keeps the cost at one copy of X.
         order = None if scipy.sparse.issparse(X) else "C"
-        dtypes = dtype or (np.float32 if _is_float32(X) else _FLOATS)
+        dtypes = dtype or (np.float32 if is_float32(X) else FLOATS)
         return validate_data(
             self,
             X,
@@ -212,111 +205,3 @@ class BaseMLP(BaseEstimator, metaclass=ABCMeta):
             return self._examples(X, matrix, y, weights, training=False)
         except ValueError as error:
             raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
-
-    def _publish(self, network: Network) -> None:
-        self.coefs_, self.intercepts_ = network.weights, network.biases
-        self.n_layers_ = len(self.coefs_) + 1
-
-    def _weights_dtype(self) -> np.dtype[Any]:
-        return _FLOATS[len(self.coefs_) > 0 and _is_float32(self.coefs_[0])]
-
-    def _layers(self) -> list[tuple[Array, Array]]:
-        """`coefs_` and `intercepts_` as they are now, for the user may have changed them."""
-        if not 0 < len(self.coefs_) == len(self.intercepts_):
-            raise InputError(
-                f"coefs_ has {len(self.coefs_)} layers and intercepts_ has {len(self.intercepts_)}."
-            )
-        layers, width = [], self.n_features_in_
-        for index, (weights, biases) in enumerate(zip(self.coefs_, self.intercepts_, strict=True)):
-            weights, biases = np.asarray(weights), np.asarray(biases)
-            fan_out = self.n_outputs_ if index == len(self.coefs_) - 1 else biases.size
-            if weights.shape != (width, fan_out) or biases.shape != (fan_out,):
-                raise InputError(
-                    f"coefs_[{index}] and intercepts_[{index}] have the shapes {weights.shape} and "
-                    f"{biases.shape}, where {(width, fan_out)} and {(fan_out,)} would fit."
-                )
-            layers.append((weights, biases))
-            width = fan_out
-        return layers
-
-    def _network(self, dtype: Any = None) -> Network:
-        """The fitted network as plain data."""
-        check_is_fitted(self, "coefs_")
-        dtype, layers = dtype or self._weights_dtype(), self._layers()
-        weights = [weights.astype(dtype, copy=False) for weights, _ in layers]
-        biases = [biases.astype(dtype, copy=False) for _, biases in layers]
-        return Network.from_layers(weights, biases, self.activation, self.out_activation_)
-
-    def _check_features(self, X: Any) -> Matrix:
-        """Validated X. A few plainly valid rows skip scikit-learn's slower checks."""
-        if not hasattr(self, "coefs_"):
-            check_is_fitted(self, "coefs_")
-        names, plain = getattr(self, "feature_names_in_", None), None
-        if names is None and type(X) is np.ndarray:
-            plain = X
-        elif names is None and type(X) is list and len(X) == 1 and type(X[0]) is list:
-            plain = np.array(X) if all(type(value) is float for value in X[0]) else None
-        elif names is not None and hasattr(X, "iloc") and X.ndim == 2 and len(X) <= _FEW_ROWS:
-            plain = X.to_numpy() if X.columns.tolist() == names.tolist() else None
-        if (
-            plain is not None
-            and plain.ndim == 2
-            and 0 < len(plain) <= _FEW_ROWS
-            and plain.shape[1] == self.n_features_in_
-            and plain.dtype in _FLOATS
-            and np.isfinite(plain).all()
-        ):
-            return plain
-        return validate_data(self, X, reset=False, accept_sparse="csr")
-
-    def _prediction_dtype(self, x: Matrix) -> np.dtype[Any]:
-        return self._weights_dtype() if _is_float32(x) else _FLOATS[0]
-
-    def _outputs(self, X: Any, raw: bool = False) -> Array:
-        """g, or z if `raw`, as (rows, outputs)."""
-        x = self._check_features(X)
-        dtype, layers, rows = self._prediction_dtype(x), self._layers(), x.shape[0]
-        few = rows <= _FEW_ROWS or rows * sum(w.size for w, _ in layers) <= _FEW_MULTIPLICATIONS
-        if not few:
-            return predict(self._network(dtype), x, raw=raw, n_jobs=self.n_jobs)
-        if not isinstance(x, np.ndarray):
-            x, layers[0] = _stored_columns(x, *layers[0])
-        h = contiguous(x, dtype)
-        for weights, biases in layers[:-1]:
-            h = apply_layer(h, weights, biases, self.activation, False)
-        return apply_layer(h, *layers[-1], "identity" if raw else self.out_activation_, True)
-
-    def hidden_activations(self, X: Any) -> list[Array]:
-        """What each hidden layer makes of X.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-
-        Returns
-        -------
-        activations : list of ndarray of shape (n_samples, n_units)
-            One array for each hidden layer, first to last.
-        """
-        h = self._check_features(X)
-        network, activations = self._network(self._prediction_dtype(h)), []
-        for weights, biases in zip(network.weights[:-1], network.biases[:-1], strict=True):
-            h = hidden_layer(h, weights, biases, self.activation, self.n_jobs)
-            activations.append(h)
-        return activations
-
-
-def _is_float32(array: Any) -> bool:
-    """In either byte order."""
-    return getattr(getattr(array, "dtype", None), "char", "") == "f"
-
-
-def _stored_columns(x: Matrix, weights: Array, biases: Array) -> tuple[Array, tuple[Array, Array]]:
-    """A few sparse rows as a small dense matrix of the columns they use, and those weights."""
-    rows = Rows.of(x, dtype=np.float64)
-    used, positions = np.unique(rows.x_columns, return_inverse=True)
-    dense = np.zeros((len(rows), len(used)))
-    np.add.at(
-        dense, (np.repeat(np.arange(len(rows)), np.diff(rows.x_starts)), positions), rows.x[0]
-    )
-    return dense, (weights[used], biases)

@@ -60,7 +60,7 @@ def _constant_loss(engine: Engine, examples: Examples) -> float:
 
 
 def warn_if_worse_than_constant(
-    model: Any, engine: Engine, training: Examples, loss: float
+    model: Any, start: Network, engine: Engine, training: Examples, loss: float, stacklevel: int
 ) -> None:
     """`loss` is the last epoch's. A small sample clears most fits at almost no cost."""
     if loss <= _WORSE * _constant_loss(engine, training.thinned(1024)):
@@ -69,13 +69,20 @@ def warn_if_worse_than_constant(
     if (sample.y == sample.y[0]).all():
         return
     loss, constant = engine.loss(sample.rows, sample.chosen), _constant_loss(engine, sample)
-    if not loss <= _WORSE * constant:
-        message = (
-            f"The fit is worse than a constant: its training loss is {loss:.4g}, a constant's "
-            f"{constant:.4g}. {_rate_advice(model)}, or train for longer. "
-            f"{model._tabular_twin} scales the data and chooses the rate by itself."
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+    if loss <= _WORSE * constant:
+        return
+    untrained = Engine(start, engine.objective, sparse=sample.rows.is_sparse)
+    advice = _rate_advice(model)
+    if loss < untrained.loss(sample.rows, sample.chosen):  # on its way, so a lower rate is no cure
+        advice = "Train for longer or scale the data"
+        if model.solver != "lbfgs":
+            advice += f", or try another rate than learning_rate_init={model.learning_rate_init:g}"
+    message = (
+        f"The fit is worse than a constant: its training loss is {loss:.4g}, a constant's "
+        f"{constant:.4g}. {advice}. "
+        f"{model._tabular_twin} scales the data and chooses the rate by itself."
+    )
+    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
 
 
 def warn_if_unscaled(examples: Examples, checks_targets: bool) -> None:
@@ -92,7 +99,7 @@ def warn_if_unscaled(examples: Examples, checks_targets: bool) -> None:
             f"The data looks unscaled ({' and '.join(large)}), and MLPRegressor learns well only "
             "on values near 1. Scale X and y, or use briskmlp.TabularRegressor, which does."
         )
-        warnings.warn(message, DataWarning, stacklevel=5)
+        warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def warn_if_accuracy_is_flat(examples: Examples) -> None:
@@ -103,4 +110,4 @@ def warn_if_accuracy_is_flat(examples: Examples) -> None:
             f"One class holds {share:.0%} of the rows, so the accuracy that early_stopping watches "
             'may stay flat and stop the fit before it has learned. Pass scoring="loss".'
         )
-        warnings.warn(message, DataWarning, stacklevel=5)
+        warnings.warn(message, DataWarning, stacklevel=4)

@@ -60,4 +60,5 @@ def run_lbfgs(model: Any, network: Network, training: Examples) -> None:
             f"Raise max_iter={model.max_iter} or max_fun={model.max_fun}, or scale the data."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    warn_if_worse_than_constant(model, engine, training, model.loss_ / model._loss_scale())
+    loss = model.loss_ / model._loss_scale()
+    warn_if_worse_than_constant(model, network, engine, training, loss, stacklevel=4)

@@ -35,11 +35,12 @@ class Examples:
         """At most this many rows, evenly spread."""
         return self.subset(self.chosen[:: -(-len(self.chosen) // most)])
 
-    def fingerprint(self) -> int:
+    def fingerprint(self, earlier: int = 0) -> int:
         """Tells new data from the same data again, from a sample of its rows."""
         sample = self.thinned(64)
         sums = np.asarray(self.matrix[sample.chosen].sum(axis=1))
-        return zlib.crc32(sums.tobytes() + sample.y.tobytes(), len(self.chosen) % 2**32)
+        parts = [part.tobytes() for part in (sums, sample.y, sample.weights) if part is not None]
+        return zlib.crc32(b"".join(parts), (earlier + len(self.chosen)) % 2**32)
 
 
 def split_off_validation(

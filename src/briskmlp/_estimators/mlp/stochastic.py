@@ -1,18 +1,15 @@
-"""A run of SGD or Adam for the drop-in: its validation, stopping rule and published curves."""
+"""A run of SGD or Adam for the drop-in: its stopping rule and published curves."""
 
 import math
 import warnings
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import get_scorer
-from sklearn.utils import _safe_indexing
 
 from ..._errors import InputError
-from ..._network.architecture import Architecture, Network
-from ..._network.engine import Engine, Losses, OptimiserState
+from ..._network.architecture import Network
+from ..._network.engine import Engine, Losses
 from ..._training.loop import InMemory, run_epochs
 from ..._training.schedules import EpochSchedule
 from ..._training.stopping import Patience
@@ -20,46 +17,10 @@ from ..checks import Interrupted
 from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constant
 from .parameters import optimiser_of, schedule_kind
 from .problem import Examples
+from .progress import FRESH, Criterion, Progress
+from .validation import Validation
 
-_FRESH = OptimiserState(0, None, None)
-
-
-class Criterion(NamedTuple):
-    """What the patience count and the best score refer to. Model files hold these words."""
-
-    loss: str
-    watched: str  # "training", or on validation rows "default", a scorer's name or "function …"
-
-    @classmethod
-    def of(cls, model: Any) -> "Criterion":
-        watched = "default" if model.scoring is None else model.scoring
-        if callable(watched):  # a function's repr has its address, which a pickle does not keep
-            watched = f"function {getattr(watched, '__qualname__', watched)}"
-        return cls(model.loss, watched if model.early_stopping else "training")
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What `partial_fit` and a warm start need beyond the public attributes."""
-
-    rule: str
-    state: OptimiserState
-    schedule: EpochSchedule
-    criterion: Criterion
-    data: int | None  # the fingerprint of the last call to `fit`
-
-    @property
-    def learning_rate(self) -> float:
-        return self.schedule.rate
-
-    def state_for(self, architecture: Architecture) -> OptimiserState:
-        """A fresh one if the user has assigned weights of other shapes."""
-        shapes = {name: array.shape for name, array in (self.state.first_moment or {}).items()}
-        return self.state if not shapes or shapes == architecture.shapes() else _FRESH
-
-    def suits(self, rule: str) -> bool:
-        """Momentum and Nesterov share their state."""
-        return rule == self.rule or {rule, self.rule} == {"momentum", "nesterov"}
+_CURVES = ("loss_curve_", "validation_scores_", "validation_loss_curve_")
 
 
 class StochasticRun:
@@ -73,7 +34,8 @@ class StochasticRun:
         incremental: bool,
         fingerprint: int | None,
     ) -> None:
-        self.estimator, self.training, self.validation = estimator, training, validation
+        self.estimator, self.start, self.training = estimator, network, training
+        self.validation = Validation(estimator, validation) if validation else None
         self.incremental, self.fingerprint = incremental, fingerprint
         # The seed is drawn only for dropout, so that other runs keep scikit-learn's stream.
         seed = int(rng.randint(2**31 - 1)) if estimator.dropout > 0 else 0
@@ -90,7 +52,8 @@ class StochasticRun:
         self.patience = self._resume_patience(previous)
         self.best = self.engine.flat.copy() if estimator.early_stopping else None
         # A warm start splits off other rows than the call before, whose best it need not beat.
-        self.restores_best = validation is not None and validation.rows is not training.rows
+        own_rows = validation is not None and validation.rows is not training.rows
+        self.restores_best = own_rows and math.isfinite(self.patience.best)
         self.diverged = False
         self.data_loss = math.nan
         self._start_curves()
@@ -131,14 +94,13 @@ class StochasticRun:
         return patience
 
     def _start_curves(self) -> None:
-        """New lists, so that a failed call can put the old ones back."""
         model = self.estimator
         model.n_iter_, model.t_ = 0, getattr(model, "t_", 0)
         model.loss_ = getattr(model, "loss_", math.nan)
-        model.loss_curve_ = list(getattr(model, "loss_curve_", []))
+        model.loss_curve_ = getattr(model, "loss_curve_", [])
         for name in "validation_scores_", "validation_loss_curve_":
             curve = getattr(model, name, None)
-            setattr(model, name, list(curve or []) if self.validation else curve)
+            setattr(model, name, (curve or []) if self.validation else curve)
         self._publish_patience()
 
     def _publish_patience(self) -> None:
@@ -153,10 +115,23 @@ class StochasticRun:
             return min(200, rows)
         if wanted > rows:
             message = f"batch_size={wanted} is larger than sample size {rows}, so it is clipped."
-            warnings.warn(message, stacklevel=5)
+            warnings.warn(message, stacklevel=5 + self.incremental)
         return int(min(wanted, rows))
 
     def run(self) -> None:
+        # The curves grow in place, or a long stream of partial_fit calls would copy them each time.
+        curves = [c for name in _CURVES if (c := getattr(self.estimator, name)) is not None]
+        lengths = list(map(len, curves))
+        try:
+            self._train()
+        except Interrupted:
+            raise
+        except BaseException:
+            for curve, length in zip(curves, lengths, strict=True):
+                del curve[length:]
+            raise
+
+    def _train(self) -> None:
         model, epochs = self.estimator, 1 if self.incremental else self.estimator.max_iter
         try:
             stopped = run_epochs(
@@ -170,13 +145,21 @@ class StochasticRun:
             message = f"{divergence_message(model)} The best weights before that were kept."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif not self.incremental:
+            if model.early_stopping and self.patience.best == -math.inf:
+                message = (
+                    "The validation score was NaN in every epoch, so early_stopping could choose "
+                    'none and the last weights were kept. Give more rows, or scoring="loss".'
+                )
+                warnings.warn(message, ConvergenceWarning, stacklevel=4)
             if not stopped:
                 message = (
                     f"Stochastic Optimizer: Maximum iterations ({epochs}) reached "
                     "and the optimization hasn't converged yet."
                 )
                 warnings.warn(message, ConvergenceWarning, stacklevel=4)
-            warn_if_worse_than_constant(model, self.engine, self.training, self.data_loss)
+            warn_if_worse_than_constant(
+                model, self.start, self.engine, self.training, self.data_loss, stacklevel=5
+            )
 
     def _finish(self) -> None:
         engine, model = self.engine, self.estimator
@@ -184,8 +167,12 @@ class StochasticRun:
             engine.flat[:] = self.best
         if not is_finite(engine.flat) or (self.diverged and self.best is None):
             raise InputError(divergence_message(model))
+        self._publish()
+
+    def _publish(self) -> None:
+        engine, model = self.engine, self.estimator
         model._publish(engine.network())
-        state = _FRESH if self.diverged else engine.optimiser_state()
+        state = FRESH if self.diverged else engine.optimiser_state()
         model._optimizer = Progress(
             engine.optimiser.rule, state, self.schedule, self.criterion, self.fingerprint
         )
@@ -199,7 +186,7 @@ class StochasticRun:
         model.t_ += len(self.training.chosen)
         self.diverged = not math.isfinite(losses.data)
         self._say(f"Iteration {model.n_iter_}, loss = {model.loss_:.8f}")
-        if model.callback is not None or model.scoring not in (None, "loss"):
+        if self.validation and self.validation.asks_estimator:
             model._publish(self.engine.network())
         score = self._validate(self.validation) if self.validation else math.nan
         is_best = self.patience.record(score if model.early_stopping else -model.loss_)
@@ -208,9 +195,10 @@ class StochasticRun:
         self.schedule.end_epoch(model.t_)
         stop = self.patience.exhausted and self._gives_up()
         self._publish_patience()
-        if self.diverged:
-            return True
-        return bool(model.callback is not None and model.callback(model)) or stop
+        if self.diverged or model.callback is None:
+            return self.diverged or stop
+        self._publish()  # with the optimiser, so that a checkpoint made now can be resumed
+        return bool(model.callback(model)) or stop
 
     def _gives_up(self) -> bool:
         model = self.estimator
@@ -226,27 +214,15 @@ class StochasticRun:
         self.patience.bad_epochs = 0
         return False
 
-    def _validate(self, held_out: Examples) -> float:
-        model, engine = self.estimator, self.engine
-        loss = score = math.nan
+    def _validate(self, validation: Validation) -> float:
+        model = self.estimator
+        losses, scores = model.validation_loss_curve_, model.validation_scores_
+        losses.append(math.nan)  # first, so that the curves stay in step after Ctrl-C
+        scores.append(math.nan)
         if not self.diverged:
-            loss = engine.loss(held_out.rows, held_out.chosen) * model._loss_scale()
-        if math.isfinite(loss):
-            if model.scoring is None:
-                outputs = engine.predict(held_out.rows, held_out.chosen)
-                score = model._default_score(outputs, held_out.y, held_out.weights)
-            else:
-                score = -loss if model.scoring == "loss" else self._ask_scorer(held_out)
-        model.validation_loss_curve_.append(loss)
-        model.validation_scores_.append(score)
-        self._say(f"Validation score: {score:f}")
-        return score
-
-    def _ask_scorer(self, held_out: Examples) -> float:
-        x, y = (_safe_indexing(given, held_out.chosen) for given in held_out.given)
-        weights = held_out.sample_weight
-        extra = {} if weights is None else {"sample_weight": weights[held_out.chosen]}
-        return float(get_scorer(self.estimator.scoring)(self.estimator, x, y, **extra))
+            losses[-1], scores[-1] = validation.measure(self.engine)
+        self._say(f"Validation score: {scores[-1]:f}")
+        return scores[-1]
 
     def _say(self, line: str) -> None:
         if self.estimator.verbose:

@@ -12,7 +12,7 @@ from ..._formats.values import read_labels, write_array
 from ..._network.architecture import Architecture
 from ..._network.engine import OptimiserState
 from ..._training.schedules import EpochSchedule
-from ..mlp.stochastic import Criterion, Progress
+from ..mlp.progress import Criterion, Progress
 
 # field: (attribute, kind). L-BFGS sets only the first three.
 _HISTORY = {
