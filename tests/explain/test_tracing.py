@@ -151,6 +151,17 @@ def test_forms_of_examples():
     assert trace(MLPRegressor(), [1, 2, 3], [4, 5]).y.shape == (1, 2)
 
 
+@pytest.mark.parametrize("output", ["logistic", "softmax"])
+def test_a_model_assembled_by_hand(output):
+    model = MLPClassifier()
+    model.coefs_, model.intercepts_ = [np.zeros((2, 3))], [np.zeros(3)]
+    model.classes_, model.out_activation_ = ["a", "b", "c"], output
+    partly = trace(model, [1, 2], "c")
+    model.n_features_in_, model.n_outputs_ = 2, 3
+    for step in partly, trace(model, [1, 2], "c"):
+        assert_allclose(step.delta, (0.5 if output == "logistic" else 1 / 3) - np.eye(3)[2:])
+
+
 def test_a_confident_mistake_has_its_full_loss():
     step = trace(MLPClassifier(), [100.0], 0, weights={"W1": [10], "b1": 0})
     assert step.loss_mean == 1000

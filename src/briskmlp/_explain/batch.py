@@ -148,7 +148,7 @@ def _settle_classes(
     if fitted and twin.class_weight == "balanced" and hasattr(twin, "_weight_of_class"):
         twin.class_weight = dict(zip(twin.classes_.tolist(), twin._weight_of_class, strict=True))
     outputs = weights.widths[-1] if weights else None
-    if not fitted and twin.output_activation == "auto":
+    if twin.output_activation == "auto":  # then what was fitted, or set by hand, decides
         is_pair = outputs == 2 and np.ndim(y) == 1
         twin.output_activation = getattr(twin, "out_activation_", "softmax" if is_pair else "auto")
     if not isinstance(y, np.ndarray):
