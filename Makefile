@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+TABLES ?= ../shared/tables
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench bench-more bench-accuracy
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -25,3 +26,18 @@ lint: $(VENV)/.test
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
+
+$(VENV)/.%-peers: $(VENV)/.test
+	$(BIN)/python -m pip install --quiet --group $*-peers
+	touch $@
+
+bench: $(VENV)/.speed-peers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-more: $(VENV)/.product
+	$(BIN)/python -m benchmarks.cliffs
+	$(BIN)/python -m benchmarks.behaviour
+
+# TABLES is a folder of tables. PEERS="catboost realmlp" installs those and runs them too.
+bench-accuracy: $(VENV)/.test $(if $(PEERS),$(VENV)/.accuracy-peers)
+	$(BIN)/python -m benchmarks.accuracy $(TABLES) --models fast default best sklearn_mlp $(PEERS) $(ARGS)

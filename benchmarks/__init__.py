@@ -1,0 +1,1 @@
+"""Benchmarks. Run them through make, with nothing else on the machine."""

@@ -1,0 +1,41 @@
+"""What the benchmarks share: the machine's description and Markdown tables."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+FIGURES = Path(__file__).parent.parent / "docs" / "figures"
+
+
+def machine() -> str:
+    from briskmlp._kernels.host import VECTOR_BYTES
+
+    name, info = platform.machine(), Path("/proc/cpuinfo")
+    for line in info.read_text().splitlines() if info.exists() else []:
+        if line.startswith("model name"):
+            name = line.partition(":")[2].strip()
+    cores = f"{os.cpu_count()} cores, {8 * VECTOR_BYTES}-bit vectors"
+    return f"{name}, {cores}, Python {platform.python_version()}"
+
+
+def seconds(job: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
+
+
+def print_row(cells: Iterable[object]) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(names: Sequence[str]) -> None:
+    print()
+    print_row(names)
+    print("|" + "---|" * len(names))
+
+
+def against(ratio: float, wanted: float) -> str:
+    shown = f"{ratio:.0f}" if ratio >= 100 else f"{ratio:.1f}" if ratio >= 10 else f"{ratio:.2f}"
+    return f"{shown}× ({wanted:g}×{'' if ratio >= wanted else ', missed'})"

@@ -1,0 +1,164 @@
+"""Time per epoch beside scikit-learn, PyTorch and JAX: `make bench`.
+
+Each peer runs in two processes, one on all cores and one on a single core, and its better one
+counts. The processes take turns, round after round, and each one's median is reported.
+"""
+
+import argparse
+import importlib.util
+import multiprocessing
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from .common import FIGURES, against, machine, print_header, print_row, seconds
+from .contenders import TRAINERS, Workload, keep_to_one_core, timed_run
+
+WORKLOADS = [
+    Workload("online SGD", (20, 100, 1), 1, 2000, "sgd", 0.0, 400, 2.5),
+    Workload("default", (20, 100, 1), 200, 20_000, "adam", 0.0, 14, 1.4),
+    Workload("small", (16, 64, 64, 26), 32, 16_000, "adam", 0.0, 18, 1.8),
+    Workload("deep", (54, 256, 256, 256, 7), 256, 10_240, "adam", 0.0, 2.3, 1.2),
+    Workload("wide", (784, 256, 10), 128, 10_240, "adam", 0.0, 3, 1.2),
+]
+NEIGHBOURS = [
+    Workload("online, Nesterov", (20, 100, 1), 1, 2000, "sgd", 0.9, 400, 2.5),
+    Workload("near online", (23, 90, 1), 1, 2000, "sgd", 0.0, 400, 2.5),
+    Workload("near default", (23, 110, 1), 180, 19_800, "adam", 0.0, 14, 1.4),
+    Workload("near small", (17, 60, 70, 21), 30, 15_000, "adam", 0.0, 18, 1.8),
+    Workload("near deep", (50, 250, 270, 230, 9), 250, 10_000, "adam", 0.0, 2.3, 1.2),
+    Workload("near wide", (700, 300, 12), 125, 10_000, "adam", 0.0, 3, 1.2),
+]
+MODULES = {"briskmlp": "briskmlp", "scikit-learn": "sklearn", "PyTorch": "torch", "JAX": "optax"}
+RUN_SECONDS = 0.3  # a run has as many epochs as fill this, from 2 to 50
+LOSS_TOLERANCE = 0.05  # the libraries shuffle differently
+
+
+@dataclass
+class Result:
+    microseconds: float  # for a row
+    first_call: float  # seconds that the first call took beyond a later one
+    curve: list[float]
+
+
+def measure(
+    workload: Workload, pools: list[tuple[str, ProcessPoolExecutor]], rounds: int
+) -> dict[str, Result]:
+    def run(index: int, epochs: int) -> tuple[float, list[float]]:
+        library, pool = pools[index]
+        time.sleep(0.1)  # the last library's threads spin for a while
+        return pool.submit(timed_run, library, workload, epochs).result()
+
+    everyone = range(len(pools))
+    cold, warm = zip(*((run(i, 1)[0], run(i, 1)[0]) for i in everyone), strict=True)
+    epochs = [int(np.clip(RUN_SECONDS / one, 2, 50)) for one in warm]
+    runs = [[run(i, epochs[i]) for i in everyone] for _ in range(rounds)]
+    results: dict[str, Result] = {}
+    for i, (library, _) in enumerate(pools):
+        took = statistics.median(turn[i][0] for turn in runs) / epochs[i] / workload.rows * 1e6
+        if library not in results or took < results[library].microseconds:
+            results[library] = Result(took, max(0.0, cold[i] - warm[i]), runs[0][i][1])
+    return results
+
+
+def loss_gap(results: dict[str, Result]) -> float:
+    """The widest gap to briskmlp's loss at a peer's last epoch, as a share of the first loss."""
+    ours = results["briskmlp"].curve
+    lasts = [(r.curve, min(len(r.curve), len(ours)) - 1) for r in results.values()]
+    return max(abs(curve[last] - ours[last]) for curve, last in lasts) / ours[0]
+
+
+def blas_gflops() -> float:
+    square = np.ones((2048, 2048), np.float32)
+    return 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(3)) / 1e9
+
+
+def draw(measured: dict[Workload, dict[str, Result]]) -> None:
+    import matplotlib.pyplot as plt
+
+    colours = {
+        "briskmlp": "#0072B2",
+        "JAX": "#E69F00",
+        "PyTorch": "#CC79A7",
+        "scikit-learn": "#999999",
+    }
+    figure, axes = plt.subplots(
+        1, len(measured), figsize=(11, 2.3), sharey=True, layout="constrained"
+    )
+    for ax, (workload, results) in zip(axes, measured.items(), strict=True):
+        names = [name for name in reversed(colours) if name in results]
+        speeds = [
+            results["scikit-learn"].microseconds / results[name].microseconds for name in names
+        ]
+        bars = ax.barh(names, speeds, color=[colours[name] for name in names])
+        ax.bar_label(bars, [f"{s:.0f}×" if s >= 10 else f"{s:.1f}×" for s in speeds], padding=3)
+        ax.set(xlim=(0, 1.3 * max(speeds)), xticks=[])
+        shape = "-".join(map(str, workload.widths))
+        ax.set_title(f"{workload.name}\n{shape}, batch {workload.batch}", fontsize=9, loc="left")
+        ax.spines[["top", "right", "bottom"]].set_visible(False)
+        ax.tick_params(left=False)
+    figure.suptitle(
+        "Training speed, as a multiple of scikit-learn's", x=0.01, ha="left", weight="bold"
+    )
+    figure.savefig(FIGURES / "speed.png", dpi=130)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--chart", action="store_true", help="redraw docs/figures/speed.png")
+    options = parser.parse_args()
+    workloads = [w for w in WORKLOADS + NEIGHBOURS if not options.names or w.name in options.names]
+    libraries = [name for name in TRAINERS if importlib.util.find_spec(MODULES[name])]
+    print(
+        machine(),
+        *(f"{name} is not installed" for name in TRAINERS if name not in libraries),
+        sep="\n",
+    )
+    header = ["Workload", "Network", "Batch", *(f"{name}, µs a row" for name in libraries)]
+    print_header(
+        [
+            *header,
+            "Over scikit-learn (wanted)",
+            "Over the fastest peer (wanted)",
+            "Share of BLAS rate",
+            "Loss gap",
+        ]
+    )
+    context, measured = multiprocessing.get_context("spawn"), {}
+    with ExitStack() as stack:
+        pools = [
+            (name, stack.enter_context(ProcessPoolExecutor(1, context, setup)))
+            for name in libraries
+            for setup in ([None] if name == "briskmlp" else [None, keep_to_one_core])
+        ]
+        for workload in workloads:
+            results = measured[workload] = measure(workload, pools, options.rounds)
+            ours, *peers = (result.microseconds for result in results.values())
+            limit = blas_gflops()
+            print_row([
+                workload.name,
+                "-".join(map(str, workload.widths)),
+                workload.batch,
+                *(f"{result.microseconds:.3g}" for result in results.values()),
+                against(peers[0] / ours, workload.over_sklearn),
+                against(min(peers) / ours, workload.over_fastest),
+                f"{workload.flops / ours / 1e3 / limit:.0%} of {limit:.0f} GFLOP/s",
+                f"{loss_gap(results):.1%}",
+            ])  # fmt: skip
+    print("\nSeconds to compile or load, at most, on a workload's first call:")
+    for name in libraries:
+        print(f"  {name}: {max(results[name].first_call for results in measured.values()):.2f}")
+    if options.chart:
+        draw({workload: measured[workload] for workload in WORKLOADS})
+    if unlike := [w.name for w, results in measured.items() if loss_gap(results) > LOSS_TOLERANCE]:
+        raise SystemExit(f"The libraries did not reach the same loss on: {', '.join(unlike)}")
+
+
+if __name__ == "__main__":
+    main()
