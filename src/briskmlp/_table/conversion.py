@@ -29,7 +29,8 @@ def typed_frame(frame: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     require_columns(frame.columns, used)
     if not used:
         return pl.DataFrame(height=frame.height)
-    return pl.DataFrame([typed_series(frame.get_column(column.name), column) for column in used])
+    # From a list, Polars would rename a column whose name is empty.
+    return pl.DataFrame({c.name: typed_series(frame.get_column(c.name), c) for c in used})
 
 
 def require_columns(

@@ -101,6 +101,8 @@ def _forced_numeric(series: pl.Series) -> Column:
 
 def _infer(series: pl.Series, partial: bool) -> Column:
     name, dtype = series.name, series.dtype
+    if name.startswith("^") and name.endswith("$"):
+        raise InputError(f"Rename the column {quoted(name)}: Polars takes its name for a pattern.")
     if dtype.is_nested():
         return Column(name, "ignored", "lists or records, not single values")
     if dtype.is_numeric():

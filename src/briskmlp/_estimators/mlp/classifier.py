@@ -285,5 +285,12 @@ def _distinct_labels(y: Array) -> Array:
         distinct = np.unique(y)
     except TypeError:
         raise InputError("Unknown label type: y mixes strings with other values.") from None
-    # Fractions are refused here. Repeating keeps scikit-learn from taking the classes for numbers.
+    if distinct.dtype.kind in "iubU":
+        return distinct
+    if distinct.dtype.kind == "f" and (fractions := distinct[distinct != distinct.round()]).size:
+        raise InputError(
+            f"Unknown label type: continuous. y holds fractions such as {fractions[0]:g}, which "
+            "are not classes; to predict numbers, use MLPRegressor."
+        )
+    # Repeating keeps scikit-learn from warning that so many classes look like numbers.
     return unique_labels(np.repeat(distinct, 3))

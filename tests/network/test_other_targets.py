@@ -1,0 +1,45 @@
+"""The kernel tests again, compiled for other CPUs and with every access checked."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TARGETS = {
+    "generic": ({"NUMBA_CPU_NAME": "generic"}, "float32 or (float64 and not (sparse or table))"),
+    "512-bit": ({"_BRISKMLP_VECTOR_UNIT": "64x32"}, "float32 and not sparse"),
+}
+
+
+def checked(*arguments, **environment):
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"} | environment
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_kernels_match_the_reference(target):
+    environment, selection = TARGETS[target]
+    arguments = ["-q", "-p", "no:cacheprovider", "tests/network/test_engine.py", "-k", selection]
+    result = checked("-m", "pytest", *arguments, **environment)
+    assert result.returncode == 0, result.stdout[-4000:] + result.stderr
+
+
+def test_the_bounds_check_catches_a_vector_that_overhangs(tmp_path):
+    script = """
+import numpy as np
+from briskmlp._kernels.bridge import load, span, total
+from briskmlp._kernels.host import lane_count
+import numba
+
+read = numba.njit(lambda array, offset: total(load(span(array) + offset)))
+numbers = np.ones(lane_count(float) + 1)
+print(read(numbers, 1) == lane_count(float))
+read(numbers, 2)
+"""
+    result = checked("-c", script)
+    assert result.stdout == "True\n"
+    assert "IndexError: a kernel reached outside its array" in result.stderr
