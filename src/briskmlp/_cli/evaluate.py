@@ -73,7 +73,8 @@ def _read_with_target(
 
     stored, features = saved.provenance.target, {column.name for column in saved.columns}
     if stored and target in (None, stored.name):
-        return inputs.read(data, reading, in_file_order(saved.columns, stored)), stored
+        columns = in_file_order(saved.columns, stored)
+        return inputs.read_with_target(data, reading, columns, stored.name), stored
     table = inputs.read(data, reading, saved.columns)
     spare = [name for name in table.frame.columns if name not in features]
     name = inputs.column_named(target, table.frame.columns, "--target")

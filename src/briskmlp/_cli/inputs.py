@@ -26,6 +26,21 @@ def read(source: str, options: ReadOptions, columns: Sequence[Column] | None = N
     return table
 
 
+def read_with_target(
+    source: str, options: ReadOptions, columns: Sequence[Column], target: str
+) -> Table:
+    """`columns` include the target, which unlike a feature cannot be made up for by a blank."""
+    try:
+        return read(source, options, columns)
+    except InputError as error:
+        if f"lacks 1 column that the model was trained on: {quoted(target)}" not in str(error):
+            raise
+    raise InputError(
+        f"{source_name(source)} lacks the target, {quoted(target)}, and scoring needs the true "
+        "values. Add or rename the column; for predictions alone, use briskmlp predict."
+    )
+
+
 def warn_of(notes: Iterable[Note]) -> None:
     for note in notes:
         if note.warning:

@@ -88,7 +88,7 @@ def split(request: Request, data: Dataset, trainer: "Trainer") -> Split | Datase
     if request.test is None:
         return split_rows(data, roles.classifies, request.test_size, request.cv, request.seed)
     columns = in_file_order(trainer.infer(data.frame), roles.target)
-    test = inputs.read(request.test, request.reading, columns)
+    test = inputs.read_with_target(request.test, request.reading, columns, roles.target.name)
     source = inputs.source_name(request.test)
     return labelled_rows(test.frame, roles.within(test.frame, source), source)
 

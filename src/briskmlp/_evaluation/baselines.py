@@ -11,6 +11,7 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_limits
 
 from .._network.architecture import Array
 from .._table.encoder import Encoder, number_values
@@ -90,10 +91,12 @@ def fit_baselines(
         return Baselines(constant, flat, biases, True, levels, n_classes is not None)
     forms = {tamed: _features(encoder, typed[rows], tamed, levels) for tamed in (False, True)}
     scales = {tamed: _standardise(x, len(encoder.numbers)) for tamed, x in forms.items()}
-    if n_classes is None:
-        tamed, slopes, biases = _ridge(forms, y, weights)
-    else:
-        tamed, slopes, biases = _logistic(forms, y, weights, n_classes)
+    # Threads only slow small products down, and they would change the result in its last digits.
+    with threadpool_limits(1):
+        if n_classes is None:
+            tamed, slopes, biases = _ridge(forms, y, weights)
+        else:
+            tamed, slopes, biases = _logistic(forms, y, weights, n_classes)
     mean, spread = scales[tamed]
     slopes = slopes / spread[:, None]
     return Baselines(constant, slopes, biases - mean @ slopes, tamed, levels, n_classes is not None)
