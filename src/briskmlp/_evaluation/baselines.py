@@ -1,6 +1,6 @@
 """What a network has to beat: a constant, and a linear or logistic model."""
 
-import itertools
+import functools
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +22,7 @@ from .outcomes import CONSTANT, LINEAR
 
 _MOST_INDICATORS = 1000
 _MOST_NUMBERS = 20_000_000  # in the matrix that is fitted, times a tenth of the classes
+_PIECE_NUMBERS = 2_000_000  # predicted at a time
 _ROWS_TO_CHOOSE_ON = 3000
 _PENALTIES = (0.01, 0.3, 3.0, 30.0, 1000.0)
 
@@ -36,10 +37,11 @@ class Baselines:
     tamed: bool  # the numbers are the encoder's, whose outliers are drawn in, not the raw ones
     max_levels: int
     classifies: bool
+    rows: int  # that the linear one was fitted on: a sample, if the table is very large
 
     def predict(self, encoder: Encoder, typed: pl.DataFrame) -> dict[str, Array]:
         """Probabilities (rows, classes), or values (rows,), by baseline."""
-        step = max(1, _MOST_NUMBERS // max(len(self.weights), 1))
+        step = max(1, _PIECE_NUMBERS // max(len(self.weights), 1))
         pieces = (typed.slice(start, step) for start in range(0, typed.height, step))
         z = self.biases + np.concatenate(
             [_features(encoder, x, self.tamed, self.max_levels) @ self.weights for x in pieces]
@@ -88,7 +90,7 @@ def fit_baselines(
     if not width or len(y) < 3 or y.min() == y.max():
         biases = constant if n_classes is None else np.log(constant.clip(1e-300))
         flat = np.zeros((width, len(biases)))
-        return Baselines(constant, flat, biases, True, levels, n_classes is not None)
+        return Baselines(constant, flat, biases, True, levels, n_classes is not None, len(truth))
     forms = {tamed: _features(encoder, typed[rows], tamed, levels) for tamed in (False, True)}
     scales = {tamed: _standardise(x, len(encoder.numbers)) for tamed, x in forms.items()}
     # Threads only slow small products down, and they would change the result in its last digits.
@@ -99,7 +101,8 @@ def fit_baselines(
             tamed, slopes, biases = _logistic(forms, y, weights, n_classes)
     mean, spread = scales[tamed]
     slopes = slopes / spread[:, None]
-    return Baselines(constant, slopes, biases - mean @ slopes, tamed, levels, n_classes is not None)
+    biases = biases - mean @ slopes
+    return Baselines(constant, slopes, biases, tamed, levels, n_classes is not None, len(y))
 
 
 def _most_levels(encoder: Encoder) -> int:
@@ -144,17 +147,22 @@ def _logistic(
     folds = list(KFold(3).split(np.arange(count)))  # the rows are shuffled already
     folds = [(fit, check) for fit, check in folds if len(np.unique(y[fit])) > 1]
 
-    def held_out_loss(choice: tuple[bool, float]) -> float:
-        x, total = forms[choice[0]], 0.0
+    @functools.cache
+    def held_out_loss(tamed: bool, penalty: float) -> float:
+        x, total = forms[tamed], 0.0
         for fit, check in folds:
-            slopes, biases = _fit_logistic(x[fit], y[fit], weights[fit], choice[1], n_classes)
+            slopes, biases = _fit_logistic(x[fit], y[fit], weights[fit], penalty, n_classes)
             chances = softmax(x[check] @ slopes + biases, axis=1)
-            total += weights[check] @ row_losses(y[check], chances)
+            total += float(weights[check] @ row_losses(y[check], chances))
         return total
 
     tamed, penalty = True, 1.0
     if count * forms[True].shape[1] * n_classes <= _MOST_NUMBERS:
-        tamed, penalty = min(itertools.product(forms, _PENALTIES[:4]), key=held_out_loss)
+        # From the strongest penalty down, as the weak ones are slow to fit and seldom needed.
+        penalty, *weaker = reversed(_PENALTIES[:4])
+        while weaker and held_out_loss(True, weaker[0]) < held_out_loss(True, penalty):
+            penalty = weaker.pop(0)
+        tamed = held_out_loss(True, penalty) < held_out_loss(False, penalty)
     return tamed, *_fit_logistic(forms[tamed], y, weights, penalty, n_classes)
 
 
