@@ -63,6 +63,9 @@ def conduct(
         contest = hold_contest(method, folds, labels, positive)
         rows = len(data) - (len(contest.test) if len(held_out) == 1 else 0)
         text, warnings = held_out.description, []
+    assert contest.entrants
+    if (sample := contest.entrants.baselines.rows) < len(contest.entrants.hashes):
+        text += f" To save memory, the linear baseline was fitted on a sample of {sample:,}."
     evaluation = score(contest.outcomes, rows, text, contest.warnings + warnings)
     if isinstance(held_out, Split) and len(held_out) > 1:
         return Study(evaluation, contest)
