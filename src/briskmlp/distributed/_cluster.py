@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from .._errors import InputError
@@ -66,14 +66,13 @@ def submit(client: Client, function: Callable[..., Any], *arguments: Any, **opti
 def results(client: Client, futures: Sequence[Future]) -> list[Any]:
     """Dask redoes the tasks of a worker that dies; this fails only if that cannot help."""
     try:
-        while True:
-            try:
-                wait(futures, timeout=2)
-                return client.gather(list(futures))
-            except TimeoutError:
-                if any(future.status == "error" for future in futures):
-                    return client.gather(list(futures))
-                workers_of(client)
+        for future in futures:
+            while not future.done():
+                try:
+                    future.exception(timeout=2)
+                except TimeoutError:
+                    workers_of(client)
+        return client.gather(list(futures))
     except KilledWorker as error:
         raise InputError(
             f"Workers died again and again on the task {error.task}, most likely for want of "

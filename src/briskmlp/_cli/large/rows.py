@@ -19,6 +19,8 @@ from ..._table.target import MOST_CLASSES
 from ..targets import Roles, labels_of, weights_of
 from .splitting import Rule
 
+_BASELINE_NUMBERS = 8_000_000
+_MOST_INDICATORS = 1000
 _LEAST_HASHES = 4096  # more than a sketch takes
 
 
@@ -108,9 +110,14 @@ class Drawn:
         )
 
     def training_sample(self) -> Dataset:
-        seen = set(self.train.y.tolist()) if len(self.classes) else set()
+        """As many rows as the baselines can hold one-hot, and one of each class that those miss."""
+        levels = sum(c.n_unique() for c in self.train.frame if c.dtype == pl.String)
+        width = self.train.frame.width + min(levels, _MOST_INDICATORS) + 1
+        chosen = np.random.default_rng(0).permutation(len(self.train))
+        train = _copied(self.train, np.sort(chosen[: max(2000, _BASELINE_NUMBERS // width)]))
+        seen = set(train.y.tolist()) if len(self.classes) else set()
         missed = [i for i, level in enumerate(self.classes.y.tolist()) if level not in seen]
-        return joined([self.train, self.classes.take(np.array(missed, np.intp))])
+        return joined([train, self.classes.take(np.array(missed, np.intp))])
 
 
 def _first_of_each(y: Array, target: str) -> Array:
