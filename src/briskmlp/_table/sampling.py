@@ -9,7 +9,7 @@ import polars as pl
 from .._errors import InputError
 from .levels import as_text
 
-_SAMPLE_BYTES = 48_000_000
+_SAMPLE_BYTES = 32_000_000
 _SAMPLE_ROWS = (2_000, 200_000)
 _MOST_SHAPES = 60
 

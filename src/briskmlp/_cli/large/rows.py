@@ -176,7 +176,7 @@ def examples(naming: Naming | None, position: int, part: Labelled) -> Examples |
     trains = np.flatnonzero(~part.is_test)
     if not len(trains):
         return None
-    rows = part.rows.take(trains)
+    rows = part.rows.take(trains) if part.is_test.any() else part.rows
     groups = None if part.groups is None else part.groups[trains]
     return Examples(rows.frame, naming(rows.y) if naming else rows.y[:, None], rows.weights, groups)
 

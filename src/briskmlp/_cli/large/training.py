@@ -129,7 +129,7 @@ class _Job:
         evaluation = replace(
             study.evaluation,
             rows=counts | ({"scored": len(test)} if len(test) < self._held_out else {}),
-            split=self._split_in_words(),
+            split=self._split_in_words(study.kept.baselines.rows),
             warnings=(*(text for text in warnings if text not in in_sample), *in_all),
         )
         return replace(study, evaluation=evaluation)
@@ -173,14 +173,14 @@ class _Job:
             "Change --test-size, or train in memory."
         )
 
-    def _split_in_words(self) -> str:
+    def _split_in_words(self, baseline_rows: int) -> str:
         held = f"held out {self._rule.how}" if self._rule.how else "separate test rows"
         scored = f"{self._held_out:,} {held}"
         if len(self._test) < self._held_out:
             scored = f"a sample of {len(self._test):,} of the {scored}"
         text = f"Trained on {counted(self.trained, 'row')} and scored on {scored}."
-        if len(self._train) < self.trained:
-            text += f" The baselines were fitted on a sample of {len(self._train):,}."
+        if baseline_rows < self.trained:
+            text += f" The baselines were fitted on a sample of {baseline_rows:,}."
         return text
 
 

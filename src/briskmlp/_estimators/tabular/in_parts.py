@@ -23,7 +23,7 @@ from ..._table.encoder import Encoder
 from ..._table.levels import as_levels
 from ..._table.summary import Features, Targets
 from ..._table.target import Classes, Quantities
-from ..._training.bagging import join
+from ..._training.joining import join
 from ..._training.large.checkpoint import Checkpoint
 from ..._training.large.learner import Learner, Parts, added
 from ..._training.large.run import train_learners
@@ -189,7 +189,7 @@ def _fold_slots(plan: Plan, rows: int, encoder: Encoder) -> int:
     """Rows are dealt into this many slots, of which the first are the folds."""
     width = 2 * len(encoder.numbers) + len(encoder.categories) + 1
     most = np.clip(_HELD_OUT_NUMBERS / width / plan.folds, *_HELD_OUT_ROWS)
-    return max(plan.folds, math.ceil(rows / most))
+    return max(plan.slots, math.ceil(rows / most))
 
 
 def _encode(

@@ -22,7 +22,7 @@ from briskmlp._table.files.reading import (
 )
 from briskmlp._table.files.values import Typist
 
-PIECE_BYTES = 8_000_000
+PIECE_BYTES = 12_000_000
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import pickle
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -23,6 +24,7 @@ from .shards import Shard
 WINDOW_BYTES = 32_000_000
 _BLOCKS_IN_WINDOW = 512
 _MERGED_AT_ONCE = 8
+_MOST_PARTS_AT_ONCE = 3
 
 
 class _Scratch:
@@ -30,9 +32,10 @@ class _Scratch:
 
     def __init__(self, stack: ExitStack) -> None:
         self._file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self.ends = [0]
+        self._places: list[tuple[int, int, int]] = []  # each part's position, start and end
+        self.size = 0
 
-    def append(self, content: Any) -> None:
+    def append(self, position: int, content: Any) -> None:
         try:
             self._file.write(content)
             self._file.flush()
@@ -41,67 +44,83 @@ class _Scratch:
                 f"Streaming keeps a copy of the rows in {tempfile.gettempdir()}, and cannot write "
                 f"it: {error.strerror}. Set TMPDIR to a folder with more room."
             ) from None
-        self.ends.append(self._file.tell())
+        self._places.append((position, self.size, self.size + len(content)))
+        self.size += len(content)
 
     def read_into(self, buffer: Array, start: int) -> None:
         self._file.seek(start)
         self._file.readinto(buffer)  # type: ignore[attr-defined]
 
-    def __iter__(self) -> Iterator[Array]:
-        for start, end in zip(self.ends, self.ends[1:], strict=False):
+    def __iter__(self) -> Iterator[tuple[int, Array]]:
+        for position, start, end in self._places:
             buffer = np.empty(end - start, np.uint8)
             self.read_into(buffer, start)
-            yield buffer
+            yield position, buffer
 
 
 @contextmanager
 def on_disk(parts: Iterable[Any], n_jobs: int | None) -> Iterator["DiskParts"]:
     """Go through `parts` once, so that a pipe will do, and keep them for further passes."""
     with ExitStack() as stack:
-        scratch = _Scratch(stack)
-        for part in parts:
-            scratch.append(pickle.dumps(part))
-            del part
-        yield DiskParts(lambda: enumerate(pickle.loads(raw.data) for raw in scratch), stack, n_jobs)
+        scratch, threads = _Scratch(stack), thread_count(n_jobs)
+        for position, content in enumerate(_in_order(pickle.dumps, parts, threads)):
+            scratch.append(position, content)
+        yield DiskParts(scratch, (lambda _, raw: pickle.loads(raw.data),), stack, threads)
+
+
+def _in_order(function: Callable[[Any], T], inputs: Iterable[Any], threads: int) -> Iterator[T]:
+    """As `map`, on a few threads. Unlike an executor's, it takes inputs only as it gets to them."""
+    threads = min(threads, _MOST_PARTS_AT_ONCE)
+    running: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(threads, "briskmlp") as pool:
+        for value in inputs:
+            running.append(pool.submit(function, value))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 @dataclass(frozen=True)
 class DiskParts:
-    """Only one part is in memory at a time. What `map` gives is worked out anew in each pass."""
+    """Only a few parts are in memory at a time. Each pass works out the steps of `map` anew."""
 
-    each: Callable[[], Iterable[tuple[int, Any]]]
+    scratch: _Scratch
+    steps: tuple[Callable[[int, Any], Any], ...]
     stack: ExitStack
-    n_jobs: int | None
+    threads: int
 
     def map(self, function: Callable[[int, Any], Any]) -> "DiskParts":
-        def each() -> Iterator[tuple[int, Any]]:
-            for position, part in self.each():
-                if (result := function(position, part)) is not None:
-                    yield position, result
-
-        return replace(self, each=each)
+        return replace(self, steps=(*self.steps, function))
 
     def reduce(
         self, function: Callable[[int, Any], T | None], merge: Callable[[list[T]], T]
     ) -> T | None:
         results: list[T] = []
-        for _, result in self.map(function).each():
+        for _, result in self.map(function)._each():
             results.append(result)
             if len(results) == _MERGED_AT_ONCE:
                 results = [merge(results)]
         return merge(results) if results else None
 
     def deal(self, seed: int, rows: int, members: int) -> tuple["DiskParts", "DiskCrew"]:
-        scratch, positions = _Scratch(self.stack), []
-        for position, records in self.each():
-            positions.append(position)
-            scratch.append(records.view(np.uint8))
-        dtype = records.dtype
-        pool = self.stack.enter_context(ThreadPoolExecutor(thread_count(self.n_jobs), "briskmlp"))
-        stored = replace(
-            self, each=lambda: zip(positions, (raw.view(dtype) for raw in scratch), strict=True)
-        )
+        scratch = _Scratch(self.stack)
+        for position, records in self._each():
+            scratch.append(position, records.view(np.uint8))
+            dtype = records.dtype
+        pool = self.stack.enter_context(ThreadPoolExecutor(self.threads, "briskmlp"))
+        stored = replace(self, scratch=scratch, steps=(lambda _, raw: raw.view(dtype),))
         return stored, DiskCrew(scratch, dtype, seed, pool)
+
+    def _each(self) -> Iterator[tuple[int, Any]]:
+        worked = _in_order(self._through_steps, self.scratch, self.threads)
+        return (pair for pair in worked if pair[1] is not None)
+
+    def _through_steps(self, pair: tuple[int, Any]) -> tuple[int, Any]:
+        position, part = pair
+        for step in self.steps:
+            part = None if part is None else step(position, part)
+        return position, part
 
 
 class DiskCrew:
@@ -115,8 +134,8 @@ class DiskCrew:
         self, scratch: _Scratch, dtype: np.dtype[Any], seed: int, pool: ThreadPoolExecutor
     ) -> None:
         self._scratch, self._dtype, self._seed, self._pool = scratch, dtype, seed, pool
-        self._rows = scratch.ends[-1] // dtype.itemsize
-        self._windows = min(ceil_div(scratch.ends[-1], WINDOW_BYTES), self._rows)
+        self._rows = scratch.size // dtype.itemsize
+        self._windows = min(ceil_div(scratch.size, WINDOW_BYTES), self._rows)
         self._block_rows = ceil_div(self._rows, self._windows * _BLOCKS_IN_WINDOW)
         self._loaded: tuple[int, Shard] | None = None
 

@@ -120,6 +120,6 @@ class Pace:
         rounds_left = ROUNDS - min(self.round, ROUNDS - 1)
         growth = min(max(left / rounds_left / seconds, 0.5), 4.0, 1 / self._length)
         length = max(self._length * growth, self._shortest)
-        affordable = max(left / (seconds * length / self._length), 1.0)
+        affordable = max(int(left / (seconds * length / self._length)), 1)
         self._length = length
         self._stride = max(self._length, (self._legs - self._position) / affordable)
