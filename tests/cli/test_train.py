@@ -182,9 +182,20 @@ def test_bad_input_is_refused_before_training(run, data, flags, words):
     assert "Training on" not in run(f"train data.csv {flags}").refused(*words).err
 
 
+def test_a_class_that_appears_only_later(run):
+    pl.DataFrame({"day": range(20), "y": ["fine"] * 18 + ["worn"] * 2}).write_csv("t.csv")
+    ran = run(f"train t.csv --target y --time day -o m.mlp {QUICK}").ok()
+    assert "lacked the class of 2 test rows" in ran.err
+    assert set(run("predict m.mlp t.csv").table["prediction"]) == {"fine"}
+    assert run("evaluate m.mlp t.csv --json").json["metrics"]["accuracy"] == pytest.approx(0.9)
+
+
 def test_a_plain_networks_faults_name_flags(run, data):
     flags = "train data.csv --target spend --solver sgd --epochs 50"
     run(f"{flags} --learning-rate 1e6").refused("--learning-rate")
+    warned = run(f"{flags} --learning-rate 1e-9 --hidden 1 --activation identity").ok().err
+    assert "worse than a constant" in warned
+    assert "scale" not in warned
     run(f"{flags} --hidden 1000000,1000000").refused("--hidden")
 
 

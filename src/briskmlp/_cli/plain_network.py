@@ -35,6 +35,12 @@ _MOST_LEVELS = 100  # of one category; rarer ones share an input
 _ROWS_TO_VALIDATE = 200  # with fewer, a tenth of them would be too noisy to stop on
 _FLAGS = {"learning_rate_init": "--learning-rate", "max_iter": "--epochs"}
 _FLAGS |= {"hidden_layer_sizes": "--hidden", "batch_size": "--batch-size"}
+_ADVICE_FOR_PYTHON = (
+    r",? or scale the data| Scale the data\.",
+    r" or max_fun=\d+",
+    r" The input data may[^.]*\.",
+    r" \S*Tabular\w+ scales.*",
+)
 
 
 def check_loss(loss: str | None, classifies: bool) -> None:
@@ -140,10 +146,8 @@ def _fit(mlp: Any, holder: BaseTabular, arguments: dict[str, Any]) -> None:
 
 def _in_flags(message: str) -> str:
     """An estimator's message for someone who has only flags, and whose data is scaled already."""
-    unsuited = (
-        r",? or scale the data| or max_fun=\d+| The input data may[^.]*\.| Tabular\w+ scales.*"
-    )
-    message = re.sub(unsuited, "", message)
+    for unsuited in _ADVICE_FOR_PYTHON:
+        message = re.sub(unsuited, "", message)
     return re.sub(rf"({'|'.join(_FLAGS)})=", lambda found: _FLAGS[found[1]] + " ", message)
 
 

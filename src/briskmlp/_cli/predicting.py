@@ -46,7 +46,8 @@ class Answers:
                 "Use --proba, and apply your rule to its columns."
             )
         known = None if labels is None else labels.tolist()
-        position = positive_position(positive or saved.provenance.positive, known, "--positive")
+        positive = positive or saved.provenance.positive_of(known)
+        position = positive_position(positive, known, "--positive")
         targets = estimator._model.target if saved.predictor.is_tabular else None
         count = targets.n_outputs if targets else estimator.n_outputs_
         return cls(labels, several, count, proba, threshold, position)

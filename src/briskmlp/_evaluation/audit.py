@@ -56,9 +56,10 @@ def leak_warnings(typed: pl.DataFrame, truth: Array, classifies: bool) -> list[s
         subject = f"Column {quoted(suspects[0])} gives the target away: alone, it explains"
     else:
         subject = f"Columns {listing(suspects, 10)} give the target away: each alone explains"
+    share = min(found[name] for name in suspects)
     return [
-        f"{subject} {min(found[name] for name in suspects):.0%} of its variation. If that is not "
-        "known at the time of prediction, it is a leak and the scores are too good; drop it."
+        f"{subject} {share:.0%} of the target's variation. If a column is not known at the time "
+        "of prediction, it is a leak and the scores are too good; drop it."
     ]
 
 

@@ -189,7 +189,7 @@ def _unlearned_warnings(strange: list[Any]) -> list[str]:
     if not strange:
         return []
     rows = counted(len(strange), "test row")
-    return [f"Training lacked the class of {rows}, which count as errors: {_names(strange)}."]
+    return [f"Training lacked the class of {rows}, counted as wrong: {_names(strange)}."]
 
 
 def _names(labels: list[Any]) -> str:

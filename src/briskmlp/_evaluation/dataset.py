@@ -49,7 +49,7 @@ def numbered(values: Array) -> Array:
 
 def group_values(series: pl.Series) -> Array:
     """Rows with no group make one group, as they may well belong together."""
-    return as_text(series).fill_null("").to_numpy()
+    return as_text(series.alias("group")).fill_null("").to_numpy()
 
 
 def time_values(series: pl.Series, option: str) -> Array:

@@ -22,6 +22,10 @@ class Provenance:
     baselines: Baselines | None = None
     sketch: list[int] | None = None  # `audit.sketch_of` the training rows
 
+    def positive_of(self, labels: list[Any] | None) -> str | None:
+        """The recorded positive class, unless one of the two occurred only among the test rows."""
+        return self.positive if labels is not None and len(labels) == 2 else None
+
     def attach_to(self, estimator: Any) -> None:
         stored = vars(self) | {
             "target": self.target and asdict(self.target),

@@ -62,7 +62,7 @@ def _require(found: int, needed: int, noun: str, cv: int | None) -> None:
         purpose = "Holding out rows to score on" if cv is None else f"Making {cv:,} folds"
         advice = "Bring more data." if found < 3 or cv is None else "Ask for fewer folds."
         raise InputError(
-            f"{purpose} takes at least {counted(needed, noun)}, but there are {found:,}. {advice}"
+            f"{purpose} takes at least {counted(needed, noun)}, not {found:,}. {advice}"
         )
 
 

@@ -83,11 +83,11 @@ def study_fitted(
 ) -> Study:
     """Score a model as it is. `option` is the parameter or flag that gave `positive`."""
     labels = None if predictor.labels is None else predictor.labels.tolist()
-    position = positive_position(
-        provenance.positive if positive is None else positive, labels, option
-    )
+    positive = provenance.positive_of(labels) if positive is None else positive
+    position = positive_position(positive, labels, option)
     contest, source = try_fitted(predictor, test, provenance, position)
-    text = f"Scored on {counted(len(test), 'row')}. {source}"
+    caveat = "" if provenance.sketch else ", which the model must not have been trained on"
+    text = f"Scored on {counted(len(test), 'row')}{caveat}. {source}"
     evaluation = score(contest.outcomes, provenance.rows, text, contest.warnings)
     return Study(replace(evaluation, model=predictor.estimator), contest)
 
