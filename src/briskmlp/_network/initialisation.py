@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 from .architecture import Architecture, Array, Network, Parameters
 from .prediction import predict
 
+_FIRST_OUTPUT_SPREAD = 0.1  # a network that starts with opinions must first unlearn them
+
 
 def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeLike) -> Network:
     """Uniform weights and biases, drawn in scikit-learn's order so that a seed means the same."""
@@ -40,9 +42,9 @@ def from_data(
         elif kind == "weights":
             values = rng.normal(0, shape[0] ** -0.5, shape)
         elif kind == "levels":
-            values = rng.normal(0, TUNE["level_init"], shape)
+            values = rng.normal(0, 0.3, shape)
         elif kind == "ramps":
-            values = rng.normal(0, TUNE["ramp_init"] * shape[0] ** -0.5, shape)
+            values = rng.normal(0, 0.5 * shape[0] ** -0.5, shape)
         else:
             values = np.zeros(shape)
         parameters[name] = values.astype(np.float32)
@@ -52,13 +54,10 @@ def from_data(
         spread = z.std(axis=0)
         spread[spread < 1e-3] = 1.0
         if layer == architecture.n_layers - 1:
-            spread /= TUNE["out_init"]
+            spread /= _FIRST_OUTPUT_SPREAD
         # Each unit bends at a random point among five of the rows.
         mix = rng.dirichlet(np.ones(5), z.shape[1]).T
         corners = np.take_along_axis(z, rng.integers(len(z), size=mix.shape), axis=0)
         parameters[f"weights.{layer}"] /= spread
         parameters[f"biases.{layer}"][:] = -(mix * corners).sum(axis=0) / spread
     return Network(architecture, parameters)
-
-
-TUNE = {"level_init": 0.3, "ramp_init": 0.5, "out_init": 1.0}

@@ -69,7 +69,7 @@ def _fit_number(series: pl.Series, part: str) -> Number | None:
 
 
 def _bin_count(rows: int) -> int:
-    return int(np.clip(math.sqrt(rows) / 2, 4, 128))
+    return int(np.clip(0.75 * math.sqrt(rows), 4, 128))
 
 
 def _knots(u: Array, bins: int) -> tuple[float, ...]:

@@ -1,27 +1,28 @@
-"""Training the members of a bag side by side, and joining them into a model."""
+"""Training the members of a bag side by side."""
 
+import itertools
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._errors import InputError
 from .._kernels.compiling import working_time
-from .._model import Model
 from .._network.architecture import Array
 from .._network.rows import Rows
 from .._network.threads import fair_share, sharing_cores
 from .._table.encoder import Encoder
 from .._table.target import Classes, Quantities
-from .calibration import HeldOut, sharpened
 from .member import BestSoFar, Course, Member, train_member
-from .recipe import Plan, engine_for, initial_network
+from .recipe import Plan, Recipe, engine_for, initial_network
 
 _SAMPLE_ROWS = 512  # for the initial weights
-_MOST_HELD_OUT = 20_000  # more would choose no better, and are of more use in training
+# For planning under a time limit: the weights that a core trains on one row in a second, and the
+# least share of its steps with which a member is worth starting.
+_WEIGHTS_A_SECOND = 6e9
+_LEAST_SHARE_OF_RUN = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,15 @@ class Bag:
         self._n_jobs, self._deadline = n_jobs, deadline
         with sharing_cores():
             self._workers = min(fair_share(n_jobs), len(plan.members))
+        costs = [cost_of(recipe, data.encoder, data.target) for recipe in plan.members]
+        self._costs = costs[: affordable_count(costs, self._workers, deadline - working_time())]
         self._cancelled = threading.Event()
         self._courses: dict[int, Course] = {}
         self.interrupted = False
 
     def train(self, report: Callable[[float], None]) -> list[Member]:
-        """`report` hears the share done. After Ctrl-C, `interrupted` is set and the rest skipped."""
-        count = len(self._plan.members)
+        """`report` hears the share done. Ctrl-C sets `interrupted` and skips the rest."""
+        count = len(self._costs)
         with ThreadPoolExecutor(self._workers, "briskmlp") as pool:
             futures = []
             try:
@@ -69,10 +72,10 @@ class Bag:
     def _own_deadline(self, index: int) -> float | None:
         """Members that are still to run share the time left. None if this one should not start."""
         now = working_time()
-        turns = math.ceil((len(self._plan.members) - index) / self._workers)
+        share = self._costs[index] / sum(self._costs[index :: self._workers])
         if index >= self._workers and now >= self._deadline:
             return None
-        return now + (self._deadline - now) / turns
+        return now + (self._deadline - now) * share
 
     def _train(self, index: int) -> Member | None:
         data, recipe, deadline = self._data, self._plan.members[index], self._own_deadline(index)
@@ -81,7 +84,7 @@ class Bag:
         rng = np.random.default_rng([self._seed, index])
         is_training = np.ones(len(data.rows), bool)
         if data.validation is None:
-            checked, held = data.rows, self._held_out(recipe.fold)
+            checked, held = data.rows, np.flatnonzero(data.folds == recipe.fold)
             is_training[held] = False
         else:
             checked, held = data.validation, np.arange(len(data.validation))
@@ -94,24 +97,16 @@ class Bag:
         course = self._courses[index] = Course(recipe, data.rows, chosen, rng, step_work, deadline)
         return train_member(engine, recipe, course, BestSoFar(engine, recipe, checked, held))
 
-    def _held_out(self, fold: int) -> Array:
-        return np.flatnonzero(self._data.folds == fold)
+
+def cost_of(recipe: Recipe, encoder: Encoder, target: Classes | Quantities) -> float:
+    """Weights times the rows that they are trained on."""
+    weights = sum(map(math.prod, itertools.pairwise(recipe.architecture(encoder, target).widths)))
+    return float(recipe.steps * recipe.batch_size * weights)
 
 
-def join(members: Sequence[Member], encoder: Encoder, target: Classes | Quantities) -> Model:
-    """Average the members. For classes, one temperature is fitted on all their held-out logits."""
-    members = _usable(members)
-    networks = [member.network for member in members]
-    held_out = [member.held_out for member in members if member.held_out]
-    if isinstance(target, Classes) and held_out:
-        _, sharpness = HeldOut.pooled(held_out).log_loss()
-        networks = [sharpened(network, sharpness) for network in networks]
-    return Model(encoder, tuple(networks), (1 / len(networks),) * len(networks), target)
-
-
-def _usable(members: Sequence[Member]) -> list[Member]:
-    """A member that was cut short counts only if it is nearly as good as the best."""
-    if not members:
-        raise InputError("No network was trained in the time given; raise time_limit.")
-    lowest = min(member.loss for member in members)
-    return [member for member in members if member.finished or member.loss <= 1.1 * lowest]
+def affordable_count(costs: list[float], workers: int, seconds: float) -> int:
+    """How many members to train. A few that get far beat many that barely start."""
+    affordable = np.cumsum(costs) * _LEAST_SHARE_OF_RUN <= seconds * workers * _WEIGHTS_A_SECOND
+    if affordable.all():
+        return len(costs)
+    return max(workers, int(affordable.sum()) // workers * workers)

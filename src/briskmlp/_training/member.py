@@ -17,6 +17,7 @@ from .recipe import Recipe
 from .schedules import annealed
 
 ROUNDS = 24  # held-out checks in a run
+_NEWEST_IN_AVERAGE = 0.4
 _PART_WORK = 5e7  # vector operations between looks at the clock, when there is a deadline
 
 
@@ -34,7 +35,9 @@ class Member:
 class BestSoFar:
     """A monitor that scores held-out rows after each round and keeps the best parameters.
 
-    Losses are recorded as log loss (held out: after a temperature), or as mean squared error.
+    What is scored is a running average of the parameters over the rounds: while the rate is high,
+    it is better than any one round's. Losses are recorded as log loss (held out: after a
+    temperature), or as mean squared error.
     """
 
     def __init__(self, engine: Engine, recipe: Recipe, rows: Rows, chosen: Array) -> None:
@@ -59,14 +62,15 @@ class BestSoFar:
         if not len(self._chosen):
             self.best_flat[:] = self._engine.flat
             return False
-        flat = self._engine.flat
-        live = flat.copy()
-        if self._recipe.averaging:
-            if self._average is None:
-                self._average = live.copy()
-            self._average += (1 - self._recipe.averaging) * (live - self._average)
-            flat[:] = self._average
-        z = self._engine.predict(self._rows, self._chosen, raw=True)
+        live = self._engine.flat.copy()
+        if self._average is None:
+            self._average = live.copy()
+        self._average += _NEWEST_IN_AVERAGE * (live - self._average)
+        self._engine.flat[:] = self._average
+        try:
+            z = self._engine.predict(self._rows, self._chosen, raw=True)
+        finally:
+            self._engine.flat[:] = live
         held_out = HeldOut(z, self._y, self._weights)
         if self._is_regression:
             loss = held_out.squared_error()
@@ -74,8 +78,7 @@ class BestSoFar:
             loss, self._sharpness = held_out.log_loss(self._sharpness, steps=4)
         self.validation_losses.append(loss)
         if loss <= self.best_loss:
-            self.best_flat[:], self.best_held_out, self.best_loss = flat, held_out, loss
-        flat[:] = live
+            self.best_flat[:], self.best_held_out, self.best_loss = self._average, held_out, loss
         return False
 
     def member(self, finished: bool) -> Member:

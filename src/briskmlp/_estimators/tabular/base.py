@@ -24,8 +24,9 @@ from ..._table.encoder import Encoder
 from ..._table.encoder_fitting import fit_encoder
 from ..._table.frames import has_names, to_frame
 from ..._table.target import Classes, Quantities, target_array
-from ..._training.bagging import Bag, Data, join
+from ..._training.bagging import Bag, Data
 from ..._training.folds import deal_folds
+from ..._training.joining import join
 from ..._training.member import Member
 from ..._training.recipe import PRESETS, Plan, plan_for
 from ..checks import (
@@ -130,7 +131,7 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
             numbered = (
                 None if groups is None else _group_numbers(groups, len(present))[present][kept]
             )
-            folds = deal_folds(rows.y[:, 0], numbered, plan.folds, np.random.default_rng(seed))
+            folds = deal_folds(rows.y[:, 0], numbered, plan.slots, np.random.default_rng(seed))
             own = self._validation_rows(*validation, encoder, target, of_class)
             del frame, typed  # any copies made for them are not needed while training
 

@@ -23,6 +23,7 @@ from ..._table.encoder import Encoder
 from ..._table.levels import as_levels
 from ..._table.summary import Features, Targets
 from ..._table.target import Classes, Quantities
+from ..._training.bagging import affordable_count, cost_of
 from ..._training.joining import join
 from ..._training.large.checkpoint import Checkpoint
 from ..._training.large.learner import Learner, Parts, added
@@ -35,8 +36,7 @@ from .base import BaseTabular, Target, weighted_rows
 from .progress import progress_bar
 
 _FEWEST_ROWS = 20  # with fewer, none is held out
-_HELD_OUT_ROWS = (1_000, 20_000)  # for each fold
-_HELD_OUT_NUMBERS = 8_000_000  # for all of them
+_HELD_OUT_NUMBERS = 8_000_000  # in all folds together, unless that leaves one under 1,000 rows
 _STARTING_ROWS = 2_000  # from which each member picks some to set its first weights
 _LEAST_SHARE_OF_TIME = 0.25
 _FREE_SETTINGS = ("time_limit", "n_jobs", "verbose", "client", "checkpoint")  # at a resumption
@@ -109,7 +109,7 @@ class FitInParts:
         own = estimator._validation_rows(*validation, encoder, target, of_class)
         slots = 0 if own or rows < _FEWEST_ROWS else _fold_slots(plan, rows, encoder)
         encode = partial(_encode, encoder, target, of_class, plan.folds, slots, seed)
-        stored, crew = parts.map(encode).deal(seed, rows, len(plan.members))
+        stored, crew = parts.map(encode).deal(seed, rows, plan.members)
         # A huge group can make its fold far larger than was meant.
         in_folds = stored.reduce(_count_in_folds, added) or 1
         share = min(1.0, 1.2 * rows * plan.folds / max(slots, 1) / in_folds)
@@ -118,6 +118,11 @@ class FitInParts:
         del stored
         if held is None:
             raise InputError("class_weight gives every row the weight zero.")
+        deadline = self._deadline(started)
+        if not self._checkpoint:  # a resumed run must have the same members
+            costs = [crew.effort * cost_of(each, encoder, target) for each in plan.members]
+            count = affordable_count(costs, crew.threads, deadline - working_time())
+            plan = replace(plan, members=plan.members[:count])
         learners = self._learners(plan, encoder, target, held.records, own)
         place = 0.0, 0
         if self._checkpoint:
@@ -126,7 +131,7 @@ class FitInParts:
         del held
         with progress_bar(bool(estimator.verbose), "Training") as report:
             members, interrupted = train_learners(
-                learners, crew, self._deadline(started), self._checkpoint, place, report
+                learners, crew, deadline, self._checkpoint, place, report
             )
         estimator._publish(join(members, encoder, target), members)
         if interrupted:
@@ -186,9 +191,9 @@ def _merge_summaries(parts: list[tuple[Features, Targets]]) -> tuple[Features, T
 
 
 def _fold_slots(plan: Plan, rows: int, encoder: Encoder) -> int:
-    """Rows are dealt into this many slots, of which the first are the folds."""
+    """As the plan has it, or more for a table so wide that its folds would fill the memory."""
     width = 2 * len(encoder.numbers) + len(encoder.categories) + 1
-    most = np.clip(_HELD_OUT_NUMBERS / width / plan.folds, *_HELD_OUT_ROWS)
+    most = max(_HELD_OUT_NUMBERS / width / plan.folds, 1000)
     return max(plan.slots, math.ceil(rows / most))
 
 
