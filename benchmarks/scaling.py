@@ -98,22 +98,23 @@ def cluster_of(workers: int):
     from distributed import Client, LocalCluster
 
     settings = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    settings["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # any free port
     with LocalCluster(n_workers=workers, **settings) as cluster, Client(cluster) as client:
         yield client
 
 
-def fit_on(client, parts: list[pl.DataFrame], preset: str) -> tuple[float, dict]:
-    """Seconds for `fit`, on parts that the workers hold already, and the test metrics."""
+def fit_on(client, parts: list[pl.DataFrame], preset: str) -> tuple[float, object]:
+    """Seconds for `fit`, on parts that the workers hold already, and the model."""
     import dask.dataframe as dd
 
     from briskmlp.distributed import DaskTabularClassifier
 
     frames = [part.to_pandas() for part in parts]
     frame = dd.from_delayed(client.scatter(frames, hash=False), meta=frames[0].head(0))
-    model = DaskTabularClassifier(preset, client=client, n_jobs=1)
+    model = DaskTabularClassifier(preset, client=client)
     started = time.perf_counter()
     model.fit(frame.drop(columns="y"), frame["y"])
-    return time.perf_counter() - started, tested(model)
+    return time.perf_counter() - started, model
 
 
 def tested(model) -> dict:
@@ -125,7 +126,11 @@ def tested(model) -> dict:
 
 
 def warm_up(client) -> None:
-    fit_on(client, [table(400, seed) for seed in range(4)], "fast")
+    """So that every worker has imported briskmlp and loaded its kernels."""
+    from briskmlp import TabularClassifier
+
+    rows = table(50, 0)
+    client.run(TabularClassifier("fast").fit, rows.drop("y"), rows["y"])
 
 
 def even_parts(rows: int) -> list[pl.DataFrame]:
@@ -138,8 +143,8 @@ def workers(options: argparse.Namespace, folder: Path) -> None:
     for count in options.workers or (1, 2):
         with cluster_of(count) as client:
             warm_up(client)
-            seconds, metrics = fit_on(client, even_parts(rows), options.preset)
-        print_row([count, f"{seconds:.1f}", *scores(metrics)])
+            seconds, model = fit_on(client, even_parts(rows), options.preset)
+        print_row([count, f"{seconds:.1f}", *scores(tested(model))])
 
 
 def interval(options: argparse.Namespace, folder: Path) -> None:
@@ -152,8 +157,8 @@ def interval(options: argparse.Namespace, folder: Path) -> None:
         with cluster_of(count) as client:
             warm_up(client)
             for _crew.INTERVAL in options.intervals:
-                seconds, metrics = fit_on(client, even_parts(rows), options.preset)
-                print_row([count, _crew.INTERVAL, f"{seconds:.1f}", *scores(metrics)])
+                seconds, model = fit_on(client, even_parts(rows), options.preset)
+                print_row([count, _crew.INTERVAL, f"{seconds:.1f}", *scores(tested(model))])
 
 
 def parts(options: argparse.Namespace, folder: Path) -> None:
@@ -169,7 +174,8 @@ def parts(options: argparse.Namespace, folder: Path) -> None:
         awkward = [data[start:end] for start, end in itertools.pairwise(cuts)]
         for count in options.workers or (2,):
             with cluster_of(count) as client:
-                print_row([f"{rows:,}", count, *scores(fit_on(client, awkward, options.preset)[1])])
+                _, model = fit_on(client, awkward, options.preset)
+            print_row([f"{rows:,}", count, *scores(tested(model))])
 
 
 def main() -> None:

@@ -65,6 +65,14 @@ def partitioned(frame, *cuts):
     return whole.drop(columns="y"), whole["y"]
 
 
+def fit_awkward(client, frame, fewest_steps=100):
+    """On partitions that are empty, tiny, uneven and of one class; by default with averaging."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_crew, "FEWEST_STEPS", fewest_steps)
+        model = DaskTabularClassifier("fast", client=client)
+        return model.fit(*partitioned(frame, 0, 3, 3, 1500, 4900))
+
+
 @pytest.fixture(scope="module")
 def by_class():
     return table(5000).sort_values("y", ignore_index=True)
@@ -72,16 +80,15 @@ def by_class():
 
 @pytest.fixture(scope="module")
 def fitted(client, by_class):
-    """On partitions that are empty, tiny, uneven and of a single class."""
-    X, y = partitioned(by_class, 0, 3, 3, 1500, 4900)
-    return DaskTabularClassifier("fast", client=client).fit(X, y)
+    return fit_awkward(client, by_class)
 
 
-def test_awkward_partitions_train_as_well_as_one_machine(fitted, by_class):
+def test_awkward_partitions_train_as_well_as_one_machine(client, fitted, by_class):
     test = table(40_000, 1)
     alone = TabularClassifier("fast").fit(by_class.drop(columns="y"), by_class.y)
     assert fitted._model.encoder == alone._model.encoder
-    assert fitted.score(test, test.y) > alone.score(test, test.y) - 0.005
+    for model in fitted, fit_awkward(client, by_class, _crew.FEWEST_STEPS):
+        assert model.score(test, test.y) > alone.score(test, test.y) - 0.005
 
 
 def test_prediction_is_lazy_and_keeps_the_order(fitted, by_class):
@@ -181,11 +188,11 @@ def test_the_command_line_trains_from_files_and_resumes(client, tmp_path, capsys
         part.to_csv(f"parts/{label}.csv", index=False)
     command = "train parts --target y --preset fast --json --checkpoint run -o model.mlp"
     arguments = [*command.split(), "--scheduler", client.scheduler.address]
-    legs, advance = [], _crew.ClusterCrew.advance
+    stretches, advance = [], _crew.ClusterCrew.advance
 
     def interrupted_once(crew, learners, stretch):
-        legs.extend(leg.index for leg in stretch)
-        if len(legs) == 10:
+        stretches.append(stretch)
+        if len(stretches) == 10:
             raise KeyboardInterrupt
         advance(crew, learners, stretch)
 
@@ -193,7 +200,7 @@ def test_the_command_line_trains_from_files_and_resumes(client, tmp_path, capsys
     assert main(arguments) == 130
     assert "Saved the best model so far" in capsys.readouterr().err
     assert main(arguments) == 0
-    assert legs[8:12] == [8, 9, 9, 10]
+    assert stretches[8] != stretches[9] == stretches[10]
     result = json.loads(capsys.readouterr().out)
     assert result["rows"]["train"] + result["rows"]["test"] == 2000
     assert result["metrics"]["accuracy"] > 0.85 > result["baselines"]["linear"]["accuracy"]
@@ -236,11 +243,11 @@ def test_a_killed_worker_changes_nothing(client, fitted, by_class, monkeypatch):
     leg, victims = _crew.ClusterCrew._leg, list(client.run(os.getpid).values())[:1]
 
     def killing(crew, learner, start, which):
-        if which.start > 0.5 and learner.seed[1] == 2 and victims:
+        if which.start > 0.5 and learner.seed[1] == 1 and victims:
             os.kill(victims.pop(), signal.SIGKILL)
         return leg(crew, learner, start, which)
 
     monkeypatch.setattr(_crew.ClusterCrew, "_leg", killing)
-    survivor = clone(fitted).fit(*partitioned(by_class, 0, 3, 3, 1500, 4900))
+    survivor = fit_awkward(client, by_class)
     assert not victims
     np.testing.assert_array_equal(survivor.predict_proba(by_class), fitted.predict_proba(by_class))

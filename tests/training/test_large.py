@@ -36,7 +36,7 @@ def test_windows_share_out_the_rows_and_each_spans_a_sorted_source(monkeypatch):
     monkeypatch.setattr(disk, "WINDOW_BYTES", 100_000)
     cuts = itertools.pairwise([0, 1, 9000, 9003, 40_000])
     with disk.on_disk((numbered_records(*cut) for cut in cuts), 1) as parts:
-        _, crew = parts.deal(0, 40_000, 5)
+        _, crew = parts.deal(0, 40_000, [])
         windows = [crew._shard(crew._window_for(leg)).rows.x[:, 0] for leg in range(8)]
     assert np.array_equal(np.sort(np.concatenate(windows)), np.arange(40_000))
     for window in windows:

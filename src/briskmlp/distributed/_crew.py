@@ -1,7 +1,8 @@
 """Training on a cluster: copies of each network take a leg side by side, and are then averaged.
 
-A lane is one copy's place: a worker, and the shards that stay on it. The members of the bag are
-independent, so a worker trains another while one waits for its average.
+A lane is a worker and the shards that stay on it. The members of the bag are independent, so a lane
+trains another while one waits for its average. A run too short to be split over all lanes has fewer
+copies, and they move on to the next lanes with each leg: the members then keep the lanes busy.
 """
 
 from collections.abc import Sequence
@@ -17,11 +18,12 @@ from .._network.layout import ceil_div
 from .._training.large.learner import Learner, load_state, portable_state
 from .._training.large.legs import Leg, train_leg
 from .._training.large.shards import Shard
+from .._training.member import ROUNDS
 from .._training.recipe import Recipe, engine_for
 from ._cluster import results, submit, workers_of
 
 INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
-FEWEST_STEPS = 4_000  # more copies do not make up for a run shorter than this
+FEWEST_STEPS = 4_000  # for each copy: more copies do not make up for a run shorter than this
 _AVERAGED_AT_ONCE = 10
 
 
@@ -57,20 +59,24 @@ def lanes_for(threads: dict[str, int], members: int) -> list[str]:
 
 
 class ClusterCrew:
-    def __init__(self, client: Client, lanes: int, members: int) -> None:
-        self._client, self._members = client, members
+    def __init__(self, client: Client, lanes: int, recipes: Sequence[Recipe]) -> None:
+        self._client, self._members = client, len(recipes)
+        self._copies = max(1, min(lanes, *(recipe.steps // FEWEST_STEPS for recipe in recipes)))
+        self.effort = 1 / self._copies
         self._homes = [""] * lanes
+        self.threads = min(len(recipes), *workers_of(client).values())
         self.shards: list[Future] = []  # shard i belongs to lane i % lanes
         self._settle()
 
     def home_of(self, lane: int) -> dict[str, Any]:
         return {"workers": [self._homes[lane]], "allow_other_workers": True}
 
-    def effort(self, recipe: Recipe) -> float:
-        return min(1.0, max(1 / len(self._homes), FEWEST_STEPS / recipe.steps))
-
     def leg_steps(self, recipe: Recipe) -> int:
-        return INTERVAL
+        if self._copies == len(self._homes):
+            return INTERVAL
+        # Two legs to a round even out the lanes' loads, and every shard is to be met twice.
+        legs = 2 * max(ROUNDS, ceil_div(len(self.shards), self._copies))
+        return min(INTERVAL, ceil_div(recipe.steps, self._copies * legs))
 
     def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
         """Each stretch starts from the client's copy, so a lost worker costs one at the most."""
@@ -87,15 +93,15 @@ class ClusterCrew:
 
     def _leg(self, learner: Learner, start: Future, leg: Leg) -> Future:
         lanes, engine = len(self._homes), learner.engine
-        visit, turn = divmod(leg.index, len(self.shards) // lanes)
         copies = []
-        for lane in range(lanes):
-            shard = turn * lanes + lane
-            dropout_seed = (engine.optimiser.dropout_seed + 1_000_003 * lane) % 2**31
+        for copy in range(self._copies):
+            turn = (leg.index + learner.seed[-1]) * self._copies + copy  # members start apart
+            visit, shard = divmod(turn, len(self.shards))
+            dropout_seed = (engine.optimiser.dropout_seed + 1_000_003 * copy) % 2**31
             seed = (*learner.seed, shard)
             work = _Work(learner.recipe, engine.architecture, dropout_seed, leg, visit, seed)
             arguments = _train, work, start, self.shards[shard]
-            copies.append(submit(self._client, *arguments, **self.home_of(lane)))
+            copies.append(submit(self._client, *arguments, **self.home_of(shard % lanes)))
         while len(copies) > 1:
             groups = range(0, len(copies), _AVERAGED_AT_ONCE)
             copies = [

@@ -15,13 +15,14 @@ from .._network.layout import ceil_div
 from .._table.files.pieces import Piece
 from .._training.large.learner import T, added
 from .._training.large.shards import Shard
+from .._training.recipe import Recipe
 from ._cluster import results, submit, workers_of
 from ._crew import ClusterCrew, lanes_for
 
 _MERGED_AT_ONCE = 8
 _SHARD_BYTES = 256_000_000  # making a shard takes three times its size
 _MOST_TRANSFERS = 40_000  # in the shuffle; past this, parts travel together
-_FEWEST_LANE_ROWS = 500
+_FEWEST_LANE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,18 @@ class ClusterParts:
             level = [submit(self.client, _merge, merge, *group) for group in groups]
         return results(self.client, level)[0] if level else None
 
-    def deal(self, seed: int, rows: int, members: int) -> tuple["ClusterParts", ClusterCrew]:
+    def deal(
+        self, seed: int, rows: int, recipes: Sequence[Recipe]
+    ) -> tuple["ClusterParts", ClusterCrew]:
         """Every shard gets an equal slice of every part, so all are alike however parts differ."""
         client = self.client
         size = self.reduce(_size, added) or 0
-        lanes = len(lanes_for(workers_of(client), members))
+        lanes = len(lanes_for(workers_of(client), len(recipes)))
         lanes = max(1, min(lanes, rows // _FEWEST_LANE_ROWS))
         count = lanes * max(1, ceil_div(size, lanes * _SHARD_BYTES))
         groups = _in_groups(self.futures, ceil_div(len(self.futures) * count, _MOST_TRANSFERS))
         cuts = [submit(client, _cut, count, turn, *group) for turn, group in enumerate(groups)]
-        crew = ClusterCrew(client, lanes, members)
+        crew = ClusterCrew(client, lanes, recipes)
         for index in range(count):
             slices = client.map(operator.getitem, cuts, [index] * len(cuts), pure=False)
             home = crew.home_of(index % lanes)

@@ -22,6 +22,7 @@ from ..._network.architecture import Array
 from ..._table.columns import Column, counted, quoted
 from ..._table.conversion import typed_frame
 from ..._table.files import Note, Table, read_batches
+from ..._table.files.pieces import Outline
 from ..._table.sampling import sample_in_one_pass, sampling_rate
 from ..._training.large.learner import Parts
 from .. import console, inputs, results
@@ -67,21 +68,31 @@ class _Job:
         self._rule = rule_for(request, pieces, outline)
         survey = sources.survey(pieces, outline, self._rule.is_test, request)
         inputs.warn_of(survey.table.notes)
-        roles, overrides = assign_roles(request, survey.table)
-        self.roles = roles
-        self.estimator = new_estimator(request, roles.classifies)
-        settings = {"--target": roles.target.name, "--test-size": request.test_size or TEST_SIZE}
+        self.roles, overrides = assign_roles(request, survey.table)
+        target = self.roles.target.name
+        self.estimator = new_estimator(request, self.roles.classifies)
+        settings = {"--target": target, "--test-size": request.test_size or TEST_SIZE}
         self._fitting = FitInParts(self.estimator, request.checkpoint, settings)
         if survey.training_rows.is_empty():
             raise self._empty_side("train")
-        features = survey.training_rows.drop(roles.target.name)
-        self._columns = with_roles(overrides.infer(survey.table, features), roles)
+        features = survey.training_rows.drop(target)
+        self._columns = with_roles(overrides.infer(survey.table, features), self.roles)
         self.table = _shown_table(survey, outline.rows)
+        self._divide(pieces, outline, survey.table)
+        if request.test is not None:
+            self._test, self._held_out = self._separate_test(request.test)
+        if not len(self._test):
+            raise self._empty_side("score")
+        self.sketch: list[int] = []
 
-        spelled = survey.table.with_spelling
-        weight = spelled([Column(roles.weight, "numeric")])[0] if roles.weight else None
-        labelled = pieces.map(partial(rows.labelled, self._columns, roles, weight, self._rule))
-        share = (request.test_size or TEST_SIZE) if self._rule.is_test else 0.0
+    def _divide(self, pieces: Parts, outline: Outline, sample: Table) -> None:
+        """Count and sample both sides of the split, and make examples of the training side."""
+        request, roles, rule = self.request, self.roles, self._rule
+        weight = None
+        if roles.weight:
+            (weight,) = sample.with_spelling([Column(roles.weight, "numeric")])
+        labelled = pieces.map(partial(rows.labelled, self._columns, roles, weight, rule))
+        share = (request.test_size or TEST_SIZE) if rule.is_test else 0.0
         self._rate, test_rate = (
             sampling_rate(int(part * outline.rows), int(part * outline.size))
             for part in (1 - share, share)
@@ -97,15 +108,10 @@ class _Job:
         naming = None
         if roles.classifies:
             levels = sorted({*drawn.classes.y.tolist(), *drawn.test.y.tolist()})
-            naming = rows.Naming.of(levels, survey.table.frame[roles.target.name], roles.target)
+            naming = rows.Naming.of(levels, sample.frame[roles.target.name], roles.target)
             self._train = replace(self._train, y=naming(self._train.y))
             self._test = replace(self._test, y=naming(self._test.y))
         self._examples = labelled.map(partial(rows.examples, naming))
-        if request.test is not None:
-            self._test, self._held_out = self._separate_test(request.test)
-        if not len(self._test):
-            raise self._empty_side("score")
-        self.sketch: list[int] = []
 
     def study(self) -> Study:
         roles, train, test = self.roles, self._train, self._test

@@ -103,14 +103,16 @@ class DiskParts:
                 results = [merge(results)]
         return merge(results) if results else None
 
-    def deal(self, seed: int, rows: int, members: int) -> tuple["DiskParts", "DiskCrew"]:
+    def deal(
+        self, seed: int, rows: int, recipes: Sequence[Recipe]
+    ) -> tuple["DiskParts", "DiskCrew"]:
         scratch = _Scratch(self.stack)
         for position, records in self._each():
             scratch.append(position, records.view(np.uint8))
             dtype = records.dtype
         pool = self.stack.enter_context(ThreadPoolExecutor(self.threads, "briskmlp"))
         stored = replace(self, scratch=scratch, steps=(lambda _, raw: raw.view(dtype),))
-        return stored, DiskCrew(scratch, dtype, seed, pool)
+        return stored, DiskCrew(scratch, dtype, seed, pool, self.threads)
 
     def _each(self) -> Iterator[tuple[int, Any]]:
         worked = _in_order(self._through_steps, self.scratch, self.threads)
@@ -131,16 +133,19 @@ class DiskCrew:
     """
 
     def __init__(
-        self, scratch: _Scratch, dtype: np.dtype[Any], seed: int, pool: ThreadPoolExecutor
+        self,
+        scratch: _Scratch,
+        dtype: np.dtype[Any],
+        seed: int,
+        pool: ThreadPoolExecutor,
+        threads: int,
     ) -> None:
         self._scratch, self._dtype, self._seed, self._pool = scratch, dtype, seed, pool
+        self.threads, self.effort = threads, 1.0
         self._rows = scratch.size // dtype.itemsize
         self._windows = min(ceil_div(scratch.size, WINDOW_BYTES), self._rows)
         self._block_rows = ceil_div(self._rows, self._windows * _BLOCKS_IN_WINDOW)
         self._loaded: tuple[int, Shard] | None = None
-
-    def effort(self, recipe: Recipe) -> float:
-        return 1.0
 
     def leg_steps(self, recipe: Recipe) -> int:
         if self._windows == 1:

@@ -36,7 +36,7 @@ def load_state(engine: Engine, state: Array, steps: int) -> None:
 @dataclass
 class Learner:
     recipe: Recipe
-    seed: tuple[int, ...]
+    seed: tuple[int, int]  # the fit's, and its place in the bag
     engine: Engine
     best: BestSoFar
     losses: list[float]  # of this round's legs
@@ -74,8 +74,8 @@ class Learner:
 class Crew(Protocol):
     """Holds the shards, and trains on them."""
 
-    def effort(self, recipe: Recipe) -> float:
-        """The share of the recipe's steps that each copy of the network is to take."""
+    threads: int  # on which the members of one copy of the bag train side by side
+    effort: float  # the share of a recipe's steps that each copy of a network takes
 
     def leg_steps(self, recipe: Recipe) -> int:
         """The most steps in one leg."""
@@ -102,5 +102,5 @@ class Parts(Protocol):
     ) -> T | None:
         """`merge` gets neighbouring results, in order; they may be merged ones themselves."""
 
-    def deal(self, seed: int, rows: int, members: int) -> tuple["Parts", Crew]:
+    def deal(self, seed: int, rows: int, recipes: Sequence[Recipe]) -> tuple["Parts", Crew]:
         """Store parts that are records. The stored parts, and a crew that trains on them."""

@@ -3,8 +3,10 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from ..._errors import DataWarning
+from ..._network.threads import thread_count
 from ..member import Member
 from .checkpoint import Checkpoint
 from .learner import Crew, Learner
@@ -21,7 +23,7 @@ def train_learners(
 ) -> tuple[list[Member], bool]:
     """The members, and whether Ctrl-C ended the run. `place` is from `Checkpoint.resume`."""
     recipes = [learner.recipe for learner in learners]
-    effort = max(map(crew.effort, recipes))
+    effort = crew.effort
     legs = max(math.ceil(effort * recipe.steps / crew.leg_steps(recipe)) for recipe in recipes)
     pace = Pace(legs, effort, max(recipe.steps for recipe in recipes), deadline, *place)
     try:
@@ -30,9 +32,8 @@ def train_learners(
             before, stretch = pace.round, pace.stretch()
             crew.advance(active, stretch)
             pace.record(stretch)
-            for learner in active:
-                if pace.round > before or pace.is_over or learner.has_diverged:
-                    learner.end_round()
+            is_due = pace.round > before or pace.is_over
+            _check([learner for learner in active if is_due or learner.has_diverged])
             if checkpoint:
                 _save(checkpoint, learners, pace)
     except KeyboardInterrupt:
@@ -41,6 +42,13 @@ def train_learners(
         return [learner.member(finished=False) for learner in learners], True
     report(1.0)
     return [learner.member(finished=not learner.stopped) for learner in learners], False
+
+
+def _check(learners: Sequence[Learner]) -> None:
+    """Side by side, as all training waits for it."""
+    if learners:
+        with ThreadPoolExecutor(thread_count(learners[0].engine.n_jobs), "briskmlp") as pool:
+            list(pool.map(Learner.end_round, learners))
 
 
 def _save(checkpoint: Checkpoint, learners: Sequence[Learner], pace: Pace) -> None:
