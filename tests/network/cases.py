@@ -10,10 +10,8 @@ from briskmlp._network.settings import Objective
 ACTIVATIONS = ["identity", "relu", "leaky_relu", "logistic", "tanh", "gelu", "silu"]
 PAIRINGS = [
     ("logistic", Objective("log_loss")),
-    ("logistic", Objective("log_loss", smoothing=0.1)),
     ("logistic", Objective("squared_error")),
     ("softmax", Objective("log_loss")),
-    ("softmax", Objective("log_loss", smoothing=0.1)),
     ("softmax", Objective("squared_error")),
     ("identity", Objective("squared_error")),
     ("identity", Objective("absolute_error")),

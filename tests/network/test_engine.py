@@ -51,7 +51,7 @@ def check_passes(architecture, objective, count, dtype, sparse=False, labels=Fal
     passed = reference.forward(exact, x)
     assert_close(predict(network, given), passed.g, dtype)
     assert_close(predict(network, given, raw=True), passed.z, dtype)
-    plain = replace(objective, penalty=0.0, smoothing=0.0)
+    plain = replace(objective, penalty=0.0)
     value, _ = reference.objective_and_gradients(exact, plain, x, y, weights)
     assert_close(engine.loss(rows, np.arange(count)), value, dtype)
 

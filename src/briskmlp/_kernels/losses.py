@@ -94,7 +94,7 @@ def score_outputs(
 ) -> None:
     """Each row's weighted loss, and δ = ∂J/∂z in `errors`. Squared losses are halved."""
     units, stride, kind, output = stage.width, stage.stride, plan.loss, plan.output
-    parameter, ceiling, smoothing = plan.loss_parameter, plan.loss_ceiling, plan.smoothing
+    parameter, ceiling = plan.loss_parameter, plan.loss_ceiling
     for row in range(first, first + rows, lanes(work)):
         logits, errors = work + (stage.values + row), work + (stage.errors + row)
         targets, weight = work + (plan.targets + row), load(work + (plan.weights + row))
@@ -105,8 +105,6 @@ def score_outputs(
             k = unit * stride
             z, g = load(logits + k), load(errors + k)
             y = _indicator(load(targets), unit) if from_labels else load(targets + k)
-            if smoothing > 0.0:
-                y = y * (1.0 - smoothing) + smoothing / max(units, 2)
             delta = g - y
             if kind == Loss.LOG_LOSS and output == Output.SOFTMAX:
                 term = _softmax_log_loss(z, y, log_normaliser, ceiling)

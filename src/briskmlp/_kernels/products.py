@@ -57,8 +57,11 @@ def _product_tile(rows: int, vectors: int) -> Callable[..., None]:
     ) -> None:
         cells = [(i, j) for i in range(rows) for j in range(vectors)]
         sums = {(i, j): Variable(entry(start, row + i, vector + j).load()) for i, j in cells}
+        columns = [entry(right, 0, vector + j) for j in range(vectors)]
+        if rows == 1:  # else each address is derived from the last, and that chain sets the pace
+            columns = [column.pinned() for column in columns]
         with depth.times() as k:
-            strip = [entry(right, k, vector + j).load() for j in range(vectors)]
+            strip = [(column + k * right.down).load() for column in columns]
             for i in range(rows):
                 factor = left.start.repeat(entry(left, row + i, k)[0])
                 for j in range(vectors):

@@ -39,7 +39,7 @@ PLAN = _table(
     " step seed raw_outputs"  # updates made so far; dropout's seed; predict z instead of g
     " numeric waves wave_parameters knots gathered gathered_stride"  # for an encoded table
     " targets weights losses zeros one",  # workspace
-    "loss_parameter loss_ceiling smoothing penalty momentum beta_2 epsilon",
+    "loss_parameter loss_ceiling penalty momentum beta_2 epsilon",
 )
 
 # Rows of the optimiser's state, each laid out like the parameter vector.

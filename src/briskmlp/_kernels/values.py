@@ -217,6 +217,13 @@ class Span:
                 self.context.call_conv.return_user_exc(builder, IndexError, message)
         return position
 
+    def pinned(self) -> Span:
+        """The same position, hidden from LLVM so that it keeps a register of its own."""
+        position = self.pointers[0]
+        unchanged = ir.FunctionType(position.type, [position.type])
+        hidden = self.builder.asm(unchanged, "", "=r,0", [position], side_effect=False)
+        return Span(self.context, self.builder, self.element, [hidden, *self.pointers[1:]])
+
     def repeat(self, number: Operand) -> Vector:
         return broadcast(self.builder, vector_of(self.element), number)
 

@@ -218,7 +218,6 @@ class Engine:
         plan, first_step = workspace.plan[0], self.steps
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
         plan["step"] = first_step
-        plan["smoothing"] = self.objective.smoothing if mode == Mode.TRAIN else 0.0
         chunk_rows = workspace.chunk_rows
         chunk_work = min(chunk_rows, len(order)) * self.row_work(rows)
         if mode == Mode.TRAIN:

@@ -136,7 +136,6 @@ def objective_and_gradients(
     weights = np.ones(len(x)) if weights is None else weights
     total = weights.sum()
     passed = forward(network, x, masks)
-    y = y * (1 - objective.smoothing) + objective.smoothing / max(y.shape[1], 2)
     losses, delta = loss_and_delta(objective, network.architecture.output, passed.z, y)
     gradients, _ = backward(network, x, passed, delta * weights[:, None] / total)
     value = losses @ weights / total

@@ -12,7 +12,6 @@ class Objective:
     parameter: float = 0.0  # Huber's threshold, or the quantile
     penalty: float = 0.0
     ceiling: float = math.inf  # the most that one term of a log loss counts; δ ignores it
-    smoothing: float = 0.0  # the share of each target that is spread evenly over the classes
 
 
 @dataclass(frozen=True)
