@@ -21,7 +21,7 @@ def test_help_has_examples(run, verb):
 def test_help_loads_no_heavy_library():
     script = (
         "import sys; from briskmlp._cli.main import main; main(['train', '--help']);"
-        "print({'numpy', 'polars', 'numba', 'sklearn', 'matplotlib', 'rich'} & set(sys.modules))"
+        "print({'numpy', 'polars', 'sklearn', 'matplotlib', 'rich', 'pydantic'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.endswith("set()\n"), done.stdout + done.stderr

@@ -23,7 +23,7 @@ def inspect(
     day_first: flags.DayFirst = None,
     json: flags.Json = False,
 ) -> None:
-    """Show how each column of a table is read and why, or what a model holds.
+    """Show how a table's columns are read, or what a model holds.
 
     \b
     Examples:

@@ -27,7 +27,13 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # plain help starts sooner, and its examples can be pasted
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        # Without a default, Typer loads pydantic to check the absent flag, which doubles the
+        # time of `briskmlp train --help`.
+        "default_map": {"help": False},
+    },
 )
 app.command()(train)
 app.command()(predict)
