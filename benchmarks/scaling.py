@@ -103,7 +103,7 @@ def cluster_of(workers: int):
         yield client
 
 
-def fit_on(client, parts: list[pl.DataFrame], preset: str) -> tuple[float, object]:
+def fit_on(client, parts: list[pl.DataFrame], preset: str, **settings) -> tuple[float, object]:
     """Seconds for `fit`, on parts that the workers hold already, and the model."""
     import dask.dataframe as dd
 
@@ -111,7 +111,7 @@ def fit_on(client, parts: list[pl.DataFrame], preset: str) -> tuple[float, objec
 
     frames = [part.to_pandas() for part in parts]
     frame = dd.from_delayed(client.scatter(frames, hash=False), meta=frames[0].head(0))
-    model = DaskTabularClassifier(preset, client=client)
+    model = DaskTabularClassifier(preset, client=client, **settings)
     started = time.perf_counter()
     model.fit(frame.drop(columns="y"), frame["y"])
     return time.perf_counter() - started, model
@@ -126,11 +126,8 @@ def tested(model) -> dict:
 
 
 def warm_up(client) -> None:
-    """So that every worker has imported briskmlp and loaded its kernels."""
-    from briskmlp import TabularClassifier
-
-    rows = table(50, 0)
-    client.run(TabularClassifier("fast").fit, rows.drop("y"), rows["y"])
+    """So that every process has done its imports and loaded its kernels."""
+    fit_on(client, [table(600, seed) for seed in range(4)], "fast", time_limit=1)
 
 
 def even_parts(rows: int) -> list[pl.DataFrame]:

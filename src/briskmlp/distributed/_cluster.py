@@ -63,15 +63,20 @@ def submit(client: Client, function: Callable[..., Any], *arguments: Any, **opti
         return client.submit(function, *arguments, pure=False, **options)
 
 
-def results(client: Client, futures: Sequence[Future]) -> list[Any]:
-    """Dask redoes the tasks of a worker that dies; this fails only if that cannot help."""
+class WorkerLeftError(Exception):
+    """Tasks were tied to a worker that is gone, so they will never run."""
+
+
+def results(client: Client, futures: Sequence[Future], tied_to: Sequence[str] = ()) -> list[Any]:
+    """Dask redoes the tasks of a worker that dies, unless they are tied to it."""
     try:
         for future in futures:
             while not future.done():
                 try:
                     future.exception(timeout=2)
                 except TimeoutError:
-                    workers_of(client)
+                    if not workers_of(client).keys() >= set(tied_to):
+                        raise WorkerLeftError from None
         return client.gather(list(futures))
     except KilledWorker as error:
         raise InputError(

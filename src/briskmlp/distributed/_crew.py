@@ -5,6 +5,7 @@ trains another while one waits for its average. A run too short to be split over
 copies, and they move on to the next lanes with each leg: the members then keep the lanes busy.
 """
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from .._training.large.legs import Leg, train_leg
 from .._training.large.shards import Shard
 from .._training.member import ROUNDS
 from .._training.recipe import Recipe, engine_for
-from ._cluster import results, submit, workers_of
+from ._cluster import WorkerLeftError, results, submit, workers_of
 
 INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
 FEWEST_STEPS = 4_000  # for each copy: more copies do not make up for a run shorter than this
@@ -80,16 +81,23 @@ class ClusterCrew:
 
     def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
         """Each stretch starts from the client's copy, so a lost worker costs one at the most."""
-        self._settle()
+        means = None
+        while means is None:
+            self._settle()
+            with contextlib.suppress(WorkerLeftError):
+                means = results(self._client, self._stretch(learners, legs), self._homes)
+        for learner, mean in zip(learners, means, strict=True):
+            load_state(learner.engine, mean.state, mean.steps)
+            learner.losses += mean.losses.tolist()
+
+    def _stretch(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> list[Future]:
         latest = [
             submit(self._client, _start, portable_state(each.engine), each.engine.steps)
             for each in learners
         ]
         for leg in legs:
             latest = [self._leg(*pair, leg) for pair in zip(learners, latest, strict=True)]
-        for learner, mean in zip(learners, results(self._client, latest), strict=True):
-            load_state(learner.engine, mean.state, mean.steps)
-            learner.losses += mean.losses.tolist()
+        return latest
 
     def _leg(self, learner: Learner, start: Future, leg: Leg) -> Future:
         lanes, engine = len(self._homes), learner.engine
@@ -101,7 +109,8 @@ class ClusterCrew:
             seed = (*learner.seed, shard)
             work = _Work(learner.recipe, engine.architecture, dropout_seed, leg, visit, seed)
             arguments = _train, work, start, self.shards[shard]
-            copies.append(submit(self._client, *arguments, **self.home_of(shard % lanes)))
+            # Tied to the worker, or an idle one would steal the task and copy the whole shard.
+            copies.append(submit(self._client, *arguments, workers=[self._homes[shard % lanes]]))
         while len(copies) > 1:
             groups = range(0, len(copies), _AVERAGED_AT_ONCE)
             copies = [
