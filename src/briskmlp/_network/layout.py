@@ -14,7 +14,7 @@ import numpy as np
 
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Part
 from .._kernels.embeddings import WAVE_FIELDS
-from .._kernels.host import CACHE_LINE_BYTES, TILE_ROWS, TILE_VECTORS, lane_count
+from .._kernels.host import CACHE_LINE_BYTES, TILE_ROWS, TILE_VECTORS, VECTOR_BYTES, lane_count
 from .._kernels.products import DOT_ROWS
 from .._kernels.records import COLUMN, STAGE, TASK
 from .architecture import (
@@ -25,6 +25,7 @@ from .architecture import (
     level_width,
 )
 
+_VECTOR = np.dtype((np.void, VECTOR_BYTES))
 # A task's gradient should stay in the L1 or L2 cache until it is applied.
 _TASK_INPUTS = 256
 _TASK_VECTORS = 2 * TILE_VECTORS
@@ -98,21 +99,28 @@ class Layout:
     def pack(self, parameters: Parameters, flat: Array) -> None:
         for name, place in self._places.items():
             array = parameters[name].T if place.transposed else parameters[name]
-            array = array.reshape(*place.outer, place.width)
-            view, whole = self._view(place, flat), place.width // self.lanes
-            head, tail = array[..., : whole * self.lanes], array[..., whole * self.lanes :]
-            view[..., :whole, :] = head.reshape(*place.outer, whole, self.lanes)
-            if tail.size:
-                view[..., whole, : tail.shape[-1]] = tail
+            for packed, plain in self._pairs(place, flat, np.ascontiguousarray(array, flat.dtype)):
+                packed[...] = plain
 
     def unpack(self, flat: Array) -> Parameters:
         parameters = {}
         for name, shape in self.shapes.items():
             place = self._places[name]
-            array = self._view(place, flat).reshape(*place.outer, -1)[..., : place.width]
-            parameters[name] = np.array(array.T if place.transposed else array, order="C")
-            parameters[name] = parameters[name].reshape(shape)
+            array = np.empty(shape[::-1] if place.transposed else shape, flat.dtype)
+            for packed, plain in self._pairs(place, flat, array):
+                plain[...] = packed
+            parameters[name] = np.ascontiguousarray(array.T) if place.transposed else array
         return parameters
+
+    def _pairs(self, place: _Place, flat: Array, array: Array) -> list[tuple[Array, Array]]:
+        """Matching views of `flat` and a C-ordered `array`: the whole vectors, and any rest."""
+        view, array = self._view(place, flat), array.reshape(*place.outer, place.width)
+        whole, rest = divmod(place.width, self.lanes)
+        pairs = [(view[..., whole, :rest], array[..., -rest:])] if rest else []
+        if whole:  # NumPy copies one opaque item far sooner than a row of eight numbers
+            head = array[..., : whole * self.lanes].view(_VECTOR)
+            pairs.append((view[..., :whole, :].view(_VECTOR)[..., 0], head))
+        return pairs
 
     def _view(self, place: _Place, flat: Array) -> Array:
         shape = (*place.outer, self._vectors(place.width), self.lanes)

@@ -92,9 +92,10 @@ class Category:
 
 def number_values(series: pl.Series, part: str) -> Array:
     """float64, with NaN where missing."""
-    values = series.to_physical().to_numpy().astype(np.float64)
     if series.dtype == pl.Datetime:
-        values /= 1e6
+        values = series.to_physical().to_numpy() / 1e6
+    else:
+        values = series.to_numpy().astype(np.float64)
     if part == "value":
         return values
     shift, period, grain = CYCLES[part]

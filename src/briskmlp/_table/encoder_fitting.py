@@ -49,7 +49,8 @@ def _repeated_cycles(series: pl.Series) -> list[str]:
 
 
 def _fit_number(series: pl.Series, part: str) -> Number | None:
-    values = number_values(series.drop_nulls(), part)
+    values = number_values(series, part)
+    values = values[~np.isnan(values)]
     if not len(values) or values.min() == values.max():
         return None
     low, high = float(values.min()), float(values.max())
