@@ -1,0 +1,58 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def script_of(page):
+    """The page's Python blocks and `briskmlp` commands, in order, as one program."""
+    lines = []
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            lines.append(code)
+            continue
+        for command in code.replace("\\\n", " ").splitlines():
+            if command.startswith("briskmlp "):
+                program = shlex.quote(str(Path(sys.executable).parent / "briskmlp"))
+                command = program + command.removeprefix("briskmlp")
+                lines.append(f"__import__('subprocess').run({command!r}, shell=True, check=True)")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if script_of(page)], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    # As with -c, there is no main file for a child process to import again.
+    command = [sys.executable, "-c", script_of(page)]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr[-4000:]
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page.name, page.parent / target)
+        for page in PAGES
+        for target in re.findall(
+            r"\]\((?!https?:)([^)#\s]+)[^)]*\)", BLOCK.sub("", page.read_text())
+        )
+    ]
+    assert links
+    assert [(name, path.name) for name, path in links if not path.exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
