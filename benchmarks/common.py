@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from threadpoolctl import threadpool_info
+
 FIGURES = Path(__file__).parent.parent / "docs" / "figures"
 
 
@@ -17,7 +19,8 @@ def machine() -> str:
         if line.startswith("model name"):
             name = line.partition(":")[2].strip()
     cores = f"{os.cpu_count()} cores, {8 * VECTOR_BYTES}-bit vectors"
-    return f"{name}, {cores}, Python {platform.python_version()}"
+    blas = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
+    return f"{name}, {cores}, Python {platform.python_version()}, BLAS for {' and '.join(blas)}"
 
 
 def seconds(job: Callable[[], object]) -> float:

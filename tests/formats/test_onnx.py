@@ -133,7 +133,7 @@ def test_the_ends_of_float64(path):
 
 
 def test_awkward_column_names(path):
-    names = ["a\0b", "a_b", "label", "probabilities", "t0", "t1", "^.*$", "名 前\n"]
+    names = ["a\0b", "a_b", "label", "probabilities", "t0", "t1", "^.*", "名 前\n"]
     frame = pl.DataFrame(dict(zip(names, np.random.default_rng(0).random((8, 50)), strict=True)))
     assert_classifies_alike(untrained(frame), path, frame)
     inputs = [entry.name for entry in onnx.load(path).graph.input]

@@ -147,6 +147,38 @@ def test_updates_with_dropout_decay_and_a_short_last_batch(dtype, kind, rule):
 
 
 @both_types
+@pytest.mark.parametrize(("output", "objective"), cases.PAIRINGS)
+def test_one_row_at_a_time_at_awkward_sizes(dtype, output, objective, monkeypatch):
+    monkeypatch.setattr(engine_module, "_SLICE_WORK", 1e4)
+    rng, sizes = np.random.default_rng(len(output + objective.loss)), awkward_sizes(dtype)
+    shapes = [tuple(rng.choice(sizes, rng.integers(2, 5)).tolist()) for _ in range(14)]
+    objective, schedule = replace(objective, penalty=0.1), np.tile([0.002, 0.1, 0.0], (5, 1))
+    for index, widths in enumerate([*shapes, (301, 97, 70)]):
+        architecture = Architecture(widths, cases.ACTIVATIONS[index % 7], output)
+        network = cases.random_network(architecture, rng, dtype)
+        x = cases.random_inputs(architecture, 5, rng).astype(dtype)
+        y, weights = cases.random_targets(architecture, 5, rng), rng.uniform(0.5, 2, 5)
+        given = y.argmax(axis=1) if output == "softmax" and widths[-1] > 1 else y
+        rows, order = Rows.of(x, given, weights, dtype=dtype), rng.permutation(5)
+        engine = Engine(network, objective, Optimiser("sgd"))
+        losses = engine.train(rows, order, 1, schedule)
+
+        parameters, total = in_float64(network).parameters, 0.0
+        for row in order[:, None]:
+            value, gradients = reference.objective_and_gradients(
+                Network(architecture, parameters), objective, x[row].astype(float), y[row],
+                weights[row],
+            )  # fmt: skip
+            total += value
+            for name, theta in parameters.items():
+                decay = 0.1 * name.startswith("weights")
+                parameters[name] = theta - 0.002 * (gradients[name] + decay * theta)
+        assert_close(sum(losses), total / 5, dtype)
+        trained = to_vector(architecture, engine.network().parameters)
+        assert_close(trained, to_vector(architecture, parameters), dtype)
+
+
+@both_types
 @pytest.mark.parametrize("kind", ["dense", "sparse", "table"])
 @pytest.mark.parametrize("hidden", [(130, 70), (9,)], ids=["large", "sharded"])
 def test_any_thread_count_gives_the_same_bits(dtype, kind, hidden, monkeypatch):

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from briskmlp._kernels.host import VECTOR_BYTES
+
 ROOT = Path(__file__).parents[2]
+OTHER_UNIT = "32x16" if VECTOR_BYTES == 64 else "64x32"  # AVX2 or AVX-512
 TARGETS = {
     "generic": ({"NUMBA_CPU_NAME": "generic"}, "float32 or (float64 and not (sparse or table))"),
-    "512-bit": ({"_BRISKMLP_VECTOR_UNIT": "64x32"}, "float32 and not sparse"),
+    "other-width": ({"_BRISKMLP_VECTOR_UNIT": OTHER_UNIT}, "float32 and not sparse"),
 }
 
 

@@ -12,20 +12,19 @@ depend on the shapes alone. Either way every sum has one order, whatever the num
 from collections.abc import Callable
 from typing import Any
 
-from .bridge import lanes, span
-from .codes import Input, Mode, Part, Rule
+from .bridge import lanes, span, total
+from .codes import Input, Mode
 from .compiling import entry_point
 from .jobs import (
     Block,
     Examples,
-    one_row_gradient,
     pass_rows,
     sum_gradient,
     sum_shards,
     summed_loss,
 )
 from .machine import flush_denormals, restore_denormals
-from .optimisers import Step, update
+from .optimisers import Step, corrected_rate, update_scaled
 from .records import DECAY, DROPOUT, FIRST_SHARD, GRADIENT, RATE, Record
 from .sparse import SparseRows
 from .teamwork import SLOT, call_over, claim, finish_phase, job_in_turn
@@ -111,9 +110,7 @@ def _make_run(kind: Input) -> Callable[..., None]:
                 break
 
             adds, ends_batch = position > batch_start, position + rows == batch_start + batch_rows
-            rate = settings[RATE]
-            if plan.rule == Rule.ADAM:
-                rate *= (1.0 - beta_2_power) ** 0.5 / (1.0 - momentum_power)
+            rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
             step = Step(rate, settings[RATE] * settings[DECAY], plan.penalty * scale)
             phase, due, done = phase + 1, due + jobs, 0
             for turn in range(jobs):
@@ -125,7 +122,7 @@ def _make_run(kind: Input) -> Callable[..., None]:
                     totals[0] += summed_loss(plan, work, rows) * batch_rows
                 if plan.mode != Mode.TRAIN:
                     continue
-                task, factors = tasks[job], Grid(work + plan.one, 0, 0)
+                task, ones = tasks[job], Grid(work + plan.one, 0, 0)
                 if rows == batch_rows:  # the whole batch: its gradient need not leave the cache
                     gradient = Grid(scratch + plan.knots, (task.length + 2) * step_size, step_size)
                 else:
@@ -137,15 +134,13 @@ def _make_run(kind: Input) -> Callable[..., None]:
                             call_over(shards + (shard_number * size + task.offset), extent, False)
                         call_over(state + task.offset, extent, True)
                     sum_shards(task, shards, size, blocks, gradient, adds)
-                elif batch_rows == 1 and task.part <= Part.OUTPUT_WEIGHTS:
-                    gradient, factors = one_row_gradient(plan, stages, task, work)
                 else:
                     sum_gradient(
                         plan, stages, columns, sparse, task, state, work, scratch,
                         order, rows, gradient, adds,
                     )  # fmt: skip
                 if ends_batch:
-                    squares = update(plan, task, state, size, gradient, factors, step)
+                    squares = total(update_scaled(plan, task, state, size, gradient, ones, step))
                     if task.penalised * step.penalty > 0.0:
                         totals[job * SLOT + 1] += 0.5 * step.penalty * squares * batch_rows
             if not finish_phase(board, done, due, threads):

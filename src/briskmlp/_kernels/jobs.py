@@ -156,16 +156,3 @@ def sum_shards(task: Record, shards: Span, size: int, count: int, out: Grid, add
             for offset in range(0, length * step, step):
                 value = load(part + offset)
                 store(sums + offset, load(sums + offset) + value if adds or shard > 0 else value)
-
-
-@inlined
-def one_row_gradient(plan: Record, stages: Record, task: Record, work: Span) -> tuple[Grid, Grid]:
-    """For weights and hidden biases: two grids whose product is the gradient, as `update` takes."""
-    stage, below, step = stages[task.stage], stages[task.stage - 1], lanes(work)
-    if task.part == Part.WEIGHTS:
-        errors, inputs = work + (stage.errors + task.unit), work + (below.values + task.first)
-        return Grid(errors, step, 0), Grid(inputs, 0, 1)
-    if task.part == Part.OUTPUT_WEIGHTS:
-        deltas = work + (stage.errors + task.unit * stage.stride)
-        return Grid(work + below.values, 0, step), Grid(deltas, stage.stride, 0)
-    return Grid(work + stage.errors, 0, step), Grid(work + plan.one, 0, 0)

@@ -39,14 +39,39 @@ def gather(
 
 
 @inlined
-def _rows(stage: Record, work: Span, buffer: int, first: int) -> Grid:
+def rows_of(stage: Record, work: Span, buffer: int, first: int) -> Grid:
     """A stage's buffer as (rows, vectors), from row `first`."""
     return Grid(work + (buffer + first * stage.stride), stage.stride, lanes(work))
 
 
 @inlined
-def _weights(stage: Record, parameters: Span) -> Grid:
+def weights_of(stage: Record, parameters: Span) -> Grid:
     return Grid(parameters + stage.weights, stage.down, stage.across)
+
+
+@inlined
+def activate_hidden(
+    plan: Record,
+    stages: Record,
+    index: int,
+    parameters: Span,
+    work: Span,
+    first: int,
+    rows: int,
+    dropout: float,
+    step: int,
+    row_in_batch: int,
+) -> None:
+    stage = stages[index]
+    stream = (plan.seed + step * (len(stages) - 1) + index) * STREAM_SPACING
+    counter = stream + row_in_batch * stage.width
+    activate(stage, work, parameters + stage.gains, first, rows, dropout, counter)
+
+
+@inlined
+def back_through(stage: Record) -> Finish:
+    """For the product that gives a stage's errors."""
+    return Finish(THROUGH_RELU if stage.slopes < 0 else AS_IS, stage.values - stage.errors)
 
 
 @inlined
@@ -69,18 +94,18 @@ def forward(
         if index > 1 or not skip_first_product:
             inputs = Grid(work + (below.values + first * below.stride), below.stride, 1)
             biases = Grid(parameters + stage.biases, 0, lanes(work))
-            out, weights = _rows(stage, work, stage.values, first), _weights(stage, parameters)
+            out, weights = rows_of(stage, work, stage.values, first), weights_of(stage, parameters)
             finish = Finish(RELU if stage.slopes < 0 else AS_IS, 0)
             multiply(out, biases, inputs, weights, rows, stage.vectors, below.width, finish)
         if stage.slopes >= 0:
-            stream = (plan.seed + step * last + index) * STREAM_SPACING
-            counter = stream + row_in_batch * stage.width
-            activate(stage, work, parameters + stage.gains, first, rows, dropout, counter)
+            activate_hidden(
+                plan, stages, index, parameters, work, first, rows, dropout, step, row_in_batch
+            )
     below, stage = stages[last - 1], stages[last]
     logits = work + (stage.values + first)
     if last > 1 or not skip_first_product:
-        out, inputs = Grid(logits, stage.stride, 1), _rows(below, work, below.values, first)
-        weights = _weights(stage, parameters)
+        out, inputs = Grid(logits, stage.stride, 1), rows_of(below, work, below.values, first)
+        weights = weights_of(stage, parameters)
         multiply_transposed(
             out, weights, inputs, stage.width, rows, below.vectors, Finish(AS_IS, 0)
         )
@@ -100,14 +125,14 @@ def backward(
         below, stage = stages[index - 1], stages[index]
         if below.errors < 0:
             return
-        out, weights = _rows(below, work, below.errors, first), _weights(stage, parameters)
-        finish = Finish(THROUGH_RELU if below.slopes < 0 else AS_IS, below.values - below.errors)
+        out, weights = rows_of(below, work, below.errors, first), weights_of(stage, parameters)
+        finish = back_through(below)
         if index == last:
             deltas = Grid(work + (stage.errors + first), 1, stage.stride)
             zeros = Grid(work + plan.zeros, 0, 0)
             multiply(out, zeros, deltas, weights, rows, below.vectors, stage.width, finish)
         else:
-            errors = _rows(stage, work, stage.errors, first)
+            errors = rows_of(stage, work, stage.errors, first)
             multiply_transposed(out, errors, weights, rows, below.width, stage.vectors, finish)
         if below.slopes >= 0:
             apply_slopes(below, work, first, rows)
@@ -131,16 +156,16 @@ def dense_gradient(
     if task.part == Part.WEIGHTS:  # ∇W = xᵀ e; a run is one vector of units, for every input
         below = stages[task.stage - 1]
         left = Grid(work + (below.values + task.first), 1, below.stride)
-        right = _rows(stage, work, stage.errors + task.unit, 0)
+        right = rows_of(stage, work, stage.errors + task.unit, 0)
         out, height, vectors = Grid(out.start, out.across, out.down), task.length, task.runs
     elif task.part == Part.OUTPUT_WEIGHTS:  # ∇W = δᵀ h; a run is one unit's weights
         below = stages[task.stage - 1]
         left = Grid(work + (stage.errors + task.unit * stage.stride), stage.stride, 1)
-        right = _rows(below, work, below.values + task.first, 0)
+        right = rows_of(below, work, below.values + task.first, 0)
         height, vectors = task.runs, task.length
     else:  # a sum over rows, as a product with ones
         left = Grid(work + plan.one, 0, 0)
-        right = _rows(stage, work, stage.errors if task.part == Part.BIASES else stage.bends, 0)
+        right = rows_of(stage, work, stage.errors if task.part == Part.BIASES else stage.bends, 0)
         height, vectors = 1, task.length
     start = out if adds else Grid(work + plan.zeros, 0, 0)
     multiply(out, start, left, right, height, vectors, rows, Finish(AS_IS, 0))

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .bridge import repeat, total, traced
+from .bridge import repeat, traced
 from .codes import Rule
-from .compiling import kernel
+from .compiling import inlined
 from .products import DOT_ROWS, entry
 from .records import FIRST_MOMENT, SECOND_MOMENT, Record
 from .values import Grid, Index, Span, Variable, Vector
@@ -121,16 +121,17 @@ _sweep_outer_product = _sweep(True)
 _sweep_scaled_runs = _sweep(False)
 
 
-@kernel
-def update(
-    plan: Record, task: Record, state: Span, size: int, gradient: Grid, factors: Grid, step: Step
-) -> float:
-    """Step the task's parameters, and return the sum of their squares before the step.
+@inlined
+def corrected_rate(plan: Record, rate: float, momentum_power: float, beta_2_power: float) -> float:
+    """The powers are β₁ᵗ and β₂ᵗ."""
+    if plan.rule == Rule.ADAM:
+        return rate * ((1.0 - beta_2_power) ** 0.5 / (1.0 - momentum_power))
+    return rate
 
-    The data's gradient for vector i of a run is gradient[run, i] · factors[run, i], where one of
-    the two is the same for every i. So one example's outer product is never stored.
-    """
-    constants = _Constants(
+
+@inlined
+def _constants(plan: Record, task: Record, state: Span, step: Step) -> _Constants:
+    return _Constants(
         repeat(state, step.rate * task.rate_scale),
         repeat(state, step.shrink * task.decay_scale),
         repeat(state, 1.0 - step.shrink * task.decay_scale),
@@ -141,14 +142,25 @@ def update(
         repeat(state, 1.0 - plan.beta_2),
         repeat(state, plan.epsilon),
     )
-    block, runs, length = Grid(state + task.offset, task.pitch, 0), task.runs, task.length
-    if gradient.across == 0:
-        turns = (length + DOT_ROWS - 1) // DOT_ROWS
-        sums = _sweep_outer_product(
-            block, size, runs, turns, gradient, factors, plan.rule, constants
-        )
-    else:
-        sums = _sweep_scaled_runs(
-            block, size, runs, length, gradient, factors, plan.rule, constants
-        )
-    return total(sums)
+
+
+@inlined
+def update_scaled(
+    plan: Record, task: Record, state: Span, size: int, vectors: Grid, factors: Grid, step: Step
+) -> Vector:
+    """Step the task's parameters. The result's lanes add up to their squares before the step.
+
+    The data's gradient for vector i of a run is vectors[run, i] · factors[run].
+    """
+    block, c = Grid(state + task.offset, task.pitch, 0), _constants(plan, task, state, step)
+    return _sweep_scaled_runs(block, size, task.runs, task.length, vectors, factors, plan.rule, c)
+
+
+@inlined
+def update_by_outer_product(
+    plan: Record, task: Record, state: Span, size: int, vectors: Grid, factors: Grid, step: Step
+) -> Vector:
+    """The same, for the gradient vectors[run] · factors[i]."""
+    block, c = Grid(state + task.offset, task.pitch, 0), _constants(plan, task, state, step)
+    turns = (task.length + DOT_ROWS - 1) // DOT_ROWS
+    return _sweep_outer_product(block, size, task.runs, turns, vectors, factors, plan.rule, c)

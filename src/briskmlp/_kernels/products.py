@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from .activations import relu, through_relu
 from .bridge import lanes, traced
-from .compiling import kernel
+from .compiling import inlined, kernel
 from .host import TILE_ROWS, TILE_VECTORS
 from .values import Grid, Index, Span, Variable, Vector, vector_of
 
 # Steps of the inner dimension for which a strip of the right operand stays in the L1 cache.
 _DEPTH_BLOCK = 256
 DOT_ROWS = 4
+_ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
 
 AS_IS, RELU, THROUGH_RELU = range(3)
 
@@ -75,9 +76,31 @@ def _product_tile(rows: int, vectors: int) -> Callable[..., None]:
 _full_tile = _product_tile(TILE_ROWS, TILE_VECTORS)
 _tile_of_2 = _product_tile(TILE_ROWS, 2)
 _tile_of_1 = _product_tile(TILE_ROWS, 1)
-_row_of_8 = _product_tile(1, 8)
-_row_of_4 = _product_tile(1, 4)
-_row_of_1 = _product_tile(1, 1)
+_ROW_TILES = {count: _product_tile(1, count) for count in range(1, _ROW_VECTORS + 1)}
+
+
+@traced("nothing")
+def _row_tile(count: Index, *arguments: Any) -> None:
+    for vectors, tile in _ROW_TILES.items():
+        with count.when_equal(vectors):
+            tile(*arguments)
+
+
+@inlined
+def multiply_row(
+    out: Grid,
+    start: Grid,
+    left: Grid,
+    right: Grid,
+    row: int,
+    vectors: int,
+    depth: int,
+    finish: Finish,
+) -> None:
+    """One row of `multiply`."""
+    for vector in range(0, vectors, _ROW_VECTORS):
+        count = min(vectors - vector, _ROW_VECTORS)
+        _row_tile(count, out, start, left, right, row, vector, depth, finish)
 
 
 @kernel
@@ -117,24 +140,7 @@ def multiply(
                     _tile_of_1(out, start, left, right, row, vector, steps, finish)
                 vector += 1
         for row in range(tiled_rows, rows):
-            vector = 0
-            while vector + 8 <= vectors:
-                _row_of_8(out, start, left, right, row, vector, steps, finish)
-                vector += 8
-            # Each tile waits on its own additions, so one that overlaps the last beats several
-            # small ones. That is safe unless the tiles add to `out`.
-            if start.down == 0 and vectors > 8 and vectors - vector > 4:
-                _row_of_8(out, start, left, right, row, vectors - 8, steps, finish)
-                continue
-            if vector + 4 <= vectors:
-                _row_of_4(out, start, left, right, row, vector, steps, finish)
-                vector += 4
-            if start.down == 0 and vectors > 4 and vectors - vector > 1:
-                _row_of_4(out, start, left, right, row, vectors - 4, steps, finish)
-                continue
-            while vector < vectors:
-                _row_of_1(out, start, left, right, row, vector, steps, finish)
-                vector += 1
+            multiply_row(out, start, left, right, row, vectors, steps, finish)
         depth -= steps
         if depth <= 0:
             return

@@ -38,7 +38,7 @@ PLAN = _table(
     "mode rule output loss batch_size chunk_rows block_rows sharded"
     " step seed raw_outputs"  # updates made so far; dropout's seed; predict z instead of g
     " numeric waves wave_parameters knots gathered gathered_stride"  # for an encoded table
-    " targets weights losses zeros one",  # workspace
+    " targets weights losses deltas zeros one",  # workspace
     "loss_parameter loss_ceiling penalty momentum beta_2 epsilon",
 )
 

@@ -14,6 +14,7 @@ from .._errors import InputError
 from .._kernels import teamwork
 from .._kernels.codes import Input, Loss, Mode, Output, Rule
 from .._kernels.epoch import compiled_run
+from .._kernels.online import compiled_online
 from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOMENT
 from .architecture import Array, Network, Parameters
 from .layout import aligned_zeros, ceil_div, layout_for
@@ -236,6 +237,8 @@ class Engine:
         data = (rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights, order, batch_weights)
         results = (totals, np.empty((0, 1), self.dtype) if out is None else out)
 
+        is_plain = self._kind == Input.DENSE and not self.architecture.learned_gains
+        online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
         chunks = max(1, int(_SLICE_WORK / chunk_work))
         for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):
             if self.cancelled is not None and self.cancelled.is_set():
@@ -244,7 +247,11 @@ class Engine:
             if useful_threads > 1 and chunk_work * (stop - start) / chunk_rows > _THREAD_START_WORK:
                 threads = min(useful_threads, fair_share(self.n_jobs))
                 threads = self._chooser.choose(threads, in_doubt=chunk_work < _SURE_GAIN_WORK)
-            self._call(workspace, (*data, schedule, *results), start, stop, threads)
+            if online:
+                own = rows.x, rows.y, order, batch_weights, schedule, totals
+                self._call_online(workspace, own, start, stop)
+            else:
+                self._call(workspace, (*data, schedule, *results), start, stop, threads)
             if mode == Mode.TRAIN:
                 batches = ceil_div(stop, batch_size) if stop == len(order) else stop // batch_size
                 self.steps = first_step + batches
@@ -252,6 +259,13 @@ class Engine:
             if not math.isfinite(loss):
                 break
         return Losses(loss / len(order), penalty / len(order))
+
+    def _call_online(
+        self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int
+    ) -> None:
+        tables = (workspace.plan, workspace.stages, self._tasks, self._state)
+        call = (*tables, workspace.buffers(0)[0], *data, start, stop)
+        compiled_online(self._dtype_name, call)(*call)
 
     def _call(
         self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int, threads: int

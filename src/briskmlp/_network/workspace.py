@@ -49,6 +49,7 @@ class Workspace:
         stride, outputs = odd_multiple(self._rows, layout.line), architecture.widths[-1]
         self._place(-1, stride, outputs, ["values", "errors"])
         self.plan["targets"] = self._reserve(stride * outputs)
+        self.plan["deltas"] = self._reserve(round_up(outputs, layout.lanes))  # one row's, adjacent
         for name in ("weights", "losses"):
             self.plan[name] = self._reserve(self._rows)
         for name in ("zeros", "one"):

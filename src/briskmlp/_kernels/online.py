@@ -1,0 +1,148 @@
+"""The kernel for batches of one dense row.
+
+Such a step is a few hundred instructions, each waiting for the last, so the blocks, phases and
+stored gradients of `epoch` would cost more than its arithmetic. The formulas are the same ones.
+Each output is repeated across a whole vector, as a vector cannot be read quickly from memory that
+was just written in smaller pieces.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from .activations import apply_slopes
+from .bridge import lanes, load, prefetch, repeat, span, store, total
+from .codes import Part
+from .compiling import entry_point, inlined
+from .layers import PREFETCH_ROWS, activate_hidden, back_through, gather, rows_of, weights_of
+from .losses import score_outputs
+from .machine import flush_denormals, restore_denormals
+from .optimisers import Step, corrected_rate, update_by_outer_product, update_scaled
+from .products import AS_IS, RELU, Finish, multiply_row, multiply_transposed
+from .records import DECAY, DROPOUT, RATE, Record
+from .values import Grid, Span, Vector
+
+
+@inlined
+def _forward(
+    plan: Record, stages: Record, parameters: Span, work: Span, dropout: float, number: int
+) -> None:
+    last, step = len(stages) - 1, lanes(work)
+    for index in range(1, last):
+        below, stage = stages[index - 1], stages[index]
+        out, biases = rows_of(stage, work, stage.values, 0), parameters + stage.biases
+        multiply_row(
+            out, Grid(biases, 0, step), Grid(work + below.values, 0, 1),
+            weights_of(stage, parameters), 0, stage.vectors, below.width,
+            Finish(RELU if stage.slopes < 0 else AS_IS, 0),
+        )  # fmt: skip
+        if stage.slopes >= 0:
+            activate_hidden(plan, stages, index, parameters, work, 0, 1, dropout, number, 0)
+    below, stage = stages[last - 1], stages[last]
+    for unit in range(stage.width):
+        weights, sums = parameters + (stage.weights + unit * stage.down), repeat(work, 0.0)
+        for offset in range(0, below.vectors * step, step):
+            sums += load(weights + offset) * load(work + (below.values + offset))
+        z = total(sums) + parameters[stage.biases + unit]
+        store(work + (stage.values + unit * stage.stride), repeat(work, z))
+
+
+@inlined
+def _backward(plan: Record, stages: Record, parameters: Span, work: Span) -> None:
+    last = len(stages) - 1
+    for index in range(last, 1, -1):
+        below, stage = stages[index - 1], stages[index]
+        out, weights = rows_of(below, work, below.errors, 0), weights_of(stage, parameters)
+        finish = back_through(below)
+        if index == last:
+            zeros, deltas = (
+                Grid(work + plan.zeros, 0, 0),
+                Grid(work + stage.errors, 0, stage.stride),
+            )
+            multiply_row(out, zeros, deltas, weights, 0, below.vectors, stage.width, finish)
+        else:
+            errors = rows_of(stage, work, stage.errors, 0)
+            multiply_transposed(out, errors, weights, 1, below.width, stage.vectors, finish)
+        if below.slopes >= 0:
+            apply_slopes(below, work, 0, 1)
+
+
+@inlined
+def _update(
+    plan: Record, stages: Record, task: Record, state: Span, size: int, work: Span, step: Step
+) -> Vector:
+    """Step the task's parameters by a gradient that is never stored."""
+    stage, below, width = stages[task.stage], stages[task.stage - 1], lanes(work)
+    if task.part == Part.WEIGHTS:
+        errors = Grid(work + (stage.errors + task.unit), width, 0)
+        inputs = Grid(work + (below.values + task.first), 0, 1)
+        return update_by_outer_product(plan, task, state, size, errors, inputs, step)
+    vectors, factors = work + stage.errors, Grid(work + plan.one, 0, 0)
+    if task.part == Part.OUTPUT_WEIGHTS:
+        factors = Grid(vectors + task.unit * stage.stride, stage.stride, 0)
+        vectors = work + below.values
+    elif task.part == Part.OUTPUT_BIASES:
+        deltas, vectors = vectors, work + plan.deltas
+        for unit in range(stage.width):
+            vectors[unit] = deltas[unit * stage.stride]
+    return update_scaled(plan, task, state, size, Grid(vectors, 0, width), factors, step)
+
+
+def _make_online() -> Callable[..., None]:
+    def online(
+        plans: Record,
+        stages: Record,
+        tasks: Record,
+        state_array: Any,
+        work_array: Any,
+        x: Any,
+        y: Any,
+        order_array: Any,
+        batch_weights: Any,
+        schedule: Any,
+        totals: Any,
+        position: int,
+        stop: int,
+    ) -> None:
+        """The arguments are those of the kernel in `epoch`."""
+        control = flush_denormals(position)
+        plan, state, size = plans[0], span(state_array), state_array.shape[1]
+        work, order, outputs = span(work_array), span(order_array), stages[len(stages) - 1]
+        row_count, y_width = len(order_array), y.shape[1]
+        momentum_power = plan.momentum ** float(plan.step + position + 1)
+        beta_2_power = plan.beta_2 ** float(plan.step + position + 1)
+        store(work + plan.weights, repeat(work, 1.0))  # a row is all of its batch's weight
+        loss = penalty = 0.0
+        for place in range(position, stop):
+            settings = span(schedule) + 3 * min(place, len(schedule) - 1)
+            inputs, left = work + plan.gathered, row_count - place
+            gather(inputs, 0, span(x), x.shape[1], order + place, 1, left)
+            if left > PREFETCH_ROWS:
+                prefetch(span(y) + order[place + PREFETCH_ROWS] * y_width)
+            for unit in range(y_width):
+                target = span(y)[order[place] * y_width + unit]
+                store(work + (plan.targets + unit * outputs.stride), repeat(work, target))
+            _forward(plan, stages, state, work, settings[DROPOUT], plan.step + place)
+            score_outputs(plan, outputs, work, 0, 1, y_width < outputs.width)
+            _backward(plan, stages, state, work)
+
+            rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
+            alpha = plan.penalty / batch_weights[place] if len(batch_weights) else plan.penalty
+            step, squares = Step(rate, settings[RATE] * settings[DECAY], alpha), repeat(work, 0.0)
+            for index in range(len(tasks)):
+                sums = _update(plan, stages, tasks[index], state, size, work, step)
+                if tasks[index].penalised * alpha > 0.0:
+                    squares += sums
+            loss += work[plan.losses]
+            penalty += 0.5 * alpha * total(squares)
+            momentum_power *= plan.momentum
+            beta_2_power *= plan.beta_2
+        sums_so_far = span(totals)
+        sums_so_far[0] += loss
+        sums_so_far[1] += penalty
+        restore_denormals(control)
+
+    return online
+
+
+def compiled_online(dtype_name: str, example: tuple[Any, ...]) -> Callable[..., None]:
+    return entry_point(f"online_{dtype_name}", _make_online, example)
