@@ -107,7 +107,14 @@ def forward(
         out, inputs = Grid(logits, stage.stride, 1), rows_of(below, work, below.values, first)
         weights = weights_of(stage, parameters)
         multiply_transposed(
-            out, weights, inputs, stage.width, rows, below.vectors, Finish(AS_IS, 0)
+            out,
+            work + plan.zeros,
+            weights,
+            inputs,
+            stage.width,
+            rows,
+            below.vectors,
+            Finish(AS_IS, 0),
         )
     for unit in range(stage.width):
         bias = repeat(work, parameters[stage.biases + unit])
@@ -133,7 +140,9 @@ def backward(
             multiply(out, zeros, deltas, weights, rows, below.vectors, stage.width, finish)
         else:
             errors = rows_of(stage, work, stage.errors, first)
-            multiply_transposed(out, errors, weights, rows, below.width, stage.vectors, finish)
+            multiply_transposed(
+                out, work + plan.zeros, errors, weights, rows, below.width, stage.vectors, finish
+            )
         if below.slopes >= 0:
             apply_slopes(below, work, first, rows)
 

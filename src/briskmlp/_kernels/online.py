@@ -61,7 +61,9 @@ def _backward(plan: Record, stages: Record, parameters: Span, work: Span) -> Non
             multiply_row(out, zeros, deltas, weights, 0, below.vectors, stage.width, finish)
         else:
             errors = rows_of(stage, work, stage.errors, 0)
-            multiply_transposed(out, errors, weights, 1, below.width, stage.vectors, finish)
+            multiply_transposed(
+                out, work + plan.zeros, errors, weights, 1, below.width, stage.vectors, finish
+            )
         if below.slopes >= 0:
             apply_slopes(below, work, 0, 1)
 

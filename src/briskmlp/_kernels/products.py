@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from .activations import relu, through_relu
 from .bridge import lanes, traced
 from .compiling import inlined, kernel
-from .host import TILE_ROWS, TILE_VECTORS
+from .host import TILE_ROWS, TILE_VECTORS, VECTOR_BYTES
 from .values import Grid, Index, Span, Variable, Vector, vector_of
 
 # Steps of the inner dimension for which a strip of the right operand stays in the L1 cache.
-_DEPTH_BLOCK = 256
+_DEPTH_BLOCK = min(256, 8192 // VECTOR_BYTES)
+# Vectors of the inner dimension for which the left operand of the dot products stays in L2.
+_DOT_DEPTH_BLOCK = 2048 // VECTOR_BYTES
 DOT_ROWS = 4
 _ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
 
@@ -170,7 +172,14 @@ def _lane_sums(vectors: list[Vector]) -> Vector:
 def _dot_tile(rows: int) -> Callable[..., None]:
     @traced("nothing")
     def tile(
-        out: Grid, left: Grid, right: Grid, row: Index, column: Index, depth: Index, finish: Finish
+        out: Grid,
+        start: Grid,
+        left: Grid,
+        right: Grid,
+        row: Index,
+        column: Index,
+        depth: Index,
+        finish: Finish,
     ) -> None:
         zero = out.start.repeat(0.0)
         sums = [[Variable(zero) for _ in range(DOT_ROWS)] for _ in range(rows)]
@@ -185,7 +194,8 @@ def _dot_tile(rows: int) -> Callable[..., None]:
         for i in range(rows):
             for j in range(0, DOT_ROWS, group):
                 partial = [variable.get() for variable in sums[i][j : j + group]]
-                results.append((entry(out, row + i, 0) + (column + j), _lane_sums(partial)))
+                before = entry(start, row + i, column + j).load(group)
+                results.append((entry(out, row + i, column + j), before + _lane_sums(partial)))
         _store_finished(results, finish)
 
     return tile
@@ -198,21 +208,38 @@ _dots_of_1 = _dot_tile(1)
 
 @kernel
 def multiply_transposed(
-    out: Grid, left: Grid, right: Grid, rows: int, columns: int, depth: int, finish: Finish
+    out: Grid,
+    zeros: Span,
+    left: Grid,
+    right: Grid,
+    rows: int,
+    columns: int,
+    depth: int,
+    last: Finish,
 ) -> None:
     """out = left · rightᵀ.
 
     `left` is (rows, depth) and `right` (columns, depth), in vectors. `out` is (rows, columns)
     adjacent numbers. Columns are taken DOT_ROWS at a time, so `right` and `out` must be padded.
     """
-    left = Grid(left.start, left.down, lanes(left.start))
-    for column in range(0, columns, DOT_ROWS):
-        row = 0
-        while row + TILE_VECTORS <= rows:
-            _full_dots(out, left, right, row, column, depth, finish)
-            row += TILE_VECTORS
-        if row + 2 <= rows:
-            _dots_of_2(out, left, right, row, column, depth, finish)
-            row += 2
-        if row < rows:
-            _dots_of_1(out, left, right, row, column, depth, finish)
+    out, start, step = Grid(out.start, out.down, 1), Grid(zeros, 0, 0), lanes(zeros)
+    left = Grid(left.start, left.down, step)
+    while True:
+        steps = depth if 2 * depth <= 3 * _DOT_DEPTH_BLOCK else _DOT_DEPTH_BLOCK
+        finish = Finish(last.kind if steps == depth else AS_IS, last.to_values)
+        for column in range(0, columns, DOT_ROWS):
+            row = 0
+            while row + TILE_VECTORS <= rows:
+                _full_dots(out, start, left, right, row, column, steps, finish)
+                row += TILE_VECTORS
+            if row + 2 <= rows:
+                _dots_of_2(out, start, left, right, row, column, steps, finish)
+                row += 2
+            if row < rows:
+                _dots_of_1(out, start, left, right, row, column, steps, finish)
+        depth -= steps
+        if depth <= 0:
+            return
+        start = out
+        left = Grid(entry(left, 0, steps), left.down, step)
+        right = Grid(entry(right, 0, steps), right.down, right.across)

@@ -16,7 +16,7 @@ from .._kernels.codes import Input, Loss, Mode, Output, Rule
 from .._kernels.epoch import compiled_run
 from .._kernels.online import compiled_online
 from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOMENT
-from .architecture import Array, Network, Parameters
+from .architecture import Array, Network, Parameters, to_vector
 from .layout import aligned_zeros, ceil_div, layout_for
 from .rows import Rows, contiguous
 from .settings import Objective, Optimiser
@@ -128,10 +128,20 @@ class Engine:
 
     def gradient(self, rows: Rows, order: Array) -> tuple[Losses, Parameters]:
         """The objective with all of `order` as one batch, and its gradient."""
+        losses, flat = self.flat_gradient(rows, order)
+        return losses, self._layout.unpack(flat)
+
+    def flat_gradient(self, rows: Rows, order: Array) -> tuple[Losses, Array]:
+        """The same, in the layout of `flat`. The next call overwrites it."""
         if self.optimiser.rule != "keep_gradient":
             raise ValueError("Only an engine without an update rule keeps its gradient.")
-        losses = self.train(rows, order, len(order), _NO_SCHEDULE)
-        return losses, self._layout.unpack(self._state[FIRST_MOMENT])
+        losses = self._run(Mode.TRAIN, rows, order, len(order), _NO_SCHEDULE)
+        return losses, self._state[FIRST_MOMENT]
+
+    def positions(self) -> Array:
+        """Where in `flat` each number of `to_vector` lies."""
+        places = np.arange(self._layout.size, dtype=f"i{self.dtype.itemsize}")
+        return to_vector(self.architecture, self._layout.unpack(places)).astype(np.intp)
 
     def loss(self, rows: Rows, order: Array) -> float:
         """The weighted mean loss, without dropout or penalty."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.optimize
 
-from .._network.architecture import Array, from_vector, to_vector
+from .._network.architecture import Array
 from .._network.engine import Engine
 from .._network.rows import Rows
 from .._network.threads import serial_blas, sharing_cores
@@ -24,13 +24,13 @@ def minimise(
 
     `data_scale` multiplies the data's share of the objective, but not of its gradient.
     """
-    architecture = engine.architecture
-    accepted = to_vector(architecture, engine.network().parameters).astype(np.float64)
+    flat, positions = engine.flat, engine.positions()
+    accepted = flat[positions].astype(np.float64)
 
     def objective(vector: Array) -> tuple[float, Array]:
-        engine.load(from_vector(architecture, vector))
-        losses, gradients = engine.gradient(rows, order)
-        return data_scale * losses.data + losses.penalty, to_vector(architecture, gradients)
+        flat[positions] = vector
+        losses, gradient = engine.flat_gradient(rows, order)
+        return data_scale * losses.data + losses.penalty, gradient.take(positions)
 
     def accept(intermediate_result: Any) -> None:
         accepted[:] = intermediate_result.x
@@ -49,5 +49,5 @@ def minimise(
             )
         accepted[:] = result.x
     finally:
-        engine.load(from_vector(architecture, accepted))
+        flat[positions] = accepted
     return result
