@@ -1,9 +1,7 @@
 """Prediction, start-up, scaling, memory, threads and one real run: `make bench-more`."""
 
 import gzip
-import itertools
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -92,12 +90,12 @@ def scaling() -> Lines:
         extra = peak_bytes(lambda x=x: model.fit(x, large[1])) / x.nbytes
         yield f"memory to train, X in {order} order", f"{extra:.2f} of X"
     model.set_params(max_iter=200, n_jobs=1, callback=lambda _: ticks.append(time.perf_counter()))
-    model.fit(*data(20_000))
-    epochs = [after - before for before, after in itertools.pairwise(ticks)]
-    yield (
-        "epochs 191-200 over epochs 2-11",
-        f"{statistics.median(epochs[-10:]) / statistics.median(epochs[:10]):.2f}",
-    )
+    ratios = []
+    for _ in range(7):
+        model.fit(*data(20_000))
+        epochs = np.diff(ticks[-200:])
+        ratios.append(np.median(epochs[-10:]) / np.median(epochs[:10]))
+    yield "epochs 191-200 over epochs 2-11", f"{np.median(ratios):.2f}"
 
 
 def grid_search() -> Lines:

@@ -127,7 +127,7 @@ def tested(model) -> dict:
 
 def warm_up(client) -> None:
     """So that every process has done its imports and loaded its kernels."""
-    fit_on(client, [table(600, seed) for seed in range(4)], "fast", time_limit=1)
+    fit_on(client, [table(600, seed) for seed in range(4)], "fast")
 
 
 def even_parts(rows: int) -> list[pl.DataFrame]:

@@ -2,8 +2,9 @@
 
 import functools
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -62,6 +63,22 @@ class Baselines:
         return cls(**fields)
 
 
+class _Form(NamedTuple):
+    """Standardised features. They are large, so only one form is made at a time."""
+
+    x: Array
+    mean: Array
+    spread: Array
+
+    def undo(self, slopes: Array, biases: Array) -> tuple[Array, Array]:
+        """The same model, for the features as they were."""
+        slopes = slopes / self.spread[:, None]
+        return slopes, biases - self.mean @ slopes
+
+
+_MakeForm = Callable[[bool, int], _Form]  # (tamed, how many of the first rows)
+
+
 def fit_baselines(
     encoder: Encoder,
     typed: pl.DataFrame,
@@ -91,17 +108,17 @@ def fit_baselines(
         biases = constant if n_classes is None else np.log(constant.clip(1e-300))
         flat = np.zeros((width, len(biases)))
         return Baselines(constant, flat, biases, True, levels, n_classes is not None, len(truth))
-    forms = {tamed: _features(encoder, typed[rows], tamed, levels) for tamed in (False, True)}
-    scales = {tamed: _standardise(x, len(encoder.numbers)) for tamed, x in forms.items()}
+
+    def form(tamed: bool, count: int) -> _Form:
+        x = _features(encoder, typed[rows[:count]], tamed, levels)
+        return _Form(x, *_standardise(x, len(encoder.numbers)))
+
     # Threads only slow small products down, and they would change the result in its last digits.
     with threadpool_limits(1):
         if n_classes is None:
-            tamed, slopes, biases = _ridge(forms, y, weights)
+            tamed, slopes, biases = _ridge(form, y, weights)
         else:
-            tamed, slopes, biases = _logistic(forms, y, weights, n_classes)
-    mean, spread = scales[tamed]
-    slopes = slopes / spread[:, None]
-    biases = biases - mean @ slopes
+            tamed, slopes, biases = _logistic(form, y, weights, n_classes)
     return Baselines(constant, slopes, biases, tamed, levels, n_classes is not None, len(y))
 
 
@@ -129,19 +146,21 @@ def _standardise(x: Array, numbers: int) -> tuple[Array, Array]:
     return mean, spread
 
 
-def _ridge(forms: dict[bool, Array], y: Array, weights: Array) -> tuple[bool, Array, Array]:
+def _ridge(form: _MakeForm, y: Array, weights: Array) -> tuple[bool, Array, Array]:
     target = Quantities.fit(y[:, None], clip=False)
     standard = target.encode(y[:, None])[:, 0]
-    fits = {
-        tamed: RidgeCV((1e-6, *_PENALTIES)).fit(x, standard, weights) for tamed, x in forms.items()
-    }
-    tamed = max(fits, key=lambda form: fits[form].best_score_)
-    best = fits[tamed]
-    return tamed, best.coef_[:, None] * target.scale, target.decode(np.array([best.intercept_]))
+
+    def fit(tamed: bool) -> tuple[float, bool, Array, Array]:
+        rows = form(tamed, len(y))
+        ridge = RidgeCV((1e-6, *_PENALTIES)).fit(rows.x, standard, weights)
+        biases = target.decode(np.array([ridge.intercept_]))
+        return ridge.best_score_, tamed, *rows.undo(ridge.coef_[:, None] * target.scale, biases)
+
+    return max(fit(False), fit(True), key=lambda result: result[0])[1:]
 
 
 def _logistic(
-    forms: dict[bool, Array], y: Array, weights: Array, n_classes: int
+    form: _MakeForm, y: Array, weights: Array, n_classes: int
 ) -> tuple[bool, Array, Array]:
     count = min(len(y), _ROWS_TO_CHOOSE_ON)
     folds = list(KFold(3).split(np.arange(count)))  # the rows are shuffled already
@@ -149,7 +168,7 @@ def _logistic(
 
     @functools.cache
     def held_out_loss(tamed: bool, penalty: float) -> float:
-        x, total = forms[tamed], 0.0
+        x, total = form(tamed, count).x, 0.0
         for fit, check in folds:
             slopes, biases = _fit_logistic(x[fit], y[fit], weights[fit], penalty, n_classes)
             chances = softmax(x[check] @ slopes + biases, axis=1)
@@ -157,13 +176,14 @@ def _logistic(
         return total
 
     tamed, penalty = True, 1.0
-    if count * forms[True].shape[1] * n_classes <= _MOST_NUMBERS:
+    if count * form(True, 1).x.shape[1] * n_classes <= _MOST_NUMBERS:
         # From the strongest penalty down, as the weak ones are slow to fit and seldom needed.
         penalty, *weaker = reversed(_PENALTIES[:4])
         while weaker and held_out_loss(True, weaker[0]) < held_out_loss(True, penalty):
             penalty = weaker.pop(0)
         tamed = held_out_loss(True, penalty) < held_out_loss(False, penalty)
-    return tamed, *_fit_logistic(forms[tamed], y, weights, penalty, n_classes)
+    rows = form(tamed, len(y))
+    return tamed, *rows.undo(*_fit_logistic(rows.x, y, weights, penalty, n_classes))
 
 
 def _fit_logistic(

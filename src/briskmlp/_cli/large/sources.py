@@ -1,5 +1,7 @@
 """The pieces of DATA, on this machine's disk or on a cluster, and a table that stands for them."""
 
+import ctypes
+import platform
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +22,8 @@ from ..._training.large.learner import Parts
 from .. import console, inputs
 from ..train import Request
 
+_M_MMAP_THRESHOLD = -3  # from malloc.h
+
 IsTest = Callable[[int, Piece], np.ndarray]
 
 
@@ -27,6 +31,7 @@ IsTest = Callable[[int, Piece], np.ndarray]
 def opened(request: Request) -> Iterator[Parts]:
     """Parts that are `Piece`s."""
     if request.scheduler is None:
+        _give_back_large_blocks()
         with on_disk(_read_here(request), request.threads) as parts:
             yield parts
         return
@@ -37,6 +42,12 @@ def opened(request: Request) -> Iterator[Parts]:
         with console.working(f"Reading {request.data} on the workers"):
             pieces = pieces_on(client, request.data, request.reading)
         yield pieces
+
+
+def _give_back_large_blocks() -> None:
+    """Left alone, glibc keeps hundreds of megabytes of freed pieces in its threads' heaps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
 
 
 def _read_here(request: Request) -> Iterator[Piece]:
