@@ -22,6 +22,13 @@ from .common import FIGURES, machine, print_header, print_row
 
 WANTED = {"fast": (0.1370, 0.25), "default": (0.1290, 2.0), "best": (0.1260, 10.0)}  # score, CPU
 YARDSTICK = "sklearn_mlp"
+RECORDED = " (recorded)"
+TITLES = {
+    "catboost": "CatBoost",
+    "realmlp": "RealMLP-TD",
+    "hist_gb": "HistGradientBoosting",
+    YARDSTICK: "scikit-learn's MLP",
+} | {preset: f"briskmlp {preset}" for preset in PRESETS}
 
 
 def run(folder: Path, table: str, task: str, seed: int, name: str) -> dict[str, Any]:
@@ -90,9 +97,7 @@ def with_recorded(runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
     return pd.concat(
         [
             runs,
-            recorded.assign(
-                peer=recorded.peer + " (recorded)", fit_cpu_s=recorded.fit_cpu_s * scale
-            ),
+            recorded.assign(peer=recorded.peer + RECORDED, fit_cpu_s=recorded.fit_cpu_s * scale),
         ]
     )
 
@@ -102,10 +107,11 @@ def report(runs: pd.DataFrame) -> pd.DataFrame:
     summary["CPU over scikit-learn's MLP"] = summary["CPU s"] / summary["CPU s"].get(
         YARDSTICK, np.nan
     )
+    is_suite = any(name.endswith(RECORDED) for name in summary.index)  # the targets are for it
     print_header(["Model", *summary.columns, "Wanted"])
     for name, (*scores, cpu, ratio) in summary.iterrows():
         wanted = ""
-        if name in WANTED:
+        if name in WANTED and is_suite and YARDSTICK in summary.index:
             score, most = WANTED[str(name)]
             verdict = "met" if scores[0] <= score and ratio <= most else "missed"
             wanted = f"{score:.4f}, {most:g}×: {verdict}"
@@ -129,11 +135,11 @@ def draw(summary: pd.DataFrame) -> None:
     for name, row in summary.iterrows():
         colour = "#0072B2" if name in PRESETS else "#555555"
         ax.plot(row["CPU s"], row.score, "o", color=colour)
-        label = f"briskmlp {name}" if name in PRESETS else str(name)
+        label = TITLES.get(peer := str(name).removesuffix(RECORDED), peer)
         ax.annotate(
             label,
             (row["CPU s"], row.score),
-            (0, 7),
+            (0, -15 if name in PRESETS else 7),
             textcoords="offset points",
             ha="center",
             color=colour,

@@ -1,4 +1,4 @@
-"""Prediction, start-up, scaling, memory, threads and one real run: `make bench-more`."""
+"""Prediction, start-up, scaling, memory, threads and whole fits: `make bench-more`."""
 
 import gzip
 import os
@@ -19,6 +19,7 @@ from sklearn.model_selection import GridSearchCV
 import briskmlp
 
 from .common import machine, print_header, print_row, seconds
+from .scaling import table
 
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 FIRST_FIT = """
@@ -141,11 +142,23 @@ def fashion_mnist() -> Lines:
         )
 
 
+def tabular() -> Lines:
+    def fit_seconds(rows: int, **settings: Any) -> float:
+        frame, model = table(rows, 1), briskmlp.TabularClassifier(**settings)
+        return seconds(lambda: model.fit(frame.drop("y"), frame["y"]))
+
+    fit_seconds(100)  # loads the kernel
+    for rows in 500, 1_000_000:
+        yield f"TabularClassifier, {rows:,} rows by 30 columns", f"{fit_seconds(rows):.1f} s"
+    for rows, limit in (20_000, 1), (200_000, 5), (1_000_000, 20):
+        yield f"time_limit={limit}, {rows:,} rows", f"{fit_seconds(rows, time_limit=limit):.2f} s"
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     print(machine())
     print_header(["What", "Measured"])
-    for part in prediction, start_up, scaling, grid_search, fashion_mnist:
+    for part in prediction, start_up, scaling, grid_search, fashion_mnist, tabular:
         if len(sys.argv) == 1 or part.__name__ in sys.argv:
             for line in part():
                 print_row(line)
