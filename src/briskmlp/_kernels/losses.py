@@ -2,7 +2,7 @@
 
 from .bridge import lanes, load, repeat, store, traced
 from .codes import Loss, Output
-from .compiling import kernel
+from .compiling import inlined
 from .elementary import at_least, at_most, exp, log, log1p, sigmoid
 from .records import Record
 from .values import Span, Vector
@@ -13,7 +13,7 @@ def _reciprocal(x: Vector) -> Vector:
     return 1.0 / x
 
 
-@kernel
+@inlined
 def activate_outputs(output: int, z: Span, g: Span, units: int, stride: int) -> Vector:
     """g = o(z) for one vector of rows, whose units lie `stride` apart.
 
@@ -88,7 +88,7 @@ def _indicator(labels: Vector, label: Vector) -> Vector:
     return labels.equals(label).choose(1.0, 0.0)
 
 
-@kernel
+@inlined
 def score_outputs(
     plan: Record, stage: Record, work: Span, first: int, rows: int, from_labels: bool
 ) -> None:

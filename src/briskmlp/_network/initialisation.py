@@ -19,8 +19,9 @@ def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeL
     parameters = {}
     for layer, fans in enumerate(itertools.pairwise(architecture.widths)):
         bound = math.sqrt(spread / sum(fans))
-        parameters[f"weights.{layer}"] = rng.uniform(-bound, bound, fans).astype(dtype)
-        parameters[f"biases.{layer}"] = rng.uniform(-bound, bound, fans[1]).astype(dtype)
+        for name, shape in ("weights", fans), ("biases", fans[1]):
+            drawn = rng.uniform(-bound, bound, shape)
+            parameters[f"{name}.{layer}"] = drawn.astype(dtype, copy=False)
     return Network(architecture, parameters)
 
 
