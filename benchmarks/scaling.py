@@ -183,7 +183,7 @@ def main() -> None:
     parser.add_argument("--preset", default="default")
     parser.add_argument("--modes", nargs="+", default=["memory", "stream"])
     parser.add_argument("--workers", type=int, nargs="+")
-    parser.add_argument("--intervals", type=int, nargs="+", default=[15, 60, 500])
+    parser.add_argument("--intervals", type=int, nargs="+", default=[30, 125, 500])
     parser.add_argument("--folder", type=Path, help="keep the generated files here")
     options = parser.parse_args()
     print(machine())
