@@ -179,11 +179,11 @@ def test_a_wrong_row_is_named_by_its_line(write, line, batch_bytes):
         ("<!DOCTYPE html><p>Sign in", "web page"),
         ("a,b\né,1\n".encode() + b"\xe9,2\n", "--encoding"),
         (CLEAN.encode("utf-16")[:-1], "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         ("a,b\n" + "1,2\n" * 400 + "1," + "x" * 1_000_001, "line 402: a cell is longer"),
         ("x" * 1_000_001 + ",b\n1,2\n", "line 1: a cell is longer"),
         ("a," * 100_001 + "\n", "limit is 100,000"),
-        (gzip.compress(b"a" * 50_000_000, 1), "line longer"),
+        (gzip.compress(b"a" * 50_000_000, 1, mtime=0), "line longer"),
     ],
     ids=lambda value: ascii(value[:20]),
 )
