@@ -126,16 +126,14 @@ class Engine:
             raise ValueError(f"A schedule of shape {schedule.shape} does not fit the batches.")
         return self._run(Mode.TRAIN, rows, order, batch_size, contiguous(schedule, np.float64))
 
-    def gradient(self, rows: Rows, order: Array) -> tuple[Losses, Parameters]:
-        """The objective with all of `order` as one batch, and its gradient."""
-        losses, flat = self.flat_gradient(rows, order)
-        return losses, self._layout.unpack(flat)
+    def gradient(self, rows: Rows, order: Array) -> tuple[Losses, Array]:
+        """The objective with all of `order` as one batch, and its gradient, laid out as `flat`.
 
-    def flat_gradient(self, rows: Rows, order: Array) -> tuple[Losses, Array]:
-        """The same, in the layout of `flat`. The next call overwrites it."""
+        The next call overwrites the gradient.
+        """
         if self.optimiser.rule != "keep_gradient":
             raise ValueError("Only an engine without an update rule keeps its gradient.")
-        losses = self._run(Mode.TRAIN, rows, order, len(order), _NO_SCHEDULE)
+        losses = self.train(rows, order, len(order), _NO_SCHEDULE)
         return losses, self._state[FIRST_MOMENT]
 
     def positions(self) -> Array:

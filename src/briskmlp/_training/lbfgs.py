@@ -29,7 +29,7 @@ def minimise(
 
     def objective(vector: Array) -> tuple[float, Array]:
         flat[positions] = vector
-        losses, gradient = engine.flat_gradient(rows, order)
+        losses, gradient = engine.gradient(rows, order)
         return data_scale * losses.data + losses.penalty, gradient.take(positions)
 
     def accept(intermediate_result: Any) -> None:
