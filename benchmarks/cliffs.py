@@ -56,7 +56,7 @@ SWEEPS: dict[str, list[dict[str, Any]]] = {
 
 
 def speed_up(case: dict[str, Any]) -> float:
-    """Against the better of scikit-learn on one thread and on all; the best of three runs each."""
+    """Against the better of scikit-learn on one thread and on all; the best of two runs each."""
     data, rng = BASE | case, np.random.default_rng(0)
     shape = (data["rows"], data["features"])
     if data["density"] < 1:
@@ -73,7 +73,7 @@ def speed_up(case: dict[str, Any]) -> float:
             return seconds(lambda: library.MLPClassifier(**settings).fit(x, y))
 
     turns = [(briskmlp, None), (sklearn.neural_network, None), (sklearn.neural_network, 1)]
-    ours, *theirs = np.min([[timed(*turn) for turn in turns] for _ in range(3)], axis=0)
+    ours, *theirs = np.min([[timed(*turn) for turn in turns] for _ in range(2)], axis=0)
     return min(theirs) / ours
 
 
