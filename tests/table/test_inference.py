@@ -113,3 +113,8 @@ def test_a_name_comes_before_a_position():
 
 def test_repeated_names_avoid_existing_ones():
     assert unique_names(["a", "a", "a.1", "a"]) == ["a", "a.2", "a.1", "a.3"]
+
+
+def test_a_name_that_polars_takes_for_a_pattern_is_refused():
+    with pytest.raises(InputError, match=r"Rename the column '\^\.\*\$'"):
+        infer_columns(pl.DataFrame({"^.*$": [1.0, 2.0]}))
