@@ -151,16 +151,31 @@ def multiply(
         right = Grid(entry(right, steps, 0), right.down, right.across)
 
 
+def _interleaved(width: int, segment: int, group: int) -> list[int]:
+    """Groups of lanes from two vectors in turn, out of the low half of each segment.
+
+    A shuffle within segments of 128 bits is one cheap instruction on every CPU.
+    """
+    return [
+        source + start + lane
+        for first in range(0, width, segment)
+        for start in range(first, first + segment // 2, group)
+        for source in (0, width)
+        for lane in range(group)
+    ]
+
+
 def _lane_sums(vectors: list[Vector]) -> Vector:
     """A short vector whose lane i is the sum of the lanes of vectors[i]."""
     count, width = len(vectors), vectors[0].lanes
     group = 1
     while len(vectors) > 1:
-        # Interleave two vectors in groups of lanes, and add the even groups to the odd ones.
-        even = [lane if lane // group % 2 == 0 else width + lane - group for lane in range(width)]
-        odd = [lane + group for lane in even]
+        # Interleave the low halves of two vectors, and add their high halves to that.
+        segment = max(2 * group, 128 // vectors[0].bits)
+        low = _interleaved(width, segment, group)
+        high = [lane + segment // 2 for lane in low]
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors = [first.pick(even, second) + first.pick(odd, second) for first, second in pairs]
+        vectors = [first.pick(low, second) + first.pick(high, second) for first, second in pairs]
         group *= 2
     [result] = vectors
     while result.lanes > count:
