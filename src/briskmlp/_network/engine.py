@@ -17,10 +17,11 @@ from .._kernels.epoch import compiled_run
 from .._kernels.online import compiled_online
 from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOMENT
 from .architecture import Array, Network, Parameters, to_vector
+from .helpers import run_together
 from .layout import aligned_zeros, ceil_div, layout_for
 from .rows import Rows, contiguous
 from .settings import Objective, Optimiser
-from .threads import ThreadChooser, fair_share, run_together
+from .threads import ThreadChooser, fair_share
 from .workspace import MOST_SHARDS, Workspace, can_shard
 
 # Work is counted in vector multiply-adds, of which a core does about 5 billion a second.

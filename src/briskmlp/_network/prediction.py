@@ -11,8 +11,9 @@ from .._kernels.few_rows import compiled_layer
 from .._kernels.host import VECTOR_BYTES
 from .architecture import Array, Network
 from .engine import Engine
+from .helpers import run_together
 from .rows import Matrix, Rows, contiguous
-from .threads import fair_share, run_together, sharing_cores
+from .threads import fair_share, sharing_cores
 
 _PIECE_NUMBERS = 1 << 20  # of X, converted and handed to a thread at a time
 _THREAD_MULTIPLICATIONS = 2e7

@@ -1,15 +1,17 @@
-"""How many threads to use, and running on them. There is no pool, so a fork inherits nothing."""
+"""How many threads to use."""
 
 import functools
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import joblib
 import threadpoolctl
+
+from .helpers import keeping_helpers
 
 
 class _Process:
@@ -48,11 +50,12 @@ def thread_count(n_jobs: int | None) -> int:
 
 @contextmanager
 def sharing_cores() -> Iterator[None]:
-    """Count this thread among those that train or predict."""
+    """Count this thread among those that train or predict, and keep its helpers meanwhile."""
     with _process.lock:
         _process.running += 1
     try:
-        yield
+        with keeping_helpers():
+            yield
     finally:
         with _process.lock:
             _process.running -= 1
@@ -78,41 +81,6 @@ def serial_blas() -> Iterator[None]:
             _process.blas_holders -= 1
             if not _process.blas_holders:
                 _process.blas_limiter.restore_original_limits()
-
-
-def run_together(shares: Sequence[Callable[[], None]], abandon: Callable[[], None]) -> float:
-    """Run the first share here and the rest on new threads, and return their CPU seconds.
-
-    If one fails, `abandon` tells the others.
-    """
-    failures: list[BaseException] = []
-    seconds: list[float] = []
-
-    def guarded(share: Callable[[], None]) -> None:
-        try:
-            started = time.thread_time()
-            share()
-            seconds.append(time.thread_time() - started)
-        except BaseException as failure:
-            failures.append(failure)
-            abandon()
-
-    helpers = [threading.Thread(target=guarded, args=(share,)) for share in shares[1:]]
-    try:
-        for helper in helpers:
-            helper.start()
-        guarded(shares[0])
-        for helper in helpers:
-            helper.join()
-    except BaseException:
-        abandon()
-        for helper in helpers:
-            if helper.is_alive():
-                helper.join()
-        raise
-    if failures:
-        raise failures[0]
-    return sum(seconds)
 
 
 class ThreadChooser:
