@@ -12,7 +12,10 @@ Share = Callable[[], None]
 
 
 class _Helper:
-    """A thread that runs the shares that it is given. They must not raise."""
+    """A thread that runs the shares that it is given. They must not raise.
+
+    Not a ThreadPoolExecutor, which refuses work once the main thread has ended.
+    """
 
     def __init__(self) -> None:
         self.shares: SimpleQueue[Share | None] = SimpleQueue()
