@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from briskmlp._table.files import read_batches, read_table
+from briskmlp._files import read_batches, read_table
 from briskmlp._table.inference import infer_columns
 
 PART_ROWS = 100_000

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import briskmlp
 from briskmlp._cli import predicting
-from briskmlp._table.files import read_batches
+from briskmlp._files import read_batches
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import polars as pl
 import pytest
 
 import briskmlp
+from briskmlp._files import pieces
 from briskmlp._table import sampling
-from briskmlp._table.files import pieces
-from briskmlp._training.large import checkpoint, disk
+from briskmlp._training.sharded import checkpoint, disk
 
 TRAIN = "train data.csv --target y --stream --preset fast"
 BRIEF = f"{TRAIN} --time-limit 0.5"

@@ -8,8 +8,8 @@ import pytest
 import briskmlp
 from briskmlp._cli import plain_network
 from briskmlp._estimators.tabular.base import BaseTabular
+from briskmlp._model.one_hot import flatten
 from briskmlp._table.conversion import typed_frame
-from briskmlp._table.flattening import flatten
 from briskmlp._training import bagging
 
 QUICK = "--hidden 4 --epochs 20"

@@ -25,7 +25,7 @@ import dask.dataframe as dd  # noqa: E402
 import briskmlp  # noqa: E402
 from briskmlp import InputError, MLPClassifier, TabularClassifier  # noqa: E402
 from briskmlp._cli.main import main  # noqa: E402
-from briskmlp._table.files import ReadOptions  # noqa: E402
+from briskmlp._files import ReadOptions  # noqa: E402
 from briskmlp.distributed import (  # noqa: E402
     DaskTabularClassifier,
     DaskTabularRegressor,

@@ -26,8 +26,8 @@ from briskmlp import (
     save,
 )
 from briskmlp._estimators.persistence.files import get_metadata, set_metadata
-from briskmlp._formats.container import is_model_file
-from briskmlp._table.target import Classes
+from briskmlp._model.target import ClassTarget
+from briskmlp._model_file.container import is_model_file
 from tests.formats.cases import answers, dirty_table, untrained
 
 pytestmark = pytest.mark.filterwarnings(
@@ -120,7 +120,7 @@ def test_sparse_labels_stay_sparse(path):
     ids=lambda labels: f"{labels.dtype}-{type(labels[0]).__name__}",
 )
 def test_labels_keep_their_type_or_are_refused(labels, path):
-    model = untrained(TABLE, Classes(labels))
+    model = untrained(TABLE, ClassTarget(labels))
     if isinstance(labels[0], pd.Interval | pd.Period | dt.timedelta | Fraction):
         with pytest.raises(InputError, match=f"{type(labels[0]).__name__}.*Use text"):
             save(model, path)

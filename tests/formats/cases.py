@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from briskmlp import TabularClassifier, TabularRegressor
-from briskmlp._model import Model, embedding_for
+from briskmlp._model.encoder_fitting import fit_encoder
+from briskmlp._model.model import Model, embedding_for
+from briskmlp._model.target import ClassTarget
 from briskmlp._network.architecture import Architecture, Embedding
 from briskmlp._table.conversion import typed_frame
-from briskmlp._table.encoder_fitting import fit_encoder
 from briskmlp._table.inference import infer_columns
-from briskmlp._table.target import Classes
 from tests.network.cases import random_network
 
-THREE_CLASSES = Classes(np.array(["high", "low", "mid"], object))
+THREE_CLASSES = ClassTarget(np.array(["high", "low", "mid"], object))
 
 
 def dirty_table(rows, seed, wild=False):
@@ -72,11 +72,11 @@ def untrained(frame, target=THREE_CLASSES, activation="relu", columns=None):
     members = varied_members(encoder, target, activation)
     networks = tuple(random_network(member, rng, np.float32) for member in members)
     shares = tuple(rng.dirichlet([5] * len(networks)).tolist())
-    estimator = TabularClassifier() if isinstance(target, Classes) else TabularRegressor()
+    estimator = TabularClassifier() if isinstance(target, ClassTarget) else TabularRegressor()
     estimator._model, estimator.n_networks_ = Model(encoder, networks, shares, target), len(shares)
     estimator._remember_columns(columns, named=True)
     estimator.loss_curve_, estimator.validation_loss_curve_ = [1.0, 0.5], [1.0, np.inf]
-    if isinstance(target, Classes):
+    if isinstance(target, ClassTarget):
         estimator.classes_ = target.labels
     return estimator
 

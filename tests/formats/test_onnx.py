@@ -19,9 +19,9 @@ from briskmlp import (
     to_onnx,
 )
 from briskmlp._estimators.persistence.export import TOLERANCE, onnx_difference
-from briskmlp._formats.onnx.inputs import inputs_for
+from briskmlp._model.target import ClassTarget, RegressionTarget
+from briskmlp._onnx.inputs import inputs_for
 from briskmlp._table.columns import Column
-from briskmlp._table.target import Classes, Quantities
 from tests.formats.cases import dirty_table, untrained
 from tests.network.cases import ACTIVATIONS
 
@@ -78,7 +78,7 @@ def test_dirty_rows_under_every_activation(activation, path):
     "labels", [["only"], [False, True], [-3, 7], [1.0, 2.0, 5.0], ["a", "ü", "😀"], range(300)]
 )
 def test_labels_keep_their_kind(labels, path):
-    model = untrained(TRAINING, Classes(np.array(labels)))
+    model = untrained(TRAINING, ClassTarget(np.array(labels)))
     assert_classifies_alike(model, path, WILD)
     assert serve(model, path, WILD)[0].dtype.kind == model.classes_.dtype.kind.replace("U", "O")
 
@@ -92,7 +92,7 @@ def test_labels_keep_their_kind(labels, path):
     ],
 )
 def test_other_labels_become_text(labels, texts, path):
-    model = untrained(TRAINING, Classes(labels))
+    model = untrained(TRAINING, ClassTarget(labels))
     assert set(serve(model, path, WILD)[0]) <= texts
     assert onnx_difference(model, path, WILD) < TOLERANCE
 
@@ -100,7 +100,7 @@ def test_other_labels_become_text(labels, texts, path):
 @pytest.mark.parametrize("clip", [True, False])
 def test_targets_of_any_scale(clip, path):
     scales = np.array([1e-30, 1, 1e30, 0])
-    model = untrained(TRAINING, Quantities.fit((X + 3) * scales, clip))
+    model = untrained(TRAINING, RegressionTarget.fit((X + 3) * scales, clip))
     (values,) = serve(model, path, WILD)
     assert (np.abs(values - model.predict(WILD)) <= 2e-5 * scales).all()
     assert onnx_difference(model, path, WILD) < 2e-5
@@ -217,7 +217,7 @@ def test_the_check_sees_other_weights_labels_and_inputs(path):
     to_onnx(model, path)
     model.intercepts_[-1] += 0.01
     assert onnx_difference(model, path, X) == pytest.approx(0.01)
-    to_onnx(untrained(TRAINING, Classes(np.array(["x", "y", "z"]))), path)
+    to_onnx(untrained(TRAINING, ClassTarget(np.array(["x", "y", "z"]))), path)
     assert onnx_difference(untrained(TRAINING), path, WILD) == np.inf
     with pytest.raises(InputError, match=r"cannot run .*model\.onnx"):
         onnx_difference(model, path, X)
@@ -227,7 +227,7 @@ def test_refusals_leave_no_file(path, monkeypatch):
     with pytest.raises(NotFittedError):
         to_onnx(TabularClassifier(), path)
     model = untrained(TRAINING)
-    monkeypatch.setattr("briskmlp._formats.onnx.graph._MOST_BYTES", 1000)
+    monkeypatch.setattr("briskmlp._onnx.graph._MOST_BYTES", 1000)
     with pytest.raises(InputError, match="too large"):
         to_onnx(model, path)
     monkeypatch.setitem(sys.modules, "onnx", None)

@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 
 from briskmlp import InputError, load
-from briskmlp._formats import container
+from briskmlp._model_file import container
 from tests.formats.cases import answers
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "version_1"

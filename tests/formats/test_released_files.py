@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose, assert_equal
 from briskmlp import load
 from briskmlp._estimators.persistence import mlp
 from briskmlp._estimators.persistence.files import get_metadata
-from briskmlp._formats import networks, tables
-from briskmlp._formats.container import VERSION
+from briskmlp._model.encoder import Category, Encoder, Number
+from briskmlp._model.target import RegressionTarget
+from briskmlp._model_file import networks, tables
+from briskmlp._model_file.container import VERSION
 from briskmlp._network.architecture import Architecture, Embedding
 from briskmlp._table.columns import Column
-from briskmlp._table.encoder import Category, Encoder, Number
-from briskmlp._table.target import Quantities
 from briskmlp._training.schedules import EpochSchedule
 from tests.fixtures.make_model_files import attributes
 from tests.formats.cases import answers
@@ -56,7 +56,7 @@ def test_a_released_file(path):
         (Number, tables.NUMBER),
         (Category, tables.CATEGORY),
         (Encoder, tables.ENCODER),
-        (Quantities, tables.QUANTITIES),
+        (RegressionTarget, tables.QUANTITIES),
         (EpochSchedule, mlp.SCHEDULE),
     ],
 )

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from briskmlp._engine import engine as engine_module
+from briskmlp._engine.engine import Engine
+from briskmlp._engine.prediction import apply_layer, predict
+from briskmlp._engine.rows import Rows
 from briskmlp._kernels.codes import Activation
 from briskmlp._kernels.host import lane_count
-from briskmlp._network import engine as engine_module
 from briskmlp._network import reference
 from briskmlp._network.architecture import Architecture, Network, to_vector
-from briskmlp._network.engine import Engine
-from briskmlp._network.prediction import apply_layer, predict
-from briskmlp._network.rows import Rows
 from briskmlp._network.settings import Objective, Optimiser
 from tests.network import cases
 

@@ -9,7 +9,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from briskmlp import MLPRegressor
-from briskmlp._network import helpers, threads
+from briskmlp._engine import thread_pool as helpers
+from briskmlp._engine import threads
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(0).normal(size=(3000, 30))

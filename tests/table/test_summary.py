@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 
 from briskmlp import InputError
+from briskmlp._model.encoder_fitting import fit_encoder
+from briskmlp._model.target import RegressionTarget
 from briskmlp._table import sampling
 from briskmlp._table.conversion import typed_frame
-from briskmlp._table.encoder_fitting import fit_encoder
 from briskmlp._table.inference import infer_columns
 from briskmlp._table.sampling import Sample, sample_in_one_pass, stacked
 from briskmlp._table.summary import Features, Targets
-from briskmlp._table.target import Quantities
 
 ROWS = 20_000
 
@@ -72,7 +72,7 @@ def test_quantities_pool_exactly(size):
     y = size * np.sort(np.random.default_rng(0).lognormal(size=(500, 2)), axis=0)
     y[:, 1] = 3 * size
     pooled = Targets.merged([Targets.of_quantities(part) for part in np.split(y, [1, 40])]).fitted
-    whole = Quantities.fit(y, clip=True)
+    whole = RegressionTarget.fit(y, clip=True)
     np.testing.assert_allclose(pooled.mean + pooled.scale, whole.mean + whole.scale, rtol=1e-12)
     assert (pooled.low, pooled.high) == (whole.low, whole.high)
 

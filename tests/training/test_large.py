@@ -6,10 +6,10 @@ import math
 import numpy as np
 import pytest
 
-from briskmlp._network.rows import Rows
-from briskmlp._training.large import disk, legs
-from briskmlp._training.large.shards import Shard, to_records
+from briskmlp._engine.rows import Rows
 from briskmlp._training.member import ROUNDS
+from briskmlp._training.sharded import disk, legs
+from briskmlp._training.sharded.shards import Shard, to_records
 
 
 def numbered_records(start, stop):

@@ -6,8 +6,8 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from .._evaluation.gaps import missing_count
-from .._table.columns import counted
-from .._table.files import ReadOptions
+from .._files import ReadOptions
+from .._messages import counted
 from . import console, inputs
 
 _WIDEST_NAME = 48

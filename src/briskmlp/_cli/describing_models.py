@@ -7,8 +7,8 @@ from typing import Any
 
 from .._evaluation.outcomes import NETWORK, label_text
 from .._evaluation.wording import score_table
+from .._messages import counted, listing, quoted
 from .._network.architecture import Architecture
-from .._table.columns import counted, listing, quoted
 from .describing import aligned
 from .models import open_model
 

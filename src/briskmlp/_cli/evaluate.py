@@ -8,8 +8,8 @@ from . import flags
 from .flags import option
 
 if TYPE_CHECKING:
+    from .._files import ReadOptions, Table
     from .._table.columns import Column
-    from .._table.files import ReadOptions, Table
     from .models import Saved
 
 
@@ -67,7 +67,7 @@ def evaluate(
 def _read_with_target(
     saved: "Saved", data: str, reading: "ReadOptions", target: str | None
 ) -> tuple["Table", "Column"]:
-    from .._table.columns import listing
+    from .._messages import listing
     from . import inputs
     from .targets import in_file_order, target_column
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 import typer
 
 if TYPE_CHECKING:
-    from .._table.files import ReadOptions
+    from .._files import ReadOptions
 
 
 def option(name: str, metavar: str | None, text: str, *aliases: str, **settings: Any) -> Any:
@@ -95,7 +95,7 @@ def read_options(
     day_first: bool | None,
 ) -> "ReadOptions":
     from .._errors import InputError
-    from .._table.files import ReadOptions
+    from .._files import ReadOptions
 
     markers = tuple(marker for listed in na_values or () for marker in listed.split(","))
     try:

@@ -8,9 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from .._errors import InputError
+from .._files import Note, ReadOptions, Table, read_table
+from .._messages import quoted
 from .._report.paths import check_writable
-from .._table.columns import Column, find_column, quoted
-from .._table.files import Note, ReadOptions, Table, read_table
+from .._table.columns import Column, find_column
 from .._table.inference import infer_columns
 from . import console
 

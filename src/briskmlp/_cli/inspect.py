@@ -32,7 +32,7 @@ def inspect(
       briskmlp inspect churn.mlp
     """
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
-    from .._formats.container import is_model_file
+    from .._model_file.container import is_model_file
 
     if is_model_file(source) or source.lower().endswith((".mlp", ".onnx")):
         from .describing_models import describe_model

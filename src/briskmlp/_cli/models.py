@@ -10,7 +10,8 @@ from .._errors import InputError
 from .._estimators.persistence.files import load
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
-from .._table.columns import Column, default_names, suggestion
+from .._messages import suggestion
+from .._table.columns import Column, default_names
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils._param_validation import InvalidParameterError
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.checks import combine_weights
 from .._estimators.mlp.classifier import MLPClassifier
@@ -23,13 +24,13 @@ from .._estimators.tabular.progress import progress_bar
 from .._evaluation.dataset import Dataset
 from .._evaluation.splits import split_rows
 from .._kernels.compiling import working_time
-from .._model import Model, embedding_for
-from .._network.architecture import Array, Network
+from .._model.encoder import Encoder
+from .._model.encoder_fitting import fit_encoder
+from .._model.model import Model, embedding_for
+from .._model.one_hot import flatten
+from .._network.architecture import Network
 from .._table.columns import Column
 from .._table.conversion import typed_frame
-from .._table.encoder import Encoder
-from .._table.encoder_fitting import fit_encoder
-from .._table.flattening import flatten
 
 _MOST_LEVELS = 100  # of one category; rarer ones share an input
 _ROWS_TO_VALIDATE = 200  # with fewer, a tenth of them would be too noisy to stop on

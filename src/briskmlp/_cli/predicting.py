@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.tabular.progress import progress_bar
 from .._evaluation.outcomes import label_text, positive_position
-from .._network.architecture import Array
-from .._table.columns import quoted
-from .._table.encoder import Surprise
-from .._table.files import ReadOptions, read_batches
+from .._files import ReadOptions, read_batches
+from .._messages import quoted
+from .._model.encoder import Surprise
 from . import console, inputs
 from .models import Saved
 

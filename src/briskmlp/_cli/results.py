@@ -4,8 +4,8 @@ from pathlib import Path
 
 from .._evaluation.result import Evaluation
 from .._evaluation.study import Study
-from .._table.columns import quoted
-from .._table.files import Table
+from .._files import Table
+from .._messages import quoted
 from . import console, inputs
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.checks import checked_weights
 from .._evaluation.dataset import Dataset, group_values, time_values
-from .._network.architecture import Array
-from .._table.columns import Column, counted, quoted
+from .._files import Table
+from .._messages import counted, quoted
+from .._table.columns import Column
 from .._table.conversion import typed_series
-from .._table.files import Table
 from .._table.levels import TEXT_MARKERS, as_text, canonical, map_text
 from . import console
 

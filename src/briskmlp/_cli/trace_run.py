@@ -7,20 +7,21 @@ import numpy as np
 import polars as pl
 from sklearn.utils._param_validation import InvalidParameterError
 
+from .._arrays import Array
 from .._atomic import replacing
 from .._errors import InputError
 from .._estimators.mlp.classifier import MLPClassifier
 from .._estimators.mlp.regressor import MLPRegressor
 from .._explain.lesson import first_steps, record_run
 from .._explain.problems import Problem, settings
-from .._network.architecture import Array
+from .._files import Table
+from .._messages import quoted
+from .._model.encoder_fitting import fit_encoder
+from .._model.one_hot import flat_names, flatten
+from .._model.target import RegressionTarget, as_quantities, target_array
 from .._report.trace_page import trace_page
-from .._table.columns import Column, find_column, quoted
+from .._table.columns import Column, find_column
 from .._table.conversion import typed_frame
-from .._table.encoder_fitting import fit_encoder
-from .._table.files import Table
-from .._table.flattening import flat_names, flatten
-from .._table.target import Quantities, as_quantities, target_array
 from . import console, inputs
 from .plain_network import _in_flags, check_loss
 from .targets import Roles, labelled_rows, target_column
@@ -62,7 +63,7 @@ def problem_of(
     if roles.classifies:
         _check_classes(y, target)
     elif not _is_handy(y := as_quantities(y)):
-        y = Quantities.fit(y, clip=False).encode(y)
+        y = RegressionTarget.fit(y, clip=False).encode(y)
         scaled.add(target)
         notes.append("The target is scaled to a mean of 0 and a standard deviation of 1.")
     epochs = 100 if len(y) > 100 else 300

@@ -7,7 +7,7 @@ from . import flags
 from .flags import NetworkFlags, misuse, option
 
 if TYPE_CHECKING:
-    from .._table.files import ReadOptions
+    from .._files import ReadOptions
 
 
 @dataclass(frozen=True)

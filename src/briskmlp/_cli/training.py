@@ -18,8 +18,9 @@ from .._evaluation.outcomes import positive_position
 from .._evaluation.provenance import Provenance
 from .._evaluation.splits import Split, split_rows
 from .._evaluation.study import all_labels, conduct, refitted
-from .._table.columns import Column, counted, find_column, listing, quoted
-from .._table.files import Table
+from .._files import Table
+from .._messages import counted, listing, quoted
+from .._table.columns import Column, find_column
 from . import console, inputs, results
 from .plain_network import check_loss, fit_plain
 from .targets import Roles, in_file_order, labelled_rows, target_column, with_roles

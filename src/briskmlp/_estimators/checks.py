@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_sample_weight
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
 
 N_JOBS_CONSTRAINT = [
     None,

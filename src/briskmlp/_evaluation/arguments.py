@@ -13,10 +13,10 @@ from sklearn.utils.validation import has_fit_parameter
 from .._errors import DataWarning, InputError
 from .._estimators.checks import checked_weights
 from .._estimators.tabular.base import BaseTabular
+from .._model.target import as_quantities, target_array
 from .._table.columns import Column, find_column
 from .._table.frames import has_names, to_frame
 from .._table.inference import infer_columns
-from .._table.target import as_quantities, target_array
 from .contest import Method
 from .dataset import Dataset, group_values, time_values
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from .._network.architecture import Array
-from .._table.columns import counted, listing, quoted
-from .._table.encoder import number_values
+from .._arrays import Array
+from .._messages import counted, listing, quoted
+from .._model.encoder import number_values
 from .._table.levels import as_text, canonical
 
 _SAMPLE_ROWS = 50_000

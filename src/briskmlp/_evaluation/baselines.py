@@ -14,10 +14,10 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
-from .._network.architecture import Array
-from .._table.encoder import Encoder, number_values
-from .._table.flattening import flatten
-from .._table.target import Quantities
+from .._arrays import Array
+from .._model.encoder import Encoder, number_values
+from .._model.one_hot import flatten
+from .._model.target import RegressionTarget
 from .metrics import row_losses
 from .outcomes import CONSTANT, LINEAR
 
@@ -147,7 +147,7 @@ def _standardise(x: Array, numbers: int) -> tuple[Array, Array]:
 
 
 def _ridge(form: _MakeForm, y: Array, weights: Array) -> tuple[bool, Array, Array]:
-    target = Quantities.fit(y[:, None], clip=False)
+    target = RegressionTarget.fit(y[:, None], clip=False)
     standard = target.encode(y[:, None])[:, 0]
 
     def fit(tamed: bool) -> tuple[float, bool, Array, Array]:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.checks import weigh_classes
-from .._network.architecture import Array
-from .._table.columns import Column, counted, listing
+from .._messages import counted, listing
+from .._model.encoder import Encoder
+from .._model.encoder_fitting import fit_encoder
+from .._model.target import ClassTarget
+from .._table.columns import Column
 from .._table.conversion import typed_frame
-from .._table.encoder import Encoder
-from .._table.encoder_fitting import fit_encoder
 from .._table.inference import infer_columns
-from .._table.target import Classes
 from . import audit
 from .baselines import Baselines, fit_baselines
 from .dataset import Dataset, numbered
@@ -94,7 +95,7 @@ def hold_contest(
         # Whatever is wrong with the test rows should show before the training, not after.
         typed = typed_frame(test.frame, columns)
         if labels is not None:
-            unlearned += _unlearned(test.y, Classes.fit(train.y).labels)
+            unlearned += _unlearned(test.y, ClassTarget.fit(train.y).labels)
         leaks = leaks or _leaks(train, columns, method.classifies)
         entrants = fit_entrants(method, train, columns)
         predictor = entrants.predictor

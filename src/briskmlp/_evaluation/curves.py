@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from .._network.architecture import Array
+from .._arrays import Array
 from .outcomes import LINEAR, NETWORK, Outcomes, label_text
 
 MOST_LINES = 6

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from sklearn.utils import _safe_indexing
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
-from .._table.columns import counted, quoted
+from .._messages import counted, quoted
 from .._table.levels import as_text
 from .._table.recognition import recognise
 

@@ -9,7 +9,7 @@ from .._table.columns import Column
 from .contest import Contest
 from .curves import ClassViews, ValueViews, class_views, value_views
 from .gaps import missing_count
-from .probing import Reliance, reliance
+from .importance import Reliance, reliance
 from .result import Evaluation
 
 

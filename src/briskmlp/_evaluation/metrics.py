@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from .._network.architecture import Array
+from .._arrays import Array
 from .outcomes import CONSTANT, Outcomes
 
 _LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
-from .._table.columns import listing, quoted
+from .._messages import listing, quoted
 from .._table.levels import canonical
 
 NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"

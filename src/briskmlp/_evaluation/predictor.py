@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular
-from .._network.architecture import Array
-from .._table.columns import counted, quoted
+from .._messages import counted, quoted
 from .._table.conversion import typed_frame
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
-from .._table.columns import counted
+from .._messages import counted
 from .dataset import Dataset, numbered
 
 TEST_SIZE = 0.2

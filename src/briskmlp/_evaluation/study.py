@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._table.columns import counted
+from .._messages import counted
+from .._model.target import ClassTarget
 from .._table.conversion import typed_frame
-from .._table.target import Classes
 from .audit import sketch_of
 from .contest import Contest, Entrants, Method, fit_entrants, hold_contest, try_fitted
 from .dataset import Dataset
@@ -40,7 +40,7 @@ class Study:
 
 
 def all_labels(data: Dataset, test: Dataset | None) -> list[Any]:
-    labels = Classes.fit(data.y).labels.tolist()
+    labels = ClassTarget.fit(data.y).labels.tolist()
     return labels if test is None else with_new_labels(labels, test.y)
 
 

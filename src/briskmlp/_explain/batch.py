@@ -9,12 +9,13 @@ import numpy as np
 import scipy.sparse
 from sklearn.base import is_classifier
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.mlp.base import BaseMLP
 from .._estimators.mlp.parameters import check_solver_conflicts
 from .._estimators.mlp.problem import Examples
 from .._network import reference
-from .._network.architecture import Array, Network, Parameters
+from .._network.architecture import Network, Parameters
 from .._network.settings import Objective
 from .weights import Weights
 

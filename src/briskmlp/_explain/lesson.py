@@ -12,8 +12,9 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif, f_regression
 
+from .._arrays import Array
 from .._network import reference
-from .._network.architecture import Array, Network
+from .._network.architecture import Network
 from .._training.loop import InMemory
 from ..plots._boundary import padded_range
 from .batch import Batch, prepare

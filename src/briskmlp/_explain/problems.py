@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._network.architecture import Array
+from .._arrays import Array
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .._network.architecture import Array
+from .._arrays import Array
 from . import display
 from .update import Update
 from .weights import Weights

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._arrays import Array
 from .._errors import InputError
 from .._network import reference
-from .._network.architecture import Array
 from .batch import Batch, chosen_weights, prepare
 from .step import Step
 from .update import next_update

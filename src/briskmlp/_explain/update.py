@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .._engine.engine import Engine
+from .._engine.rows import Rows
 from .._estimators.mlp.stochastic import StochasticRun
 from .._network import reference
 from .._network.architecture import Parameters, to_vector
-from .._network.engine import Engine
-from .._network.rows import Rows
 from .._training.lbfgs import minimise
 from .batch import Batch
 from .weights import Weights

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array, Parameters
+from .._network.architecture import Parameters
 
 
 class Weights(Mapping[str, Array]):

@@ -15,14 +15,7 @@ from typing import Any
 from .bridge import lanes, span, total
 from .codes import Input, Mode
 from .compiling import entry_point
-from .jobs import (
-    Block,
-    Examples,
-    pass_rows,
-    sum_gradient,
-    sum_shards,
-    summed_loss,
-)
+from .jobs import Block, Examples, pass_rows, sum_gradient, sum_shards, summed_loss
 from .machine import flush_denormals, restore_denormals
 from .optimisers import Step, corrected_rate, update_scaled
 from .records import DECAY, DROPOUT, FIRST_SHARD, GRADIENT, RATE, Record

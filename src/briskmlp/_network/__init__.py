@@ -1,1 +1,1 @@
-"""A network's shape and parameters, and the checked way to run the kernels on them."""
+"""A network as plain data, and its mathematics in NumPy."""

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._arrays import Array
 from .._errors import InputError
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
 
-Array = NDArray[Any]
 Parameters = dict[str, Array]
 
 MOST_ONE_HOT_LEVELS = 8

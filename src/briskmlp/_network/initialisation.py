@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .architecture import Architecture, Array, Network, Parameters
-from .prediction import predict
+from .._arrays import Array
+from .._engine.prediction import predict
+from .architecture import Architecture, Network, Parameters
 
 _FIRST_OUTPUT_SPREAD = 0.1  # a network that starts with opinions must first unlearn them
 

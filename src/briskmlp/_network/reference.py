@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax, xlogy
 
+from .._arrays import Array
 from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
-from .architecture import Array, Network, Parameters
+from .architecture import Network, Parameters
 from .reference_embedding import embed, embedding_gradients
 from .settings import Objective, Optimiser
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .architecture import Array, Embedding, Parameters, level_width
+from .._arrays import Array
+from .architecture import Embedding, Parameters, level_width
 
 
 def _angles(parameters: Parameters, values: Array) -> Array:

@@ -108,7 +108,7 @@ def evaluate(
     for warning in study.evaluation.warnings:
         warnings.warn(warning, DataWarning, stacklevel=2)
     if report is not None:
-        from .page import write_report  # late, as it brings matplotlib
+        from .page import write_report
 
         name = y if isinstance(y, str) else getattr(y, "name", None) or "the target"
         subject = Subject(str(name), "", data.frame)

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from .._evaluation.curves import Line, ValueViews
-from .._evaluation.probing import Effect
+from .._evaluation.importance import Effect
 from ..plots import plot_history
 from ..plots._style import INK, MARKERS, MUTED, PALETTE, label, literal_legend
 

@@ -11,8 +11,8 @@ from .._atomic import replacing
 from .._evaluation import wording
 from .._evaluation.curves import ClassViews
 from .._evaluation.findings import Findings
+from .._evaluation.importance import Importance
 from .._evaluation.outcomes import CONSTANT, LINEAR, NETWORK
-from .._evaluation.probing import Importance
 from .._version import __version__
 from . import charts, sentences
 

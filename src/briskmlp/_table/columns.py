@@ -1,11 +1,11 @@
 """What is known about one column, and how columns are named and looked up."""
 
-import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from briskmlp._errors import InputError
+from .._errors import InputError
+from .._messages import listing, quoted, suggestion
 
 Kind = Literal["numeric", "categorical", "datetime", "ignored"]
 
@@ -87,28 +87,3 @@ def find_column(
         )
     advice = suggestion(name, names) or f"The columns are {listing(names, 20)}."
     raise InputError(f"{prefix} is no column named {quoted(name)}. {advice}")
-
-
-def suggestion(name: str, names: Iterable[str]) -> str:
-    """A "Did you mean" sentence, or "" when no name is close."""
-    by_folded = {other.strip().casefold(): other for other in names}
-    wanted = name.strip().casefold()[:200]
-    close = difflib.get_close_matches(wanted, by_folded, n=1, cutoff=0.6)
-    close = close or [other for other in by_folded if len(wanted) > 2 and wanted in other]
-    return f"Did you mean {quoted(by_folded[close[0]])}?" if close else ""
-
-
-def quoted(text: str) -> str:
-    """A user's text, made short and printable for a message."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listing(texts: Sequence[str], limit: int = 5) -> str:
-    """The first few texts, quoted, and a count of the rest."""
-    shown = ", ".join(quoted(text) for text in texts[:limit])
-    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 row" and "1,200 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

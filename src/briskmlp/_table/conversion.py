@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from briskmlp._errors import DataWarning, InputError
-from briskmlp._table.columns import Column, counted, listing, quoted, suggestion
-from briskmlp._table.levels import TRUTH, as_levels, as_text
-from briskmlp._table.spelling import Reading, read_dates, read_numbers
+from .._errors import DataWarning, InputError
+from .._messages import counted, listing, quoted, suggestion
+from .columns import Column
+from .levels import TRUTH, as_levels, as_text
+from .spelling import Reading, read_dates, read_numbers
 
 _MICROSECONDS = pl.Datetime("us")
 _NUMERIC_MARKER = re.compile(r"[+-]?([0-9]+(\.[0-9]*|,[0-9]{1,2})?(e[+-]?[0-9]+)?|inf)", re.I)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from briskmlp._errors import InputError
-from briskmlp._table.columns import default_names, unique_names
-from briskmlp._table.series import from_numpy, from_objects, from_pandas
+from .._errors import InputError
+from .columns import default_names, unique_names
+from .series import from_numpy, from_objects, from_pandas
 
 MAX_COLUMNS = 100_000
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from briskmlp._errors import DataWarning, InputError
-from briskmlp._table.columns import Column, counted, find_column, quoted
-from briskmlp._table.conversion import typed_series, without_markers
-from briskmlp._table.levels import TEXT_MARKERS, TRUTH, as_text, canonical, na_is_a_code, sample_of
-from briskmlp._table.recognition import recognise
-from briskmlp._table.spelling import read_numbers
+from .._errors import DataWarning, InputError
+from .._messages import counted, quoted
+from .columns import Column, find_column
+from .conversion import typed_series, without_markers
+from .levels import TEXT_MARKERS, TRUTH, as_text, canonical, na_is_a_code, sample_of
+from .recognition import recognise
+from .spelling import read_numbers
 
 Selection = Iterable[str | int] | str | int | None
 

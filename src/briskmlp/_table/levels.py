@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 
 import polars as pl
 
-from briskmlp._table.columns import Column
+from .columns import Column
 
 #: Missing in any column, unless training saw them as levels.
 TEXT_MARKERS = frozenset(

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from briskmlp._table.columns import Column, counted, listing, quoted
-from briskmlp._table.dates import looks_like_date, looks_like_time
-from briskmlp._table.levels import VALUE_MARKERS, sample_of
-from briskmlp._table.numerals import CURRENCY
-from briskmlp._table.spelling import NO_HINTS, Hints, Reading, read_dates, read_numbers
+from .._messages import counted, listing, quoted
+from .columns import Column
+from .dates import looks_like_date, looks_like_time
+from .levels import VALUE_MARKERS, sample_of
+from .numerals import CURRENCY
+from .spelling import NO_HINTS, Hints, Reading, read_dates, read_numbers
 
 # Digits that are a label: padded with zeros, or too many for any count.
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{20,})\s*$"

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from briskmlp._errors import InputError
-from briskmlp._table.levels import as_text
+from .._errors import InputError
+from .levels import as_text
 
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 _HAVE_NAN = (float, np.floating, np.datetime64, np.timedelta64)

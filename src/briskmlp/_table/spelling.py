@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from briskmlp._table.columns import Column, quoted
-from briskmlp._table.dates import find_order, parse_dates, parse_iso_dates
-from briskmlp._table.levels import blanked
-from briskmlp._table.numerals import EITHER_WAY, Marks, find_marks, parse_numbers
+from .._messages import quoted
+from .columns import Column
+from .dates import find_order, parse_dates, parse_iso_dates
+from .levels import blanked
+from .numerals import EITHER_WAY, Marks, find_marks, parse_numbers
 
 
 @dataclass(frozen=True)

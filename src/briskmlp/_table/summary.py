@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from .._arrays import Array
 from .._errors import InputError
+from .._model.encoder import Encoder
+from .._model.encoder_fitting import count_levels, fit_encoder
+from .._model.target import ClassTarget, RegressionTarget
 from .columns import Column
-from .encoder import Array, Encoder
-from .encoder_fitting import count_levels, fit_encoder
 from .sampling import Sample, detached
-from .target import Classes, Quantities
 
 _MOST_COUNTED_LEVELS = 2**18  # past this, the rarest so far are forgotten
 
@@ -46,31 +47,31 @@ def _added(counts: list[pl.DataFrame]) -> pl.DataFrame:
 class Targets:
     """A target as fitted to some rows. Those of parts merge into that of the whole, exactly."""
 
-    fitted: Classes | Quantities  # quantities with their range
+    fitted: ClassTarget | RegressionTarget  # quantities with their range
     totals: Array  # each class's weight; for quantities, the number of rows
 
     @classmethod
     def of_classes(cls, y: Array, weights: Array | None) -> "Targets":
-        classes = Classes.fit(y)
+        classes = ClassTarget.fit(y)
         return cls(classes, np.bincount(classes.encode(y), weights).astype(np.float64))
 
     @classmethod
     def of_quantities(cls, y: Array) -> "Targets":
-        return cls(Quantities.fit(y, clip=True), np.array([len(y)], np.float64))
+        return cls(RegressionTarget.fit(y, clip=True), np.array([len(y)], np.float64))
 
     @classmethod
     def merged(cls, parts: Sequence["Targets"]) -> "Targets":
         totals = np.concatenate([part.totals for part in parts])
-        labels = [part.fitted.labels for part in parts if isinstance(part.fitted, Classes)]
+        labels = [part.fitted.labels for part in parts if isinstance(part.fitted, ClassTarget)]
         if labels:
             if len({array.dtype.kind in "biuf" for array in labels}) > 1:  # NumPy would make text
                 labels = [array.astype(object) for array in labels]
             return cls.of_classes(np.concatenate(labels), totals)
-        quantities = [part.fitted for part in parts if isinstance(part.fitted, Quantities)]
+        quantities = [part.fitted for part in parts if isinstance(part.fitted, RegressionTarget)]
         return cls(_pooled(quantities, totals / totals.sum()), totals.sum(keepdims=True))
 
 
-def _pooled(parts: list[Quantities], shares: Array) -> Quantities:
+def _pooled(parts: list[RegressionTarget], shares: Array) -> RegressionTarget:
     if len({part.n_outputs for part in parts}) > 1:
         raise InputError("The partitions of y have different numbers of columns.")
     means, scales, lows, highs = np.stack(
@@ -81,4 +82,4 @@ def _pooled(parts: list[Quantities], shares: Array) -> Quantities:
     mean = shares @ (means / size)
     scale = np.sqrt(shares @ ((scales / size) ** 2 + (means / size - mean) ** 2))
     mean, scale = np.where(low == high, low, mean * size), np.where(low == high, 0, scale * size)
-    return Quantities(*(tuple(values.tolist()) for values in (mean, scale, low, high)))
+    return RegressionTarget(*(tuple(values.tolist()) for values in (mean, scale, low, high)))

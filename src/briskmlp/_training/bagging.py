@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._arrays import Array
+from .._engine.rows import Rows
+from .._engine.threads import fair_share, sharing_cores
 from .._kernels.compiling import working_time
-from .._network.architecture import Array
-from .._network.rows import Rows
-from .._network.threads import fair_share, sharing_cores
-from .._table.encoder import Encoder
-from .._table.target import Classes, Quantities
+from .._model.encoder import Encoder
+from .._model.target import ClassTarget, RegressionTarget
 from .member import BestSoFar, Course, Member, train_member
 from .recipe import Plan, Recipe, engine_for, initial_network
 
@@ -28,7 +28,7 @@ _LEAST_SHARE_OF_RUN = 0.4
 @dataclass(frozen=True)
 class Data:
     encoder: Encoder
-    target: Classes | Quantities
+    target: ClassTarget | RegressionTarget
     rows: Rows
     folds: Array  # each row's fold
     validation: Rows | None  # the user's own, which takes the place of the folds
@@ -98,7 +98,7 @@ class Bag:
         return train_member(engine, recipe, course, BestSoFar(engine, recipe, checked, held))
 
 
-def cost_of(recipe: Recipe, encoder: Encoder, target: Classes | Quantities) -> float:
+def cost_of(recipe: Recipe, encoder: Encoder, target: ClassTarget | RegressionTarget) -> float:
     """Weights times the rows that they are trained on."""
     weights = sum(map(math.prod, itertools.pairwise(recipe.architecture(encoder, target).widths)))
     return float(recipe.steps * recipe.batch_size * weights)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
-from .._network.architecture import Array, Network
+from .._arrays import Array
+from .._network.architecture import Network
 
 _SHARPNESS_RANGE = (0.05, 8.0)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
 
 _FEWEST_ROWS = 20  # below this a fold says nothing, and every row is needed for training
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.optimize
 
-from .._network.architecture import Array
-from .._network.engine import Engine
-from .._network.rows import Rows
-from .._network.threads import serial_blas, sharing_cores
+from .._arrays import Array
+from .._engine.engine import Engine
+from .._engine.rows import Rows
+from .._engine.threads import serial_blas, sharing_cores
 
 
 def minimise(

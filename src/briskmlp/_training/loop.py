@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from .._network.architecture import Array
-from .._network.engine import Engine, Losses
-from .._network.layout import ceil_div
-from .._network.rows import Rows
-from .._network.shuffling import shuffle
-from .._network.threads import sharing_cores
+from .._arrays import Array
+from .._engine.engine import Engine, Losses
+from .._engine.layout import ceil_div
+from .._engine.rows import Rows
+from .._engine.shuffling import shuffle
+from .._engine.threads import sharing_cores
 
 
 class Source(Protocol):

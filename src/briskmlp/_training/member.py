@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._arrays import Array
+from .._engine.engine import CancelledError, Engine, Losses
+from .._engine.rows import Rows
 from .._kernels.compiling import working_time
-from .._network.architecture import Array, Network, from_vector, to_vector
-from .._network.engine import CancelledError, Engine, Losses
-from .._network.rows import Rows
+from .._network.architecture import Network, from_vector, to_vector
 from .calibration import HeldOut
 from .loop import run_epochs
 from .recipe import Recipe

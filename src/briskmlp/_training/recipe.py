@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._model import embedding_for
-from .._network.architecture import Architecture, Array, Network
-from .._network.engine import Engine
+from .._arrays import Array
+from .._engine.engine import Engine
+from .._model.encoder import Encoder
+from .._model.model import embedding_for
+from .._model.target import ClassTarget, RegressionTarget
+from .._network.architecture import Architecture, Network
 from .._network.initialisation import from_data
 from .._network.settings import Objective, Optimiser
-from .._table.encoder import Encoder
-from .._table.target import Classes, Quantities
 
 PRESETS = ("fast", "default", "best")
 _MOST_HELD_OUT = 20_000  # rows; more would choose no better, and are of more use in training
@@ -33,7 +34,9 @@ class Recipe:
     fold: int = 0  # the one it holds out
     team: int = 0  # a team covers the folds once; teams are weighted by their held-out loss
 
-    def architecture(self, encoder: Encoder, target: Classes | Quantities) -> Architecture:
+    def architecture(
+        self, encoder: Encoder, target: ClassTarget | RegressionTarget
+    ) -> Architecture:
         embedding = embedding_for(encoder, self.waves, ramps=True)
         widths = (embedding.width, *self.hidden, target.n_outputs)
         return Architecture(widths, self.activation, target.output, True, embedding)
@@ -49,12 +52,12 @@ class Plan:
         return 1 + max(recipe.fold for recipe in self.members)
 
 
-def _base_recipe(rows: int, target: Classes | Quantities) -> Recipe:
+def _base_recipe(rows: int, target: ClassTarget | RegressionTarget) -> Recipe:
     batch_size = min(rows, 64 if rows < 1500 else 128 if rows < 8000 else 256)
     # Large tables need more steps but fewer epochs: 5 at a million rows, and never under 1.
     steps = min(200 + rows, 2000)
     steps = max(steps, int(2000 * (rows / 25_000) ** 0.62), math.ceil(rows / batch_size))
-    if isinstance(target, Classes):
+    if isinstance(target, ClassTarget):
         return Recipe((128, 128, 128), steps, batch_size, 0.06)
     return Recipe((128, 128, 128), steps, batch_size, 0.12, "silu")
 
@@ -75,7 +78,9 @@ def _team(recipes: list[Recipe], team: int) -> list[Recipe]:
     return [replace(recipe, fold=fold, team=team) for fold, recipe in enumerate(recipes)]
 
 
-def plan_for(preset: str, rows: int, encoder: Encoder, target: Classes | Quantities) -> Plan:
+def plan_for(
+    preset: str, rows: int, encoder: Encoder, target: ClassTarget | RegressionTarget
+) -> Plan:
     """`rows` is the size of the whole training set."""
     base = _base_recipe(rows, target)
     if preset == "fast":
@@ -99,7 +104,7 @@ def plan_for(preset: str, rows: int, encoder: Encoder, target: Classes | Quantit
 def initial_network(
     recipe: Recipe,
     encoder: Encoder,
-    target: Classes | Quantities,
+    target: ClassTarget | RegressionTarget,
     sample: Array,
     rng: np.random.Generator,
 ) -> Network:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._network.architecture import Array
+from .._arrays import Array
 
 _LOWEST_ADAPTIVE_RATE = 1e-6
 

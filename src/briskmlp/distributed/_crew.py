@@ -14,13 +14,14 @@ import numpy as np
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
-from .._network.architecture import Architecture, Array, Network, from_vector
-from .._network.layout import ceil_div
-from .._training.large.learner import Learner, load_state, portable_state
-from .._training.large.legs import Leg, train_leg
-from .._training.large.shards import Shard
+from .._arrays import Array
+from .._engine.layout import ceil_div
+from .._network.architecture import Architecture, Network, from_vector
 from .._training.member import ROUNDS
 from .._training.recipe import Recipe, engine_for
+from .._training.sharded.learner import Learner, load_state, portable_state
+from .._training.sharded.legs import Leg, train_leg
+from .._training.sharded.shards import Shard
 from ._cluster import WorkerLeftError, results, submit, workers_of
 
 INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement

@@ -14,6 +14,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from .._arrays import Array
 from .._errors import InputError
 from .._estimators.checks import all_or_nothing
 from .._estimators.tabular.base import BaseTabular
@@ -22,14 +23,13 @@ from .._estimators.tabular.columns import Selection
 from .._estimators.tabular.in_parts import Examples, FitInParts, group_numbers
 from .._estimators.tabular.regressor import TabularRegressor
 from .._kernels.compiling import working_time
-from .._network.architecture import Array
+from .._model.target import target_array
 from .._table.columns import Column
 from .._table.conversion import require_columns, typed_frame
 from .._table.frames import has_names
 from .._table.sampling import Sample, sampling_rate
 from .._table.series import from_numpy
-from .._table.target import target_array
-from .._training.large.learner import added
+from .._training.sharded.learner import added
 from ._cluster import workers_of
 from ._collections import aligned_parts, row_blocks
 

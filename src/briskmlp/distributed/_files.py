@@ -7,8 +7,8 @@ from pathlib import Path
 from distributed import Client
 
 from .._errors import InputError
-from .._table.files import ReadOptions, list_files
-from .._table.files.pieces import Piece, read_pieces
+from .._files import ReadOptions, list_files
+from .._files.pieces import Piece, read_pieces
 from ._cluster import results, submit, workers_of
 from ._parts import ClusterParts
 

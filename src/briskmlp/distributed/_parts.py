@@ -9,13 +9,13 @@ import numpy as np
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
+from .._arrays import Array
+from .._engine.layout import ceil_div
 from .._estimators.tabular.in_parts import Examples
-from .._network.architecture import Array
-from .._network.layout import ceil_div
-from .._table.files.pieces import Piece
-from .._training.large.learner import T, added
-from .._training.large.shards import Shard
+from .._files.pieces import Piece
 from .._training.recipe import Recipe
+from .._training.sharded.learner import T, added
+from .._training.sharded.shards import Shard
 from ._cluster import results, submit, workers_of
 from ._crew import ClusterCrew, lanes_for
 

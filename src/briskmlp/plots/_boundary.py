@@ -8,8 +8,8 @@ import narwhals as nw
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
 from ._style import (
     INK,
     MARKERS,

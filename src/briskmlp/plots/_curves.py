@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from scipy.special import logit
 
+from .._arrays import Array
 from .._errors import InputError
-from .._network.architecture import Array
 from .._network.reference import loss_and_delta
 from .._network.settings import Objective
 from ._style import INK, MUTED, PALETTE, axes_or_new, last_step

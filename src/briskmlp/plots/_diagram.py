@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import Array
 from .._errors import InputError
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
-from .._model import Model
-from .._network.architecture import Array, Embedding
-from .._table.encoder import Encoder
-from .._table.flattening import flat_names
-from .._table.target import Classes
+from .._model.encoder import Encoder
+from .._model.model import Model
+from .._model.one_hot import flat_names
+from .._model.target import ClassTarget
+from .._network.architecture import Embedding
 from ._style import last_step
 
 _MOST_LAYERS = 40
@@ -97,7 +98,7 @@ def _of_table_model(model: Model) -> Diagram:
         order = sorted(range(len(inputs)), key=lambda i: inputs[i][1])
         coefs[0] = (network.parameters["scales"][:, None] * coefs[0])[order]
         diagram.feature_names = [inputs[i][0] for i in order]
-    if isinstance(model.target, Classes):
+    if isinstance(model.target, ClassTarget):
         diagram.class_names = list(model.target.labels)
     if len(model.networks) > 1:
         diagram.note = f"the first of {len(model.networks)} networks, whose outputs are averaged"

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from briskmlp._errors import InputError
-from briskmlp._table.files import ReadOptions, read_batches, read_table
+from briskmlp._files import ReadOptions, read_batches, read_table
 
 CLEAN = """zip,région,size,day,count
 02139,NA,1.5,2024-03-25,1200

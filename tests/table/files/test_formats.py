@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from briskmlp._errors import InputError, MissingExtraError
-from briskmlp._table.files import ReadOptions, read_table
+from briskmlp._files import ReadOptions, read_table
 from briskmlp._table.inference import infer_columns
 
 ARFF = """% a comment

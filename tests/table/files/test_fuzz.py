@@ -11,9 +11,11 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from briskmlp._errors import InputError
+from briskmlp._files import ReadOptions, read_batches, read_table
+from briskmlp._files.formats.delimited import reader as delimited
+from briskmlp._files.formats.delimited import row_counts as census
 from briskmlp._table.conversion import typed_frame
 from briskmlp._table.dates import parse_dates
-from briskmlp._table.files import ReadOptions, census, delimited, read_batches, read_table
 from briskmlp._table.inference import infer_columns
 from briskmlp._table.numerals import parse_numbers
 

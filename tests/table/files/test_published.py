@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from briskmlp._files import ReadOptions, read_batches, read_table
 from briskmlp._table.conversion import typed_frame
-from briskmlp._table.files import ReadOptions, read_batches, read_table
 from briskmlp._table.inference import infer_columns
 
 FOLDER = Path(__file__).parents[4] / "shared" / "raw"

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from briskmlp._errors import InputError
-from briskmlp._table.files import ReadOptions, read_batches, read_table, reading
+from briskmlp._files import ReadOptions, read_batches, read_table, reading
 from briskmlp._table.inference import infer_columns
 
 TRAINING = """id;y;zip;size;day

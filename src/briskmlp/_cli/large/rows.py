@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from ..._arrays import Array
 from ..._errors import InputError
 from ..._estimators.tabular.in_parts import Examples, group_numbers
 from ..._evaluation import audit
 from ..._evaluation.dataset import Dataset, group_values, time_values
-from ..._network.architecture import Array
-from ..._table.columns import Column, quoted
+from ..._files.pieces import Piece
+from ..._messages import quoted
+from ..._model.target import MOST_CLASSES
+from ..._table.columns import Column
 from ..._table.conversion import typed_series
-from ..._table.files.pieces import Piece
 from ..._table.sampling import detached, stacked
-from ..._table.target import MOST_CLASSES
 from ..targets import Roles, labels_of, weights_of
 from .splitting import Rule
 

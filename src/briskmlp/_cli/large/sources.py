@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from ..._estimators.tabular.progress import progress_bar
-from ..._table.files import Table, list_files
-from ..._table.files.pieces import Outline, Piece, read_pieces
-from ..._table.files.sources import STDIN
+from ..._files import Table, list_files
+from ..._files.pieces import Outline, Piece, read_pieces
+from ..._files.sources import STDIN
 from ..._table.sampling import Sample, sampling_rate, stacked
-from ..._training.large.disk import on_disk
-from ..._training.large.learner import Parts
+from ..._training.sharded.disk import on_disk
+from ..._training.sharded.learner import Parts
 from .. import console, inputs
 from ..train import Request
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ..._arrays import Array
 from ..._errors import InputError
 from ..._estimators.tabular.in_parts import group_numbers
 from ..._evaluation.dataset import time_values
 from ..._evaluation.splits import TEST_SIZE
-from ..._network.architecture import Array
+from ..._files.pieces import Outline, Piece
 from ..._table.columns import Column
-from ..._table.files.pieces import Outline, Piece
-from ..._training.large.learner import Parts
+from ..._training.sharded.learner import Parts
 from .. import inputs
 from ..train import Request
 from .sources import IsTest, survey

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from ..._arrays import Array
 from ..._errors import InputError
 from ..._estimators.checks import all_or_nothing
 from ..._estimators.tabular.base import BaseTabular
@@ -17,14 +18,14 @@ from ..._evaluation.dataset import Dataset
 from ..._evaluation.outcomes import positive_position
 from ..._evaluation.splits import TEST_SIZE
 from ..._evaluation.study import Study, all_labels, conduct
+from ..._files import Note, Table, read_batches
+from ..._files.pieces import Outline
 from ..._kernels.compiling import working_time
-from ..._network.architecture import Array
-from ..._table.columns import Column, counted, quoted
+from ..._messages import counted, quoted
+from ..._table.columns import Column
 from ..._table.conversion import typed_frame
-from ..._table.files import Note, Table, read_batches
-from ..._table.files.pieces import Outline
 from ..._table.sampling import sample_in_one_pass, sampling_rate
-from ..._training.large.learner import Parts
+from ..._training.sharded.learner import Parts
 from .. import console, inputs, results
 from ..targets import in_file_order, labelled_rows, with_roles
 from ..train import Request

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
+from ..._arrays import Array
+from ..._engine.rows import Matrix, Rows
 from ..._errors import InputError
-from ..._network.architecture import Architecture, Array, Network
+from ..._network.architecture import Architecture, Network
 from ..._network.initialisation import glorot
-from ..._network.rows import Matrix, Rows
 from ..._network.settings import Objective
 from ..checks import all_or_nothing, checked_weights, combine_weights
 from .fitted import FLOATS, FittedMLP, is_float32

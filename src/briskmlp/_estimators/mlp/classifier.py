@@ -15,8 +15,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import is_multilabel, type_of_target, unique_labels
 from sklearn.utils.validation import column_or_1d
 
+from ..._arrays import Array
 from ..._errors import InputError
-from ..._network.architecture import Array
 from ..._network.settings import Objective
 from ..checks import weigh_classes
 from .base import BaseMLP, has_stochastic_solver

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._arrays import Array
+from ..._engine.engine import Engine
+from ..._engine.rows import Rows
 from ..._errors import DataWarning
-from ..._network.architecture import Array, Network
-from ..._network.engine import Engine
-from ..._network.rows import Rows
+from ..._network.architecture import Network
 from .problem import Examples
 
 _WORSE = 1.05  # times a constant's loss

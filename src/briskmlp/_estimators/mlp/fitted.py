@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..._arrays import Array
+from ..._engine.prediction import apply_layer, hidden_layer, predict
+from ..._engine.rows import Matrix, Rows, contiguous
 from ..._errors import InputError
-from ..._network.architecture import Array, Network
-from ..._network.prediction import apply_layer, hidden_layer, predict
-from ..._network.rows import Matrix, Rows, contiguous
+from ..._network.architecture import Network
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _FEW_ROWS = 8

@@ -6,9 +6,9 @@ from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._engine.engine import Engine
 from ..._errors import InputError
 from ..._network.architecture import Network
-from ..._network.engine import Engine
 from ..._training.lbfgs import minimise
 from ..checks import Interrupted
 from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constant

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import train_test_split
 
+from ..._arrays import Array
+from ..._engine.rows import Matrix, Rows
 from ..._errors import InputError
-from ..._network.architecture import Array
-from ..._network.rows import Matrix, Rows
 
 
 @dataclass(frozen=True)

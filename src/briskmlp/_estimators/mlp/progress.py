@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..._engine.engine import OptimiserState
 from ..._network.architecture import Architecture
-from ..._network.engine import OptimiserState
 from ..._training.schedules import EpochSchedule
 
 FRESH = OptimiserState(0, None, None)

@@ -13,8 +13,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d
 
+from ..._arrays import Array
 from ..._errors import InputError
-from ..._network.architecture import Array
 from ..._network.settings import Objective
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import is_finite, warn_if_unscaled

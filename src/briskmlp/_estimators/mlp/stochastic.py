@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._engine.engine import Engine, Losses
 from ..._errors import InputError
 from ..._network.architecture import Network
-from ..._network.engine import Engine, Losses
 from ..._training.loop import InMemory, run_epochs
 from ..._training.schedules import EpochSchedule
 from ..._training.stopping import Patience

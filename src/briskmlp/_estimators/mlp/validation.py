@@ -8,7 +8,7 @@ from typing import Any
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
-from ..._network.engine import Engine
+from ..._engine.engine import Engine
 from .problem import Examples
 
 

@@ -11,10 +11,10 @@ import scipy.sparse
 from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing, gen_batches
 
+from ..._arrays import Array
 from ..._errors import InputError, import_extra
-from ..._formats.onnx import models
-from ..._formats.onnx.inputs import inputs_for
-from ..._network.architecture import Array
+from ..._onnx import models
+from ..._onnx.inputs import inputs_for
 from ..mlp.base import BaseMLP
 from .kinds import fitted_kind
 

@@ -8,9 +8,9 @@ from typing import Any
 from sklearn.utils._param_validation import InvalidParameterError
 
 from ..._errors import InputError
-from ..._formats import container
-from ..._formats.fields import checked, require
-from ..._formats.values import UnstorableError, read_value, write_value
+from ..._model_file import container
+from ..._model_file.fields import checked, require
+from ..._model_file.values import UnstorableError, read_value, write_value
 from ..._version import __version__
 from ..mlp.base import BaseMLP
 from . import mlp, tabular

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from ..._formats.container import Tensors
-from ..._formats.fields import OrAbsent, OrNull, checked, require, written
-from ..._formats.networks import ARCHITECTURE, prefixed, read_network, take_parameters
-from ..._formats.values import read_labels, write_array
+from ..._engine.engine import OptimiserState
+from ..._model_file.container import Tensors
+from ..._model_file.fields import OrAbsent, OrNull, checked, require, written
+from ..._model_file.networks import ARCHITECTURE, prefixed, read_network, take_parameters
+from ..._model_file.values import read_labels, write_array
 from ..._network.architecture import Architecture
-from ..._network.engine import OptimiserState
 from ..._training.schedules import EpochSchedule
 from ..mlp.progress import Criterion, Progress
 

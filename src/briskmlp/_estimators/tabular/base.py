@@ -13,20 +13,20 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from ..._arrays import Array
+from ..._engine.rows import Rows
 from ..._errors import InputError
 from ..._kernels.compiling import working_time
-from ..._model import Model, network_inputs
-from ..._network.architecture import Array
-from ..._network.rows import Rows
+from ..._model.encoder import Encoder
+from ..._model.encoder_fitting import fit_encoder
+from ..._model.model import Model, network_inputs
+from ..._model.target import ClassTarget, RegressionTarget, target_array
 from ..._table.columns import Column
 from ..._table.conversion import typed_frame
-from ..._table.encoder import Encoder
-from ..._table.encoder_fitting import fit_encoder
 from ..._table.frames import has_names, to_frame
-from ..._table.target import Classes, Quantities, target_array
 from ..._training.bagging import Bag, Data
+from ..._training.ensemble import join
 from ..._training.folds import deal_folds
-from ..._training.joining import join
 from ..._training.member import Member
 from ..._training.recipe import PRESETS, Plan, plan_for
 from ..checks import (
@@ -39,7 +39,7 @@ from ..checks import (
 from .columns import ReadsTables, warn_of_surprises
 from .progress import progress_bar
 
-Target = Classes | Quantities
+Target = ClassTarget | RegressionTarget
 _TIME_FOR_TRAINING = 0.97  # of time_limit; the rest is for joining the members
 
 

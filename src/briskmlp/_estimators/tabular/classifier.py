@@ -8,10 +8,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import column_or_1d
 
+from ..._arrays import Array
 from ..._errors import InputError
-from ..._model import Model
-from ..._network.architecture import Array
-from ..._table.target import Classes
+from ..._model.model import Model
+from ..._model.target import ClassTarget
 from ..._training.member import Member
 from ..checks import weigh_classes
 from .base import BaseTabular
@@ -95,13 +95,13 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
             )
         return column_or_1d(y, warn=True)
 
-    def _fit_target(self, y: Array) -> Classes:
-        return Classes.fit(y)
+    def _fit_target(self, y: Array) -> ClassTarget:
+        return ClassTarget.fit(y)
 
     def _class_weights(self, target: Any, codes: Array, weights: Array | None) -> Array | None:
         return weigh_classes(self.class_weight, target.labels, codes, weights)
 
     def _publish(self, model: Model, members: Sequence[Member]) -> None:
         super()._publish(model, members)
-        assert isinstance(model.target, Classes)
+        assert isinstance(model.target, ClassTarget)
         self.classes_ = model.target.labels

@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from ..._errors import DataWarning, InputError
-from ..._table.columns import Column, quoted
+from ..._messages import quoted
+from ..._model.encoder import Encoder
+from ..._table.columns import Column
 from ..._table.conversion import typed_frame
-from ..._table.encoder import Encoder
 from ..._table.frames import has_names, to_frame
 from ..._table.inference import infer_columns
 

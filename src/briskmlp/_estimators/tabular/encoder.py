@@ -10,10 +10,10 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
-from ..._network.architecture import Array
+from ..._arrays import Array
+from ..._model.encoder_fitting import fit_encoder
+from ..._model.one_hot import flat_names, flatten
 from ..._table.conversion import typed_frame
-from ..._table.encoder_fitting import fit_encoder
-from ..._table.flattening import flat_names, flatten
 from ..._table.frames import has_names, to_frame
 from ..checks import all_or_nothing
 from .columns import ReadsTables, Selection, warn_of_surprises

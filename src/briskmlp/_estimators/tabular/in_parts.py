@@ -14,23 +14,23 @@ import polars as pl
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
+from ..._arrays import Array
+from ..._engine.rows import Rows
 from ..._errors import DataWarning, InputError
 from ..._kernels.compiling import working_time
-from ..._network.architecture import Array
-from ..._network.rows import Rows
+from ..._model.encoder import Encoder
+from ..._model.target import ClassTarget, RegressionTarget
 from ..._table.columns import Column
-from ..._table.encoder import Encoder
 from ..._table.levels import as_levels
 from ..._table.summary import Features, Targets
-from ..._table.target import Classes, Quantities
 from ..._training.bagging import affordable_count, cost_of
-from ..._training.joining import join
-from ..._training.large.checkpoint import Checkpoint
-from ..._training.large.learner import Learner, Parts, added
-from ..._training.large.run import train_learners
-from ..._training.large.shards import NO_FOLD, Shard, to_records
+from ..._training.ensemble import join
 from ..._training.member import BestSoFar
 from ..._training.recipe import Plan, engine_for, initial_network
+from ..._training.sharded.checkpoint import Checkpoint
+from ..._training.sharded.learner import Learner, Parts, added
+from ..._training.sharded.run import train_learners
+from ..._training.sharded.shards import NO_FOLD, Shard, to_records
 from ..checks import Interrupted
 from .base import BaseTabular, Target, weighted_rows
 from .progress import progress_bar
@@ -140,11 +140,11 @@ class FitInParts:
     def _target(self, targets: Targets) -> tuple[Target, Array | None]:
         """The target, and each class's weight if they are weighted."""
         fitted = targets.fitted
-        if isinstance(fitted, Classes):
+        if isinstance(fitted, ClassTarget):
             codes = np.arange(len(fitted.labels))
             return fitted, self._estimator._class_weights(fitted, codes, targets.totals)
         ends = self._estimator._fit_target(np.array([fitted.low, fitted.high]))
-        assert isinstance(ends, Quantities)
+        assert isinstance(ends, RegressionTarget)
         return replace(fitted, low=ends.low, high=ends.high), None
 
     def _learners(

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ..._network.architecture import Array
-from ..._table.target import Quantities, as_quantities
+from ..._arrays import Array
+from ..._model.target import RegressionTarget, as_quantities
 from .base import BaseTabular
 from .columns import Selection
 
@@ -78,5 +78,5 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
     def _check_target(self, y: Array, name: str) -> Array:
         return as_quantities(y, name)
 
-    def _fit_target(self, y: Array) -> Quantities:
-        return Quantities.fit(y, self.clip)
+    def _fit_target(self, y: Array) -> RegressionTarget:
+        return RegressionTarget.fit(y, self.clip)

@@ -5,9 +5,9 @@ from importlib.resources import files
 
 import jinja2
 
+from ..._arrays import Array
 from ..._explain.lesson import Lesson
 from ..._explain.step import Step
-from ..._network.architecture import Array
 from .content import page_content
 
 _SCRIPTS = ("common.js", "formulas.js", "network.js", "stepper.js", "epochs.js")

@@ -9,11 +9,11 @@ import contourpy
 import numpy as np
 from matplotlib.image import imsave
 
+from ..._arrays import Array
 from ..._explain import notation
 from ..._explain.lesson import Lesson, Snapshot, View
 from ..._explain.step import Step
 from ..._explain.weights import Weights
-from ..._network.architecture import Array
 from ...plots._style import NEGATIVE, PALETTE, POSITIVE, class_leads, class_tints, label
 
 MOST_UNITS = 8  # of each layer; what is not shown is not stored, so any network gives a small page

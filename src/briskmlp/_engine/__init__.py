@@ -1,0 +1,1 @@
+"""Running a network on the compiled kernels: memory layout, buffers and threads."""

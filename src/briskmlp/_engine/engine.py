@@ -1,0 +1,311 @@
+"""A network loaded into the kernels: its flat parameters, its optimiser's state, its buffers."""
+
+import functools
+import math
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import Array
+from .._errors import InputError
+from .._kernels import teamwork
+from .._kernels.codes import Input, Loss, Mode, Output, Rule
+from .._kernels.epoch import compiled_run
+from .._kernels.online import compiled_online
+from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOMENT
+from .._network.architecture import Network, Parameters, to_vector
+from .._network.settings import Objective, Optimiser
+from .layout import aligned_zeros, ceil_div, layout_for
+from .rows import Rows, contiguous
+from .thread_pool import run_together
+from .threads import ThreadChooser, fair_share
+from .workspace import MOST_SHARDS, Workspace, can_shard
+
+# Work is counted in vector multiply-adds, of which a core does about 5 billion a second.
+_SLICE_WORK = 3e8  # Python regains control this often, and with it Ctrl-C
+_THREAD_WORK = 1.5e5  # a thread's least share of a chunk, or waiting outweighs it
+_SHARDED_THREAD_WORK = 3e4
+_SURE_GAIN_WORK = 2e6  # in a chunk
+_THREAD_START_WORK = 4e6
+_CHUNK_ROWS = 256
+_NO_SCHEDULE = np.zeros((1, 3))
+_NO_WEIGHTS = np.empty(0)
+
+
+class CancelledError(Exception):
+    """Another thread asked this engine to stop."""
+
+
+class Losses(NamedTuple):
+    """Means over the rows visited. A batch counts by its rows, with its loss before its update."""
+
+    data: float
+    penalty: float
+
+
+@dataclass(frozen=True)
+class OptimiserState:
+    steps: int
+    first_moment: Parameters | None  # the velocity, under momentum
+    second_moment: Parameters | None
+
+
+class Engine:
+    """One thread may use it at a time."""
+
+    def __init__(
+        self,
+        network: Network,
+        objective: Objective = Objective(),
+        optimiser: Optimiser = Optimiser(),
+        *,
+        sparse: bool = False,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.architecture, self.dtype = network.architecture, network.dtype
+        if self.dtype not in (np.float32, np.float64):
+            raise InputError(f"Parameters must be float32 or float64, not {self.dtype}.")
+        if sparse and self.architecture.embedding:
+            raise InputError("An encoded table cannot be sparse.")
+        self.objective, self.optimiser, self.n_jobs = objective, optimiser, n_jobs
+        self.steps = 0
+        self.cancelled: threading.Event | None = None
+        self._kind = Input.SPARSE if sparse else Input.DENSE
+        if self.architecture.embedding:
+            self._kind = Input.TABLE
+        self._layout = layout = layout_for(self.architecture, self.dtype, sparse)
+        rows = FIRST_SHARD + MOST_SHARDS * can_shard(layout)
+        self._state = aligned_zeros(rows * layout.size, self.dtype).reshape(rows, layout.size)
+        self._dtype_name, self._chooser = self.dtype.name, ThreadChooser()
+        self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
+        self._tasks = layout.tasks.copy()
+        if scales := {name: factors for name, *factors in optimiser.scales}:
+            for task, name in zip(self._tasks, layout.task_parameters, strict=True):
+                if name in scales:
+                    task["rate_scale"], task["decay_scale"] = scales[name]
+        self.load(network.parameters)
+
+    @property
+    def flat(self) -> Array:
+        """The live parameters, in a layout that holds only for this architecture on this CPU."""
+        return self._state[PARAMETERS]
+
+    def load(self, parameters: Parameters) -> None:
+        self._layout.pack(parameters, self.flat)
+
+    def packed(self, parameters: Parameters) -> Array:
+        """A new array in the layout of `flat`."""
+        flat = np.zeros_like(self.flat)
+        self._layout.pack(parameters, flat)
+        return flat
+
+    def network(self, flat: Array | None = None) -> Network:
+        """A portable copy of the parameters, or of an earlier copy of `flat`."""
+        return Network(self.architecture, self._layout.unpack(self.flat if flat is None else flat))
+
+    def optimiser_state(self) -> OptimiserState:
+        rule, unpack = self.optimiser.rule, self._layout.unpack
+        first = None if rule == "sgd" else unpack(self._state[FIRST_MOMENT])
+        second = unpack(self._state[SECOND_MOMENT]) if rule == "adam" else None
+        return OptimiserState(self.steps, first, second)
+
+    def restore_optimiser(self, state: OptimiserState) -> None:
+        self.steps = state.steps
+        for row, moment in (FIRST_MOMENT, state.first_moment), (SECOND_MOMENT, state.second_moment):
+            if moment is not None:
+                self._layout.pack(moment, self._state[row])
+
+    def train(self, rows: Rows, order: Array, batch_size: int, schedule: Array) -> Losses:
+        """One update for each batch of `order`, the last batch short. Stops at a non-finite loss.
+
+        `schedule` is (rate, weight decay, dropout), in one row for all or a row for each batch.
+        """
+        if schedule.shape not in ((1, 3), (ceil_div(len(order), batch_size), 3)):
+            raise ValueError(f"A schedule of shape {schedule.shape} does not fit the batches.")
+        return self._run(Mode.TRAIN, rows, order, batch_size, contiguous(schedule, np.float64))
+
+    def gradient(self, rows: Rows, order: Array) -> tuple[Losses, Array]:
+        """The objective with all of `order` as one batch, and its gradient, laid out as `flat`.
+
+        The next call overwrites the gradient.
+        """
+        if self.optimiser.rule != "keep_gradient":
+            raise ValueError("Only an engine without an update rule keeps its gradient.")
+        losses = self.train(rows, order, len(order), _NO_SCHEDULE)
+        return losses, self._state[FIRST_MOMENT]
+
+    def positions(self) -> Array:
+        """Where in `flat` each number of `to_vector` lies."""
+        places = np.arange(self._layout.size, dtype=f"i{self.dtype.itemsize}")
+        return to_vector(self.architecture, self._layout.unpack(places)).astype(np.intp)
+
+    def loss(self, rows: Rows, order: Array) -> float:
+        """The weighted mean loss, without dropout or penalty."""
+        return self._run(Mode.EVALUATE, rows, order, len(order), _NO_SCHEDULE).data
+
+    def predict(
+        self,
+        rows: Rows,
+        order: Array,
+        *,
+        raw: bool = False,
+        out: Array | None = None,
+        lane: int = 0,
+    ) -> Array:
+        """g, or z if `raw`, as (len(order), outputs). Threads may call it, a `lane` each."""
+        shape = (len(order), self.architecture.widths[-1])
+        out = np.empty(shape, self.dtype) if out is None else out
+        if out.shape != shape or out.dtype != self.dtype or not out.flags.c_contiguous:
+            raise ValueError(f"Predictions need a C-ordered {self.dtype} array of shape {shape}.")
+        if len(order):
+            self._run(Mode.PREDICT, rows, order, len(order), _NO_SCHEDULE, out, raw, lane)
+        return out
+
+    def row_work(self, rows: Rows) -> float:
+        """Vector operations to take one row forward."""
+        layout, widths = self._layout, self.architecture.widths
+        work = (layout.size + 8 * sum(widths[1:])) / layout.lanes + 50
+        if rows.is_sparse:  # only the stored entries meet the first layer, and less efficiently
+            entries = rows.x.size / len(rows)
+            work += (4 * entries - widths[0]) * ceil_div(widths[1], layout.lanes) + 8 * entries
+        return max(work, 50)
+
+    def _check(self, mode: Mode, rows: Rows, order: Array) -> None:
+        columns, outputs = self.architecture.n_columns, self.architecture.widths[-1]
+        if rows.shape[1] != columns:
+            raise InputError(f"X has {rows.shape[1]} columns, but the network reads {columns}.")
+        if rows.x.dtype != self.dtype or rows.is_sparse != (self._kind == Input.SPARSE):
+            raise ValueError("The rows were prepared for another kind of engine.")
+        if mode != Mode.PREDICT and rows.y.shape not in ((len(rows), 1), (len(rows), outputs)):
+            raise InputError(f"y has shape {rows.y.shape}, but there are {outputs} outputs.")
+        if not len(order) or order.view(np.uint64).max() >= len(rows):
+            raise ValueError("The order is empty or names rows that do not exist.")
+
+    def _workspace(self, mode: Mode, batch_size: int, lane: int) -> Workspace:
+        layout, trains = self._layout, mode == Mode.TRAIN
+        # A chunk cannot be interrupted, so the largest networks get short ones.
+        most = min(_CHUNK_ROWS, max(16, int(2 * _SLICE_WORK * layout.lanes / layout.size)))
+        if self._kind == Input.SPARSE:
+            most = _CHUNK_ROWS
+        chunk_rows = batch_size if 2 * batch_size <= 3 * most else most
+        key = (chunk_rows, trains, lane)
+        if key not in self._workspaces:
+            if len(self._workspaces) > 64:
+                self._workspaces.clear()
+            workspace = Workspace(
+                layout, chunk_rows, trains, trains and self.optimiser.uses_dropout
+            )
+            self._describe(workspace.plan[0])
+            self._workspaces[key] = workspace
+        return self._workspaces[key]
+
+    def _describe(self, plan: np.void) -> None:
+        objective, optimiser = self.objective, self.optimiser
+        plan["output"] = Output[self.architecture.output.upper()]
+        plan["loss"], plan["rule"] = Loss[objective.loss.upper()], Rule[optimiser.rule.upper()]
+        plan["loss_parameter"], plan["loss_ceiling"] = objective.parameter, objective.ceiling
+        plan["penalty"], plan["seed"] = objective.penalty, optimiser.dropout_seed
+        plan["momentum"], plan["beta_2"] = optimiser.momentum, optimiser.beta_2
+        plan["epsilon"] = max(optimiser.epsilon, np.finfo(self.dtype).tiny)
+
+    def _run(
+        self,
+        mode: Mode,
+        rows: Rows,
+        order: Array,
+        batch_size: int,
+        schedule: Array,
+        out: Array | None = None,
+        raw: bool = False,
+        lane: int = 0,
+    ) -> Losses:
+        order = contiguous(order, np.int64)
+        self._check(mode, rows, order)
+        workspace = self._workspace(mode, batch_size, lane)
+        plan, first_step = workspace.plan[0], self.steps
+        plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
+        plan["step"] = first_step
+        chunk_rows = workspace.chunk_rows
+        chunk_work = min(chunk_rows, len(order)) * self.row_work(rows)
+        if mode == Mode.TRAIN:
+            updates = 20 * self._layout.size / self._layout.lanes + 1000
+            chunk_work = 3 * chunk_work + updates * chunk_rows / batch_size
+        thread_work = _SHARDED_THREAD_WORK if plan["sharded"] else _THREAD_WORK
+        useful_threads = 1 if mode == Mode.PREDICT else int(chunk_work / thread_work)
+        if plan["sharded"]:
+            useful_threads = min(useful_threads, MOST_SHARDS)
+
+        batch_weights = _NO_WEIGHTS
+        if len(rows.weights) and mode != Mode.PREDICT:
+            starts = np.arange(0, len(order), batch_size)
+            batch_weights = np.add.reduceat(rows.weights[order], starts)
+        totals = np.zeros((max(len(self._tasks), MOST_SHARDS), teamwork.SLOT))
+        data = (rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights, order, batch_weights)
+        results = (totals, np.empty((0, 1), self.dtype) if out is None else out)
+
+        is_plain = self._kind == Input.DENSE and not self.architecture.learned_gains
+        online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
+        chunks = max(1, int(_SLICE_WORK / chunk_work))
+        for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):
+            if self.cancelled is not None and self.cancelled.is_set():
+                raise CancelledError
+            threads = 1
+            if useful_threads > 1 and chunk_work * (stop - start) / chunk_rows > _THREAD_START_WORK:
+                threads = min(useful_threads, fair_share(self.n_jobs))
+                threads = self._chooser.choose(threads, in_doubt=chunk_work < _SURE_GAIN_WORK)
+            if online:
+                own = rows.x, rows.y, order, batch_weights, schedule, totals
+                self._call_online(workspace, own, start, stop)
+            else:
+                self._call(workspace, (*data, schedule, *results), start, stop, threads)
+            if mode == Mode.TRAIN:
+                batches = ceil_div(stop, batch_size) if stop == len(order) else stop // batch_size
+                self.steps = first_step + batches
+            loss, penalty = totals.sum(axis=0)[:2].tolist()
+            if not math.isfinite(loss):
+                break
+        return Losses(loss / len(order), penalty / len(order))
+
+    def _call_online(
+        self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int
+    ) -> None:
+        tables = (workspace.plan, workspace.stages, self._tasks, self._state)
+        call = (*tables, workspace.buffers(0)[0], *data, start, stop)
+        compiled_online(self._dtype_name, call)(*call)
+
+    def _call(
+        self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int, threads: int
+    ) -> None:
+        workspace.plan[0]["block_rows"] = workspace.block_rows(threads)
+        jobs = max(len(self._tasks), workspace.chunk_rows) if threads > 1 else 0
+        board = np.zeros(teamwork.FIRST_CLAIM + teamwork.SLOT * jobs, np.int64)
+        tables = (workspace.plan, workspace.stages, self._layout.columns, self._tasks, self._state)
+        calls = [
+            (*tables, *workspace.buffers(thread), *data, board, start, stop, thread, threads)
+            for thread in range(threads)
+        ]
+        run = compiled_run(self._kind, self._dtype_name, calls[0])
+        started, cpu_seconds = time.perf_counter(), 0.0
+        if threads == 1:
+            run(*calls[0])
+        else:
+            shares = [functools.partial(run, *call) for call in calls]
+            cpu_seconds = run_together(shares, abandon=lambda: board.put(teamwork.ABANDONED, 1))
+        if workspace.trains:
+            self._chooser.record(threads, stop - start, time.perf_counter() - started, cpu_seconds)
+
+
+def _slices(rows: int, batch_size: int, chunk_rows: int, chunks: int) -> Iterator[tuple[int, int]]:
+    """Stretches of about `chunks` chunks, each ending where a chunk does."""
+    chunks_in_batch = ceil_div(batch_size, chunk_rows)
+    start = done = 0
+    while start < rows:
+        done += chunks
+        batches, extra = divmod(done, chunks_in_batch)
+        stop = min(rows, batches * batch_size + extra * chunk_rows)
+        yield start, stop
+        start = stop

@@ -1,0 +1,234 @@
+"""Where each parameter lies in the kernels' flat vector, and the blocks in which it is updated.
+
+Widths are padded with zeros to whole vectors. A hidden layer's weights are kept in panels, one
+vector of units wide and every input long, so that products and updates stream through memory.
+The output layer's are kept unit by unit, so that one output costs one dot product and not a vector
+of them. Under sparse input the first layer's are kept input by input.
+"""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arrays import Array
+from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Part
+from .._kernels.embeddings import WAVE_FIELDS
+from .._kernels.host import CACHE_LINE_BYTES, TILE_ROWS, TILE_VECTORS, VECTOR_BYTES, lane_count
+from .._kernels.products import DOT_ROWS
+from .._kernels.records import COLUMN, STAGE, TASK
+from .._network.architecture import Architecture, Embedding, Parameters, level_width
+
+_VECTOR = np.dtype((np.void, VECTOR_BYTES))
+# A task's gradient should stay in the L1 or L2 cache until it is applied.
+_TASK_INPUTS = 256
+_TASK_VECTORS = 2 * TILE_VECTORS
+_WHOLE_LAYER_VECTORS = 1024  # a layer this small is not split
+_MOST_SPARSE_TASKS = 8  # each one reads through all of a chunk's entries
+
+
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return ceil_div(count, multiple) * multiple
+
+
+def odd_multiple(count: int, unit: int) -> int:
+    """Rounded up. Strides of a power of two would send every row to the same cache sets."""
+    return (ceil_div(count, unit) | 1) * unit
+
+
+def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Array:
+    spare = np.zeros(count + CACHE_LINE_BYTES // dtype.itemsize, dtype)
+    skipped = -spare.__array_interface__["data"][0] % CACHE_LINE_BYTES // dtype.itemsize
+    return spare[skipped : skipped + count]
+
+
+def _spans(count: int, most: int, multiple: int) -> list[tuple[int, int]]:
+    """(start, size) of near-equal pieces of range(count), starting on multiples."""
+    size = round_up(ceil_div(count, ceil_div(count, most)), multiple)
+    return [(start, min(size, count - start)) for start in range(0, count, size)]
+
+
+class _Place(NamedTuple):
+    """A parameter seen as (*outer, width), its last axis cut into vectors `across` apart."""
+
+    offset: int
+    outer: tuple[int, ...]
+    outer_strides: tuple[int, ...]
+    width: int
+    across: int
+    transposed: bool = False
+
+
+class Layout:
+    def __init__(self, architecture: Architecture, dtype: np.dtype[Any], sparse: bool) -> None:
+        self.architecture, self.dtype, self.sparse = architecture, dtype, sparse
+        self.lanes = lane_count(dtype)
+        self.line = CACHE_LINE_BYTES // dtype.itemsize
+        self.shapes = architecture.shapes()
+        self.size = 0
+        self.wave_offset = -1
+        self._places: dict[str, _Place] = {}
+        self._tasks: list[tuple[int, ...]] = []
+        self.task_parameters: list[str] = []  # the name of the parameter that each task updates
+        self._columns: list[tuple[int, ...]] = []
+
+        self.stages = np.full(len(architecture.widths), -1, STAGE)
+        self.stages["width"] = architecture.widths
+        self.stages["vectors"] = [self._vectors(width) for width in architecture.widths]
+        self.stages["activation"] = Activation[architecture.activation.upper()]
+        if architecture.embedding:
+            self._place_embedding(architecture.embedding)
+        for layer in range(architecture.n_layers):
+            self._place_layer(layer)
+        self.size = odd_multiple(self.size, self.line)
+        self.tasks = np.array([(*task, 1.0, 0.0, 0.0) for task in self._tasks], TASK)
+        self.tasks["penalised"] = [name.startswith("weights.") for name in self.task_parameters]
+        self.tasks["decay_scale"] = self.tasks["penalised"]
+        self.columns = np.array(self._columns, COLUMN)
+
+    def pack(self, parameters: Parameters, flat: Array) -> None:
+        for name, place in self._places.items():
+            array = parameters[name].T if place.transposed else parameters[name]
+            for packed, plain in self._pairs(place, flat, np.ascontiguousarray(array, flat.dtype)):
+                packed[...] = plain
+
+    def unpack(self, flat: Array) -> Parameters:
+        parameters = {}
+        for name, shape in self.shapes.items():
+            place = self._places[name]
+            array = np.empty(shape[::-1] if place.transposed else shape, flat.dtype)
+            for packed, plain in self._pairs(place, flat, array):
+                plain[...] = packed
+            parameters[name] = np.ascontiguousarray(array.T) if place.transposed else array
+        return parameters
+
+    def _pairs(self, place: _Place, flat: Array, array: Array) -> list[tuple[Array, Array]]:
+        """Matching views of `flat` and a C-ordered `array`: the whole vectors, and any rest."""
+        view, array = self._view(place, flat), array.reshape(*place.outer, place.width)
+        whole, rest = divmod(place.width, self.lanes)
+        pairs = [(view[..., whole, :rest], array[..., -rest:])] if rest else []
+        if whole:  # NumPy copies one opaque item far sooner than a row of eight numbers
+            head = array[..., : whole * self.lanes].view(_VECTOR)
+            pairs.append((view[..., :whole, :].view(_VECTOR)[..., 0], head))
+        return pairs
+
+    def _view(self, place: _Place, flat: Array) -> Array:
+        shape = (*place.outer, self._vectors(place.width), self.lanes)
+        strides = [stride * flat.itemsize for stride in (*place.outer_strides, place.across, 1)]
+        return np.ndarray(shape, flat.dtype, flat, place.offset * flat.itemsize, strides)
+
+    def _vectors(self, width: int) -> int:
+        return ceil_div(width, self.lanes)
+
+    def _reserve(self, count: int) -> int:
+        offset = self.size
+        self.size += round_up(count, self.line)
+        return offset
+
+    def _add_task(
+        self,
+        name: str,
+        part: Part,
+        stage: int,
+        offset: int,
+        runs: int,
+        length: int,
+        pitch: int = 0,
+        first: int = 0,
+        unit: int = 0,
+    ) -> None:
+        self._tasks.append((part, stage, offset, runs, length, pitch, first, unit))
+        self.task_parameters.append(name)
+
+    def _place_flat(self, name: str, part: Part, stage: int, first: int = 0) -> int:
+        """A parameter kept as it is and updated in one piece."""
+        count = math.prod(self.shapes[name])
+        offset = self._reserve(round_up(count, self.lanes))
+        self._places[name] = _Place(offset, (), (), count, self.lanes)
+        self._add_task(name, part, stage, offset, 1, self._vectors(count), first=first)
+        return offset
+
+    def _place_layer(self, layer: int) -> None:
+        name, stage = f"weights.{layer}", self.stages[layer + 1]
+        is_output, is_sparse = layer == self.architecture.n_layers - 1, self.sparse and layer == 0
+        if is_output or is_sparse:
+            place = self._place_by_rows(name, layer + 1, is_output, is_sparse)
+        else:
+            place = self._place_in_panels(name, layer + 1)
+        self._places[name] = place
+        stage["weights"], stage["across"] = place.offset, place.across
+        stage["down"] = place.outer_strides[0]
+        part = Part.OUTPUT_BIASES if is_output else Part.BIASES
+        stage["biases"] = self._place_flat(f"biases.{layer}", part, layer + 1)
+        if f"gains.{layer}" in self.shapes:
+            stage["gains"] = self._place_flat(f"gains.{layer}", Part.GAINS, layer + 1)
+
+    def _place_in_panels(self, name: str, stage: int) -> _Place:
+        (fan_in, fan_out), lanes = self.shapes[name], self.lanes
+        vectors, panel = self._vectors(fan_out), odd_multiple(fan_in, DOT_ROWS) * lanes
+        offset = self._reserve(vectors * panel)
+        small = fan_in * vectors <= _WHOLE_LAYER_VECTORS
+        for first, inputs in _spans(fan_in, fan_in if small else _TASK_INPUTS, TILE_ROWS):
+            for vector, runs in _spans(vectors, vectors if small else _TASK_VECTORS, TILE_VECTORS):
+                start = offset + vector * panel + first * lanes
+                self._add_task(
+                    name, Part.WEIGHTS, stage, start, runs, inputs, panel, first, vector * lanes
+                )
+        return _Place(offset, (fan_in,), (lanes,), fan_out, panel)
+
+    def _place_by_rows(self, name: str, stage: int, is_output: bool, is_sparse: bool) -> _Place:
+        height, width = self.shapes[name][::-1] if is_output else self.shapes[name]
+        vectors = self._vectors(width)
+        pitch = (vectors if is_sparse or vectors % 8 else vectors + 2) * self.lanes
+        offset = self._reserve(height * pitch)
+        pieces = ceil_div(height * vectors, _WHOLE_LAYER_VECTORS)
+        if is_sparse:
+            pieces = min(pieces, _MOST_SPARSE_TASKS)
+        part = Part.SPARSE_WEIGHTS if is_sparse else Part.OUTPUT_WEIGHTS
+        for row, runs in _spans(height, ceil_div(height, pieces), TILE_ROWS):
+            first, unit = (0, row) if is_output else (row, 0)
+            start = offset + row * pitch
+            self._add_task(name, part, stage, start, runs, vectors, pitch, first, unit)
+        return _Place(offset, (height,), (pitch,), width, self.lanes, transposed=is_output)
+
+    def _place_embedding(self, embedding: Embedding) -> None:
+        self.stages[0]["gains"] = self._place_flat("scales", Part.GAINS, 0)
+        numeric = target = embedding.numeric
+        if "wave_weights" in self.shapes:
+            self._place_waves(embedding.waves, numeric)
+            target += WAVE_OUTPUTS * numeric
+        for number, bins in enumerate(embedding.bins):
+            if bins:
+                offset = self._place_flat(f"ramps.{number}", Part.RAMPS, 0, len(self._columns))
+                self._columns.append((Part.RAMPS, numeric + number, bins, offset, target))
+                target += RAMP_OUTPUTS
+        for category, levels in enumerate(embedding.levels):
+            offset, size = -1, level_width(levels, embedding.one_hot_limit)
+            if levels > embedding.one_hot_limit:
+                name, size = f"levels.{category}", levels
+                offset = self._place_flat(name, Part.LEVELS, 0, len(self._columns))
+            self._columns.append((Part.LEVELS, 2 * numeric + category, size, offset, target))
+            target += LEVEL_OUTPUTS if offset >= 0 else size
+
+    def _place_waves(self, waves: int, numeric: int) -> None:
+        lanes, length = self.lanes, waves * WAVE_FIELDS + WAVE_OUTPUTS
+        block, wave = length * lanes, WAVE_FIELDS * lanes
+        offset = self.wave_offset = self._reserve(self._vectors(numeric) * block)
+        for name, start, outer, strides in (
+            ("wave_frequencies", 0, (waves,), (wave,)),
+            ("wave_phases", lanes, (waves,), (wave,)),
+            ("wave_weights", 2 * lanes, (waves, WAVE_OUTPUTS), (wave, lanes)),
+            ("wave_offsets", waves * wave, (WAVE_OUTPUTS,), (lanes,)),
+        ):
+            self._places[name] = _Place(offset + start, outer, strides, numeric, block)
+        for vector in range(self._vectors(numeric)):
+            start = offset + vector * block
+            self._add_task("wave_weights", Part.WAVES, 0, start, 1, length, first=vector * lanes)
+
+
+layout_for = functools.lru_cache(maxsize=64)(Layout)

@@ -1,0 +1,120 @@
+"""How many threads to use."""
+
+import functools
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import joblib
+import threadpoolctl
+
+from .thread_pool import keeping_helpers
+
+
+class _Process:
+    """What the fits running in this process must agree on."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.running = 0
+        self.blas_holders = 0
+        self.blas_limiter: Any = None
+        self.cores_before_hold = 1
+
+
+_process = _Process()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
+
+_machine_cores = functools.cache(joblib.cpu_count)  # reads the container's quota
+_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
+
+
+def _usable_cores() -> int:
+    cores = _machine_cores()
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None takes the lowest limit on BLAS and OpenMP, as set by threadpoolctl or joblib."""
+    cores = _usable_cores()
+    if n_jobs is not None:
+        return max(1, min(n_jobs, cores) if n_jobs > 0 else cores + 1 + n_jobs)
+    if _process.blas_holders:
+        return _process.cores_before_hold
+    return max(1, min([cores, *(pool.num_threads for pool in _thread_pools().lib_controllers)]))
+
+
+@contextmanager
+def sharing_cores() -> Iterator[None]:
+    """Count this thread among those that train or predict, and keep its helpers meanwhile."""
+    with _process.lock:
+        _process.running += 1
+    try:
+        with keeping_helpers():
+            yield
+    finally:
+        with _process.lock:
+            _process.running -= 1
+
+
+def fair_share(n_jobs: int | None) -> int:
+    """Threads for one of the fits that are running side by side."""
+    return max(1, min(thread_count(n_jobs), _usable_cores() // max(1, _process.running)))
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: its sums depend on its thread count, and its idle threads spin."""
+    with _process.lock:
+        if not _process.blas_holders:
+            _process.cores_before_hold = thread_count(None)
+            _process.blas_limiter = _thread_pools().limit(limits=1, user_api="blas")
+        _process.blas_holders += 1
+    try:
+        yield
+    finally:
+        with _process.lock:
+            _process.blas_holders -= 1
+            if not _process.blas_holders:
+                _process.blas_limiter.restore_original_limits()
+
+
+class ThreadChooser:
+    """Learns from a run's slices whether threads pay. The model is the same either way.
+
+    Threads that wait on each other crawl when other programs hold the cores, so those that got
+    little CPU time sit out, twice as long each time. And a small network's gain hangs on how near
+    the cores are to each other, so for it both ways are timed now and then.
+    """
+
+    _TRIAL_EVERY = 8
+
+    def __init__(self) -> None:
+        self._cores = 1
+        self._until = self._pause = 0.0
+        self._cost: dict[bool, float] = {}  # seconds for a row, with and without threads
+        self._slices = 0
+
+    def choose(self, threads: int, in_doubt: bool) -> int:
+        self._slices += 1
+        if time.monotonic() < self._until:
+            return min(threads, self._cores)
+        if not in_doubt or True not in self._cost:
+            return threads
+        threads_win = self._cost[True] < self._cost.get(False, 0.0)
+        return threads if threads_win != (self._slices % self._TRIAL_EVERY == 0) else 1
+
+    def record(self, threads: int, rows: int, seconds: float, cpu_seconds: float) -> None:
+        self._cost[threads > 1] = seconds / rows
+        if threads == 1:
+            return
+        if cpu_seconds > 0.65 * threads * seconds:
+            self._pause = 0.0
+        else:
+            self._cores = max(1, int(cpu_seconds / seconds))
+            self._until = time.monotonic() + self._pause * seconds
+            self._pause = min(32.0, 2 * self._pause + 1)

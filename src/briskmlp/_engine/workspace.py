@@ -1,0 +1,114 @@
+"""The buffers in which a chunk of rows goes forward and back, allocated once."""
+
+import numpy as np
+
+from .._arrays import Array
+from .._kernels.codes import RAMP_OUTPUTS
+from .._kernels.products import DOT_ROWS
+from .._kernels.records import PLAN
+from .layout import Layout, aligned_zeros, ceil_div, odd_multiple, round_up
+
+_L1_BYTES = 24 * 1024  # what a block may fill of that cache
+_SHARD_ROWS = 48  # the fewest that repay summing a gradient of their own
+_SHARDED_BYTES = 64 * 1024
+MOST_SHARDS = 4
+
+
+def can_shard(layout: Layout) -> bool:
+    return layout.size * layout.dtype.itemsize <= _SHARDED_BYTES
+
+
+def _shard_rows(layout: Layout, chunk_rows: int) -> int:
+    """0 if the chunk is not sharded. An even number of shards suits two threads."""
+    shards = min(MOST_SHARDS, chunk_rows // _SHARD_ROWS // 2 * 2)
+    return round_up(ceil_div(chunk_rows, shards), DOT_ROWS) if shards and can_shard(layout) else 0
+
+
+class Workspace:
+    def __init__(self, layout: Layout, chunk_rows: int, trains: bool, uses_dropout: bool) -> None:
+        self._layout = layout
+        self._size = 0
+        self._row_multiple = max(layout.line, DOT_ROWS)  # so that threads share no cache line
+        self.chunk_rows, self.trains = chunk_rows, trains
+        self._shard_rows = _shard_rows(layout, chunk_rows) if trains else 0
+        self._rows = round_up(self._shard_rows or chunk_rows, self._row_multiple)
+        self.stages = layout.stages.copy()
+        self.plan = np.zeros(1, PLAN)
+        self.plan["chunk_rows"], self.plan["sharded"] = chunk_rows, self._shard_rows > 0
+
+        architecture = layout.architecture
+        self._place_inputs(trains)
+        keeps_slopes = architecture.activation != "relu" or uses_dropout
+        for index in range(1, architecture.n_layers):
+            buffers = ["values", "errors"] if trains else ["values"]
+            if architecture.learned_gains:
+                buffers += ["slopes", "bends"]
+            elif keeps_slopes or (layout.sparse and index == 1):
+                buffers += ["slopes"]
+            self._place(index, self._stride(architecture.widths[index]), self._rows, buffers)
+        stride, outputs = odd_multiple(self._rows, layout.line), architecture.widths[-1]
+        self._place(-1, stride, outputs, ["values", "errors"])
+        self.plan["targets"] = self._reserve(stride * outputs)
+        self.plan["deltas"] = self._reserve(round_up(outputs, layout.lanes))  # one row's, adjacent
+        for name in ("weights", "losses"):
+            self.plan[name] = self._reserve(self._rows)
+        for name in ("zeros", "one"):
+            self.plan[name] = self._reserve(layout.line)
+
+        tasks, embedding = layout.tasks, architecture.embedding
+        gradient = int((tasks["runs"] * (tasks["length"] + 2)).max()) * layout.lanes
+        knots = RAMP_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
+        self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch
+        self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
+        self._buffers: list[tuple[Array, Array]] = []
+
+    def buffers(self, thread: int) -> tuple[Array, Array]:
+        """A thread's (work, scratch). The scratch is its own, and so is the work if sharded."""
+        while len(self._buffers) <= thread:
+            if self._buffers and not self._shard_rows:
+                work = self._buffers[0][0]
+            else:
+                work = aligned_zeros(self._size, self._layout.dtype)
+                work[self.plan["one"]] = 1.0
+            self._buffers.append((work, aligned_zeros(self._scratch_size, self._layout.dtype)))
+        return self._buffers[thread]
+
+    def block_rows(self, threads: int) -> int:
+        """Rows that go through the layers together."""
+        if self._shard_rows:
+            return self._shard_rows
+        layout, rows = self._layout, ceil_div(self.chunk_rows, threads)
+        if layout.size * layout.dtype.itemsize <= _L1_BYTES:
+            row_bytes = 2 * sum(layout.architecture.widths) * layout.dtype.itemsize
+            rows = min(rows, max(1, _L1_BYTES // row_bytes))
+        return round_up(rows, self._row_multiple)
+
+    def _reserve(self, count: int) -> int:
+        offset = self._size
+        self._size += odd_multiple(count, self._layout.line)
+        return offset
+
+    def _stride(self, width: int) -> int:
+        layout = self._layout
+        padded = round_up(width, max(layout.lanes, DOT_ROWS))
+        return padded + layout.line if padded % (4 * layout.line) == 0 else padded
+
+    def _place(self, index: int, stride: int, count: int, buffers: list[str]) -> None:
+        self.stages[index]["stride"] = stride
+        for name in buffers:
+            self.stages[index][name] = self._reserve(stride * count)
+
+    def _place_inputs(self, trains: bool) -> None:
+        layout, plan = self._layout, self.plan
+        width, embedding = layout.architecture.widths[0], layout.architecture.embedding
+        if embedding:  # a spare vector in each row takes the embeddings' overshoot
+            buffers = ["values", "slopes", "bends", *(["errors"] if trains else [])]
+            self._place(0, self._stride(width + 2 * layout.lanes), self._rows, buffers)
+            stride = self._stride(embedding.n_columns + layout.lanes)
+            plan["gathered"], plan["gathered_stride"] = self._reserve(stride * self._rows), stride
+            plan["numeric"], plan["wave_parameters"] = embedding.numeric, layout.wave_offset
+            plan["waves"] = embedding.waves if embedding.numeric else 0
+        elif not layout.sparse:
+            self._place(0, self._stride(width), self._rows, ["values"])
+            plan["gathered"] = self.stages[0]["values"]
+            plan["gathered_stride"] = self.stages[0]["stride"]

@@ -1,0 +1,254 @@
+"""Read CSV and its dialects, block by block.
+
+Polars reads each block. It is lenient about short rows and strict about stray quotes, so a block
+that it refuses, or whose separators do not add up, goes to Python's csv module, which knows lines.
+"""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+from ...._errors import InputError
+from ...._messages import counted
+from ...layout import SAMPLE_ROWS, Layout, find_layout
+from ...lines import read_blocks
+from ...matching import folded
+from ...non_data_rows import data_rows, holds_only_features
+from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, Job
+from ...sources import OpenFile
+from .dialect import Dialect, find_dialect
+from .row_counts import take_census
+
+_SAMPLE_BYTES = 1_000_000
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+_FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_MAY_BE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def read_delimited(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+    """Yield frames of text, in which plainly numeric columns may already be numbers."""
+    blocks = read_blocks(file, job)
+    head, lines = _first_lines(blocks)
+    separator, skipped = job.options.sep, 0
+    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', lines[0]):  # a line for Excel
+        separator, skipped = separator or declared[1], 1
+    dialect = find_dialect(lines[skipped:], separator)
+    job.note("separator", f"Separator: {dialect}.")
+    job.marks_missing_in_text, job.continental = True, dialect.separator == ";"
+    sample = list(dialect.sample_rows(lines[skipped:]))
+    if not sample and lines[skipped:]:
+        raise _cell_too_long(file.name, skipped + 1)
+    rows = [row for _, row in sample]
+    layout = find_layout(rows, job, file.name)
+    if layout.start < len(sample):
+        skipped += sample[layout.start][0]
+    else:
+        skipped += sample[-1][0] + 1 + sum(cell.count("\n") for cell in rows[-1])
+    parser = _Parser(file.name, dialect, layout, job, line=skipped + 1)
+    parser.dtypes.update(_plain_numbers(rows[layout.start :], layout, job))
+    data = head[sum(len(line.encode()) for line in lines[:skipped]) :]
+    for frame in parser.frames(itertools.chain([data], blocks)):
+        yield data_rows(frame, layout.header, job)
+
+
+def _first_lines(blocks: Iterator[bytes]) -> tuple[bytes, list[str]]:
+    """The first blocks, joined, and enough of their lines to judge the file by."""
+    taken: list[bytes] = []
+    lines: list[str] = []
+    size = 0
+    for block in blocks:
+        taken.append(block)
+        for line in io.BytesIO(block):
+            lines.append(line.decode())
+            size += len(line)
+            if len(lines) >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and len(lines) >= 8):
+                return b"".join(taken), lines
+    return b"".join(taken), lines or ["\n"]
+
+
+def _plain_numbers(rows: list[list[str]], layout: Layout, job: Job) -> dict[str, pl.DataType]:
+    """The columns that Polars can parse as it reads, which is much faster than from text."""
+    as_text = {folded(name) for name in job.keep}
+    numeric = {column.name for column in job.columns if column.kind == "numeric"}
+    columns = zip(*(row for row in rows if len(row) == layout.fields), strict=True)
+    dtypes: dict[str, pl.DataType] = {}
+    for name, column in zip(layout.names, columns, strict=False):
+        cells = {cell.lstrip(" ") for cell in column} - {""}
+        if not cells or folded(name) in as_text or (job.columns and name not in numeric):
+            continue
+        if all(map(_INTEGER.fullmatch, cells)):
+            widths = set(map(len, cells))
+            if len(widths) > 1 or widths == {1}:  # with one width, a code like 02139 may follow
+                dtypes[name] = pl.Int64()
+        elif job.options.decimal != "," and all(map(_FLOAT.fullmatch, cells)):
+            fractions = [cell for cell in cells if "." in cell]
+            if not all(map(_MAY_BE_THOUSANDS.fullmatch, fractions)):
+                dtypes[name] = pl.Float64()
+    # --keep may give a position, so it may mean any column.
+    return {} if any(name.isdecimal() for name in job.keep) else dtypes
+
+
+def _cell_too_long(source: str, line: int) -> InputError:
+    return InputError(
+        f"{source}, line {line:,}: a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} "
+        "characters. Look for a quote that is never closed."
+    )
+
+
+class _Parser:
+    """Turns blocks of lines into frames, and keeps count of the lines."""
+
+    def __init__(self, source: str, dialect: Dialect, layout: Layout, job: Job, line: int) -> None:
+        self.source, self.dialect, self.layout, self.job = source, dialect, layout, job
+        self.line = line  # the number of the next line to be read
+        self.dtypes: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
+        # With one column, a blank line is how a missing value is written.
+        self.keeps_blank_lines = layout.fields == 1 and holds_only_features(layout.names, job)
+
+    def frames(self, blocks: Iterator[bytes]) -> Iterator[pl.DataFrame]:
+        """One frame for each block. A row that a block cuts inside quotes goes with the next."""
+        rest = b""
+        for block in blocks:
+            block = rest + block if rest else block
+            frame, rest = self._read_quickly(block) or self._read_carefully(block)
+            if len(rest) > MAX_LINE_BYTES:
+                break
+            yield frame
+        if rest:
+            raise InputError(
+                f"{self.source}, line {self.line:,}: a quote opens and is never closed. "
+                'Close it, or write a quote inside a quoted cell as "".'
+            )
+
+    def _read_quickly(self, block: bytes) -> tuple[pl.DataFrame, bytes] | None:
+        """Read with Polars, or return None unless the result is certain."""
+        separator, has_quotes = self.dialect.separator, b'"' in block
+        if separator == WHITESPACE or not separator.isascii() or self.layout.fields == 1:
+            return None
+        if not block or (has_quotes and self.dialect.padded):
+            return None
+        with ThreadPoolExecutor(1) as beside:  # NumPy and Polars both release the GIL
+            counting = beside.submit(take_census, block, separator)
+            frame, census = self._polars(block), counting.result()
+        block, rest = block[: census.end], block[census.end :]
+        if rest:
+            frame = self._polars(block) if block else None
+        if frame is None or not self._is_sound(frame, block, has_quotes, census.separators):
+            return None
+        self.line += census.lines
+        if self.dialect.padded:
+            frame = frame.with_columns(
+                pl.col(pl.String).str.strip_chars_start(" ").replace("", None)
+            )
+        frame = frame[:, : len(self.layout.names)]
+        frame.columns = self.layout.names
+        return frame, rest
+
+    def _polars(self, block: bytes) -> pl.DataFrame | None:
+        def read(dtypes: list[pl.DataType]) -> pl.DataFrame | None:
+            dtypes += [pl.String()] * (self.layout.fields - len(dtypes))
+            schema = {f"column_{index}": dtype for index, dtype in enumerate(dtypes)}
+            try:
+                return pl.read_csv(
+                    block, has_header=False, separator=self.dialect.separator, schema=schema
+                )
+            except (pl.exceptions.PolarsError, OSError):
+                return None
+
+        frame = read(list(self.dtypes.values()))
+        if frame is None and any(dtype != pl.String for dtype in self.dtypes.values()):
+            frame = read([])
+            for name, cells in zip(self.layout.names, [] if frame is None else frame, strict=False):
+                if cells.cast(self.dtypes[name], strict=False).null_count() > cells.null_count():
+                    self.dtypes[name] = pl.String()  # not as plain as its first rows
+        return frame
+
+    def _is_sound(
+        self, frame: pl.DataFrame, block: bytes, has_quotes: bool, separators: int
+    ) -> bool:
+        """Whether every row had all its fields and no more, and no cell passes the limit."""
+        separator, columns = self.dialect.separator, frame.get_columns()
+        if any(extra.null_count() < frame.height for extra in columns[len(self.layout.names) :]):
+            return False
+        if _may_have_long_cell(block, has_quotes):
+            longest = frame.select(pl.col(pl.String).str.len_bytes().max())
+            if any((length.item() or 0) > MAX_CELL_CHARACTERS for length in longest):
+                return False
+        if not columns[-1].null_count():  # Polars fills a short row with nulls
+            return True
+        if has_quotes:
+            quoted = frame.select(
+                pl.col(pl.String).str.count_matches(separator, literal=True).sum()
+            )
+            separators -= sum(count.item() for count in quoted)
+        return separators == frame.height * (frame.width - 1)
+
+    def _read_carefully(self, block: bytes) -> tuple[pl.DataFrame, bytes]:
+        """Read with the csv module, and raise on the first row that is wrong."""
+        lines = io.StringIO(block.decode(), newline="\n").readlines()
+        rows: list[list[str]] = []
+        done = 0
+        for row, end in self._records(lines):
+            if len(row) > 1 or (row and row[0].strip()) or self.keeps_blank_lines:
+                rows.append(self._fitted(row, self.line + done))
+            else:
+                self.job.blank_rows += 1
+            done = end
+        self.line += done
+        columns = zip(*rows, strict=True) if rows else [()] * len(self.layout.names)
+        frame = pl.DataFrame(
+            pl.Series(name, [cell or None for cell in cells], pl.String)
+            for name, cells in zip(self.layout.names, columns, strict=True)
+        )
+        return frame, "".join(lines[done:]).encode()
+
+    def _records(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
+        """Each whole row, and the number of lines read by its end."""
+        reader, start = self.dialect.reader(lines, strict=True), 0
+        while start < len(lines):
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                if "end of data" in str(error):
+                    return
+                if "field limit" in str(error):
+                    raise _cell_too_long(self.source, self.line + start) from None
+                if reader.line_num > start + 1 or lines[start].count('"') % 2:
+                    raise InputError(
+                        f"{self.source}, line {self.line + start:,}: the quotes do not pair up. "
+                        'Close each one, and write a quote inside a quoted cell as "".'
+                    ) from None
+                # Text after a closing quote, as in `"Big" Joe`, belongs to the same cell.
+                _, row = next(self.dialect.sample_rows([lines[start]]), (0, []))
+                if not row:
+                    raise _cell_too_long(self.source, self.line + start) from None
+            start = reader.line_num
+            yield row, start
+
+    def _fitted(self, row: list[str], line: int) -> list[str]:
+        width = len(self.layout.names)
+        if len(row) == width:
+            return row
+        if not "".join(row).strip():
+            return [""] * width
+        if len(row) == self.layout.fields and not "".join(row[width:]).strip():
+            return row[:width]
+        raise InputError(
+            f"{self.source}, line {line:,}: found {counted(len(row), 'field')} where "
+            f"{'the header has' if self.layout.header else 'other rows have'} {width:,}. "
+            f"Correct the line, or give --sep if the separator is not {self.dialect}."
+        )
+
+
+def _may_have_long_cell(block: bytes, has_quotes: bool) -> bool:
+    """Without quotes, a long cell needs a long stretch with no line end."""
+    if has_quotes:
+        return len(block) > MAX_CELL_CHARACTERS
+    step = MAX_CELL_CHARACTERS // 2
+    starts = range(0, len(block) - step, step)
+    return any(block.find(b"\n", start, start + step) < 0 for start in starts)

@@ -1,0 +1,62 @@
+"""Rows that are part of a file but not of its table: blank ones, repeated headers and totals."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from .._messages import counted, quoted
+from .matching import folded
+from .options import Job
+
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|average|mean)\s*:?\s*", re.IGNORECASE)
+
+
+def holds_only_features(names: Sequence[str], job: Job) -> bool:
+    """Whether a row of empty cells is a case to predict, with every feature missing.
+
+    Where the file also has an identifier or a target, a real row would fill that in.
+    """
+    features = {folded(column.name) for column in job.columns if column.kind != "ignored"}
+    return bool(features) and all(folded(name) in features for name in names)
+
+
+def data_rows(frame: pl.DataFrame, header: Sequence[str], job: Job) -> pl.DataFrame:
+    """Drop, and count, the rows that are blank or that repeat the header."""
+    if not holds_only_features(frame.columns, job):
+        frame, dropped = _without_rows(frame, [""] * frame.width)
+        job.blank_rows += dropped
+    if len(header) > 1:
+        frame, dropped = _without_rows(frame, header)
+        job.repeated_headers += dropped
+    return frame
+
+
+def _without_rows(frame: pl.DataFrame, cells: Sequence[str]) -> tuple[pl.DataFrame, int]:
+    pairs = list(zip(frame.get_columns(), cells, strict=True))
+    if any(
+        column.dtype != pl.String and (cell or not column.null_count()) for column, cell in pairs
+    ):
+        return frame, 0
+    matching = pl.repeat(True, frame.height, eager=True)
+    for column, cell in pairs:
+        text = column.dtype == pl.String
+        matching &= column.str.strip_chars().fill_null("") == cell if text else column.is_null()
+        if not matching.any():
+            return frame, 0
+    return frame.filter(~matching), int(matching.sum())
+
+
+def note_skipped_rows(last_row: Sequence[object], rows: int, job: Job) -> None:
+    """At the end of the data, say what was dropped, and warn of a row of totals."""
+    if job.blank_rows:
+        job.note("rows", f"Skipped {counted(job.blank_rows, 'blank row')}.")
+    if job.repeated_headers:
+        job.note("rows", f"Skipped {counted(job.repeated_headers, 'repeat')} of the header.")
+    label = next((cell for cell in last_row if cell is not None), None)
+    if isinstance(label, str) and _TOTAL.fullmatch(label):
+        text = (
+            f"The last row (row {rows:,}) starts with {quoted(label)}, and was read as data. "
+            "If it sums up the others, delete it."
+        )
+        job.note("rows", text, warning=True)

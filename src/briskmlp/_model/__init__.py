@@ -1,0 +1,1 @@
+"""A fitted tabular model as plain data: its encoder, its networks and its target."""

@@ -1,0 +1,131 @@
+"""The model file's envelope: a safetensors file with a version, a checksum and a description.
+
+Every version of the format has this same envelope, so any release can tell that a file is newer.
+"""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from .._arrays import Array
+from .._atomic import replacing
+from .._errors import InputError
+
+VERSION = 1
+MOST_FILE_BYTES = 2**32
+MOST_DESCRIPTION_BYTES = 2**29
+
+Tensors = dict[str, Array]
+
+_BLANK = b"0" * 64
+_OPENING = b'{"__metadata__":{"briskmlp"'  # after the header's 8-byte length
+_STAMP = re.compile(rb'"briskmlp":\s*"version=([0-9]{1,9}) sha256=([0-9a-f]{64})"')
+_HEAD_BYTES = 4096  # the stamp opens the header
+_DTYPES = {"F32": "<f4", "F64": "<f8", "U8": "u1"}
+_OTHER_KINDS = {
+    b"\x80": "It looks like a pickle, which can run code and so is never opened here.",
+    b"\x08": "It looks like an ONNX file, which ONNX Runtime opens.",
+    b"\x1f\x8b": "It is compressed with gzip; unpack it first.",
+    b"PK": "It is a zip archive.",
+    b"version https://git-lfs": "It is a Git LFS pointer; run git lfs pull.",
+}
+
+
+def write(path: str | os.PathLike[str], description: Any, tensors: Tensors) -> None:
+    text = json.dumps(description, allow_nan=False, separators=(",", ":")).encode("ascii")
+    _check_size("its description", len(text), MOST_DESCRIPTION_BYTES)
+    stored = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    stored["description"] = np.frombuffer(text, np.uint8)
+    content = safetensors.numpy.save(
+        stored, {"briskmlp": f"version={VERSION} sha256={_BLANK.decode()}"}
+    )
+    _check_size("it", len(content), MOST_FILE_BYTES)
+    start = content.index(_BLANK)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.writelines(_with_checksum(content, start, _checksum(content, start)))
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Any, Tensors]:
+    """The description and the arrays. An InputError holds the reason alone, without the path."""
+    with Path(path).open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        stamp = _read_stamp(head)
+        _check_size("it", os.fstat(file.fileno()).st_size, MOST_FILE_BYTES)
+        content = head + file.read()
+    if _checksum(content, stamp.start(2)) != stamp[2]:
+        damage = "cut short" if _is_cut(content) else "altered or damaged"
+        raise InputError(f"it was {damage}, and fails its checksum. Copy or save it again.")
+    try:
+        tensors = {
+            name: np.frombuffer(entry["data"], _DTYPES[entry["dtype"]]).reshape(entry["shape"])
+            for name, entry in safetensors.deserialize(content)
+        }
+        text = tensors.pop("description")
+        _check_size("its description", text.nbytes, MOST_DESCRIPTION_BYTES)
+        return json.loads(text.tobytes()), tensors
+    except InputError:
+        raise
+    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
+        raise InputError(f"its contents are not laid out as a model's are ({error!r}).") from None
+
+
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether a file starts as a model file does. It may still be damaged or too new."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return _opens_like_a_model(file.read(64))
+
+
+def _opens_like_a_model(head: bytes) -> bool:
+    return head.startswith(_OPENING, 8)
+
+
+def _read_stamp(head: bytes) -> re.Match[bytes]:
+    stamp = _STAMP.search(head)
+    if stamp is None:
+        if not head:
+            raise InputError("it is empty. Copy or save it again.")
+        if _opens_like_a_model(head) or (len(head) > 8 and _OPENING.startswith(head[8:])):
+            raise InputError("it was cut short or damaged at its start. Copy or save it again.")
+        hints = [hint for magic, hint in _OTHER_KINDS.items() if head.startswith(magic)]
+        hint = hints[0] if hints and head[8:9] != b"{" else "Those are written by briskmlp.save."
+        raise InputError(f"it is not a briskmlp model file. {hint}")
+    if (version := int(stamp[1])) > VERSION:
+        raise InputError(
+            f"it has format version {version}, which is newer than this release reads "
+            f"(up to {VERSION}). Upgrade briskmlp."
+        )
+    if version < 1:
+        raise InputError("it was altered or damaged: there is no format version 0.")
+    return stamp
+
+
+def _with_checksum(content: bytes, start: int, digits: bytes) -> list[bytes | memoryview]:
+    return [content[:start], digits, memoryview(content)[start + len(digits) :]]
+
+
+def _checksum(content: bytes, start: int) -> bytes:
+    """Of every byte, with zeros in place of the checksum's own digits."""
+    digest = hashlib.sha256()
+    for piece in _with_checksum(content, start, _BLANK):
+        digest.update(piece)
+    return digest.hexdigest().encode()
+
+
+def _is_cut(content: bytes) -> bool:
+    header_end = 8 + int.from_bytes(content[:8], "little")
+    ends = re.findall(rb'"data_offsets":\[[0-9]+,([0-9]{1,18})\]', content[:header_end])
+    return len(content) < header_end + max(map(int, ends), default=0)
+
+
+def _check_size(what: str, size: int, most: int) -> None:
+    if size > most:
+        raise InputError(f"{what} takes {size:,} bytes, and the limit is {most:,}.")

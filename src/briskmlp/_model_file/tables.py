@@ -1,0 +1,159 @@
+"""A tabular model in the model file: its columns, their encoding, its networks and its target."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from .._messages import quoted
+from .._model.encoder import CYCLES, Category, Encoder, Number
+from .._model.model import Model, embedding_for
+from .._model.target import ClassTarget, RegressionTarget
+from .._network.architecture import Network
+from .._table.columns import Column
+from .container import Tensors
+from .fields import OrAbsent, OrNull, checked, require, written
+from .networks import ARCHITECTURE, prefixed, read_network
+from .values import read_labels, write_array
+
+_MOST_CODE_WIDTH = 2**20
+
+COLUMN = {
+    "name": str,
+    "kind": {"numeric", "categorical", "datetime", "ignored"},
+    "reason": str,
+    "missing": [str],
+    "not_missing": [str],
+    "decimal": {"", ".", ","},
+    "thousands": str,
+    "day_first": OrNull(bool),
+    "time_of_day": bool,
+    "boolean": bool,
+    "code_width": int,
+    "place": [int],
+}
+NUMBER = {
+    "column": str,
+    "part": {"value", *CYCLES},
+    "centre": float,
+    "scale": float,
+    "knots": [float],
+    "low": float,
+    "high": float,
+}
+CATEGORY = {"column": str, "part": {"value", "missing"}, "levels": [OrNull(str)], "pooled": int}
+ENCODER = {"columns": [COLUMN], "numbers": [NUMBER], "categories": [CATEGORY]}
+QUANTITIES = {"mean": [float], "scale": [float], "low": [float], "high": [float]}
+_MODEL = {
+    "encoder": ENCODER,
+    "networks": [ARCHITECTURE],
+    "shares": [float],
+    "classes": OrAbsent(object),
+    "quantities": OrAbsent(QUANTITIES),
+}
+
+
+def write_model(model: Model) -> tuple[Any, Tensors]:
+    record: dict[str, Any] = {
+        "encoder": model.encoder,
+        "networks": [network.architecture for network in model.networks],
+        "shares": model.shares,
+    }
+    if isinstance(model.target, ClassTarget):
+        record["classes"] = write_array(model.target.labels)
+    else:
+        record["quantities"] = model.target
+    tensors: Tensors = {}
+    for index, network in enumerate(model.networks):
+        tensors |= prefixed(f"networks/{index}", network.parameters)
+    return written(record, _MODEL), tensors
+
+
+def read_model(stored: Any, tensors: Tensors) -> Model:
+    record = checked(stored, _MODEL, "model")
+    encoder, target = _read_encoder(record["encoder"]), _read_target(record)
+    networks = []
+    for index, shape in enumerate(record["networks"]):
+        networks.append(read_network(shape, tensors, f"networks/{index}"))
+        _check_member(networks[-1], f"networks/{index}", encoder, target)
+    shares = record["shares"]
+    require(len(shares) == len(networks), "there is not one share for each network")
+    require(
+        min(shares, default=0) >= 0 and abs(sum(shares) - 1) < 1e-4,
+        "the networks' shares are negative or do not sum to 1",
+    )
+    return Model(encoder, tuple(networks), shares, target)
+
+
+def _read_encoder(record: dict[str, Any]) -> Encoder:
+    encoder = Encoder(
+        tuple(Column(**fields) for fields in record["columns"]),
+        tuple(Number(**fields) for fields in record["numbers"]),
+        tuple(Category(**fields) for fields in record["categories"]),
+    )
+    kinds = {column.name: column.kind for column in encoder.columns}
+    require(0 < len(kinds) == len(encoder.columns), "columns are absent or share a name")
+    for column in encoder.columns:
+        placed = not column.place or (len(column.place) == 2 and column.place[0] < column.place[1])
+        require(
+            placed and column.code_width <= _MOST_CODE_WIDTH,
+            f"column {quoted(column.name)} has an impossible place or code width",
+        )
+    for number in encoder.numbers:
+        _check_number(number, kinds.get(number.column))
+    for category in encoder.categories:
+        _check_category(category, kinds.get(category.column))
+    return encoder
+
+
+def _check_number(number: Number, kind: str | None) -> None:
+    name = f"the number from column {quoted(number.column)}"
+    suits = kind == "datetime" or (kind == "numeric" and number.part == "value")
+    require(suits, f"{name} has no column of its kind")
+    figures = (number.centre, number.scale, number.low, number.high, *number.knots)
+    require(all(map(math.isfinite, figures)) and number.scale > 0, f"{name} has no usable scale")
+    rising = all(a < b for a, b in itertools.pairwise(number.knots))
+    require(rising and len(number.knots) != 1, f"{name} has knots that do not rise")
+
+
+def _check_category(category: Category, kind: str | None) -> None:
+    name, levels = f"the category from column {quoted(category.column)}", category.levels
+    if category.part == "missing":
+        require(kind in ("numeric", "datetime"), f"{name} has no column of its kind")
+        require(levels == (None, "present") and not category.pooled, f"{name} has other levels")
+    else:
+        require(kind == "categorical", f"{name} has no column of its kind")
+        require(0 < len(set(levels)) == len(levels), f"{name} has no levels, or repeats one")
+        require(category.pooled <= len(levels), f"{name} pools more levels than it has")
+
+
+def _read_target(record: dict[str, Any]) -> ClassTarget | RegressionTarget:
+    require(("classes" in record) != ("quantities" in record), "it needs exactly one target")
+    if "classes" in record:
+        return ClassTarget(read_labels(record["classes"]))
+    target = RegressionTarget(**record["quantities"])
+    require(len(set(map(len, record["quantities"].values()))) == 1, "the targets' lists differ")
+    require(
+        np.isfinite(target.mean + target.scale).all()
+        and np.less_equal(target.low, target.high).all(),
+        "the targets have no usable scale or range",
+    )
+    return target
+
+
+def _check_member(
+    network: Network, name: str, encoder: Encoder, target: ClassTarget | RegressionTarget
+) -> None:
+    architecture, whole = network.architecture, embedding_for(encoder, 0, True)
+    fits = architecture.n_columns == whole.n_columns
+    if embedding := architecture.embedding:
+        fits = fits and embedding.levels == whole.levels
+        fits = fits and all(a in (0, b) for a, b in zip(embedding.bins, whole.bins, strict=True))
+    require(fits, f"{name} does not read what the encoder gives")
+    outputs = {target.output, "logistic" if isinstance(target, ClassTarget) else "exp"}
+    require(
+        architecture.widths[-1] == target.n_outputs and architecture.output in outputs,
+        f"{name} does not give what the target needs",
+    )
+    require(network.dtype == np.float32, f"{name} is not float32")

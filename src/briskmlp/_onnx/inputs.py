@@ -1,0 +1,62 @@
+"""What a tabular graph asks of its caller: one input for each column, and how to fill it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .._arrays import Array
+from .._model.encoder import number_values
+from .._table.columns import Column, unique_names
+
+_MEANINGS = {
+    "number": "The number, or NaN if it is missing.",
+    "text": "The level as text, or the empty string if it is missing.",
+    "datetime": "Seconds since 1970-01-01 00:00 UTC, or NaN if it is missing.",
+    "time": "Seconds since midnight, or NaN if it is missing.",
+    "unused": "Any text. The model reads no column, so this one only counts the rows.",
+}
+_FORMS = {"numeric": "number", "categorical": "text", "datetime": "datetime", "ignored": "unused"}
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    column: Column
+
+    @property
+    def form(self) -> str:
+        form = _FORMS[self.column.kind]
+        return "time" if form == "datetime" and self.column.time_of_day else form
+
+    @property
+    def dtype(self) -> type:
+        return object if self.form in ("text", "unused") else np.float64
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self.form]
+
+    def describe(self) -> dict[str, str]:
+        column, form = self.column.name, self.form
+        return {"name": self.name, "column": column, "form": form, "meaning": self.meaning}
+
+    def feed(self, typed: pl.DataFrame) -> Array:
+        """(rows, 1), from a frame that `conversion.typed_frame` gave."""
+        if self.form == "unused":
+            return np.full((typed.height, 1), "", object)
+        series = typed[self.column.name]
+        if self.form == "text":
+            return series.fill_null("").to_numpy()[:, None]
+        return number_values(series, "value")[:, None]
+
+
+def inputs_for(columns: Sequence[Column]) -> list[Input]:
+    """Inputs are named as their columns, but ONNX allows neither an empty name nor a NUL."""
+    used = [column for column in columns if column.kind != "ignored"] or [columns[0]]
+    usable = [column.name for column in used if column.name and "\0" not in column.name]
+    others = [column.name for column in used if not column.name or "\0" in column.name]
+    spelled = unique_names(usable + [name.replace("\0", "_") or "unnamed" for name in others])
+    names = dict(zip(usable + others, spelled, strict=True))
+    return [Input(names[column.name], column) for column in used]

@@ -1,0 +1,58 @@
+"""Looking up a category's code in the graph, under the spellings that prediction accepts."""
+
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from .._model.encoder import Category
+from .._table.columns import Column
+from .._table.levels import TEXT_MARKERS, TRUTH, as_levels
+from .graph import Graph, Value
+
+
+def level_codes(graph: Graph, text: Value, category: Category, column: Column) -> Value:
+    """int64 (rows,) from text (rows, 1)."""
+    table = _code_table(category, column)
+    return graph(
+        "LabelEncoder",
+        _trimmed(graph, text),
+        keys_strings=list(table),
+        values_int64s=list(table.values()),
+        default_int64=category.unseen_code,
+    )
+
+
+def _trimmed(graph: Graph, text: Value) -> Value:
+    # Splitting no times trims. The extra word keeps one piece a row even if every row is blank.
+    flat = np.array([-1])
+    words = graph("Concat", graph("Reshape", text, flat), np.array(["x"], object), axis=0)
+    pieces = graph("Reshape", graph("StringSplit", words, maxsplit=0), flat)
+    return graph("Slice", pieces, np.array([0]), np.array([-1]))
+
+
+def _code_table(category: Category, column: Column) -> dict[str, int]:
+    """ONNX cannot rewrite text, so likely spellings are listed with the encoder's codes."""
+    own = {level: code for level, code in category.code_of.items() if level is not None}
+    seeds = [*own, *TEXT_MARKERS, *column.missing, *(("0", "1") if column.boolean else ())]
+    others = sorted({other for seed in seeds for other in _spellings(seed, column)} - own.keys())
+    codes = category.codes(as_levels(pl.Series(others, dtype=pl.String), column))
+    table = dict(zip(others, codes.tolist(), strict=True)) | own
+    known = {text: code for text, code in table.items() if code != category.unseen_code}
+    return known | {"": category.code_of.get(None, category.unseen_code)}
+
+
+def _spellings(level: str, column: Column) -> Iterator[str]:
+    yield level
+    if level.lower() in TRUTH:
+        yield from (level.lower(), level.upper(), level.title())
+    if " " in level:
+        yield level.replace(" ", "\xa0")
+    yield unicodedata.normalize("NFD", level)
+    whole, _, fraction = level.partition(".")
+    if (whole.removeprefix("-") + fraction).isdecimal():
+        for start in {whole, whole.lstrip("0") or "0"}:
+            for decimals in range(len(fraction), max(len(fraction), 2) + 1):
+                number = f"{start}.{fraction.ljust(decimals, '0')}".removesuffix(".")
+                yield from (number, number.replace(".", column.decimal or "."))
