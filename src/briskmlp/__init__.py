@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from ._estimators.tabular.regressor import TabularRegressor
     from ._explain.gradient_check import check_gradients
     from ._explain.tracing import trace
-    from ._report.api import evaluate
+    from ._files.api import read_table
+    from ._workflow.evaluate import evaluate
 
 __all__ = [
     "DataWarning",
@@ -30,6 +31,7 @@ __all__ = [
     "check_gradients",
     "evaluate",
     "load",
+    "read_table",
     "save",
     "to_onnx",
     "trace",
@@ -44,8 +46,9 @@ _HOMES = {
     "TabularClassifier": "._estimators.tabular.classifier",
     "TabularEncoder": "._estimators.tabular.encoder",
     "TabularRegressor": "._estimators.tabular.regressor",
-    "evaluate": "._report.api",
+    "evaluate": "._workflow.evaluate",
     "load": "._estimators.persistence.files",
+    "read_table": "._files.api",
     "save": "._estimators.persistence.files",
     "to_onnx": "._estimators.persistence.export",
     "check_gradients": "._explain.gradient_check",

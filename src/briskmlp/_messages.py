@@ -1,7 +1,15 @@
 """Users' names, values and counts as they appear in messages."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
+
+# Control characters and direction overrides from a user's file must not act on the terminal.
+_ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str, keep: str = "") -> str:
+    return _ACTIVE.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
 
 
 def suggestion(name: str, names: Iterable[str]) -> str:

@@ -11,9 +11,24 @@ from contextlib import contextmanager
 from typing import Any
 
 from .._errors import DataWarning
+from .._messages import inert
 
-# Control characters and direction overrides from a user's file must not act on the terminal.
-_ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# How the estimators' messages name a setting, and the flag that gives it.
+_FLAGS = {
+    f"{name}=": f"--{flag or name.replace('_', '-')} "
+    for name, flag in {
+        "hidden_layer_sizes": "hidden",
+        "learning_rate": "",
+        "batch_size": "",
+        "epochs": "",
+        "time_limit": "",
+        "preset": "",
+        "categorical": "",
+        "numeric": "",
+        "ignore": "drop",
+    }.items()
+}
+_SETTING = re.compile(rf"(?<!with )\b({'|'.join(_FLAGS)}) ?")
 _said: set[str] = set()
 
 
@@ -25,10 +40,6 @@ def start() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-
-
-def inert(text: str, keep: str = "") -> str:
-    return _ACTIVE.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
 
 
 def show(text: str = "") -> None:
@@ -52,10 +63,14 @@ def note(text: str) -> None:
     print(inert(text), file=sys.stderr)
 
 
+def is_watching() -> bool:
+    return sys.stderr.isatty()
+
+
 @contextmanager
 def working(label: str) -> Iterator[None]:
     """A spinner while the block runs, if somebody is watching."""
-    if not sys.stderr.isatty():
+    if not is_watching():
         yield
         return
     from rich.console import Console
@@ -68,8 +83,12 @@ def working(label: str) -> Iterator[None]:
 def warn(text: str) -> None:
     if text not in _said:
         _said.add(text)
-        note(f"Warning: {text}")
+        note(f"Warning: {_in_flags(text)}")
 
 
 def error(text: str) -> None:
-    note(f"Error: {text}")
+    note(f"Error: {_in_flags(text)}")
+
+
+def _in_flags(text: str) -> str:
+    return _SETTING.sub(lambda found: _FLAGS[found[1]], text)

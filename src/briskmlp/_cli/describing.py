@@ -1,52 +1,52 @@
 """What `briskmlp inspect` says of a table."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from .._evaluation.gaps import missing_count
-from .._files import ReadOptions
-from .._messages import counted
-from . import console, inputs
+from .._files.options import ReadOptions
+from .._messages import counted, inert
+from .._table.inference import infer_schema
+from .._workflow import inputs
+from . import console
 
 _WIDEST_NAME = 48
 
 
 def describe_table(
-    source: str, reading: ReadOptions, drop: list[str], categorical: list[str], numeric: list[str]
+    source: str, reading: ReadOptions, flags: inputs.ColumnFlags
 ) -> tuple[dict[str, Any], str]:
     """As plain data, and as text."""
-    table = inputs.read(source, reading)
-    frame = table.frame
-    overrides = inputs.Overrides.of(frame.columns, drop, categorical, numeric)
+    cells = inputs.read(source, reading, console, keep=flags.as_written())
+    raw = cells.raw
+    with warnings.catch_warnings(record=True) as caught:
+        schema = infer_schema(raw, **inputs.as_parameters(flags.resolved(raw.names)))
+    inputs.warn_of_each(guesses := [str(warning.message) for warning in caught])
+    missing, forms = inputs.missing_counts(raw, schema), inputs.notes_on(schema)
     columns = [
-        {
-            "name": column.name,
-            "kind": column.kind,
-            "missing": missing_count(frame, column),
-            "reason": column.reason,
-        }
-        for column in overrides.infer(table, frame)
+        {"name": c.name, "kind": c.kind, "missing": missing[c.name], "reason": c.reason}
+        for c in schema.columns
     ]
-    notes = [note.text for note in table.notes]
-    size = f"{counted(frame.height, 'row')} and {counted(frame.width, 'column')}"
     rows = [
         (str(place), *(f"{value:,}" if isinstance(value, int) else value for value in c.values()))
         for place, c in enumerate(columns, 1)
     ]
     lines = [
-        f"{inputs.source_name(source)}: {size}.",
-        *(note.text for note in table.notes if not note.warning),
+        f"{raw.source}: {counted(raw.height, 'row')} and {counted(len(raw.names), 'column')}.",
+        *(note.text for note in cells.notes if not note.warning),
+        *forms,
         "",
         aligned([("#", "column", "kind", "missing", "reason"), *rows]),
     ]
-    return {"rows": frame.height, "columns": columns, "notes": notes}, "\n".join(lines)
+    notes = [*map(str, cells.notes), *forms, *guesses]
+    return {"rows": raw.height, "columns": columns, "notes": notes}, "\n".join(lines)
 
 
 def aligned(rows: Sequence[Sequence[Any]]) -> str:
     """Columns padded by their width on a terminal. The last is left as it is."""
-    cells = [[console.inert(str(cell)).replace("\n", r"\n") for cell in row] for row in rows]
+    cells = [[inert(str(cell)).replace("\n", r"\n") for cell in row] for row in rows]
     widths = [min(max(map(cell_len, column)), _WIDEST_NAME) for column in zip(*cells, strict=True)]
 
     def padded(cell: str, width: int) -> str:

@@ -9,8 +9,8 @@ from .._evaluation.outcomes import NETWORK, label_text
 from .._evaluation.wording import score_table
 from .._messages import counted, listing, quoted
 from .._network.architecture import Architecture
+from .._workflow.saved import open_model
 from .describing import aligned
-from .models import open_model
 
 _STATES = {
     "scored": "The scores below are this very model's.",
@@ -23,7 +23,9 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
     """As plain data, and as text."""
     saved = open_model(path)
     estimator, provenance, labels = saved.estimator, saved.provenance, saved.predictor.labels
-    networks = estimator._model.networks if saved.predictor.is_tabular else [estimator._network()]
+    networks = (
+        estimator._model.ensemble.networks if saved.predictor.is_tabular else [estimator._network()]
+    )
     shapes = [network.architecture for network in networks]
     facts = {
         "estimator": type(estimator).__name__,
@@ -36,14 +38,19 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
         "parameters": sum(shape.n_parameters for shape in shapes),
         "rows": provenance.rows,
         "state": provenance.state,
-        "columns": [{"name": c.name, "kind": c.kind, "reason": c.reason} for c in saved.columns],
+        "columns": [
+            {"name": c.name, "kind": c.kind, "reason": c.reason} for c in saved.schema.columns
+        ],
         "evaluation": provenance.evaluation,
     }
     parts = [
         "\n".join(filter(None, _summary(path, facts, shapes))),
         provenance.evaluation and _scores(provenance.evaluation),
         aligned(
-            [("column", "kind", "reason"), *((c.name, c.kind, c.reason) for c in saved.columns)]
+            [
+                ("column", "kind", "reason"),
+                *((c.name, c.kind, c.reason) for c in saved.schema.columns),
+            ]
         ),
     ]
     return facts, "\n\n".join(part for part in parts if part)

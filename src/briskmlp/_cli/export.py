@@ -5,6 +5,7 @@ from typing import Annotated
 from .._errors import InputError, import_extra
 from . import console, flags
 from .flags import option
+from .outputs import check_outputs
 
 
 def export(
@@ -36,26 +37,28 @@ def export(
         import_extra(module, "onnx", "Exporting to ONNX")
     from .._atomic import replacing
     from .._estimators.persistence.export import TOLERANCE, onnx_difference, to_onnx
-    from . import inputs
-    from .models import open_model
+    from .._workflow import inputs
+    from .._workflow.saved import open_model
 
-    inputs.check_outputs({"-o": output}, model, check)
+    check_outputs({"-o": output}, model, check)
     saved = open_model(model)
-    frame = None if check is None else inputs.read(check, reading, saved.columns).frame
+    raw = None if check is None else inputs.read(check, reading, console, saved.schema.columns).raw
     result: dict[str, object] = {"output": output}
     message = f"Wrote {output}."
     with console.working("Exporting"), replacing(output) as scratch:
         to_onnx(saved.estimator, scratch)
-        if frame is not None:
-            difference = onnx_difference(saved.estimator, scratch, saved.as_X(frame))
+        if raw is not None:
+            X = saved.schema.read(raw)
+            X = X if saved.predictor.is_tabular else saved.predictor.matrix(X)
+            difference = onnx_difference(saved.estimator, scratch, X)
             if not difference <= TOLERANCE:
                 raise InputError(
                     f"On {check}, ONNX Runtime differs from the model by {difference:.2g}, more "
                     f"than {TOLERANCE:g}. {output} was not written."
                 )
-            result |= {"rows": frame.height, "difference": difference, "tolerance": TOLERANCE}
+            result |= {"rows": raw.height, "difference": difference, "tolerance": TOLERANCE}
             message += (
-                f" On {frame.height:,} rows, ONNX Runtime matches the model: the largest "
+                f" On {raw.height:,} rows, ONNX Runtime matches the model: the largest "
                 f"difference is {difference:.2g}, and {TOLERANCE:g} is allowed."
             )
     if json:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 import typer
 
 if TYPE_CHECKING:
-    from .._files import ReadOptions
+    from .._files.options import ReadOptions
 
 
 def option(name: str, metavar: str | None, text: str, *aliases: str, **settings: Any) -> Any:
@@ -95,7 +95,7 @@ def read_options(
     day_first: bool | None,
 ) -> "ReadOptions":
     from .._errors import InputError
-    from .._files import ReadOptions
+    from .._files.options import ReadOptions
 
     markers = tuple(marker for listed in na_values or () for marker in listed.split(","))
     try:
@@ -163,14 +163,19 @@ class NetworkFlags:
         return ["--" + name.replace("_", "-") for name in named]
 
     def parameters(self) -> dict[str, Any]:
-        """The flags that were given, as parameters of MLPClassifier or MLPRegressor."""
-        named = {
-            "hidden_layer_sizes": None if self.hidden is None else hidden_widths(self.hidden),
-            "activation": self.activation,
-            "loss": self.loss,
-            "solver": self.solver,
-            "learning_rate_init": self.learning_rate,
-            "batch_size": self.batch_size,
-            "max_iter": self.epochs,
-        }
-        return {name: value for name, value in named.items() if value is not None}
+        """The flags that were given, as parameters of a tabular estimator."""
+        named = {name: value for name, value in vars(self).items() if value is not None}
+        if self.hidden is not None:
+            named["hidden_layer_sizes"] = hidden_widths(named.pop("hidden"))
+        return named
+
+
+def check_loss(loss: str | None, classifies: bool) -> None:
+    from .._errors import InputError
+
+    suited = ("log_loss",) if classifies else ("absolute_error", "huber", "poisson", "tweedie")
+    if loss not in (None, "squared_error", *suited):
+        task = "classification" if classifies else "regression"
+        raise InputError(
+            f"--loss {loss} is not for {task}. Use {', '.join(suited)} or squared_error."
+        )

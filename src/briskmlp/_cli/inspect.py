@@ -39,9 +39,12 @@ def inspect(
 
         facts, text = describe_model(source)
     else:
+        from .._workflow.inputs import ColumnFlags
         from .describing import describe_table
 
-        facts, text = describe_table(source, reading, drop or [], categorical or [], numeric or [])
+        facts, text = describe_table(
+            source, reading, ColumnFlags(drop or (), categorical or (), numeric or ())
+        )
     if json:
         console.show_json(facts)
     else:

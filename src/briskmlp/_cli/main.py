@@ -76,7 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         console.start()
         try:
             try:
-                app(args=arguments, prog_name="briskmlp")
+                app(
+                    args=arguments, prog_name="briskmlp", windows_expand_args=False
+                )  # globs are ours
             finally:
                 sys.stdout.flush()
         except SystemExit as stop:

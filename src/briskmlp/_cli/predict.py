@@ -1,9 +1,10 @@
-"""`briskmlp predict`: its flags. `predicting` does the work."""
+"""`briskmlp predict`."""
 
 from typing import Annotated
 
 from . import console, flags
 from .flags import misuse, option
+from .outputs import check_outputs
 
 
 def predict(
@@ -25,7 +26,7 @@ def predict(
         list[str] | None, option("--keep", "A,B", "Columns to copy to the output, such as an ID.")
     ] = None,
     strict: Annotated[
-        bool, option("--strict", None, "Refuse unseen levels and values far outside training.")
+        bool, option("--strict", None, "Refuse values unlike training's, not just warn.")
     ] = False,
     threads: flags.Threads = None,
     sep: flags.Sep = None,
@@ -51,17 +52,25 @@ def predict(
     if threshold is not None and not 0 <= threshold <= 1:
         misuse("--threshold", f"give a probability from 0 to 1, not {threshold:g}.")
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
-    from . import inputs, predicting, sinks
-    from .models import open_model
+    from .._files import writing
+    from .._workflow.predict import Answers, predict_file
+    from .._workflow.saved import open_model
 
     output = None if output == "-" else output
-    inputs.check_outputs({"-o": output}, model, data)
-    form = sinks.form_of(output, json)
+    check_outputs({"-o": output}, model, data)
+    form = writing.form_of(output, json)
     saved = open_model(model, threads)
-    answers = predicting.Answers.checked(saved, proba, threshold, positive)
-    with sinks.opened(output, form) as write:
-        rows = predicting.run(
-            saved, data, reading, answers, keep or [], strict, write, bool(output)
+    answers = Answers.checked(saved, proba, threshold, positive)
+    with writing.opened(output, form) as write:
+        rows = predict_file(
+            saved,
+            data,
+            reading,
+            answers,
+            keep or [],
+            strict,
+            write,
+            bool(output) and console.is_watching(),
         )
     if output:
         console.note(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {output}.")

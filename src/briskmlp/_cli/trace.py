@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from . import flags
+from . import console, flags
 from .flags import NetworkFlags, misuse, option
+from .outputs import check_outputs
 
 _BUILT_IN = ("xor", "spiral", "sine")
 
@@ -74,14 +75,14 @@ def trace(
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
 
     from .._explain.problems import BUILT_IN
-    from . import inputs, trace_run
+    from .._workflow.inputs import ColumnFlags
+    from .._workflow.trace_problem import problem_of
+    from . import trace_run
 
-    inputs.check_outputs({"-o": output}, None if target is None else data)
+    check_outputs({"-o": output}, None if target is None else data)
     if target is None:
         problem = BUILT_IN[data.lower()]()
     else:
-        table = inputs.read(data, reading)
-        names = table.frame.columns
-        overrides = inputs.Overrides.of(names, drop or [], categorical or [], numeric or [])
-        problem = trace_run.problem_of(table, data, target, task, overrides, seed)
+        columns = ColumnFlags(drop or (), categorical or (), numeric or ())
+        problem = problem_of(data, reading, target, task, columns, seed, console)
     trace_run.write_page(problem, parameters, steps, seed, output)

@@ -1,46 +1,20 @@
-"""`briskmlp train`: its flags. `training` does the work."""
+"""`briskmlp train`: its flags, and the estimator that they ask for."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from . import flags
+from .._errors import InputError
+from . import console, flags
 from .flags import NetworkFlags, misuse, option
+from .outputs import check_outputs
 
-if TYPE_CHECKING:
-    from .._files import ReadOptions
-
-
-@dataclass(frozen=True)
-class Request:
-    """What `train` was asked to do. None stands for a flag that was not given."""
-
-    data: str
-    target: str
-    output: str | None
-    report: str | None
-    task: str | None
-    drop: list[str]
-    categorical: list[str]
-    numeric: list[str]
-    weight: str | None
-    class_weight: str | None
-    positive: str | None
-    test: str | None
-    test_size: float | None
-    cv: int | None
-    group: str | None
-    time: str | None
-    refit: bool
-    preset: str | None
-    time_limit: float | None
-    seed: int
-    threads: int | None
-    stream: bool
-    scheduler: str | None
-    checkpoint: str | None
-    network: NetworkFlags
-    reading: "ReadOptions"
-    json: bool
+_RIVALS = (
+    ("--test", "--test-size"),
+    ("--test", "--cv"),
+    ("--test-size", "--cv"),
+    ("--group", "--time"),
+    ("--stream", "--scheduler"),
+)
 
 
 def train(
@@ -138,73 +112,88 @@ def train(
       briskmlp train concrete.csv --target 9 --hidden 8,4 --activation tanh --epochs 500
       briskmlp train logs/ --target clicked --stream --checkpoint run -o clicks.mlp
     """
+    network = NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs)
+    _refuse_conflicts(locals(), network.given())
+    parameters = network.parameters() | {
+        "preset": preset or ("plain" if network.given() else "default"),
+        "time_limit": time_limit,
+        "class_weight": class_weight,
+        "clip": not (time or network.given()),  # the future may lie outside the range of the past
+        "n_jobs": threads,
+        "random_state": seed,
+        "verbose": console.is_watching(),
+    }
+    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
+    parameters |= {
+        "na_values": list(reading.na_values) or None,
+        "decimal": decimal,
+        "day_first": day_first,
+    }
+    check_outputs({"-o": output, "--report": report}, data, test)
+    from .._workflow import train as workflow
+    from .._workflow.inputs import ColumnFlags
+    from .._workflow.request import Request
+    from .._workflow.scoring import Splitting
+    from . import results
+
     request = Request(
         data=data,
+        reading=reading,
         target=target,
-        output=output,
-        report=report,
         task=task,
-        drop=drop or [],
-        categorical=categorical or [],
-        numeric=numeric or [],
+        columns=ColumnFlags(drop or (), categorical or (), numeric or ()),
         weight=weight,
-        class_weight=class_weight,
-        positive=positive,
-        test=test,
-        test_size=test_size,
-        cv=cv,
         group=group,
         time=time,
-        refit=refit,
-        preset=preset,
-        time_limit=time_limit,
-        seed=seed,
-        threads=threads,
+        estimator=partial(_estimator, parameters),
+        test=test,
+        splitting=Splitting(test_size, cv, seed),
+        positive=positive,
+        refit=refit or bool(cv and output),
+        output=output,
         stream=stream,
         scheduler=scheduler,
         checkpoint=checkpoint,
-        network=NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs),
-        reading=flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first),
-        json=json,
+        threads=threads,
     )
-    _refuse_conflicts(request)
-    if stream or scheduler is not None:
-        _refuse_what_needs_memory(request)
-        from .large.training import run
-    else:
-        from .training import run
-
-    run(request)
+    scored, name, cells = workflow.train(request, console)
+    results.show(scored, name, cells, results.kept_model(scored, output), json, report)
 
 
-def _refuse_what_needs_memory(request: Request) -> None:
-    mode = "--stream" if request.stream else "--scheduler"
-    if request.stream and request.scheduler is not None:
-        misuse("--stream", "it cannot go with --scheduler. Choose one.")
-    if request.cv or request.refit:
-        flag = "--cv" if request.cv else "--refit"
-        misuse(flag, f"it cannot go with {mode}, which trains once. A small --test-size will do.")
-    if plain := request.network.given():
-        misuse(plain[0], f"it asks for one plain network, and {mode} trains a --preset.")
-    if request.data == "-" and not request.stream:
-        misuse("--scheduler", "the workers cannot read standard input. Name files that they see.")
+def _estimator(parameters: dict[str, Any], classifies: bool, **columns: Any) -> Any:
+    from .._estimators.tabular.classifier import TabularClassifier
+    from .._estimators.tabular.regressor import TabularRegressor
+
+    parameters = parameters | columns
+    flags.check_loss(parameters.get("loss"), classifies)
+    if classifies:
+        del parameters["clip"]
+        return TabularClassifier(**parameters)
+    if parameters.pop("class_weight"):
+        raise InputError("--class-weight needs classes, but this is regression. Leave it out.")
+    return TabularRegressor(**parameters)
 
 
-def _refuse_conflicts(request: Request) -> None:
-    rivals = [
-        ("test", "test_size"),
-        ("test", "cv"),
-        ("test_size", "cv"),
-        ("group", "time"),
-    ]
-    for pair in rivals:
-        if all(getattr(request, name) is not None for name in pair):
-            first, second = ("--" + name.replace("_", "-") for name in pair)
+def _refuse_conflicts(values: dict[str, Any], plain: list[str]) -> None:
+    """`values` are the verb's arguments, and `plain` the flags that ask for one plain network."""
+    given = {
+        "--" + n.replace("_", "-") for n, v in values.items() if v is not None and v is not False
+    }
+    for first, second in _RIVALS:
+        if {first, second} <= given:
             misuse(first, f"it cannot go with {second}. Choose one.")
-    if request.preset and (plain := request.network.given()):
+    if "--preset" in given and plain:
         misuse("--preset", f"it cannot go with {plain[0]}, which asks for one plain network.")
-    if request.checkpoint is not None and not request.stream and request.scheduler is None:
-        misuse("--checkpoint", "it needs --stream or --scheduler.")
-    if request.data == request.test == "-":
+    if values["data"] == values["test"] == "-":
         misuse("--test", "standard input is already taken by DATA.")
-    request.network.parameters()  # refuses a malformed --hidden before any file is read
+    mode = next((flag for flag in ("--stream", "--scheduler") if flag in given), None)
+    if mode is None and "--checkpoint" in given:
+        misuse("--checkpoint", "it needs --stream or --scheduler.")
+    if mode is None:
+        return
+    for flag in sorted(given & {"--cv", "--refit"}):
+        misuse(flag, f"it cannot go with {mode}, which trains once. A small --test-size will do.")
+    if plain:
+        misuse(plain[0], f"it asks for one plain network, and {mode} trains a --preset.")
+    if values["data"] == "-" and mode == "--scheduler":
+        misuse("--scheduler", "the workers cannot read standard input. Name files that they see.")

@@ -1,15 +1,17 @@
 """Reasons why a score may be too good: a column that gives the target away, and repeated rows."""
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
+from scipy.stats import rankdata
 
 from .._arrays import Array
 from .._messages import counted, listing, quoted
-from .._model.encoder import number_values
-from .._table.levels import as_text, canonical
+from .._table.arrays import from_numpy
+from .._table.cells import Objects, text_of
+from .._table.dataset import Dataset
+from .._table.kinds.categories import canonical
+from .._table.table import Table, bits_of
 
 _SAMPLE_ROWS = 50_000
 _FEWEST_CHANGES = 8  # expected between neighbours; with fewer, a perfect order may be luck
@@ -17,38 +19,39 @@ _SUSPECT = {True: 0.9, False: 0.97}  # for classes, and for numbers
 _SKETCH_SIZE = 512
 
 
-def strengths(typed: pl.DataFrame, truth: Array, classifies: bool) -> dict[str, float]:
+def strengths(table: Table, truth: Array, classifies: bool) -> dict[str, float]:
     """For each column, the share of the target's variation that it explains alone.
 
     Sort the rows by the column. If it decides the target, neighbours have nearly the same target;
     if it says nothing, they differ as any two rows do. (This is the idea of Chatterjee's ξ.)
     """
     rows = np.random.default_rng(0).permutation(len(truth))[:_SAMPLE_ROWS]  # ties in random order
-    y = truth[rows] if classifies else pl.Series(truth[rows]).rank().to_numpy() / len(rows)
+    y = truth[rows] if classifies else rankdata(truth[rows]) / len(rows)
     shares = np.unique(y, return_counts=True)[1] / len(y)
     unlike = 1 - shares @ shares
     if unlike * len(y) < _FEWEST_CHANGES:
-        return dict.fromkeys(typed.columns, 0.0)
+        return dict.fromkeys(table.columns, 0.0)
     expected = unlike if classifies else 2 * y.var()
     found = {}
-    for series in typed[rows]:
-        keys = _bits(series) if series.dtype == pl.String else number_values(series, "value")
+    for name, values in table.take(rows).columns.items():
+        has_levels = isinstance(values, Objects)
+        keys = bits_of(values) if has_levels else values
         order = np.argsort(keys, kind="stable")
         steps = np.diff(y[order])
         changes = steps != 0 if classifies else steps**2
-        if series.dtype == pl.String:  # levels have no order, so only rows of one level compare
+        if has_levels:  # levels have no order, so only rows of one level compare
             changes = changes[np.diff(keys[order]) == 0]
         # Even a perfect order of numbers changes once from each class to the next.
-        free = len(shares) - 1 if classifies and series.dtype != pl.String else 0
+        free = len(shares) - 1 if classifies and not has_levels else 0
         pairs = len(changes) - free
         enough = 2 * pairs >= len(y)
-        found[series.name] = 1 - (changes.sum() - free) / (pairs * expected) if enough else 0.0
+        found[name] = 1 - (changes.sum() - free) / (pairs * expected) if enough else 0.0
     return found
 
 
-def leak_warnings(typed: pl.DataFrame, truth: Array, classifies: bool) -> list[str]:
+def leak_warnings(table: Table, truth: Array, classifies: bool) -> list[str]:
     """Give it training rows only."""
-    found = strengths(typed, truth, classifies)
+    found = strengths(table, truth, classifies)
     suspects = [name for name, strength in found.items() if strength >= _SUSPECT[classifies]]
     if not suspects:
         return []
@@ -63,23 +66,19 @@ def leak_warnings(typed: pl.DataFrame, truth: Array, classifies: bool) -> list[s
     ]
 
 
-def row_hashes(typed: pl.DataFrame, y: Array, classifies: bool) -> Array:
-    """uint64 (rows,), the same on every machine and for every version of Polars."""
-    target = pl.Series(y.tolist() if y.dtype == object else y, strict=False)
-    hashes = _bits(as_text(target) if classifies else target)
-    for series in typed:
-        hashes = (hashes ^ _bits(series)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
+def row_hashes(data: Dataset, classifies: bool) -> Array:
+    """uint64 (rows,), of the features and the target. Model files hold some, so they never change."""
+    if not classifies:
+        return data.table.row_hashes(bits_of(data.y))
+    labels = from_numpy(data.y).objects()
+    levels = [canonical(text_of(label) or "") for label in labels.values]
+    return data.table.row_hashes(bits_of(Objects(levels, labels.codes)))
 
 
-def _bits(series: pl.Series) -> Array:
-    if series.dtype != pl.String:
-        return np.nan_to_num(number_values(series, "value") + 0.0, nan=np.inf).view(np.uint64)
-    text = series.fill_null("")
-    levels = text.unique().to_list()
-    sums = [zlib.crc32(canonical(level).encode()) for level in levels]
-    return text.replace_strict(levels, sums, return_dtype=pl.UInt64).to_numpy()
+def telling_hashes(test_hashes: Array, parts: Sequence[Array]) -> Array:
+    """Of training rows' hashes, those that a test row shares and those for the sketch."""
+    hashes = np.unique(np.concatenate(parts))
+    return hashes[np.isin(hashes, test_hashes) | (np.arange(len(hashes)) < 8 * _SKETCH_SIZE)]
 
 
 def duplicate_warnings(repeated: int, rows: int) -> list[str]:

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from .._arrays import Array
-from .._model.encoder import Encoder, number_values
+from .._model.encoder import Encoder
 from .._model.one_hot import flatten
 from .._model.target import RegressionTarget
+from .._table.table import Table
 from .metrics import row_losses
 from .outcomes import CONSTANT, LINEAR
 
@@ -40,14 +40,14 @@ class Baselines:
     classifies: bool
     rows: int  # that the linear one was fitted on: a sample, if the table is very large
 
-    def predict(self, encoder: Encoder, typed: pl.DataFrame) -> dict[str, Array]:
+    def predict(self, encoder: Encoder, table: Table) -> dict[str, Array]:
         """Probabilities (rows, classes), or values (rows,), by baseline."""
         step = max(1, _PIECE_NUMBERS // max(len(self.weights), 1))
-        pieces = (typed.slice(start, step) for start in range(0, typed.height, step))
+        pieces = (table.take(slice(start, start + step)) for start in range(0, table.height, step))
         z = self.biases + np.concatenate(
             [_features(encoder, x, self.tamed, self.max_levels) @ self.weights for x in pieces]
         )
-        constant = np.tile(self.constant, (typed.height, 1))
+        constant = np.tile(self.constant, (table.height, 1))
         if self.classifies:
             return {CONSTANT: constant, LINEAR: softmax(z, axis=1)}
         return {CONSTANT: constant[:, 0], LINEAR: z[:, 0]}
@@ -81,7 +81,7 @@ _MakeForm = Callable[[bool, int], _Form]  # (tamed, how many of the first rows)
 
 def fit_baselines(
     encoder: Encoder,
-    typed: pl.DataFrame,
+    table: Table,
     truth: Array,
     n_classes: int | None,
     weights: Array | None = None,
@@ -95,11 +95,15 @@ def fit_baselines(
     if n_classes is None:
         constant = np.array([(weights / weights.sum()) @ truth])
     else:
-        constant = np.bincount(truth, weights, n_classes) / weights.sum()
+        totals = np.bincount(truth, weights, n_classes)
+        totals[totals == 0] = weights.mean() / 2  # a class with no chance would sink any score
+        constant = totals / totals.sum()
     levels = _most_levels(encoder)
-    width = _features(encoder, typed.head(1), True, levels).shape[1]
+    width = _features(encoder, table.take(slice(1)), True, levels).shape[1]
     count = max(2000, _MOST_NUMBERS // max(width * max((n_classes or 0) // 10, 1), 1))
-    rows = np.random.default_rng(0).permutation(len(truth))[:count]
+    rows = np.random.default_rng(0).permutation(len(truth))
+    firsts = rows[np.unique(truth[rows], return_index=True)[1]] if n_classes else rows[:0]
+    rows = np.append(rows[:count], np.setdiff1d(firsts, rows[:count]))  # every class, however rare
     if class_weights is not None:
         weights = weights * class_weights[truth]
         rows = rows[weights[rows] > 0]
@@ -110,7 +114,7 @@ def fit_baselines(
         return Baselines(constant, flat, biases, True, levels, n_classes is not None, len(truth))
 
     def form(tamed: bool, count: int) -> _Form:
-        x = _features(encoder, typed[rows[:count]], tamed, levels)
+        x = _features(encoder, table.take(rows[:count]), tamed, levels)
         return _Form(x, *_standardise(x, len(encoder.numbers)))
 
     # Threads only slow small products down, and they would change the result in its last digits.
@@ -129,11 +133,10 @@ def _most_levels(encoder: Encoder) -> int:
     return next((n for n in limits if np.minimum(sizes, n).sum() <= _MOST_INDICATORS), 8)
 
 
-def _features(encoder: Encoder, typed: pl.DataFrame, tamed: bool, max_levels: int) -> Array:
-    x = flatten(encoder, typed, max_levels).astype(np.float64)
+def _features(encoder: Encoder, table: Table, tamed: bool, max_levels: int) -> Array:
+    x = flatten(encoder, table, max_levels).astype(np.float64)
     if not tamed:  # or else a network would beat this baseline on data that is exactly linear
-        for index, number in enumerate(encoder.numbers):
-            x[:, index] = number.standardise(number_values(typed[number.column], number.part))
+        x[:, : len(encoder.numbers)] = encoder.standardised(table).T
     return x
 
 
@@ -189,7 +192,7 @@ def _logistic(
 def _fit_logistic(
     x: Array, y: Array, weights: Array, penalty: float, n_classes: int
 ) -> tuple[Array, Array]:
-    """Softmax weights for all classes. One that these rows lack gets almost no chance."""
+    """Softmax weights for all classes. One that these rows lack is as likely as half a row."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # separable classes never converge
         warnings.filterwarnings("ignore", "The number of unique classes")
@@ -198,4 +201,7 @@ def _fit_logistic(
     biases[fitted.classes_] = 0.0
     scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second
     slopes[:, scored], biases[scored] = fitted.coef_.T, fitted.intercept_
+    if len(fitted.classes_) < n_classes:
+        usual = logsumexp(x.mean(axis=0) @ slopes + biases)
+        biases[np.setdiff1d(np.arange(n_classes), fitted.classes_)] = usual + np.log(0.5 / len(y))
     return slopes, biases

@@ -65,7 +65,7 @@ def class_views(outcomes: Outcomes) -> ClassViews:
     if len(names) == 2:
         is_hit, claimed = truth == outcomes.positive, chances[:, outcomes.positive]
         prevalence = float(shares @ is_hit)
-        contests = [
+        rankings = [
             (name, is_hit, outcomes.predicted[name][:, outcomes.positive], name == LINEAR)
             for name in (NETWORK, LINEAR)
             if name in outcomes.predicted
@@ -75,11 +75,11 @@ def class_views(outcomes: Outcomes) -> ClassViews:
     else:
         is_hit, claimed = chances.argmax(axis=1) == truth, chances.max(axis=1)
         leading = commonest(truth, len(names), MOST_LINES)
-        contests = [(names[k], truth == k, chances[:, k], False) for k in leading]
+        rankings = [(names[k], truth == k, chances[:, k], False) for k in leading]
         levels = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-    contests = [contest for contest in contests if 0 < contest[1].sum() < len(truth)]
+    rankings = [ranking for ranking in rankings if 0 < ranking[1].sum() < len(truth)]
     roc, precision_recall = [], []
-    for name, actual, scores, is_baseline in contests:
+    for name, actual, scores, is_baseline in rankings:
         false_alarms, found, _ = roc_curve(actual, scores, sample_weight=shares)
         roc.append(Line(name, *_thinned(false_alarms, found), is_baseline))
         right, found, _ = precision_recall_curve(actual, scores, sample_weight=shares)

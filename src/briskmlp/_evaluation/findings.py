@@ -1,15 +1,12 @@
 """Everything that a report shows, computed from a finished evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from .._table.columns import Column
-from .contest import Contest
+from .cross_validation import HeldOutRun
 from .curves import ClassViews, ValueViews, class_views, value_views
-from .gaps import missing_count
-from .importance import Reliance, reliance
+from .importance import Inspection, inspect_model
 from .result import Evaluation
 
 
@@ -19,7 +16,8 @@ class Subject:
 
     target: str
     source: str  # the data's name; may be empty
-    frame: pl.DataFrame
+    rows: int
+    missing: Mapping[str, int]  # by column, in those rows
     notes: Sequence[str] = ()  # on how the file was read
     kept_model: str = ""  # a sentence on what was saved
 
@@ -29,20 +27,20 @@ class Findings:
     subject: Subject
     evaluation: Evaluation
     views: ClassViews | ValueViews
-    reliance: Reliance
+    inspection: Inspection
     columns: list[tuple[Column, int | None]]  # each with its number of missing values
     estimator: object  # the scored one, for its learning curves
     weighted: bool
 
 
-def findings_of(evaluation: Evaluation, contest: Contest, subject: Subject) -> Findings:
-    outcomes = contest.outcomes
+def findings_of(evaluation: Evaluation, run: HeldOutRun, subject: Subject) -> Findings:
+    outcomes = run.outcomes
     return Findings(
         subject,
         evaluation,
         value_views(outcomes) if outcomes.labels is None else class_views(outcomes),
-        reliance(contest),
-        [(column, missing_count(subject.frame, column)) for column in contest.columns],
-        contest.predictor.estimator,
+        inspect_model(run),
+        [(column, subject.missing.get(column.name)) for column in run.schema.columns],
+        run.predictor.estimator,
         outcomes.weights is not None,
     )

@@ -2,7 +2,7 @@
 
 Each metric comes with every row's influence on it (the delta method; for AUC, DeLong's). The
 influences, summed within independent units, give its standard error. The difference of two
-contestants' influences gives that of their gap. Nothing is resampled.
+models' influences gives that of their gap. Nothing is resampled.
 """
 
 import math
@@ -16,7 +16,8 @@ from .outcomes import CONSTANT, Outcomes
 
 _LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss
 _SHARES = ("accuracy", "balanced_accuracy", "roc_auc")
-_ROUNDING = 1e-6  # a gap this small, relative to the scores, is no gap
+# A smaller gap is of no use to anyone, however sure: a share of the rival's loss, or points of AUC.
+_LEAST_GAIN = {"loss": 0.01, "share": 0.002}
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,13 @@ class Estimate:
         return Estimate(self.value * factor, self.influence * factor)
 
 
-def estimates(outcomes: Outcomes, contestant: str) -> dict[str, Estimate]:
-    truth, predicted, shares = outcomes.truth, outcomes.predicted[contestant], outcomes.shares
+def estimates(outcomes: Outcomes, model: str) -> dict[str, Estimate]:
+    truth, predicted, shares = outcomes.truth, outcomes.predicted[model], outcomes.shares
     if outcomes.labels is None:
         return _regression(truth, predicted, shares)
     right = predicted.argmax(axis=1) == truth
     # A constant ranks nothing, though it may differ a little from fold to fold.
-    ranking = np.zeros_like(predicted) if contestant == CONSTANT else predicted
+    ranking = np.zeros_like(predicted) if model == CONSTANT else predicted
     found = {
         "accuracy": _mean(right, shares),
         "log_loss": _mean(row_losses(truth, predicted), shares),
@@ -155,9 +156,10 @@ def _wilson(share: float, trials: float, t: float) -> tuple[float, float]:
 
 
 def compare(metric: str, own: Estimate, rival: Estimate, outcomes: Outcomes) -> str:
-    """ "better" or "worse" if the 95% interval of the gap leaves out 0, and else "unclear"."""
+    """ "better" or "worse" if the gap matters and its 95% interval leaves out 0, else "unclear"."""
     error, t = _standard_error(own.influence - rival.influence, outcomes.units)
     gain = own.value - rival.value if metric in _SHARES else rival.value - own.value
-    if not abs(gain) > t * error + _ROUNDING * abs(rival.value):
+    least = _LEAST_GAIN["share"] if metric in _SHARES else _LEAST_GAIN["loss"] * abs(rival.value)
+    if not abs(gain) > max(t * error, least, 0.001 * (metric == "log_loss")):
         return "unclear"
     return "better" if gain > 0 else "worse"

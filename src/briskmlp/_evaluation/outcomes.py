@@ -1,4 +1,4 @@
-"""What was true of the held-out rows, and what each contestant predicted for them."""
+"""What was true of the held-out rows, and what each model predicted for them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import listing, quoted
-from .._table.levels import canonical
+from .._table.kinds.categories import canonical
 
 NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
 
@@ -18,7 +18,7 @@ NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
 class Outcomes:
     #: (rows,): positions in `labels`, or the values of a regression.
     truth: Array
-    #: By contestant: probabilities (rows, labels), or values (rows,). Baselines may be absent.
+    #: For the network and each baseline: probabilities (rows, labels), or values (rows,). Baselines may be absent.
     predicted: dict[str, Array]
     #: None for regression.
     labels: Sequence[Any] | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted
-from .dataset import Dataset, numbered
+from .._table.dataset import Dataset, numbered
 
 TEST_SIZE = 0.2
 

@@ -16,8 +16,8 @@ METRIC_NAMES = {
 }
 
 
-def contestant_name(contestant: str, task: str) -> str:
-    return "logistic" if contestant == LINEAR and task == "classification" else contestant
+def model_name(model: str, task: str) -> str:
+    return "logistic" if model == LINEAR and task == "classification" else model
 
 
 def figure(value: float) -> str:
@@ -47,13 +47,13 @@ def score_table(
     values: Mapping[str, Mapping[str, float]],
     intervals: Mapping[str, Mapping[str, tuple[float, float]]],
 ) -> str:
-    """A row for each contestant. Each score has its 95% interval beneath it."""
+    """A row for each model. Each score has its 95% interval beneath it."""
     metrics = list(values[NETWORK])
     rows = [["", *(METRIC_NAMES[metric] for metric in metrics)]]
-    for contestant in (name for name in (NETWORK, LINEAR, CONSTANT) if name in values):
-        name = contestant_name(contestant, task) + ("" if contestant == NETWORK else " baseline")
-        rows.append([name, *(metric_text(m, values[contestant][m]) for m in metrics)])
-        ranges = [interval_text(metric, *intervals[contestant][metric]) for metric in metrics]
+    for model in (name for name in (NETWORK, LINEAR, CONSTANT) if name in values):
+        name = model_name(model, task) + ("" if model == NETWORK else " baseline")
+        rows.append([name, *(metric_text(m, values[model][m]) for m in metrics)])
+        ranges = [interval_text(metric, *intervals[model][metric]) for metric in metrics]
         if any(ranges):
             rows.append(["  95% interval", *(text and f"  {text}" for text in ranges)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -65,7 +65,7 @@ def verdict(
 ) -> str:
     if CONSTANT not in comparison:
         return "There are too few rows to fit a baseline to compare with."
-    name, linear = METRIC_NAMES[metric], f"the {contestant_name(LINEAR, task)} baseline"
+    name, linear = METRIC_NAMES[metric], f"the {model_name(LINEAR, task)} baseline"
 
     def against(rival: str) -> str:
         own, other = (metric_text(metric, values[side][metric]) for side in (NETWORK, rival))
@@ -74,7 +74,7 @@ def verdict(
     def falls_short(rival: str) -> str:
         if comparison[rival] == "worse":
             return f"it is clearly worse ({against(rival)})"
-        return f"the gap ({against(rival)}) could be chance"
+        return f"the gap ({against(rival)}) could be chance, or is too small to matter"
 
     if comparison[CONSTANT] != "better":
         return (

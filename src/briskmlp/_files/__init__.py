@@ -1,11 +1,4 @@
-"""Read tables from files: CSV and its dialects, Parquet, Excel, ARFF and JSON Lines.
+"""Tables in files. `sources` finds and opens them, and each of `formats` yields frames of cells.
 
-`sources` finds and opens files, one module for each format turns them into frames of cells, and
-`values` gives the cells their types.
+No reader decides what a column means: that is the schema's job.
 """
-
-from .options import Note, ReadOptions
-from .reading import Table, read_batches, read_table
-from .sources import list_files
-
-__all__ = ["Note", "ReadOptions", "Table", "list_files", "read_batches", "read_table"]

@@ -2,15 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .._errors import InputError
 from .._messages import counted, listing, quoted
-from .._table.columns import default_names, unique_names
-from .._table.levels import VALUE_MARKERS
+from .._table.columns import VALUE_MARKERS, default_names, unique_names
 from .._table.recognition import looks_like_value
-from .formats.delimited.dialect import usual_length
 from .matching import folded, names_by_position
 from .options import Job, check_width
 
@@ -95,6 +94,12 @@ class _Sample:
         row = self.rows[index]
         sparse = 2 * sum(map(bool, row)) <= self.breadth and bool(row[0] or self.breadth > 2)
         return sparse or (len(row) != self.length and row[0].startswith(("#", "```")))
+
+
+def usual_length(rows: Iterable[list[str]]) -> int:
+    """The commonest number of fields; the greatest, if several are as common."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda length: (counts[length], length), default=0)
 
 
 def _extent(row: Row) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from .._errors import InputError
 from .._table.columns import Column
-from .._table.frames import MAX_COLUMNS
+from .._table.containers import MAX_COLUMNS
 
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32_000_000

@@ -1,19 +1,13 @@
-"""Read a source as untyped pieces, whose types are settled later, on a sample of all of them.
-
-Unlike `read_batches`, this lets no piece decide for the rest, so it suits training: a column may
-be empty, or look like numbers, at the start only.
-"""
+"""Read a source as pieces of cells, which can wait on a disk or lie on a cluster's workers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from .._table.columns import Column
 from .non_data_rows import note_skipped_rows
 from .options import Job, ReadOptions
-from .reading import Source, Table, file_cells, name_of, require_same_columns, table_of
-from .values import Typist
+from .reading import FileCells, Source, cells_of, file_cells, name_of, require_same_columns
 
 PIECE_BYTES = 12_000_000
 
@@ -24,37 +18,28 @@ class Piece:
 
     cells: pl.DataFrame
     path: str
-    rows_before: int  # in its file
     job: Job  # it counts only this piece's blank rows and repeated headers
 
-    def column(self, name: str) -> pl.Series:
-        """Empty if these rows lack it, as some of JSON Lines may."""
-        if name in self.cells:
-            return self.cells[name]
-        return pl.Series(name, [None] * self.cells.height, pl.String)
-
-    def typed(self, columns: Sequence[Column]) -> pl.DataFrame:
-        """Those of `columns` that are not ignored, as a model that was trained on them reads."""
-        used = tuple(column for column in columns if column.kind != "ignored")
-        job = replace(self.job, columns=used, notes=[])
-        typist = Typist(job, name_of(self.path), whole=False, rows_done=self.rows_before)
-        return typist.typed(pl.DataFrame([self.column(column.name) for column in used]))
+    @property
+    def nbytes(self) -> int:
+        return int(self.cells.estimated_size())
 
 
-def read_pieces(path: str, source: Source, options: ReadOptions) -> Iterator[tuple[Piece, float]]:
+def read_pieces(
+    path: str, source: Source, options: ReadOptions, keep: tuple[str, ...]
+) -> Iterator[tuple[Piece, float]]:
     """The pieces of one of `list_files(source)`, each with the share of the file read so far."""
-    job, rows = Job(options, (), (), PIECE_BYTES), 0
+    job = Job(options, (), keep, PIECE_BYTES)
     for cells, share in file_cells(path, source, job):
-        yield Piece(cells, path, rows, replace(job, notes=list(job.notes))), share
+        yield Piece(cells, path, replace(job, notes=list(job.notes))), share
         job.blank_rows = job.repeated_headers = 0
-        rows += cells.height
 
 
 @dataclass(frozen=True)
 class Outline:
     """The size and the form of some pieces. Those of neighbours add up."""
 
-    rows: int
+    heights: list[int]
     size: int  # bytes in memory
     names: list[str]
     first_path: str
@@ -62,11 +47,10 @@ class Outline:
     job: Job
 
     @classmethod
-    def of(cls, piece: Piece) -> "Outline":
+    def of(cls, position: int, piece: Piece) -> "Outline":
         cells = piece.cells
         last_row = cells.row(-1) if cells.height else ()
-        size = int(cells.estimated_size())
-        return cls(cells.height, size, cells.columns, piece.path, last_row, piece.job)
+        return cls([cells.height], piece.nbytes, cells.columns, piece.path, last_row, piece.job)
 
     @classmethod
     def merged(cls, outlines: Sequence["Outline"]) -> "Outline":
@@ -83,7 +67,7 @@ class Outline:
         for other in () if job.columns_vary else outlines:
             require_same_columns(other.first_path, other.names, first.first_path, first.names)
         return cls(
-            sum(outline.rows for outline in outlines),
+            [height for outline in outlines for height in outline.heights],
             sum(outline.size for outline in outlines),
             list(dict.fromkeys(name for outline in outlines for name in outline.names)),
             first.first_path,
@@ -91,8 +75,8 @@ class Outline:
             job,
         )
 
-    def table(self, sample: pl.DataFrame, source: Source) -> Table:
-        """A sample of the cells, typed as `read_table` would type them all."""
+    def with_sample(self, sample: pl.DataFrame, source: Source) -> FileCells:
+        """A sample of the cells, with the notes that reading them all would give."""
         job = replace(self.job, notes=list(self.job.notes))
-        note_skipped_rows(self.last_row, self.rows, job)
-        return table_of(sample, job, name_of(source))
+        note_skipped_rows(self.last_row, sum(self.heights), job)
+        return cells_of(sample, job, name_of(source))

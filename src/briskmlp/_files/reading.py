@@ -1,158 +1,111 @@
-"""Read a source whole, or in batches."""
+"""Read a source's cells whole, or in batches."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 
 from .._errors import InputError
 from .._messages import counted, listing
-from .._table.columns import Column, find_column
-from .._table.conversion import require_columns
-from .._table.levels import as_text
-from .._table.sampling import stacked
-from .formats.arff import read_arff
-from .formats.delimited.reader import read_delimited
-from .formats.excel import read_excel
-from .formats.jsonl import read_jsonl
-from .formats.parquet import read_parquet
+from .._table.cells import RawTable
+from .._table.columns import Column
+from .._table.containers import polars_table
+from .formats import READERS
+from .hints import file_hints
 from .matching import match_names
 from .non_data_rows import note_skipped_rows
 from .options import Job, Note, ReadOptions
+from .sampling import stacked
 from .sources import STDIN, format_of, list_files, open_file
-from .values import Typist
 
 Source = str | os.PathLike[str]
 
 BATCH_BYTES = 16_000_000
-_READERS = {
-    "delimited": read_delimited,
-    "parquet": read_parquet,
-    "excel": read_excel,
-    "arff": read_arff,
-    "jsonl": read_jsonl,
-}
 
 
 @dataclass(frozen=True)
-class Table:
-    """The rows of a source, or one batch of them."""
+class FileCells:
+    """The cells of a source, or one batch of them: text, or the format's own types."""
 
-    #: Every column, in the file's order. Numbers and dates are typed, and missing values are null.
-    frame: pl.DataFrame
-    #: The columns asked for with `keep`, as the file has them, for the same rows.
-    kept: pl.DataFrame
+    frame: pl.DataFrame  # as the file has it
+    raw: RawTable  # the same, under a model's names for its columns if one was given
     #: The decisions that were made. A batch has only those that are new.
     notes: tuple[Note, ...]
     #: The share of the source's bytes that has been read, from 0 to 1; None for a pipe.
-    progress: float | None
-    #: How each column is spelled in the file. See `with_spelling`.
-    spellings: Mapping[str, Column]
-
-    def with_spelling(self, columns: Sequence[Column]) -> tuple[Column, ...]:
-        """Add to `columns`, inferred from any rows of `frame`, what only the file could tell.
-
-        That is the markers of missing values, the decimal mark, the order of day and month and
-        each column's place. Store the result in the model, and prediction needs no flags.
-        """
-        places = {name: (index, self.frame.width) for index, name in enumerate(self.frame.columns)}
-        return tuple(
-            _spelled(column, self.spellings[column.name], places[column.name])
-            if column.name in places
-            else column
-            for column in columns
-        )
+    progress: float | None = 1.0
+    #: A column may have another type in the next batch, as in JSON Lines.
+    types_vary: bool = False
 
 
-def _spelled(column: Column, spelling: Column, place: tuple[int, int]) -> Column:
-    day_first = column.day_first if spelling.day_first is None else spelling.day_first
-    if column.kind == "categorical" and spelling.kind == "datetime":
-        day_first = bool(day_first)  # tells prediction that the levels are dates
-    return replace(
-        column,
-        reason=spelling.reason
-        if spelling.reason.startswith(column.reason + ";")
-        else column.reason,
-        missing=tuple(dict.fromkeys(column.missing + spelling.missing)),
-        decimal=spelling.decimal or column.decimal,
-        thousands=spelling.thousands or column.thousands,
-        day_first=day_first,
-        place=place,
-    )
-
-
-def read_table(
+def read_cells(
     source: Source,
     options: ReadOptions | None = None,
-    columns: Sequence[Column] | None = None,
-    *,
+    columns: Sequence[Column] = (),
     keep: Sequence[str] = (),
-) -> Table:
+) -> FileCells:
     """Read a file, a folder, a glob or standard input ("-") into memory.
 
-    `columns` are a trained model's. Those that it uses must be present, and are read as in
-    training, with nothing inferred. Other columns, such as the target, are inferred.
-    `keep` names columns (or gives 1-based positions) to have verbatim as well, in `Table.kept`.
-
-    Raises InputError for anything that cannot be read, and if there are no rows.
+    `columns` are a trained model's, by which the header is found. The text of the columns in
+    `keep` (names or 1-based positions) is not parsed on the way, however plain its numbers.
     """
-    job = Job(options or ReadOptions(), tuple(columns or ()), tuple(keep), BATCH_BYTES)
-    name = name_of(source)
-    cells = stacked([frame for frame, _ in _cell_frames(source, job)], name)
-    note_skipped_rows(cells.row(-1) if cells.height else (), cells.height, job)
-    return table_of(cells, job, name)
+    job = Job(options or ReadOptions(), tuple(columns), tuple(keep), BATCH_BYTES)
+    frame = stacked([frame for frame, _ in _cell_frames(source, job)], name_of(source))
+    note_skipped_rows(frame.row(-1) if frame.height else (), frame.height, job)
+    return cells_of(frame, job, name_of(source))
 
 
-def table_of(cells: pl.DataFrame, job: Job, name: str) -> Table:
-    """Type the cells of a whole source, or cells that stand for the whole."""
-    if cells.is_empty():
+def cells_of(frame: pl.DataFrame, job: Job, name: str) -> FileCells:
+    """From all rows of a source, or rows that stand for all."""
+    if frame.is_empty():
         raise InputError(f"{name} has no rows of data. If its one row is data, pass --no-header.")
-    if debris := [c for c in job.unnamed if c in cells and cells[c].null_count() == cells.height]:
-        cells = pl.DataFrame([column for column in cells if column.name not in debris])
-        job.note("columns", f"Skipped {counted(len(debris), 'empty column')} with no name.")
-    kept, cells = _kept(cells, job), _renamed(cells, job)
-    require_columns(cells.columns, job.columns, name)
-    typist = Typist(job, name, whole=True)
-    return Table(typist.typed(cells), kept, tuple(job.notes), 1.0, typist.spellings)
+    if empty := [c for c in job.unnamed if c in frame and frame[c].null_count() == frame.height]:
+        frame = pl.DataFrame([column for column in frame if column.name not in empty])
+        job.note("columns", f"Skipped {counted(len(empty), 'empty column')} with no name.")
+    raw = replace(numbered_table(frame, job, name, 0), hints=file_hints(frame, job))
+    return FileCells(frame, raw, tuple(job.notes))
 
 
 def read_batches(
     source: Source,
     options: ReadOptions | None = None,
-    columns: Sequence[Column] | None = None,
-    *,
+    columns: Sequence[Column] = (),
     keep: Sequence[str] = (),
     batch_bytes: int = BATCH_BYTES,
-) -> Iterator[Table]:
-    """Read as `read_table` does, in order and in batches of about `batch_bytes` of input.
+) -> Iterator[FileCells]:
+    """As `read_cells`, in order and in batches of about `batch_bytes` of input.
 
-    Memory does not grow with the length of the source. Every batch has the same columns and
-    types, and at least one row, except that a source with a header and no rows gives one empty
-    batch. The first batch decides the types, so numbers are floats even if they are whole, and a
-    later value that does not fit is an InputError. With `columns`, the other columns are text:
-    add a Column for the target to have it typed.
+    Memory does not grow with the length of the source. Every batch has the same columns and at
+    least one row, except that a source with a header and no rows gives one empty batch.
     """
-    job = Job(options or ReadOptions(), tuple(columns or ()), tuple(keep), max(batch_bytes, 1))
-    name = name_of(source)
-    typist = Typist(job, name, whole=False)
+    job = Job(options or ReadOptions(), tuple(columns), tuple(keep), max(batch_bytes, 1))
     names: list[str] = []
-    notes_given = rows = 0
-    for cells, progress, is_last in _with_rows(_cell_frames(source, job)):
-        names = names or cells.columns
-        cells = _aligned(cells, names, job)
-        rows += cells.height
+    hints, notes_given, rows = None, 0, 0
+    for frame, progress, is_last in _with_rows(_cell_frames(source, job)):
+        names = names or frame.columns
+        frame = aligned(frame, names, job)
+        hints = hints or file_hints(frame, job)
+        raw = replace(numbered_table(frame, job, name_of(source), rows), hints=hints)
+        rows += frame.height
         if is_last:
-            note_skipped_rows(cells.row(-1) if cells.height else (), rows, job)
-        kept, cells = _kept(cells, job), _renamed(cells, job)
-        require_columns(cells.columns, job.columns, name)
-        frame = typist.typed(cells)
+            note_skipped_rows(frame.row(-1) if frame.height else (), rows, job)
         notes, notes_given = tuple(job.notes[notes_given:]), len(job.notes)
-        yield Table(
-            frame, kept, notes, progress and (1.0 if is_last else progress), typist.spellings
+        yield FileCells(
+            frame, raw, notes, progress and (1.0 if is_last else progress), job.columns_vary
         )
+
+
+def numbered_table(frame: pl.DataFrame, job: Job, source: str, rows_before: int) -> RawTable:
+    renames = match_names(frame.columns, job)
+    return replace(
+        polars_table(frame),
+        names=[renames.get(name, name) for name in frame.columns],
+        source=source,
+        row_numbers=np.arange(frame.height) + rows_before + 1,
+    )
 
 
 def name_of(source: Source) -> str:
@@ -179,7 +132,7 @@ def file_cells(path: str, source: Source, job: Job) -> Iterator[tuple[pl.DataFra
     """The untyped frames of one of the source's files, each with the share of it read so far."""
     partition = _partition_values(path, source)
     with open_file(path) as file:
-        for frame in _READERS[format_of(file)](file, job):
+        for frame in READERS[format_of(file)](file, job):
             frame = frame.with_columns(
                 pl.repeat(value, frame.height, dtype=pl.String).alias(key)
                 for key, value in partition.items()
@@ -223,7 +176,7 @@ def _with_rows(
     yield *held, True
 
 
-def _aligned(cells: pl.DataFrame, names: list[str], job: Job) -> pl.DataFrame:
+def aligned(cells: pl.DataFrame, names: list[str], job: Job) -> pl.DataFrame:
     """A later batch with the columns of the first, in their order."""
     if cells.columns == names:
         return cells
@@ -232,16 +185,3 @@ def _aligned(cells: pl.DataFrame, names: list[str], job: Job) -> pl.DataFrame:
         job.note("columns", text, warning=not job.columns)
     absent = pl.Series([None] * cells.height, dtype=pl.String)
     return pl.DataFrame([cells[name] if name in cells else absent.alias(name) for name in names])
-
-
-def _kept(cells: pl.DataFrame, job: Job) -> pl.DataFrame:
-    found = (find_column(name, cells.columns, option="--keep", positions=True) for name in job.keep)
-    columns = [cells[name] for name in dict.fromkeys(found)]
-    if job.columns_vary:  # and so may their types, from batch to batch
-        columns = [as_text(column) for column in columns]
-    return pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
-
-
-def _renamed(cells: pl.DataFrame, job: Job) -> pl.DataFrame:
-    renames = match_names(cells.columns, job)
-    return cells.rename(renames) if renames else cells

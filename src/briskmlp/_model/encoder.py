@@ -1,26 +1,27 @@
 """The fitted encoding of a table, as plain data that training, prediction and export all read."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from .._arrays import Array
-from .._messages import counted, listing, quoted
-from .._table.columns import Column
+from .._messages import listing
+from .._table.cells import Objects
+from .._table.kinds.dates import DAY
+from .._table.table import Surprise, Table
 
-_DAY = 86_400.0
 # A moment, in seconds since 1970, also gives floor(((seconds + shift) mod period) / grain).
 CYCLES = {  # part: (shift, period, grain)
-    "time_of_day": (0.0, _DAY, 1.0),
-    "weekday": (3 * _DAY, 7 * _DAY, _DAY),  # 1970 began on a Thursday
-    "day_of_year": (0.0, 365.2425 * _DAY, _DAY),
+    "time_of_day": (0.0, 1.0 * DAY, 1.0),
+    "weekday": (3.0 * DAY, 7.0 * DAY, 1.0 * DAY),  # 1970 began on a Thursday
+    "day_of_year": (0.0, 365.2425 * DAY, 1.0 * DAY),
 }
 SOFT_LIMIT = 3.0  # scaled values approach this size and never reach it
 HARD_LIMIT = 1e15  # keeps u² finite
 _FAR = 3.0  # times the training range, beyond either end of it
+_BLOCK_NUMBERS = 1 << 18  # encoded at a time, so that they stay in the cache
+_LEAST_MISSING_SHARE, _TOO_UNLIKELY = 0.02, 1e-3
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,27 @@ class Number:
     knots: tuple[float, ...]
     low: float  # the range seen in training
     high: float
+    missing_share: float = 0.0
+    is_date: bool = False
 
     @property
     def bins(self) -> int:
         return max(0, len(self.knots) - 1)
 
-    def standardise(self, values: Array) -> Array:
-        with np.errstate(over="ignore"):
-            u = (values - self.centre) / self.scale
-        u[np.isnan(u)] = 0.0
-        return u.clip(-HARD_LIMIT, HARD_LIMIT, out=u)
+
+def part_of(values: Array, part: str) -> Array:
+    if part == "value":
+        return values
+    shift, period, grain = CYCLES[part]
+    return np.floor((values + shift) % period / grain)
+
+
+def standardise(values: Array, centre: Array | float, scale: Array | float) -> Array:
+    """u, from float64 values."""
+    with np.errstate(over="ignore"):
+        u = (values - centre) / scale
+    u[np.isnan(u)] = 0.0
+    return np.minimum(np.maximum(u, -HARD_LIMIT, out=u), HARD_LIMIT, out=u)
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,7 @@ class Category:
     part: str  # "value" or "missing"
     levels: tuple[str | None, ...]
     pooled: int = 0
+    missing_share: float = 0.0
 
     @property
     def n_codes(self) -> int:
@@ -75,104 +88,112 @@ class Category:
     @functools.cached_property
     def code_of(self) -> dict[str | None, int]:
         skipped = max(0, self.pooled - 1)
-        return {level: max(0, index - skipped) for index, level in enumerate(self.levels)}
+        codes = {level: max(0, index - skipped) for index, level in enumerate(self.levels)}
+        if codes.keys() <= {"0", "1", None}:  # which may come back as booleans
+            codes |= {word: codes[n] for word, n in (("false", "0"), ("true", "1")) if n in codes}
+        return codes
 
-    def codes(self, series: pl.Series) -> Array:
-        if self.part == "missing":
-            return series.is_not_null().to_numpy()
+    def codes(self, values: Array | Objects) -> Array:
+        if not isinstance(values, Objects):
+            return values == values
         code_of, unseen = self.code_of, self.unseen_code
-        if len(series) <= max(200, len(code_of)):  # sooner than building a table of the levels
-            return np.array([code_of.get(level, unseen) for level in series.to_list()], np.int32)
-        named = {level: code for level, code in code_of.items() if level is not None}
-        codes = series.replace_strict(named, default=unseen, return_dtype=pl.Int32).to_numpy()
-        return np.where(series.is_null().to_numpy(), code_of.get(None, unseen), codes)
-
-
-def number_values(series: pl.Series, part: str) -> Array:
-    """float64, with NaN where missing."""
-    if series.dtype == pl.Datetime:
-        values = series.to_physical().to_numpy() / 1e6
-    else:
-        values = series.to_numpy().astype(np.float64)
-    if part == "value":
-        return values
-    shift, period, grain = CYCLES[part]
-    return np.floor((values + shift) % period / grain)
-
-
-@dataclass(frozen=True)
-class Surprise:
-    """Values at prediction that are unlike any in training. Those of batches can be added up."""
-
-    column: str
-    kind: str  # "unseen" levels or "far" numbers
-    rows: int
-    detail: str
-
-    def __str__(self) -> str:
-        what = "a level not seen in" if self.kind == "unseen" else "a value far outside those of"
-        return (
-            f"Column {quoted(self.column)} has {what} training in "
-            f"{counted(self.rows, 'row')} ({self.detail})."
-        )
+        return values.per_row(np.array([code_of.get(level, unseen) for level in values.values]))
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Its methods take a frame from `conversion.typed_frame(frame, self.columns)`."""
-
-    columns: tuple[Column, ...]
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
 
-    def encode(self, typed: pl.DataFrame) -> Array:
+    @property
+    def n_columns(self) -> int:
+        return 2 * len(self.numbers) + len(self.categories)
+
+    def encode(self, table: Table) -> Array:
         """float32 (rows, 2 · numbers + categories): scaled values, positions, then codes."""
-        count = len(self.numbers)
-        out = np.zeros((typed.height, 2 * count + len(self.categories)), np.float32)
-        for start, piece in _pieces(typed):
-            # Filled feature by feature, and turned while it is still in the cache.
-            block = np.zeros((out.shape[1], piece.height), np.float32)
-            for index, number in enumerate(self.numbers):
-                u = number.standardise(number_values(piece[number.column], number.part))
-                block[index] = u / np.sqrt(1 + (u / SOFT_LIMIT) ** 2)
-                if number.knots:
-                    block[count + index] = np.interp(u, number.knots, range(len(number.knots)))
-            for index, category in enumerate(self.categories):
-                block[2 * count + index] = category.codes(piece[category.column])
-            out[start : start + piece.height] = block.T
+        count, out = len(self.numbers), np.zeros((table.height, self.n_columns), np.float32)
+        for rows in self._blocks(table):
+            u = self.standardised(table, rows)
+            positions = np.zeros(u.shape, np.float32)
+            for index, knots, steps in self._knots:
+                positions[index] = np.interp(u[index], knots, steps)
+            out[rows, :count] = (u / np.sqrt(1 + (u / SOFT_LIMIT) ** 2)).T
+            out[rows, count : 2 * count] = positions.T
+        for index, category in enumerate(self.categories, 2 * count):
+            out[:, index] = category.codes(table[category.column])
         return out
 
-    def surprises(self, typed: pl.DataFrame) -> list[Surprise]:
-        found = [_far_values(number, typed[number.column]) for number in self.numbers]
-        found += [_unseen_levels(category, typed[category.column]) for category in self.categories]
-        return [surprise for surprise in found if surprise]
+    def standardised(self, table: Table, rows: slice = slice(None)) -> Array:
+        """u, as float64 (numbers, rows)."""
+        centre, scale, _, _ = self._figures
+        return standardise(self._values(table, rows), centre, scale)
+
+    def surprises(self, table: Table) -> list[Surprise]:
+        """Far values, unseen levels, and columns that have gone empty."""
+        _, _, lowest, highest = self._figures
+        is_odd = np.zeros(len(self.numbers), bool)
+        for rows in self._blocks(table):
+            values = self._values(table, rows)
+            is_odd |= ((values < lowest) | (values > highest)).any(axis=1)
+        found = [self._far_values(index, table) for index in is_odd.nonzero()[0].tolist()]
+        levelled = [category for category in self.categories if category.part == "value"]
+        found += filter(None, (_unseen_levels(each, table[each.column]) for each in levelled))
+        if table.height > 1:  # one row may lack any value
+            features: list[Number | Category] = [*self.numbers, *levelled]
+            found += filter(None, (_gone_empty(f, table) for f in features if f.part == "value"))
+        return found
+
+    def _blocks(self, table: Table) -> list[slice]:
+        step = max(_BLOCK_NUMBERS // max(len(self.numbers), 1), 1024)
+        return [slice(start, start + step) for start in range(0, table.height, step)]
+
+    def _values(self, table: Table, rows: slice) -> Array:
+        values = [part_of(table.columns[n.column][rows], n.part) for n in self.numbers]
+        return (
+            np.array(values, np.float64)
+            if values
+            else np.zeros((0, len(range(table.height)[rows])))
+        )
+
+    @functools.cached_property
+    def _figures(self) -> Array:
+        """(4, numbers, 1): the centre, the scale, and the bounds past which a value is far."""
+        figures = []
+        for n in self.numbers:
+            margin = _FAR * (n.high - n.low) if n.part == "value" else np.inf
+            figures.append((n.centre, n.scale, n.low - margin, n.high + margin))
+        return np.array(figures).reshape(-1, 4).T[:, :, None].copy()
+
+    @functools.cached_property
+    def _knots(self) -> list[tuple[int, Array, Array]]:
+        return [
+            (index, np.array(number.knots), np.arange(len(number.knots), dtype=np.float64))
+            for index, number in enumerate(self.numbers)
+            if number.knots
+        ]
+
+    def _far_values(self, index: int, table: Table) -> Surprise:
+        number, (lowest, highest) = self.numbers[index], self._figures[2:, index, 0]
+        values = table[number.column]
+        far = values[(values < lowest) | (values > highest)]
+        texts = [
+            str(np.datetime64(int(value), "s")) if number.is_date else f"{value:.6g}"
+            for value in (far[0], number.low, number.high)
+        ]
+        detail = "such as {}, against {} to {}".format(*texts)
+        return Surprise(number.column, "far", len(far), detail)
 
 
-def _pieces(frame: pl.DataFrame, rows: int = 32_768) -> Sequence[tuple[int, pl.DataFrame]]:
-    return [(start, frame.slice(start, rows)) for start in range(0, frame.height, rows)]
-
-
-def _far_values(number: Number, series: pl.Series) -> Surprise | None:
-    if number.part != "value":
+def _unseen_levels(category: Category, levels: Objects) -> Surprise | None:
+    code_of = category.code_of
+    if all(level is None or level in code_of for level in levels.values):
         return None
-    values, margin = number_values(series, "value"), _FAR * (number.high - number.low)
-    far = values[(values < number.low - margin) | (values > number.high + margin)]
-    if not len(far):
-        return None
-    shown = [far[0], number.low, number.high]
-    if series.dtype == pl.Datetime:
-        texts = [str(np.datetime64(int(seconds), "s")) for seconds in shown]
-    else:
-        texts = [f"{value:.6g}" for value in shown]
-    detail = "such as {}, against {} to {}".format(*texts)
-    return Surprise(number.column, "far", len(far), detail)
+    new = {k: rows for k, rows in levels.counts().items() if k is not None and k not in code_of}
+    return Surprise(category.column, "unseen", sum(new.values()), listing(list(new), 3))
 
 
-def _unseen_levels(category: Category, series: pl.Series) -> Surprise | None:
-    if category.part != "value":
+def _gone_empty(feature: Number | Category, table: Table) -> Surprise | None:
+    chance = max(feature.missing_share, _LEAST_MISSING_SHARE) ** table.height
+    if chance > _TOO_UNLIKELY or not table.missing(feature.column).all():
         return None
-    distinct = (series if len(series) < 200 else series.unique(maintain_order=True)).to_list()
-    new = [v for v in dict.fromkeys(distinct) if v is not None and v not in category.code_of]
-    if not new:
-        return None
-    return Surprise(category.column, "unseen", int(series.is_in(new).sum()), listing(new, 3))
+    return Surprise(feature.column, "empty", table.height, "the whole column is empty")

@@ -1,14 +1,16 @@
 """Fitting an `Encoder` to training rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 
 from .._arrays import Array
-from .._table.columns import Column
-from .encoder import CYCLES, HARD_LIMIT, Category, Encoder, Number, number_values
+from .._table.schema import Schema
+from .._table.table import Table
+from .encoder import CYCLES, HARD_LIMIT, Category, Encoder, Number, part_of, standardise
+
+Counts = Mapping[str | None, int]  # the rows of each level
 
 _SAMPLE_ROWS = 200_000  # enough for quantiles
 _MOST_OWN_CODES = 2**17
@@ -17,44 +19,41 @@ _RARE_BELOW = 4  # rows; fewer would only let the network memorise them
 
 
 def fit_encoder(
-    typed: pl.DataFrame, columns: Sequence[Column], levels: Mapping[str, pl.DataFrame] | None = None
+    schema: Schema, table: Table, levels: Mapping[str, Counts] | None = None
 ) -> Encoder:
-    """`typed` comes from `conversion.typed_frame`. Features that never vary are left out.
-
-    `levels`, as from `count_levels`, stand in for its categorical columns.
-    """
+    """Features that never vary are left out. `levels` stand in for the categorical columns."""
     numbers: list[Number | None] = []
     categories: list[Category] = []
-    for column in columns:
-        if column.kind == "ignored":
-            continue
+    for column in schema.used:
+        name = column.name
         if column.kind == "categorical":
-            counts = levels[column.name] if levels else count_levels(typed[column.name])
-            categories.append(_fit_category(column.name, counts))
+            categories.append(_fit_category(name, levels[name] if levels else table[name].counts()))
             continue
-        series = typed[column.name]
-        parts = ["value"]
-        if column.kind == "datetime" and not column.time_of_day:
-            parts += _repeated_cycles(series)
-        numbers += [_fit_number(series, part) for part in parts]
-        if 0 < series.null_count() < len(series):
-            categories.append(Category(column.name, "missing", (None, "present")))
-    return Encoder(tuple(columns), tuple(filter(None, numbers)), tuple(categories))
+        values, is_date = table[name], column.kind == "datetime"
+        parts = ["value", *(_repeated_cycles(values) if is_date and not column.time_of_day else ())]
+        numbers += [fit_number(name, values, part, is_date) for part in parts]
+        if 0 < np.isnan(values).sum() < len(values):
+            categories.append(Category(name, "missing", (None, "present")))
+    return Encoder(tuple(filter(None, numbers)), tuple(categories))
 
 
-def _repeated_cycles(series: pl.Series) -> list[str]:
+def _repeated_cycles(seconds: Array) -> list[str]:
     """Within a single turn of a cycle, its phase only repeats the date itself."""
-    seconds = number_values(series.drop_nulls(), "value")
-    span = np.ptp(seconds) if len(seconds) else 0.0
+    span = np.fmax.reduce(seconds) - np.fmin.reduce(seconds)
     return [part for part, (_, period, _) in CYCLES.items() if span > period]
 
 
-def _fit_number(series: pl.Series, part: str) -> Number | None:
-    values = number_values(series, part)
-    values = values[~np.isnan(values)]
+def fit_number(
+    name: str, column: Array, part: str = "value", is_date: bool = False
+) -> Number | None:
+    values = part_of(column[~np.isnan(column)].astype(np.float64), part)
     if not len(values) or values.min() == values.max():
         return None
-    low, high = float(values.min()), float(values.max())
+    low, high, missing_share = (
+        float(values.min()),
+        float(values.max()),
+        1 - len(values) / len(column),
+    )
     if len(values) > _SAMPLE_ROWS:
         sample = np.random.default_rng(0).choice(values, _SAMPLE_ROWS)
         values = np.append(sample, [low, high])
@@ -65,9 +64,8 @@ def _fit_number(series: pl.Series, part: str) -> Number | None:
         # Most rows share one value: go by how far the others lie from it, outliers aside.
         others = np.abs(values[values != centre] / 2 - centre / 2)
         scale = max(np.quantile(others, 0.9, method="lower"), np.finfo(float).tiny)
-    number = Number(series.name, part, float(centre), float(scale), (), low, high)
-    knots = _knots(number.standardise(values), _bin_count(len(values)))
-    return Number(series.name, part, number.centre, number.scale, knots, low, high)
+    knots = _knots(standardise(values, centre, scale), _bin_count(len(values)))
+    return Number(name, part, float(centre), float(scale), knots, low, high, missing_share, is_date)
 
 
 def _bin_count(rows: int) -> int:
@@ -84,13 +82,10 @@ def _knots(u: Array, bins: int) -> tuple[float, ...]:
     return tuple(distinct.tolist()) if len(distinct) > 2 else ()
 
 
-def count_levels(series: pl.Series) -> pl.DataFrame:
-    return series.alias("level").value_counts(name="rows")
-
-
-def _fit_category(name: str, counts: pl.DataFrame) -> Category:
-    table = counts.sort("rows", "level")
+def _fit_category(name: str, counts: Counts) -> Category:
+    levels = sorted(counts, key=lambda level: (counts[level], level is not None, level))
     rare = 0
-    if len(table) > _ALWAYS_OWN_CODES:
-        rare = max(int((table["rows"] < _RARE_BELOW).sum()), len(table) - _MOST_OWN_CODES)
-    return Category(name, "value", tuple(table["level"].to_list()), pooled=rare)
+    if len(levels) > _ALWAYS_OWN_CODES:
+        rare = sum(rows < _RARE_BELOW for rows in counts.values())
+        rare = max(rare, len(levels) - _MOST_OWN_CODES)
+    return Category(name, "value", tuple(levels), rare, counts.get(None, 0) / sum(counts.values()))

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 
 from .._arrays import Array
 from .._table.columns import unique_names
+from .._table.table import Table
 from .encoder import Category, Encoder
 
 
@@ -16,9 +16,9 @@ def _columns_of(category: Category, max_levels: int) -> tuple[int, int]:
     return merged, 1 if category.n_codes == 2 else category.n_codes - merged
 
 
-def flatten(encoder: Encoder, typed: pl.DataFrame, max_levels: int) -> Array:
+def flatten(encoder: Encoder, table: Table, max_levels: int) -> Array:
     """float32 (rows, features): the scaled numbers, then the indicators."""
-    encoded, start = encoder.encode(typed), len(encoder.numbers)
+    encoded, start = encoder.encode(table), len(encoder.numbers)
     shapes = [_columns_of(category, max_levels) for category in encoder.categories]
     out = np.zeros((len(encoded), start + sum(width for _, width in shapes)), np.float32)
     out[:, :start] = encoded[:, :start]

@@ -1,4 +1,4 @@
-"""Targets as the numbers that a network is trained on, and the way back."""
+"""Targets as the numbers that a network is trained on, and the way back. Each owns its loss."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, listing, quoted
+from .losses import LogLoss, RegressionLoss, SquaredError
 
 MOST_CLASSES = 10_000
 
@@ -51,8 +52,6 @@ def _missing(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class ClassTarget:
-    """Two classes share one logistic output; more have a softmax output each."""
-
     labels: Array  # sorted
 
     @classmethod
@@ -78,8 +77,8 @@ class ClassTarget:
         return len(self.labels) if len(self.labels) > 2 else 1
 
     @property
-    def output(self) -> str:
-        return "softmax" if len(self.labels) > 2 else "logistic"
+    def loss(self) -> LogLoss:
+        return LogLoss(len(self.labels))
 
     def encode(self, y: Array) -> Array:
         """Positions in `labels`."""
@@ -94,7 +93,9 @@ class ClassTarget:
         """Probabilities (rows, classes) that sum to 1."""
         if len(self.labels) == 1:
             return np.ones_like(g)
-        return np.hstack([1 - g, g]) if self.n_outputs == 1 else g / g.sum(axis=1, keepdims=True)
+        if self.n_outputs == 1:
+            return np.concatenate([1 - (g := np.minimum(g, 1)), g], axis=1)
+        return g / g.sum(axis=1, keepdims=True)
 
 
 def _distinct(y: Array) -> Array:
@@ -105,25 +106,34 @@ def _distinct(y: Array) -> Array:
 
 @dataclass(frozen=True)
 class RegressionTarget:
-    """Each target is standardised; predictions are kept between `low` and `high`."""
+    """Each target is scaled as its loss asks; predictions are kept between `low` and `high`."""
 
     mean: tuple[float, ...]
     scale: tuple[float, ...]
     low: tuple[float, ...]  # infinite, where predictions may leave the training range
     high: tuple[float, ...]
-
-    output = "identity"
+    loss: RegressionLoss = SquaredError()  # noqa: RUF009 (it is frozen)
 
     @classmethod
-    def fit(cls, y: Array, clip: bool) -> "RegressionTarget":
+    def fit(
+        cls,
+        y: Array,
+        clip: bool,
+        loss: RegressionLoss = SquaredError(),  # noqa: B008
+        weights: Array | None = None,
+    ) -> "RegressionTarget":
         """`y` is (rows, targets)."""
         size = np.maximum(np.abs(y).max(axis=0), np.finfo(float).tiny)  # so that squares are finite
         low, high = y.min(axis=0), y.max(axis=0)
-        mean = np.where(low == high, low, (y / size).mean(axis=0) * size)
-        scale = np.where(low == high, 0.0, (y / size).std(axis=0) * size)
+        mean, scale = loss.centre_and_scale(y / size, weights)
+        mean, scale = (
+            np.where(low == high, low, mean * size),
+            np.where(low == high, 0, scale * size),
+        )
         if not clip:
             low, high = np.full_like(low, -np.inf), np.full_like(high, np.inf)
-        return cls(*(tuple(values.tolist()) for values in (mean, scale, low, high)))
+        figures: Any = (tuple(values.tolist()) for values in (mean, scale, low, high))
+        return cls(*figures, loss=loss)  # type: ignore[misc]
 
     @property
     def n_outputs(self) -> int:
@@ -136,10 +146,13 @@ class RegressionTarget:
 
     def decode(self, g: Array) -> Array:
         """Predictions (rows, targets) in the targets' own units."""
-        return np.clip(g * self.scale + self.mean, self.low, self.high)
+        return np.minimum(np.maximum(g * self.scale + self.mean, self.low), self.high)
 
 
-def as_quantities(y: Array, name: str = "y") -> Array:
+Target = ClassTarget | RegressionTarget
+
+
+def as_regression_target(y: Array, name: str = "y") -> Array:
     """float64 (rows, targets)."""
     try:
         numbers = y.astype(np.float64) if y.dtype.kind not in "mM" else None

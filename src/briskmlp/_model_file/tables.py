@@ -8,10 +8,13 @@ import numpy as np
 
 from .._messages import quoted
 from .._model.encoder import CYCLES, Category, Encoder, Number
-from .._model.model import Model, embedding_for
-from .._model.target import ClassTarget, RegressionTarget
+from .._model.ensemble import Ensemble, embedding_for
+from .._model.losses import REGRESSION_LOSSES
+from .._model.model import Model
+from .._model.target import ClassTarget, RegressionTarget, Target
 from .._network.architecture import Network
-from .._table.columns import Column
+from .._table.columns import DURATION, Column
+from .._table.schema import Schema
 from .container import Tensors
 from .fields import OrAbsent, OrNull, checked, require, written
 from .networks import ARCHITECTURE, prefixed, read_network
@@ -32,6 +35,9 @@ COLUMN = {
     "boolean": bool,
     "code_width": int,
     "place": [int],
+    "unit": OrAbsent(str),
+    "zoned": OrAbsent(OrNull(bool)),
+    "verbatim": OrAbsent(bool),
 }
 NUMBER = {
     "column": str,
@@ -41,38 +47,55 @@ NUMBER = {
     "knots": [float],
     "low": float,
     "high": float,
+    "missing_share": OrAbsent(float),
+    "is_date": OrAbsent(bool),
 }
-CATEGORY = {"column": str, "part": {"value", "missing"}, "levels": [OrNull(str)], "pooled": int}
+CATEGORY = {
+    "column": str,
+    "part": {"value", "missing"},
+    "levels": [OrNull(str)],
+    "pooled": int,
+    "missing_share": OrAbsent(float),
+}
 ENCODER = {"columns": [COLUMN], "numbers": [NUMBER], "categories": [CATEGORY]}
-QUANTITIES = {"mean": [float], "scale": [float], "low": [float], "high": [float]}
+_LOSS = {"name": set(REGRESSION_LOSSES), "parameter": float}
+REGRESSION_TARGET = {
+    "mean": [float],
+    "scale": [float],
+    "low": [float],
+    "high": [float],
+    "loss": OrAbsent(_LOSS),
+}
 _MODEL = {
     "encoder": ENCODER,
     "networks": [ARCHITECTURE],
     "shares": [float],
     "classes": OrAbsent(object),
-    "quantities": OrAbsent(QUANTITIES),
+    "quantities": OrAbsent(REGRESSION_TARGET),
 }
 
 
 def write_model(model: Model) -> tuple[Any, Tensors]:
+    ensemble = model.ensemble
     record: dict[str, Any] = {
-        "encoder": model.encoder,
-        "networks": [network.architecture for network in model.networks],
-        "shares": model.shares,
+        "encoder": vars(ensemble.encoder) | {"columns": model.schema.columns},
+        "networks": [network.architecture for network in ensemble.networks],
+        "shares": ensemble.shares,
     }
     if isinstance(model.target, ClassTarget):
         record["classes"] = write_array(model.target.labels)
     else:
         record["quantities"] = model.target
     tensors: Tensors = {}
-    for index, network in enumerate(model.networks):
+    for index, network in enumerate(ensemble.networks):
         tensors |= prefixed(f"networks/{index}", network.parameters)
     return written(record, _MODEL), tensors
 
 
-def read_model(stored: Any, tensors: Tensors) -> Model:
+def read_model(stored: Any, tensors: Tensors, named: bool) -> Model:
     record = checked(stored, _MODEL, "model")
-    encoder, target = _read_encoder(record["encoder"]), _read_target(record)
+    columns, encoder = _read_encoder(_with_version_2_fields(record["encoder"]))
+    target = _read_target(record)
     networks = []
     for index, shape in enumerate(record["networks"]):
         networks.append(read_network(shape, tensors, f"networks/{index}"))
@@ -83,18 +106,31 @@ def read_model(stored: Any, tensors: Tensors) -> Model:
         min(shares, default=0) >= 0 and abs(sum(shares) - 1) < 1e-4,
         "the networks' shares are negative or do not sum to 1",
     )
-    return Model(encoder, tuple(networks), shares, target)
+    return Model(Schema(columns, named), Ensemble(encoder, tuple(networks), shares), target)
 
 
-def _read_encoder(record: dict[str, Any]) -> Encoder:
+def _with_version_2_fields(record: dict[str, Any]) -> dict[str, Any]:
+    """Work out what version 1 did not store. It knew only whether a column had gaps."""
+    dates = {column["name"] for column in record["columns"] if column["kind"] == "datetime"}
+    gappy = {each["column"] for each in record["categories"] if None in each["levels"]}
+    for column in record["columns"]:
+        column.setdefault("unit", DURATION if column["reason"].startswith("durations") else "")
+    for feature in record["numbers"] + record["categories"]:
+        feature.setdefault("missing_share", 0.9 if feature["column"] in gappy else 0.0)
+    for number in record["numbers"]:
+        number.setdefault("is_date", number["column"] in dates)
+    return record
+
+
+def _read_encoder(record: dict[str, Any]) -> tuple[tuple[Column, ...], Encoder]:
+    columns = tuple(Column(**fields) for fields in record["columns"])
     encoder = Encoder(
-        tuple(Column(**fields) for fields in record["columns"]),
         tuple(Number(**fields) for fields in record["numbers"]),
         tuple(Category(**fields) for fields in record["categories"]),
     )
-    kinds = {column.name: column.kind for column in encoder.columns}
-    require(0 < len(kinds) == len(encoder.columns), "columns are absent or share a name")
-    for column in encoder.columns:
+    kinds = {column.name: column.kind for column in columns}
+    require(0 < len(kinds) == len(columns), "columns are absent or share a name")
+    for column in columns:
         placed = not column.place or (len(column.place) == 2 and column.place[0] < column.place[1])
         require(
             placed and column.code_width <= _MOST_CODE_WIDTH,
@@ -104,7 +140,7 @@ def _read_encoder(record: dict[str, Any]) -> Encoder:
         _check_number(number, kinds.get(number.column))
     for category in encoder.categories:
         _check_category(category, kinds.get(category.column))
-    return encoder
+    return columns, encoder
 
 
 def _check_number(number: Number, kind: str | None) -> None:
@@ -128,12 +164,17 @@ def _check_category(category: Category, kind: str | None) -> None:
         require(category.pooled <= len(levels), f"{name} pools more levels than it has")
 
 
-def _read_target(record: dict[str, Any]) -> ClassTarget | RegressionTarget:
+def _read_target(record: dict[str, Any]) -> Target:
     require(("classes" in record) != ("quantities" in record), "it needs exactly one target")
     if "classes" in record:
         return ClassTarget(read_labels(record["classes"]))
-    target = RegressionTarget(**record["quantities"])
-    require(len(set(map(len, record["quantities"].values()))) == 1, "the targets' lists differ")
+    fields = dict(record["quantities"])
+    loss = fields.pop("loss", {"name": "squared_error", "parameter": 0.0})
+    require(
+        loss["name"] != "tweedie" or 1 < loss["parameter"] < 2, "its Tweedie power is impossible"
+    )
+    target = RegressionTarget(**fields, loss=REGRESSION_LOSSES[loss["name"]](loss["parameter"]))
+    require(len(set(map(len, fields.values()))) == 1, "the targets' lists differ")
     require(
         np.isfinite(target.mean + target.scale).all()
         and np.less_equal(target.low, target.high).all(),
@@ -142,16 +183,14 @@ def _read_target(record: dict[str, Any]) -> ClassTarget | RegressionTarget:
     return target
 
 
-def _check_member(
-    network: Network, name: str, encoder: Encoder, target: ClassTarget | RegressionTarget
-) -> None:
+def _check_member(network: Network, name: str, encoder: Encoder, target: Target) -> None:
     architecture, whole = network.architecture, embedding_for(encoder, 0, True)
     fits = architecture.n_columns == whole.n_columns
     if embedding := architecture.embedding:
         fits = fits and embedding.levels == whole.levels
         fits = fits and all(a in (0, b) for a, b in zip(embedding.bins, whole.bins, strict=True))
     require(fits, f"{name} does not read what the encoder gives")
-    outputs = {target.output, "logistic" if isinstance(target, ClassTarget) else "exp"}
+    outputs = {target.loss.output, "logistic" if isinstance(target, ClassTarget) else "exp"}
     require(
         architecture.widths[-1] == target.n_outputs and architecture.output in outputs,
         f"{name} does not give what the target needs",

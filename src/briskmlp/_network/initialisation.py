@@ -1,17 +1,12 @@
-"""Starting values for a network's parameters."""
+"""Starting values for a plain network's parameters."""
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._arrays import Array
-from .._engine.prediction import predict
-from .architecture import Architecture, Network, Parameters
-
-_FIRST_OUTPUT_SPREAD = 0.1  # a network that starts with opinions must first unlearn them
+from .architecture import Architecture, Network
 
 
 def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeLike) -> Network:
@@ -23,43 +18,4 @@ def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeL
         for name, shape in ("weights", fans), ("biases", fans[1]):
             drawn = rng.uniform(-bound, bound, shape)
             parameters[f"{name}.{layer}"] = drawn.astype(dtype, copy=False)
-    return Network(architecture, parameters)
-
-
-def from_data(
-    architecture: Architecture, sample: Array, frequency_scale: float, rng: np.random.Generator
-) -> Network:
-    """A float32 tabular network whose units all vary, and bend, within `sample` (encoded rows)."""
-    parameters: Parameters = {}
-    for name, shape in architecture.shapes().items():
-        kind = name.partition(".")[0]
-        if kind in ("scales", "gains"):
-            values = np.ones(shape)
-        elif kind == "wave_frequencies":
-            values = rng.normal(0, frequency_scale, shape)
-        elif kind == "wave_phases":
-            values = rng.uniform(-np.pi, np.pi, shape)
-        elif kind in ("wave_weights", "wave_offsets"):
-            values = rng.uniform(-0.25, 0.25, shape)
-        elif kind == "weights":
-            values = rng.normal(0, shape[0] ** -0.5, shape)
-        elif kind == "levels":
-            values = rng.normal(0, 0.3, shape)
-        elif kind == "ramps":
-            values = rng.normal(0, 0.5 * shape[0] ** -0.5, shape)
-        else:
-            values = np.zeros(shape)
-        parameters[name] = values.astype(np.float32)
-    for layer in range(architecture.n_layers):
-        upto = replace(architecture, widths=architecture.widths[: layer + 2], output="identity")
-        z = predict(Network(upto, {name: parameters[name] for name in upto.shapes()}), sample)
-        spread = z.std(axis=0)
-        spread[spread < 1e-3] = 1.0
-        if layer == architecture.n_layers - 1:
-            spread /= _FIRST_OUTPUT_SPREAD
-        # Each unit bends at a random point among five of the rows.
-        mix = rng.dirichlet(np.ones(5), z.shape[1]).T
-        corners = np.take_along_axis(z, rng.integers(len(z), size=mix.shape), axis=0)
-        parameters[f"weights.{layer}"] /= spread
-        parameters[f"biases.{layer}"][:] = -(mix * corners).sum(axis=0) / spread
     return Network(architecture, parameters)

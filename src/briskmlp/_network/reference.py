@@ -7,10 +7,11 @@ Nothing trains on this code.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, softmax, xlogy
+from scipy.special import log_expit, xlogy
 
 from .._arrays import Array
 from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
+from .activations import activation, log_softmax, sigmoid
 from .architecture import Network, Parameters
 from .reference_embedding import embed, embedding_gradients
 from .settings import Objective, Optimiser
@@ -18,29 +19,20 @@ from .settings import Objective, Optimiser
 
 def activate(name: str, a: Array) -> tuple[Array, Array]:
     """h = f(a) and f'(a)."""
-    if name == "identity":
-        return a, np.ones_like(a)
-    if name == "relu":
-        return np.maximum(a, 0), (a > 0).astype(a.dtype)
-    if name == "leaky_relu":
-        slope = np.where(a > 0, 1, LEAKY_SLOPE).astype(a.dtype)
-        return slope * a, slope
-    if name == "tanh":
-        h = np.tanh(a)
-        return h, 1 - h**2
-    if name == "logistic":
-        h = expit(a)
-        return h, h * (1 - h)
+    h = activation(name, a)
+    if name in ("identity", "relu", "leaky_relu"):
+        below = {"identity": 1, "relu": 0, "leaky_relu": LEAKY_SLOPE}[name]
+        return h, np.where(a > 0, 1, below).astype(a.dtype)
+    if name in ("tanh", "logistic"):
+        return h, 1 - h**2 if name == "tanh" else h * (1 - h)
     linear, cubic = {"silu": (1.0, 0.0), "gelu": (GELU_LINEAR, GELU_CUBIC)}[name]
-    gate = expit(linear * a + cubic * a**3)
-    return a * gate, gate + a * gate * (1 - gate) * (linear + 3 * cubic * a**2)
+    gate = sigmoid(linear * a + cubic * a**3)
+    return h, gate + h * (1 - gate) * (linear + 3 * cubic * a**2)
 
 
 def activate_output(name: str, z: Array) -> Array:
     """g = o(z)."""
-    if name == "softmax":
-        return softmax(z, axis=1)
-    return {"identity": np.asarray, "logistic": expit, "exp": np.exp}[name](z)
+    return activation(name, z)
 
 
 def loss_and_delta(objective: Objective, output: str, z: Array, y: Array) -> tuple[Array, Array]:
@@ -60,6 +52,11 @@ def loss_and_delta(objective: Objective, output: str, z: Array, y: Array) -> tup
             delta = g * (residual - (residual * g).sum(axis=1, keepdims=True))
     elif objective.loss == "poisson":
         terms, delta = xlogy(y, y) - y * z - y + g, residual
+    elif objective.loss == "tweedie":
+        p = objective.parameter
+        actual, predicted = y * g ** (1 - p), g ** (2 - p)
+        terms = y ** (2 - p) / ((1 - p) * (2 - p)) - actual / (1 - p) + predicted / (2 - p)
+        delta = predicted - actual
     elif objective.loss == "huber":
         delta = np.clip(residual, -objective.parameter, objective.parameter)
         terms = delta * (residual - delta / 2)

@@ -1,14 +1,11 @@
 """`Encoder.encode` as a graph. All numbers go through it together, in float64 as in Python."""
 
-import contextlib
 import functools
-from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from .._model.encoder import CYCLES, HARD_LIMIT, SOFT_LIMIT, Category, Encoder
-from .._table.conversion import without_markers
+from .._table.kinds.numbers import missing_numbers
 from .graph import Graph, Value
 from .inputs import Input
 from .levels import level_codes
@@ -110,12 +107,8 @@ class Encoded:
         return graph("Squeeze", graph.cast(present, np.int64), np.array([1]))
 
 
-def _missing_numbers(markers: Sequence[str]) -> np.ndarray:
+def _missing_numbers(markers: tuple[str, ...]) -> np.ndarray:
     """The numbers that `markers` stand for, also as a caller would widen them from float32."""
-    numbers = []
-    for marker in markers:
-        with contextlib.suppress(ValueError):
-            numbers.append(float(marker.replace(",", ".")))
-    series = pl.Series(numbers, dtype=pl.Float64)
-    marked = series.filter(without_markers(series, markers).is_null())
-    return np.union1d(marked.to_numpy(), marked.cast(pl.Float32).to_numpy())
+    numbers = np.array(missing_numbers(markers))
+    with np.errstate(over="ignore"):
+        return np.union1d(numbers, numbers.astype(np.float32))

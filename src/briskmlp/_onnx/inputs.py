@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from .._arrays import Array
-from .._model.encoder import number_values
 from .._table.columns import Column, unique_names
+from .._table.table import Table
 
 _MEANINGS = {
     "number": "The number, or NaN if it is missing.",
@@ -42,14 +41,14 @@ class Input:
         column, form = self.column.name, self.form
         return {"name": self.name, "column": column, "form": form, "meaning": self.meaning}
 
-    def feed(self, typed: pl.DataFrame) -> Array:
-        """(rows, 1), from a frame that `conversion.typed_frame` gave."""
+    def feed(self, table: Table) -> Array:
+        """(rows, 1)."""
         if self.form == "unused":
-            return np.full((typed.height, 1), "", object)
-        series = typed[self.column.name]
+            return np.full((table.height, 1), "", object)
+        values = table[self.column.name]
         if self.form == "text":
-            return series.fill_null("").to_numpy()[:, None]
-        return number_values(series, "value")[:, None]
+            return values.per_row(np.array([text or "" for text in values.values], object))[:, None]
+        return values.astype(np.float64)[:, None]
 
 
 def inputs_for(columns: Sequence[Column]) -> list[Input]:

@@ -4,11 +4,12 @@ import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from .._model.encoder import Category
-from .._table.columns import Column
-from .._table.levels import TEXT_MARKERS, TRUTH, as_levels
+from .._table.cells import Objects
+from .._table.columns import TEXT_MARKERS, Column, Hints
+from .._table.kinds import categories
+from .._table.kinds.numbers import TRUTH
 from .graph import Graph, Value
 
 
@@ -37,7 +38,7 @@ def _code_table(category: Category, column: Column) -> dict[str, int]:
     own = {level: code for level, code in category.code_of.items() if level is not None}
     seeds = [*own, *TEXT_MARKERS, *column.missing, *(("0", "1") if column.boolean else ())]
     others = sorted({other for seed in seeds for other in _spellings(seed, column)} - own.keys())
-    codes = category.codes(as_levels(pl.Series(others, dtype=pl.String), column))
+    codes = category.codes(categories.read(Objects(others), column, Hints()).values)
     table = dict(zip(others, codes.tolist(), strict=True)) | own
     known = {text: code for text, code in table.items() if code != category.unseen_code}
     return known | {"": category.code_of.get(None, category.unseen_code)}

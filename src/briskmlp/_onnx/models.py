@@ -30,12 +30,13 @@ class Plain:
 
 
 def write_table_model(model: Model, path: str | os.PathLike[str]) -> None:
-    inputs = inputs_for(model.encoder.columns)
+    inputs = inputs_for(model.schema.columns)
     graph = Graph([entry.name for entry in inputs])
     for entry in inputs:
         graph.input(entry.name, entry.dtype, 1, entry.meaning)
-    encoded, terms = Encoded(graph, model.encoder, inputs), []
-    for network, share in zip(model.networks, model.shares, strict=True):
+    ensemble = model.ensemble
+    encoded, terms = Encoded(graph, ensemble.encoder, inputs), []
+    for network, share in zip(ensemble.networks, ensemble.shares, strict=True):
         z = graph.cast(logits(graph, network, embed(graph, network, encoded)), np.float64)
         g = activate(graph, network.architecture.output, z, np.dtype(np.float64))
         terms.append(graph("Mul", g, np.float64(share)))

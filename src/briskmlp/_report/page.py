@@ -41,7 +41,7 @@ def write_report(findings: Findings, path: str | os.PathLike[str]) -> None:
 def _content(findings: Findings) -> dict[str, Any]:
     evaluation, views = findings.evaluation, findings.views
     tone, headline = sentences.headline(findings)
-    contestants = [name for name in (NETWORK, LINEAR, CONSTANT) if name in evaluation.intervals]
+    models = [name for name in (NETWORK, LINEAR, CONSTANT) if name in evaluation.intervals]
     return {
         **vars(findings),
         "version": __version__,
@@ -49,16 +49,16 @@ def _content(findings: Findings) -> dict[str, Any]:
         "headline": headline,
         "summary": sentences.summary(findings),
         "classifies": isinstance(views, ClassViews),
-        "linear": wording.contestant_name(LINEAR, evaluation.task),
-        "contestants": [wording.contestant_name(name, evaluation.task) for name in contestants],
-        "scores": [_score_row(findings, metric, contestants) for metric in evaluation.metrics],
+        "linear": wording.model_name(LINEAR, evaluation.task),
+        "models": [wording.model_name(name, evaluation.task) for name in models],
+        "scores": [_score_row(findings, metric, models) for metric in evaluation.metrics],
         "charts": _charts(findings),
-        "bars": _bars(findings.reliance.importances[:_MOST_BARS]),
+        "bars": _bars(findings.inspection.importances[:_MOST_BARS]),
         "effects": _effects(findings),
     }
 
 
-def _score_row(findings: Findings, metric: str, contestants: list[str]) -> dict[str, Any]:
+def _score_row(findings: Findings, metric: str, models: list[str]) -> dict[str, Any]:
     evaluation = findings.evaluation
     values = {NETWORK: evaluation.metrics, **evaluation.baselines}
     name = wording.METRIC_NAMES[metric]
@@ -67,10 +67,10 @@ def _score_row(findings: Findings, metric: str, contestants: list[str]) -> dict[
         "meaning": sentences.MEANINGS[metric],
         "cells": [
             (
-                wording.metric_text(metric, values[contestant][metric]),
-                wording.interval_text(metric, *evaluation.intervals[contestant][metric]),
+                wording.metric_text(metric, values[model][metric]),
+                wording.interval_text(metric, *evaluation.intervals[model][metric]),
             )
-            for contestant in contestants
+            for model in models
         ],
     }
 
@@ -104,7 +104,7 @@ def _charts(findings: Findings) -> dict[str, Any]:
 
 
 def _effects(findings: Findings) -> list[tuple[str, Any]]:
-    effects, is_probability = findings.reliance.effects, isinstance(findings.views, ClassViews)
+    effects, is_probability = findings.inspection.effects, isinstance(findings.views, ClassViews)
     if not effects:
         return []
     means = np.concatenate([line for effect in effects for line in effect.lines.values()])

@@ -5,7 +5,7 @@ import math
 from .._evaluation.curves import ClassViews
 from .._evaluation.findings import Findings
 from .._evaluation.outcomes import CONSTANT, LINEAR, NETWORK
-from .._evaluation.wording import contestant_name, figure
+from .._evaluation.wording import figure, model_name
 
 MEANINGS = {
     "accuracy": "Share of rows answered correctly. Higher is better.",
@@ -31,7 +31,7 @@ def headline(findings: Findings) -> tuple[str, str]:
     """The tone ("good", "mixed" or "bad") and the verdict in a line."""
     evaluation = findings.evaluation
     constant, linear = (evaluation.comparison.get(name) for name in (CONSTANT, LINEAR))
-    simple = f"a simple {contestant_name(LINEAR, evaluation.task)} model"
+    simple = f"a simple {model_name(LINEAR, evaluation.task)} model"
     if constant is None:
         return "mixed", "There are too few rows to judge the model"
     if constant != "better":

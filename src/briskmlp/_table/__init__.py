@@ -1,1 +1,4 @@
-"""Tables: reading files, deciding what each column is, and encoding it as numbers."""
+"""Tables, with NumPy alone: a container's `cells`, the `schema` inferred from them, and typed rows.
+
+X -> containers -> RawTable -> inference -> Schema -> Schema.read -> Table
+"""

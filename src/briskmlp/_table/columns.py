@@ -1,5 +1,6 @@
 """What is known about one column, and how columns are named and looked up."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -8,14 +9,23 @@ from .._errors import InputError
 from .._messages import listing, quoted, suggestion
 
 Kind = Literal["numeric", "categorical", "datetime", "ignored"]
+DURATION = "duration"  # as a column's unit: spans of time, read as seconds
+
+#: Missing in any column, unless training saw them as levels.
+TEXT_MARKERS = frozenset(
+    {"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
+)
+#: Missing among numbers and dates, in any case. Among words, "none" or "-" is an answer.
+VALUE_MARKERS = frozenset(
+    {marker.lower() for marker in TEXT_MARKERS}
+    | {"", "-", "--", "---", "–", "—", ".", "..", "-nan", "n.a.", "n.a", "none", "nil", "missing"}
+    | {"(null)", "(blank)", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#na"}
+)
 
 
 @dataclass(frozen=True)
 class Column:
-    """How a column was read in training, which is how it is read at prediction.
-
-    Plain data: `Column(**json.loads(json.dumps(dataclasses.asdict(column)))) == column`.
-    """
+    """How a column was read in training, which is how it is read at prediction."""
 
     name: str
     kind: Kind
@@ -37,12 +47,44 @@ class Column:
     code_width: int = 0
     #: (0-based position, number of columns) in the training file, for files with no header.
     place: tuple[int, ...] = ()
+    #: What follows each number, as in "142 min", or DURATION.
+    unit: str = ""
+    #: Whether time stamps had a zone. None when that is unknown, or only some had.
+    zoned: bool | None = None
+    #: Levels keep their digits, as 250.1 and 250.10 were both among them.
+    verbatim: bool = False
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):
             raise InputError(f"Column {self.name!r} has the unknown kind {self.kind!r}.")
         for field in ("missing", "not_missing", "place"):  # JSON gives lists
             object.__setattr__(self, field, tuple(getattr(self, field)))
+
+    def marks_as_missing(self, trimmed: str) -> bool:
+        """Whether text in a column of numbers or dates stands for a missing value."""
+        return trimmed.lower() in VALUE_MARKERS or trimmed in self._markers
+
+    @functools.cached_property
+    def _markers(self) -> frozenset[str]:
+        return frozenset(self.missing)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table's text from outside any one column."""
+
+    #: Stated by the user, and so never overruled.
+    decimal: str = ""
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+    #: A file is written in one convention, so what any of its values shows holds for all.
+    is_file: bool = False
+    file_decimal: str = ""
+    file_day_first: bool | None = None
+    #: Semicolons part the fields, as they do where decimal commas and day-first dates are usual.
+    continental: bool = False
+    #: The format has no null of its own, so that words such as NA stand in for it.
+    marks_missing_in_text: bool = False
 
 
 def default_names(count: int) -> list[str]:

@@ -1,75 +1,74 @@
-"""Decide what each column of a frame is: numeric, categorical, datetime or ignored."""
+"""Inferring the schema: the user's word first, then one ordered list of rules for each column."""
 
+import datetime as dt
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
-import polars as pl
+import numpy as np
 
+from .._arrays import Array
 from .._errors import DataWarning, InputError
 from .._messages import counted, quoted
-from .columns import Column, find_column
-from .conversion import typed_series, without_markers
-from .levels import TEXT_MARKERS, TRUTH, as_text, canonical, na_is_a_code, sample_of
-from .recognition import recognise
-from .spelling import read_numbers
+from .cells import Cells, Objects, RawTable, Typed, text_of
+from .columns import DURATION, TEXT_MARKERS, Column, Hints, find_column
+from .kinds import READERS
+from .kinds.categories import canonical, na_is_a_code
+from .kinds.numbers import TRUTH
+from .kinds.reading import Reading
+from .recognition import are_long_codes, recognise
+from .schema import Schema, read_strictly
 
 Selection = Iterable[str | int] | str | int | None
+AS_ASKED = "as asked"
 
 _ENOUGH_ROWS = 20  # with fewer, values that all differ are no sign of anything
 _NEARLY_ALL = 0.97
-_EXACT_COUNT_ROWS = 200_000
 _THINGS = (
     "row|record|serial|customer|client|user|account|order|invoice|ticket|transaction|case|patient"
     "|employee|member|policy|loan|passenger|student|person|item|product|sample|phone|card|id"
 )
-_IDENTIFIER_NAME = re.compile(
-    rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THINGS}) ?(id|number|num|no|nr|key|code|index)"
-    r"|index|idx|row|row ?names?|unnamed \d+|index level \d+|"
+_KEY_NAME = rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THINGS}) ?(id|key|code)"
+_ROW_LABEL_NAME = r"row ?names?|unnamed \d+|index level \d+|"
+_IDENTIFIER_NAME = (
+    rf"{_KEY_NAME}|({_THINGS}) ?(number|num|no|nr|index)|index|idx|row|{_ROW_LABEL_NAME}"
 )
 _TIME_NAME = re.compile(r"\b(time|date|day|week|month|quarter|year|hour|period|step|epoch)\b")
 
+# What a container's own type says: (Python types, NumPy kinds, the column). The order matters, as
+# to Python booleans and NumPy's durations are numbers too.
+_OWN_TYPES: list[tuple[Any, str, Column]] = [
+    ((bool, np.bool_), "b", Column("", "categorical", "true or false", boolean=True)),
+    ((dt.timedelta, np.timedelta64), "m", Column("", "numeric", "durations, in seconds", unit=DURATION)),
+    ((Real, Decimal, np.bool_), "iuf", Column("", "numeric", "numbers")),
+    ((dt.date, np.datetime64), "M", Column("", "datetime", "dates")),
+    (dt.time, "", Column("", "datetime", "times of day", time_of_day=True)),
+    ((list, tuple, Mapping, np.ndarray), "", Column("", "ignored", "lists or records, not single values")),
+]  # fmt: skip
 
-def infer_columns(
-    frame: pl.DataFrame,
-    *,
-    categorical: Selection = (),
-    numeric: Selection = (),
-    ignore: Selection = (),
-    partial: bool = False,
-) -> tuple[Column, ...]:
-    """Describe every column of `frame`, in order, each with the reason for its kind.
 
-    `categorical`, `numeric` and `ignore` overrule the inference, by name or 0-based position.
-    `partial` says that the frame is only part of the data, so a column that is constant in it is
-    kept. A guess (an ambiguous date, stray words among numbers) is reported as a DataWarning.
+def infer_schema(raw: RawTable, **overrides: Selection) -> Schema:
+    """Describe every column, with the reason for its kind. Guesses are raised as DataWarning.
+
+    `overrides` are categorical=, numeric= and ignore=, each with names or 0-based positions.
     """
-    asked = _overrides(frame.columns, categorical=categorical, numeric=numeric, ignore=ignore)
-    columns = []
-    for series in frame.iter_columns():
-        match asked.get(series.name):
-            case "ignore":
-                column = Column(series.name, "ignored", "as asked")
-            case "categorical":
-                column = _categories(series.name, _levels(as_text(series)), "as asked")
-            case "numeric":
-                column = _forced_numeric(series)
-            case _:
-                column = _infer(series, partial)
-        columns.append(column)
-    return tuple(columns)
+    asked = resolve_overrides(raw.names, overrides)
+    columns = [_column(raw, at, asked.get(name)) for at, name in enumerate(raw.names)]
+    return Schema(tuple(columns), raw.named)
 
 
-def _overrides(names: Sequence[str], **selections: Selection) -> dict[str, str]:
+def resolve_overrides(names: Sequence[str], overrides: Mapping[str, Selection]) -> dict[str, str]:
+    """The option that names each column."""
     asked: dict[str, str] = {}
-    for option, selection in selections.items():
-        if selection is None:
-            continue
-        for entry in selection if _is_collection(selection) else [selection]:  # type: ignore[union-attr]
-            name = _selected(entry, names, option)
+    for option, selection in overrides.items():
+        is_many = isinstance(selection, Iterable) and not isinstance(selection, str)
+        for entry in selection if is_many else [] if selection is None else [selection]:  # type: ignore[union-attr]
+            name = selected_column(entry, names, option)
             if asked.setdefault(name, option) != option:
                 raise InputError(
                     f"Column {quoted(name)} is listed under both {asked[name]} and {option}. "
@@ -78,130 +77,145 @@ def _overrides(names: Sequence[str], **selections: Selection) -> dict[str, str]:
     return asked
 
 
-def _is_collection(selection: object) -> bool:
-    return isinstance(selection, Iterable) and not isinstance(selection, str)
-
-
-def _selected(entry: object, names: Sequence[str], option: str) -> str:
+def selected_column(entry: object, names: Sequence[str], option: str) -> str:
+    """A whole number is a label if a column has it, and else a position."""
     if isinstance(entry, bool) or not isinstance(entry, Integral) or str(entry) in names:
         return find_column(str(entry), names, option=option)
     if not -len(names) <= int(entry) < len(names):
         raise InputError(
             f"{option}: there is no column {entry}. Positions run from 0 to {len(names) - 1}."
         )
-    return names[int(entry)]
+    is_numbered = set(names) == {f"x{label}" for label in range(len(names))}
+    return f"x{entry}" if is_numbered and int(entry) >= 0 else names[int(entry)]
 
 
-def _forced_numeric(series: pl.Series) -> Column:
-    column = Column(series.name, "numeric", "as asked")
-    if series.dtype == pl.String:
-        column = read_numbers(series, column).column
-    typed_series(series, column)  # raises on a value that is not a number
-    return column
-
-
-def _infer(series: pl.Series, partial: bool) -> Column:
-    name, dtype = series.name, series.dtype
-    if name.startswith("^") and name.endswith("$"):
-        raise InputError(f"Rename the column {quoted(name)}: Polars takes its name for a pattern.")
-    if dtype.is_nested():
-        return Column(name, "ignored", "lists or records, not single values")
-    if dtype.is_numeric():
-        return _checked(Column(name, "numeric", "numbers"), series, partial)
-    if dtype == pl.Duration:
-        return _checked(Column(name, "numeric", "durations, in seconds"), series, partial)
-    if dtype.is_temporal():
-        clock = dtype == pl.Time
-        column = Column(name, "datetime", "times of day" if clock else "dates", time_of_day=clock)
-        return _checked(column, series, partial)
-    if dtype == pl.Boolean:
-        column = Column(name, "categorical", "true or false", boolean=True)
-        return _checked(column, series, partial)
-    text = as_text(series)
-    declared = dtype in (pl.Categorical, pl.Enum)
-    reading = None if declared else recognise(text)
+def _column(raw: RawTable, position: int, asked: str | None) -> Column:
+    name, hints = raw.names[position], raw.hints
+    if asked == "ignore":
+        return Column(name, "ignored", AS_ASKED)
+    cells = raw.cells_at(position)
+    if asked == "categorical":
+        return replace(categories(name, cells, hints), reason=AS_ASKED)
+    reading = as_values(name, cells, hints)
+    if asked == "numeric":
+        is_numeric = reading and reading.column.kind == "numeric"
+        unit = reading.column.unit if reading and is_numeric else ""
+        reading = read_strictly(raw, Column(name, "numeric", AS_ASKED, unit=unit))
     if reading is None:
-        return _infer_words(text, declared, partial)
+        return _words(name, cells.objects(), hints)
     if reading.doubt:
-        warnings.warn(reading.doubt, DataWarning, stacklevel=3)
-    return _checked(reading.column, reading.values, partial)
+        warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
+    return reading.column if asked else _unless_useless(reading, cells, hints)
 
 
-def _checked(column: Column, values: pl.Series, partial: bool) -> Column:
-    """The column, or an ignored one if its values can teach nothing."""
-    lowest, highest = _extremes(values.head(100))
-    if lowest is None or not lowest < highest:
-        lowest, highest = _extremes(values)
-    if lowest is None or lowest != lowest:  # NaN is the least only where there is nothing else
+def as_values(name: str, cells: Cells, hints: Hints) -> Reading | None:
+    """A column read by its container's type, or by what its text looks like. None for words."""
+    if isinstance(cells, Typed):
+        own = next(column for _, kinds, column in _OWN_TYPES if cells.array.dtype.kind in kinds)
+    elif cells.declared or not (sample := cells.sample()):
+        return None
+    else:
+        if not any(isinstance(value, str) for value in sample):
+            sample = cells.sample(len(cells))
+        kinds = set(map(type, sample))
+        fitting = (c for types, _, c in _OWN_TYPES if all(issubclass(k, types) for k in kinds))
+        if not (found := next(fitting, None)):
+            return recognise(name, cells, hints)
+        own = found
+    column = replace(own, name=name, missing=hints.missing)
+    if column.kind == "ignored":
+        return Reading(column, None)
+    reading = READERS[column.kind](cells, column, hints)
+    return None if column.kind == "numeric" and are_long_codes(cells, reading.values) else reading
+
+
+def _unless_useless(reading: Reading, cells: Cells, hints: Hints) -> Column:
+    """The column, unless its values can teach nothing or only name things."""
+    column, values = reading.column, reading.values
+    if column.kind == "ignored":
+        return column
+    if isinstance(values, Objects):  # true and false
+        return column if len(set(values.values)) > 1 else Column(column.name, "ignored", "constant")
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    if np.isnan(lowest):
         return Column(column.name, "ignored", "empty")
-    # One value and some gaps still make a signal.
-    if lowest == highest and not partial and not without_markers(values, ()).null_count():
+    if lowest == highest and not np.isnan(values).any():  # one value and some gaps are a signal
         return Column(column.name, "ignored", "constant")
-    if values.dtype.is_numeric() and _named_as_identifier(column.name) and _numbers_rows(values):
-        return Column(column.name, "ignored", "identifier: so named, and different in each row")
+    if column.kind == "numeric" and _is_named(column.name, _IDENTIFIER_NAME):
+        return _identifier(column, values[~np.isnan(values)], cells, hints) or column
     return column
 
 
-def _extremes(values: pl.Series) -> tuple[Any, Any]:
-    numbers = values if values.dtype.is_numeric() else values.to_physical()
-    return numbers.min(), numbers.max()
+def _identifier(column: Column, present: Array, cells: Cells, hints: Hints) -> Column | None:
+    """Only a name can tell whole numbers that label things from a measurement."""
+    name, distinct = column.name, len(np.unique(present))
+    if len(present) < 5 or (present % 1).any():
+        return None
+    if distinct >= _NEARLY_ALL * len(present):
+        return Column(name, "ignored", "identifier: so named, and different in each row")
+    if _is_named(name, _ROW_LABEL_NAME):
+        return Column(name, "ignored", "identifier: so named, as row labels are")
+    if distinct <= 2:
+        return None
+    if _is_named(name, _KEY_NAME):
+        found, use = categories(name, cells, hints), "categories; name it in numeric= if they"
+    else:
+        found, use = column, "quantities; name it in categorical= unless they"
+    message = (
+        f"Column {quoted(name)} is named like an identifier, and its whole numbers repeat. They are "
+        f"read as {use} measure something."
+    )
+    warnings.warn(message, DataWarning, stacklevel=6)
+    return replace(found, reason=f"{found.reason}; named like an identifier, and repeated")
 
 
-def _named_as_identifier(name: str) -> bool:
+def _is_named(name: str, pattern: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])
     words = " ".join(re.findall(r"[^\W_]+", spaced)).lower()
     if not words and name.strip() not in ("", "#"):
         return False
-    return bool(_IDENTIFIER_NAME.fullmatch(words)) and not _TIME_NAME.search(words)
+    return bool(re.fullmatch(pattern, words)) and not _TIME_NAME.search(words)
 
 
-def _numbers_rows(values: pl.Series) -> bool:
-    """Whole numbers that hardly repeat. Only a name can tell these from a measurement."""
-    values = without_markers(values, ()).drop_nulls()
-    whole = values.dtype.is_integer() or bool((values.cast(pl.Float64) % 1 == 0).all())
-    return whole and len(values) >= 5 and _count_distinct(values) >= _NEARLY_ALL * len(values)
-
-
-def _count_distinct(values: pl.Series) -> int:
-    """Exact where that is cheap, and otherwise to about 1%."""
-    if len(values) <= _EXACT_COUNT_ROWS:
-        return values.n_unique()
-    return int(values.approx_n_unique())  # type: ignore[arg-type]
-
-
-def _infer_words(text: pl.Series, declared: bool, partial: bool) -> Column:
-    name, present = text.name, text.drop_nulls() if text.null_count() else text
+def _words(name: str, cells: Objects, hints: Hints) -> Column:
+    column = categories(name, cells, hints)
+    counts = READERS["categorical"](cells, column, hints).values.counts()
+    present = len(cells) - counts.pop(None, 0)
     # Where most rows are empty, having a value at all is a signal.
-    enough = len(present) >= max(5 if _named_as_identifier(name) else _ENOUGH_ROWS, len(text) / 2)
-    sample = sample_of(present)
-    if enough and 2 * sample.n_unique() > len(sample):
-        distinct = _count_distinct(present)
-        words = sum(len(cell.split()) for cell in sample) / len(sample)
-        if not declared and words >= 6 and 2 * distinct > len(present):
+    if present >= max(5 if _is_named(name, _IDENTIFIER_NAME) else _ENOUGH_ROWS, len(cells) / 2):
+        sample = list(counts)[:: max(1, len(counts) // 1000)]
+        words = sum(len(level.split()) for level in sample) / len(sample)
+        if not cells.declared and words >= 6 and 2 * len(counts) > present:
             return Column(name, "ignored", "free text")
-        if distinct >= _NEARLY_ALL * len(present):
+        if len(counts) >= _NEARLY_ALL * present:
             return Column(name, "ignored", "identifier or free text: different in each row")
-    levels = _levels(present)
-    if not levels - {""}:
-        return Column(name, "ignored", "empty")
-    if len(levels) == 1 and len(present) == len(text) and not partial:
-        return Column(name, "ignored", "constant")
-    return _categories(name, levels, counted(len(levels - {""}), "level"))
+    if not counts or (len(counts) == 1 and present == len(cells)):
+        return Column(name, "ignored", "constant" if counts else "empty")
+    return replace(column, reason=counted(len(counts), "level") + column.reason)
 
 
-def _levels(text: pl.Series) -> set[str]:
-    distinct = text.to_list() if len(text) <= 2000 else text.unique().to_list()
-    return {canonical(level) for level in set(distinct) if level is not None}
-
-
-def _categories(name: str, levels: set[str], reason: str) -> Column:
-    real_markers = levels & TEXT_MARKERS | ({"NA"} if na_is_a_code(name, levels) else set())
-    column = Column(name, "categorical", reason, not_missing=tuple(sorted(real_markers)))
-    others = levels - TEXT_MARKERS - {""}
-    if others and others <= set(TRUTH):
+def categories(name: str, cells: Cells, hints: Hints) -> Column:
+    """How to read any column as levels. Its reason is a remark to add to one, or empty."""
+    objects = cells.objects()
+    texts = {text.strip() for text in map(text_of, objects.values) if text is not None} - {""}
+    real_markers = set() if hints.marks_missing_in_text else texts & TEXT_MARKERS
+    real_markers |= {"NA"} if na_is_a_code(name, texts) else set()
+    column = Column(name, "categorical", "", hints.missing, tuple(sorted(real_markers)))
+    texts = texts - TEXT_MARKERS - set(hints.missing)
+    forms = Counter(map(canonical, texts))
+    if forms and forms.keys() <= TRUTH.keys():
         return replace(column, boolean=True)
-    if all(map(str.isdigit, others)) and any(code[0] == "0" and code != "0" for code in others):
-        widths = set(map(len, others))
+    if all(map(str.isdigit, forms)):
+        if not any(code[0] == "0" and code != "0" for code in forms):
+            return column
+        widths = set(map(len, forms))
         width = widths.pop() if len(widths) == 1 else 0
-        return replace(column, reason=f"{reason}; zero-padded codes", code_width=width)
-    return column
+        return replace(column, reason="; zero-padded codes", code_width=width)
+    if any(count > 1 and re.fullmatch(r"-?[0-9]+\.[0-9]+", text) for text, count in forms.items()):
+        return replace(column, verbatim=True)
+    reading = recognise(name, Objects(sorted(texts)), hints, levels=True)
+    if reading is None or reading.column.time_of_day or reading.column.unit:
+        return column
+    form = reading.column
+    day_first = bool(form.day_first) if form.kind == "datetime" else None
+    return replace(column, decimal=form.decimal, thousands=form.thousands, day_first=day_first)

@@ -1,96 +1,129 @@
-"""Recognise numbers and dates in a column of text."""
+"""Recognising numbers, dates, times and durations in a column of text."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 
-import polars as pl
+import numpy as np
 
+from .._arrays import Array
+from .._errors import InputError
 from .._messages import counted, listing, quoted
-from .columns import Column
-from .dates import looks_like_date, looks_like_time
-from .levels import VALUE_MARKERS, sample_of
-from .numerals import CURRENCY
-from .spelling import NO_HINTS, Hints, Reading, read_dates, read_numbers
+from .cells import Cells, Objects, text_of
+from .columns import DURATION, Column, Hints
+from .kinds import READERS
+from .kinds.dates import parse_date, parse_time
+from .kinds.durations import parse_duration
+from .kinds.numbers import CURRENCY, parse_number, unit_of
+from .kinds.reading import Reading
 
-# Digits that are a label: padded with zeros, or too many for any count.
-_CODE = r"^\s*(?:0[0-9]+|[0-9]{20,})\s*$"
-_NUMBER_LIKE = re.compile(
-    rf"(?:{CURRENCY}|[-+−–(\s])*[.,]?[0-9](?:[0-9.,'’]|\s[0-9]{{3}})*(?:[eE][+-]?[0-9]+)?"
-    rf"(?:{CURRENCY}|[-%)\s])*"
-)
+_PADDED = re.compile(r"0[0-9]+|[0-9]{20,}")  # digits that are a label, and no count
+_CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][\w.]*|[0-9]+-?[A-Za-z]{1,2}[0-9]*")  # V63, E812.0, 7B
+_FEWEST_WITH_UNIT = 6  # different values; fewer make as good a category
+_FEWEST_CODES = 3
+_DISTINCT_ENOUGH = 0.99  # the share of different values that floats must keep apart
 
 
-def recognise(text: pl.Series, hints: Hints = NO_HINTS) -> Reading | None:
-    """Read a column of text as numbers, dates or times of day, or return None if it is words.
+def recognise(name: str, cells: Objects, hints: Hints, levels: bool = False) -> Reading | None:
+    """Read text as values, or return None if it is words or codes.
 
-    A few stray words among many values, such as "unknown", become markers of a missing value.
-    The reading's doubt names them.
+    A few strays among many values, such as "unknown", become markers of a missing value, and the
+    reading's doubt names them. `levels` says that the cells are a category's, which has none.
     """
-    sample = [
-        cell
-        for cell in {cell.strip() for cell in sample_of(text, 300).to_list()}
-        if cell.lower() not in VALUE_MARKERS and cell not in hints.missing
+    column = Column(name, "numeric", "numbers", hints.missing)
+    sample = _sample(cells.sample(), column) or _sample(cells.values, column)
+    unit, with_unit = Counter(map(unit_of, sample)).most_common(1)[0] if sample else ("", 0)
+    date = replace(column, kind="datetime", reason="dates")
+    rules: list[tuple[Callable[[str], object], Column]] = [
+        (parse_date, date),
+        (parse_time, replace(date, reason="times of day", time_of_day=True)),
+        (parse_number, column),
     ]
-    if not sample:  # values so rare that the sample missed them
-        cells = (cell.strip() for cell in sample_of(text.unique().sort(), 300).to_list())
-        sample = [cell for cell in cells if cell.lower() not in VALUE_MARKERS]
-    sample = [cell[:100] for cell in sample]
-    column = Column(text.name, "datetime", missing=hints.missing)
-    for looks_right, read, candidate in (
-        (looks_like_date, read_dates, replace(column, reason="dates")),
-        (looks_like_time, read_dates, replace(column, reason="times of day", time_of_day=True)),
-        (_NUMBER_LIKE.fullmatch, read_numbers, replace(column, kind="numeric", reason="numbers")),
-    ):
-        if 2 * sum(bool(looks_right(cell)) for cell in sample) < max(len(sample), 1):
-            continue
-        if candidate.kind == "numeric" and (is_code(text) or _mixes_currencies(text, sample)):
-            continue
-        reading = _excusing_strays(text, read(text, candidate, hints))
-        if reading is not None:
-            return reading
-    return None
+    if unit and with_unit >= max(_FEWEST_WITH_UNIT, 0.9 * len(sample)):
+        in_unit = replace(column, reason=f"numbers, in {quoted(unit)}", unit=unit)
+        rules.append((lambda text: parse_number(text, unit=unit), in_unit))
+    if len(sample) >= _FEWEST_WITH_UNIT:
+        rules.append(
+            (parse_duration, replace(column, reason="durations, in seconds", unit=DURATION))
+        )
+    readable = [sum(parse(text) is not None for text in sample) for parse, _ in rules]
+    if 2 * max(readable) < max(len(sample), 1):
+        return None
+    column = rules[readable.index(max(readable))][1]
+    try:
+        reading = READERS[column.kind](cells, column, hints)
+    except InputError:  # infinity
+        if levels or not any(map(str.isdigit, "".join(sample))):
+            return None
+        raise
+    if column.kind == "numeric" and _are_labels(reading, cells):
+        return None
+    return reading if not reading.strays else None if levels else _excusing_strays(reading)
 
 
-def looks_like_value(cell: str) -> bool:
-    """Whether one trimmed cell looks like a number, a date or a time of day."""
-    if len(cell) > 100 or not any(map(str.isdigit, cell)):
-        return cell.lower() in ("inf", "-inf")
-    return bool(_NUMBER_LIKE.fullmatch(cell)) or looks_like_date(cell) or looks_like_time(cell)
+def _sample(values: list[object], column: Column) -> list[str]:
+    texts = dict.fromkeys(text.strip() for text in map(text_of, values) if text is not None)
+    return [text for text in texts if not column.marks_as_missing(text)][:600]
 
 
-def is_code(text: pl.Series) -> bool:
-    """Whether the column holds digits that are labels, such as the postal code 02139."""
-    return bool(text.str.contains(_CODE).any()) and not text.str.contains("[0-9][.,][0-9]").any()
+def looks_like_date(text: str) -> bool:
+    return parse_date(text) is not None
 
 
-def _mixes_currencies(text: pl.Series, sample: list[str]) -> bool:
-    if not any(re.search(CURRENCY, cell) for cell in sample):
+def looks_like_value(text: str) -> bool:
+    """Whether one trimmed cell is a number, a date or a time of day."""
+    if not any(map(str.isdigit, text[:100])):
+        return text.lower() in ("inf", "-inf")
+    return any(parse(text) is not None for parse in (parse_number, parse_date, parse_time))
+
+
+def _are_labels(reading: Reading, cells: Objects) -> bool:
+    """Digits such as the postal code 02139, or amounts in several currencies."""
+    texts = "\n".join(reading.texts)
+    padded = any(map(_PADDED.fullmatch, reading.texts)) and not re.search("[0-9][.,][0-9]", texts)
+    mixed = len(set(re.findall(CURRENCY, texts))) > 1
+    return padded or mixed or are_long_codes(cells, reading.values)
+
+
+def are_long_codes(cells: Cells, values: Array) -> bool:
+    """Whole numbers too long for a float, which merge in one or repeat as no measurement does."""
+    if not np.fmax.reduce(np.abs(values), initial=0) >= 1e15:
         return False
-    return text.str.extract(CURRENCY, 0).drop_nulls().n_unique() > 1
+    whole = set()
+    for value in cells.objects().values:
+        if isinstance(value, float | np.floating) and value == value:
+            return False
+        text = (text_of(value) or "").strip()
+        if re.fullmatch(r"-?[0-9]{1,400}", text):
+            whole.add(int(text))
+        elif isinstance(value, Decimal) or re.search("[0-9][.,eE][-+0-9]", text):
+            return False
+    is_rounded = all(number % 1000 == 0 for number in whole)  # as time stamps in nanoseconds are
+    merges = len(set(map(float, whole))) < _DISTINCT_ENOUGH * len(whole)
+    return merges or (not is_rounded and 2 * len(whole) <= int(np.sum(values == values)))
 
 
-def _excusing_strays(text: pl.Series, reading: Reading) -> Reading | None:
-    """Accept a reading whose unreadable values are few enough to be slips or missing values."""
-    readable = len(text) - reading.values.null_count()
-    count = len(reading.unreadable)
-    if count == 0 or readable == 0:
-        return reading if readable else None
-    strays = text.gather(reading.unreadable).str.strip_chars().unique().sort()
-    rare = count <= readable / 20 and len(strays) <= 100
+def _excusing_strays(reading: Reading) -> Reading | None:
+    """Accept a reading whose strays are few enough to be slips or missing values."""
+    present, strays = reading.values[~np.isnan(reading.values)], sorted(reading.strays)
+    count, distinct = sum(reading.strays.values()), len(np.unique(present))
+    rare = count <= len(present) / 20 and len(strays) <= 100
     # With few distinct values, as in 0, 1, 2, 3+, the odd one is a level like the others.
-    if not (rare or len(strays) <= 3) or reading.values.drop_nulls().n_unique() < 10 + len(strays):
+    if not (rare or len(strays) <= 3) or distinct < 10 + len(strays):
+        return None
+    codes = sum(bool(_CODE.fullmatch(stray)) for stray in strays)
+    if codes >= max(_FEWEST_CODES, len(strays) / 2) and distinct <= 0.8 * len(present):
         return None
     column = reading.column
-    said = f"{counted(count, 'other value')} read as missing: {listing(strays.to_list(), 3)}"
-    doubt = (
-        f"Column {quoted(column.name)} holds {column.reason}, with {said}. Correct them, name them "
-        "in --na-values, or make the column categorical."
+    said = f"{counted(count, 'other value')} read as missing: {listing(strays, 3)}"
+    reading.doubt += (
+        f" Column {quoted(column.name)} holds {column.reason}, with {said}. Correct them, name them"
+        " in --na-values, or make the column categorical."
     )
-    return replace(
-        reading,
-        column=replace(
-            column, reason=f"{column.reason}; {said}", missing=(*column.missing, *strays)
-        ),
-        unreadable=reading.unreadable[:0],
-        doubt=f"{reading.doubt} {doubt}".strip(),
+    reading.column = replace(
+        column, reason=f"{column.reason}; {said}", missing=(*column.missing, *strays)
     )
+    reading.strays = {}
+    return reading

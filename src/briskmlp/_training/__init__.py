@@ -1,1 +1,1 @@
-"""The one epoch loop, and the sources, schedules and stopping rules that are plugged into it."""
+"""Training: `fit.fit_model` for tables, from any source of rows, on the one loop in `loop`."""

@@ -1,4 +1,4 @@
-"""Training one network of a bag, and keeping the best that it has been."""
+"""Training one network of an ensemble, and keeping the best that it has been."""
 
 import contextlib
 import math
@@ -11,13 +11,13 @@ from .._arrays import Array
 from .._engine.engine import CancelledError, Engine, Losses
 from .._engine.rows import Rows
 from .._kernels.compiling import working_time
+from .._model.losses import Calibration, HeldOut, Loss
 from .._network.architecture import Network, from_vector, to_vector
-from .calibration import HeldOut
 from .loop import run_epochs
 from .recipe import Recipe
 from .schedules import annealed
 
-ROUNDS = 24  # held-out checks in a run
+CHECKS = 24  # held-out checks in a run
 _NEWEST_IN_AVERAGE = 0.4
 _PART_WORK = 5e7  # vector operations between looks at the clock, when there is a deadline
 
@@ -31,22 +31,24 @@ class Member:
     training_losses: list[float]  # for each round
     validation_losses: list[float]
     finished: bool
+    share_of_steps: float = 1.0  # of its recipe's, which a time limit cuts
 
 
 class BestSoFar:
     """A monitor that scores held-out rows after each round and keeps the best parameters.
 
     What is scored is a running average of the parameters over the rounds: while the rate is high,
-    it is better than any one round's. Losses are recorded as log loss (held out: after a
-    temperature), or as mean squared error.
+    it is better than any one round's. Held-out losses are recorded after calibration.
     """
 
-    def __init__(self, engine: Engine, recipe: Recipe, rows: Rows, chosen: Array) -> None:
+    def __init__(
+        self, engine: Engine, recipe: Recipe, loss: Loss, rows: Rows, chosen: Array
+    ) -> None:
         self._engine, self._recipe, self._rows, self._chosen = engine, recipe, rows, chosen
-        self._is_regression = engine.architecture.output == "identity"
+        self._loss = loss
         self._y = rows.y[chosen]
         self._weights = rows.weights[chosen] if len(rows.weights) else np.ones(len(chosen))
-        self._sharpness = 1.0
+        self._calibration = Calibration()
         self.best_flat = engine.flat.copy()
         self.best_held_out: HeldOut | None = None
         self.best_loss = math.inf
@@ -56,7 +58,7 @@ class BestSoFar:
 
     def __call__(self, losses: Losses) -> bool:
         outputs = self._engine.architecture.widths[-1]
-        self.training_losses.append(losses.data * (2 / outputs if self._is_regression else 1))
+        self.training_losses.append(self._loss.from_kernel(losses.data, outputs))
         if not (math.isfinite(losses.data) and np.isfinite(self._engine.flat).all()):
             self.validation_losses += [math.nan] * bool(len(self._chosen))
             return True
@@ -73,24 +75,26 @@ class BestSoFar:
         finally:
             self._engine.flat[:] = live
         held_out = HeldOut(z, self._y, self._weights)
-        if self._is_regression:
-            loss = held_out.squared_error()
-        else:
-            loss, self._sharpness = held_out.log_loss(self._sharpness, steps=4)
+        loss, self._calibration = self._loss.calibrated(held_out, self._calibration)
         self.validation_losses.append(loss)
         if loss <= self.best_loss:
             self.best_flat[:], self.best_held_out, self.best_loss = self._average, held_out, loss
         return False
 
-    def member(self, finished: bool) -> Member:
-        network = self._engine.network(self.best_flat)
-        curves = self.training_losses, self.validation_losses
-        return Member(self._recipe, network, self.best_held_out, self.best_loss, *curves, finished)
+    def member(self, finished: bool, effort: float = 1.0) -> Member:
+        """`effort` is the share of the recipe's steps that this engine was meant to take."""
+        engine, curves = self._engine, (self.training_losses, self.validation_losses)
+        is_unchecked = not self.training_losses and np.isfinite(engine.flat).all()
+        network = engine.network(None if is_unchecked else self.best_flat)
+        share = engine.steps / (effort * self._recipe.steps)
+        return Member(
+            self._recipe, network, self.best_held_out, self.best_loss, *curves, finished, share
+        )
 
     def snapshot(self) -> dict[str, Array]:
         """All that calls have changed, for a checkpoint. It does not depend on the CPU."""
         arrays = {
-            "scores": np.array([self.best_loss, self._sharpness]),
+            "scores": np.array([self.best_loss, self._calibration.scale]),
             "training_losses": np.array(self.training_losses),
             "validation_losses": np.array(self.validation_losses),
         }
@@ -104,7 +108,8 @@ class BestSoFar:
         def flat(name: str) -> Array:
             return self._engine.packed(from_vector(self._engine.architecture, snapshot[name]))
 
-        self.best_loss, self._sharpness = snapshot["scores"].tolist()
+        self.best_loss, scale = snapshot["scores"].tolist()
+        self._calibration = Calibration(scale)
         self.training_losses = snapshot["training_losses"].tolist()
         self.validation_losses = snapshot["validation_losses"].tolist()
         self.best_flat = flat("best")
@@ -113,8 +118,8 @@ class BestSoFar:
             self.best_held_out = HeldOut(snapshot["logits"], self._y, self._weights)
 
 
-class Course:
-    """Source and schedule of a member: whole batches from endless shuffles, in equal rounds.
+class RoundSchedule:
+    """The batches and rates of one network: whole batches from endless shuffles, in equal rounds.
 
     If the recipe's steps would not be done by the deadline, each step counts for more, so that
     the rate still falls to 0 in time.
@@ -146,8 +151,8 @@ class Course:
         return self.progress >= 1 or working_time() >= self._deadline
 
     def epoch(self) -> Iterable[tuple[Rows, Array]]:
-        self._round = max(self._round, int(self.progress * ROUNDS)) + 1
-        end = self._recipe.steps * self._round / ROUNDS
+        self._round = max(self._round, int(self.progress * CHECKS)) + 1
+        end = self._recipe.steps * self._round / CHECKS
         while True:
             steps = max(1, math.ceil((end - self._position) / self._stride))
             steps = min(steps, self._part_steps * (1 if math.isfinite(self._deadline) else 50))
@@ -174,19 +179,19 @@ class Course:
         return taken
 
 
-def train_member(engine: Engine, recipe: Recipe, course: Course, best: BestSoFar) -> Member:
+def train_member(
+    engine: Engine, recipe: Recipe, schedule: RoundSchedule, best: BestSoFar
+) -> Member:
     """If the engine is cancelled, the member is the best that it was until then."""
     finished = False
     with contextlib.suppress(CancelledError):
         run_epochs(
             engine,
-            course,
-            course,
-            lambda losses: best(losses) or course.is_over,
+            schedule,
+            schedule,
+            lambda losses: best(losses) or schedule.is_over,
             recipe.batch_size,
-            ROUNDS,
+            CHECKS,
         )
         finished = True
-    if not best.training_losses and np.isfinite(engine.flat).all():
-        best.best_flat[:] = engine.flat
     return best.member(finished)

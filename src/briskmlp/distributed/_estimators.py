@@ -1,8 +1,7 @@
 """DaskTabularClassifier and DaskTabularRegressor."""
 
 import os
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import dask
@@ -11,27 +10,21 @@ import numpy as np
 from distributed import Client, default_client
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._arrays import Array
 from .._errors import InputError
-from .._estimators.checks import all_or_nothing
-from .._estimators.tabular.base import BaseTabular
-from .._estimators.tabular.classifier import TabularClassifier
-from .._estimators.tabular.columns import Selection
-from .._estimators.tabular.in_parts import Examples, FitInParts, group_numbers
+from .._estimators.tabular.base import BaseTabular, fit_on, settings_of, validation_rows
+from .._estimators.tabular.classifier import TabularClassifier, accuracy
+from .._estimators.tabular.columns import Markers, Selection
 from .._estimators.tabular.regressor import TabularRegressor
-from .._kernels.compiling import working_time
 from .._model.target import target_array
-from .._table.columns import Column
-from .._table.conversion import require_columns, typed_frame
-from .._table.frames import has_names
-from .._table.sampling import Sample, sampling_rate
-from .._table.series import from_numpy
-from .._training.sharded.learner import added
+from .._table.containers import any_table
+from .._training.sharded.checkpoint import checkpoint_for
 from ._cluster import workers_of
 from ._collections import aligned_parts, row_blocks
+from ._source import source_of
 
 _OWN_CONSTRAINTS: dict[str, list[Any]] = {
     "client": [None, Client],
@@ -72,39 +65,28 @@ class _OnCluster(BaseTabular):
         -------
         self : object
         """
-        with all_or_nothing(self):
-            started, fitting = working_time(), FitInParts(self, self.checkpoint)
-            if not dask.is_dask_collection(X):
-                raise InputError(
-                    f"X must be a Dask frame or array, not {type(X).__name__}. Convert it with "
-                    f"dask.dataframe.from_pandas, or use {self._ordinary.__name__}."
-                )
-            if y is None:
-                target_array(y)  # raises
-            client = self._connected_client()
-            beside = {"y": y, "sample_weight": sample_weight, "groups": groups}
-            parts = aligned_parts(client, X, beside).map(partial(_checked, self._twin()))
-            size = parts.reduce(_size, added)
-            if size is None:
-                raise InputError("X has no rows, or all have the weight zero.")
-            rate = sampling_rate(*size.tolist())
-            sample = parts.reduce(partial(_sample, rate, fitting.seed), Sample.merged)
-            assert sample is not None
-            columns = self._infer_columns(sample.frame)
-            self._remember_columns(columns, has_names(X._meta))
-            validation = X_val, y_val, sample_weight_val
-            validation = tuple(_in_memory(client, value) for value in validation)  # type: ignore[assignment]
-            parts = parts.map(partial(_typed, columns))
-            del sample
-            fitting.run(parts, columns, rate, started, validation)
+        settings, checkpoint = settings_of(self), checkpoint_for(self.checkpoint, self.get_params())
+        if not dask.is_dask_collection(X):
+            raise InputError(
+                f"X must be a Dask frame or array, not {type(X).__name__}. Convert it with "
+                f"dask.dataframe.from_pandas, or use {self._ordinary.__name__}."
+            )
+        if y is None:
+            target_array(y)  # raises
+        client = self._connected_client()
+        parts = aligned_parts(client, X, {"y": y, "sample_weight": sample_weight, "groups": groups})
+        source = source_of(self._twin(), parts, settings.seed, checkpoint)
+        given = (_in_memory(client, value) for value in (X_val, y_val, sample_weight_val))
+        fit_on(self, source, settings, validation_rows(self, source.schema, *given))
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression. Predictions and targets are brought to the client."""
         values = y, self.predict(X), sample_weight
         truth, predicted, weights = (_in_memory(self.client, value) for value in values)
-        metric = accuracy_score if is_classifier(self) else r2_score
-        return float(metric(truth, predicted, sample_weight=weights))
+        if is_classifier(self):
+            return accuracy(predicted, target_array(truth).ravel(), weights)
+        return float(r2_score(truth, predicted, sample_weight=weights))
 
     def to_local(self) -> Any:
         """The fitted model as the ordinary estimator, whose pickle needs no Dask."""
@@ -133,8 +115,8 @@ class _OnCluster(BaseTabular):
         local = self.to_local()
         if not dask.is_dask_collection(X):
             return getattr(local, method)(X)
-        if has_names(X._meta) and hasattr(self, "feature_names_in_"):
-            require_columns([str(name) for name in X.columns], self.columns_)
+        if hasattr(X, "columns") and self._model.schema.named:  # refuse now what would fail later
+            self._model.schema.positions_in(any_table(X._meta), type(self).__name__)
         local.n_jobs = 1  # Dask runs partitions side by side
         model = dask.delayed(local, traverse=False)
         empty, blocks = np.empty((0, *width), dtype), row_blocks(X)
@@ -155,35 +137,6 @@ class _OnCluster(BaseTabular):
         parameters = self.get_params(deep=False)
         client = parameters.pop("client")
         return type(self)(client=client, **clone(parameters, safe=False))
-
-
-def _checked(estimator: BaseTabular, position: int, fields: tuple[Any, ...]) -> Examples | None:
-    """The partition's rows, not yet typed."""
-    X, y, weights, groups = fields
-    if not len(X) or (weights is not None and not np.asarray(weights).any()):
-        return None
-    try:
-        frame, y, weights, present = estimator._present_rows(X, y, weights, "")
-        if groups is not None:
-            groups = group_numbers(from_numpy("groups", target_array(groups, "groups")))[present]
-    except InputError as error:
-        raise InputError(f"In partition {position}: {error}") from None
-    return Examples(frame, y, weights, groups)
-
-
-def _size(position: int, part: Examples) -> Array:
-    return np.array([part.frame.height, part.frame.estimated_size()], np.int64)
-
-
-def _sample(rate: float, seed: int, position: int, part: Examples) -> Sample:
-    return Sample.of(part.frame, rate, np.random.default_rng([seed, position, 1]))
-
-
-def _typed(columns: tuple[Column, ...], position: int, part: Examples) -> Examples:
-    try:
-        return replace(part, frame=typed_frame(part.frame, columns))
-    except InputError as error:
-        raise InputError(f"In partition {position}: {error}") from None
 
 
 def _in_memory(client: Client | None, value: Any) -> Any:
@@ -209,8 +162,8 @@ class DaskTabularClassifier(_OnCluster, TabularClassifier):
         the same data and settings takes it up. One with others is refused.
     n_jobs : int, default=None
         Most threads on the client. Workers use their own.
-    preset, time_limit, class_weight, categorical, numeric, ignore, random_state, verbose
-        As for TabularClassifier, whose attributes it also has.
+
+    The other parameters, and the attributes, are those of TabularClassifier.
     """
 
     _ordinary = TabularClassifier
@@ -233,20 +186,21 @@ class DaskTabularClassifier(_OnCluster, TabularClassifier):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
+        na_values: Markers = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+        loss: str = "log_loss",
+        hidden_layer_sizes: Sequence[int] | int | None = None,
+        activation: str | None = None,
+        solver: str | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        dropout: float | None = None,
+        weight_decay: float | None = None,
+        epochs: int | None = None,
+        n_networks: int | None = None,
     ) -> None:
-        self.client = client
-        self.checkpoint = checkpoint
-        super().__init__(
-            preset,
-            time_limit=time_limit,
-            class_weight=class_weight,
-            categorical=categorical,
-            numeric=numeric,
-            ignore=ignore,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
+        self._store(locals())
 
     def predict(self, X: Any) -> Any:
         """The most probable class for each row: a lazy Dask array, if X is a Dask collection."""
@@ -266,8 +220,8 @@ class DaskTabularRegressor(_OnCluster, TabularRegressor):
     ----------
     client, checkpoint, n_jobs
         As for DaskTabularClassifier.
-    preset, time_limit, clip, categorical, numeric, ignore, random_state, verbose
-        As for TabularRegressor, whose attributes it also has.
+
+    The other parameters, and the attributes, are those of TabularRegressor.
     """
 
     _ordinary = TabularRegressor
@@ -290,20 +244,22 @@ class DaskTabularRegressor(_OnCluster, TabularRegressor):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
+        na_values: Markers = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+        loss: str = "squared_error",
+        tweedie_power: float = 1.5,
+        hidden_layer_sizes: Sequence[int] | int | None = None,
+        activation: str | None = None,
+        solver: str | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        dropout: float | None = None,
+        weight_decay: float | None = None,
+        epochs: int | None = None,
+        n_networks: int | None = None,
     ) -> None:
-        self.client = client
-        self.checkpoint = checkpoint
-        super().__init__(
-            preset,
-            time_limit=time_limit,
-            clip=clip,
-            categorical=categorical,
-            numeric=numeric,
-            ignore=ignore,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
+        self._store(locals())
 
     def predict(self, X: Any) -> Any:
         """A prediction, or a row of them, for each row: a lazy Dask array, if X is a collection."""

@@ -7,13 +7,16 @@ from pathlib import Path
 from distributed import Client
 
 from .._errors import InputError
-from .._files import ReadOptions, list_files
+from .._files.options import ReadOptions
 from .._files.pieces import Piece, read_pieces
+from .._files.sources import list_files
 from ._cluster import results, submit, workers_of
 from ._parts import ClusterParts
 
 
-def pieces_on(client: Client, source: str, options: ReadOptions) -> ClusterParts:
+def pieces_on(
+    client: Client, source: str, options: ReadOptions, keep: tuple[str, ...]
+) -> ClusterParts:
     """The same pieces in the same order as on one machine, however many workers there are.
 
     Quoted or compressed text can only be read from its start. So a file that is large beside the
@@ -27,7 +30,10 @@ def pieces_on(client: Client, source: str, options: ReadOptions) -> ClusterParts
     for path, size in sizes.items():
         shares = max(1, round(len(workers) * size / total))
         readings.append(
-            [submit(client, _read, path, source, options, share, shares) for share in range(shares)]
+            [
+                submit(client, _read, path, source, options, keep, share, shares)
+                for share in range(shares)
+            ]
         )
     counts = [client.map(len, shares, pure=False) for shares in readings]
     futures = []
@@ -45,6 +51,8 @@ def _file_sizes(source: str) -> dict[str, int]:
         raise InputError(f"{error} The workers read the data, and must all see it there.") from None
 
 
-def _read(path: str, source: str, options: ReadOptions, share: int, shares: int) -> list[Piece]:
-    pieces = enumerate(read_pieces(path, source, options))
+def _read(
+    path: str, source: str, options: ReadOptions, keep: tuple[str, ...], share: int, shares: int
+) -> list[Piece]:
+    pieces = enumerate(read_pieces(path, source, options, keep))
     return [piece for index, (piece, _) in pieces if index % shares == share]

@@ -11,13 +11,13 @@ from distributed import Client, Future
 
 from .._arrays import Array
 from .._engine.layout import ceil_div
-from .._estimators.tabular.in_parts import Examples
 from .._files.pieces import Piece
+from .._table.dataset import Dataset
+from .._training.parts import T, added
 from .._training.recipe import Recipe
-from .._training.sharded.learner import T, added
 from .._training.sharded.shards import Shard
 from ._cluster import results, submit, workers_of
-from ._crew import ClusterCrew, lanes_for
+from ._workers import ClusterWorkers, lanes_for
 
 _MERGED_AT_ONCE = 8
 _SHARD_BYTES = 256_000_000  # making a shard takes three times its size
@@ -47,7 +47,7 @@ class ClusterParts:
 
     def deal(
         self, seed: int, rows: int, recipes: Sequence[Recipe]
-    ) -> tuple["ClusterParts", ClusterCrew]:
+    ) -> tuple["ClusterParts", ClusterWorkers]:
         """Every shard gets an equal slice of every part, so all are alike however parts differ."""
         client = self.client
         size = self.reduce(_size, added) or 0
@@ -56,12 +56,12 @@ class ClusterParts:
         count = lanes * max(1, ceil_div(size, lanes * _SHARD_BYTES))
         groups = _in_groups(self.futures, ceil_div(len(self.futures) * count, _MOST_TRANSFERS))
         cuts = [submit(client, _cut, count, turn, *group) for turn, group in enumerate(groups)]
-        crew = ClusterCrew(client, lanes, recipes)
+        workers = ClusterWorkers(client, lanes, recipes)
         for index in range(count):
             slices = client.map(operator.getitem, cuts, [index] * len(cuts), pure=False)
-            home = crew.home_of(index % lanes)
-            crew.shards.append(submit(client, _shard, (seed, index), *slices, **home))
-        return self, crew
+            home = workers.home_of(index % lanes)
+            workers.shards.append(submit(client, _shard, (seed, index), *slices, **home))
+        return self, workers
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _shard(seed: tuple[int, int], *slices: list[Array]) -> Shard | None:
 
 
 @sizeof.register(Piece)
-@sizeof.register(Examples)
-def _part_bytes(part: Piece | Examples) -> int:
+@sizeof.register(Dataset)
+def _part_bytes(part: Piece | Dataset) -> int:
     """Dask places tasks, and spills to disk, by size."""
-    return int((part.cells if isinstance(part, Piece) else part.frame).estimated_size())
+    return part.nbytes

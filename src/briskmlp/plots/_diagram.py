@@ -87,28 +87,30 @@ def _names_out(transformer: Any, count: int) -> Sequence[Any] | None:
 
 
 def _of_table_model(model: Model) -> Diagram:
-    network = model.networks[0]
+    network = model.ensemble.networks[0]
     architecture, coefs = network.architecture, network.weights
     diagram = Diagram(
         architecture.widths, coefs, network.biases, architecture.activation, architecture.output
     )
     if architecture.embedding:
-        inputs = _embedded_inputs(model.encoder, architecture.embedding)
+        inputs = _embedded_inputs(model.ensemble.encoder, architecture.embedding)
         # A wide layer shows its first units, so those that a reader will recognise go there.
         order = sorted(range(len(inputs)), key=lambda i: inputs[i][1])
         coefs[0] = (network.parameters["scales"][:, None] * coefs[0])[order]
         diagram.feature_names = [inputs[i][0] for i in order]
     if isinstance(model.target, ClassTarget):
         diagram.class_names = list(model.target.labels)
-    if len(model.networks) > 1:
-        diagram.note = f"the first of {len(model.networks)} networks, whose outputs are averaged"
+    if len(model.ensemble.networks) > 1:
+        diagram.note = (
+            f"the first of {len(model.ensemble.networks)} networks, whose outputs are averaged"
+        )
     return diagram
 
 
 def _embedded_inputs(encoder: Encoder, embedding: Embedding) -> list[tuple[str, bool]]:
     """Each input's name, and whether it is learned, in the order that `Embedding` states."""
     limit = embedding.one_hot_limit
-    numbers = flat_names(Encoder(encoder.columns, encoder.numbers, ()), limit, {})
+    numbers = flat_names(Encoder(encoder.numbers, ()), limit, {})
     inputs = [(name, False) for name in numbers]
     if embedding.waves:
         inputs += [(f"{name}: wave {j + 1}", True) for j in range(WAVE_OUTPUTS) for name in numbers]
@@ -118,6 +120,6 @@ def _embedded_inputs(encoder: Encoder, embedding: Embedding) -> list[tuple[str, 
         if category.n_codes > limit:
             inputs += [(f"{category.column}: vector {j + 1}", True) for j in range(LEVEL_OUTPUTS)]
         else:
-            alone = Encoder(encoder.columns, (), (category,))
+            alone = Encoder((), (category,))
             inputs += [(name, False) for name in flat_names(alone, limit, {})]
     return inputs or [("constant", False)]

@@ -15,7 +15,9 @@ from ..._arrays import Array
 from ..._errors import InputError, import_extra
 from ..._onnx import models
 from ..._onnx.inputs import inputs_for
+from ..._table.table import Table
 from ..mlp.base import BaseMLP
+from ..tabular.base import outputs_of
 from .kinds import fitted_kind
 
 TOLERANCE = 1e-4  # of `onnx_difference`
@@ -80,12 +82,14 @@ def _ask(path: str | os.PathLike[str], function: Any, *arguments: Any, **options
 
 
 def _table_batches(estimator: Any, X: Any) -> Iterator[Batch]:
-    model, typed = estimator._model, estimator._typed(X)
-    inputs = inputs_for(model.encoder.columns)
-    for rows in _batches(typed.height, len(inputs)):
-        piece = typed.slice(rows.start, rows.stop - rows.start)
-        feeds = {entry.name: entry.feed(piece) for entry in inputs}
-        yield feeds, model.predict(piece, estimator.n_jobs)
+    schema = estimator._model.schema
+    table, inputs = (
+        X if isinstance(X, Table) else estimator._read(schema, X),
+        inputs_for(schema.columns),
+    )
+    for rows in _batches(table.height, len(inputs)):
+        piece = table.take(rows)
+        yield {entry.name: entry.feed(piece) for entry in inputs}, outputs_of(estimator, piece)
 
 
 def _matrix_batches(model: Any, X: Any) -> Iterator[Batch]:

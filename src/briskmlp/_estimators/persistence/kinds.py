@@ -26,10 +26,14 @@ def fitted_kind(model: Any, function: str) -> str:
             check_is_fitted(model, "coefs_" if isinstance(model, BaseMLP) else "_model")
             return name
     advice = ""
-    if hasattr(model, "best_estimator_"):
+    if hasattr(model, "steps"):
+        advice = (
+            " Its last step alone would give other predictions, so keep the Pipeline whole: export "
+            "it with to_onnx, or pickle it. Or fit a tabular estimator to the raw table instead, "
+            "as that holds its own scaling and encoding."
+        )
+    elif hasattr(model, "best_estimator_"):
         advice = " Pass its best_estimator_."
-    elif hasattr(model, "steps"):
-        advice = " Pass its last step, or use a tabular estimator, which holds its own encoding."
     kind = f"{type(model).__module__.partition('.')[0]}.{type(model).__name__}"
     raise InputError(
         f"{function}(model, path) takes one of briskmlp's {', '.join(ESTIMATORS)}; "

@@ -8,6 +8,7 @@ from ..._model.target import ClassTarget
 from ..._model_file.container import Tensors
 from ..._model_file.fields import checked, require, written
 from ..._model_file.tables import read_model, write_model
+from ..._training.fit import Fitted
 
 _FITTED = {
     "model": object,
@@ -21,7 +22,7 @@ def describe(estimator: Any) -> tuple[Any, Tensors]:
     model, tensors = write_model(estimator._model)
     record = {
         "model": model,
-        "named_columns": hasattr(estimator, "feature_names_in_"),
+        "named_columns": estimator._model.schema.named,
         "loss_curve": estimator.loss_curve_,
         "validation_loss_curve": estimator.validation_loss_curve_,
     }
@@ -30,14 +31,11 @@ def describe(estimator: Any) -> tuple[Any, Tensors]:
 
 def restore(estimator: Any, stored: Any, tensors: Tensors) -> None:
     record = checked(stored, _FITTED, "fitted")
-    estimator._model = model = read_model(record["model"], tensors)
+    model = read_model(record["model"], tensors, record["named_columns"])
     require(
         isinstance(model.target, ClassTarget) == is_classifier(estimator),
         f"its target is not that of a {type(estimator).__name__}",
     )
-    estimator._remember_columns(model.encoder.columns, record["named_columns"])
-    estimator.n_networks_ = len(model.networks)
-    estimator.loss_curve_ = list(record["loss_curve"])
-    estimator.validation_loss_curve_ = list(record["validation_loss_curve"])
-    if isinstance(model.target, ClassTarget):
-        estimator.classes_ = model.target.labels
+    estimator._publish(
+        Fitted(model, list(record["loss_curve"]), list(record["validation_loss_curve"]))
+    )

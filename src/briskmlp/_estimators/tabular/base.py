@@ -1,75 +1,86 @@
-"""What TabularClassifier and TabularRegressor share: the course of a fit."""
+"""What TabularClassifier and TabularRegressor share: arguments in, a fitted model out."""
 
-import math
 from abc import ABCMeta, abstractmethod
-from collections.abc import Sequence
-from numbers import Real
+from functools import partial
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..._arrays import Array
-from ..._engine.rows import Rows
 from ..._errors import InputError
+from ..._kernels.codes import Activation
 from ..._kernels.compiling import working_time
-from ..._model.encoder import Encoder
-from ..._model.encoder_fitting import fit_encoder
-from ..._model.model import Model, network_inputs
-from ..._model.target import ClassTarget, RegressionTarget, target_array
-from ..._table.columns import Column
-from ..._table.conversion import typed_frame
-from ..._table.frames import has_names, to_frame
-from ..._training.bagging import Bag, Data
-from ..._training.ensemble import join
-from ..._training.folds import deal_folds
-from ..._training.member import Member
-from ..._training.recipe import PRESETS, Plan, plan_for
-from ..checks import (
-    N_JOBS_CONSTRAINT,
-    Interrupted,
-    all_or_nothing,
-    checked_weights,
-    combine_weights,
-)
-from .columns import ReadsTables, warn_of_surprises
-from .progress import progress_bar
+from ..._model.model import Model
+from ..._model.target import ClassTarget, target_array
+from ..._progress import progress_bar
+from ..._table.arrays import from_column
+from ..._table.cells import RawTable
+from ..._table.containers import raw_table
+from ..._table.dataset import Dataset, group_keys
+from ..._table.outliers import Extremes
+from ..._table.schema import Schema
+from ..._table.table import Table
+from ..._training.fit import Fitted, RowSource, fit_model
+from ..._training.in_memory import InMemory
+from ..._training.overrides import Overrides
+from ..._training.presets import PRESETS
+from ..._training.problem import Settings
+from ..checks import N_JOBS_CONSTRAINT, Interrupted, all_or_nothing, checked_weights
+from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored
+from .forward import kernel_forward
+from .plain import PLAIN, fit_plain
 
-Target = ClassTarget | RegressionTarget
-_TIME_FOR_TRAINING = 0.97  # of time_limit; the rest is for joining the members
+_MOST_NETWORKS, _MOST_UNITS = 1000, 100_000
+_COUNT = Interval(Integral, 1, None, closed="left")
 
 
 class BaseTabular(ReadsTables, metaclass=ABCMeta):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ReadsTables._column_constraints,
-        "preset": [StrOptions(set(PRESETS))],
+        "preset": [StrOptions({*PRESETS, PLAIN})],
         "time_limit": [None, Interval(Real, 0, None, closed="right")],
         "n_jobs": N_JOBS_CONSTRAINT,
         "random_state": ["random_state"],
         "verbose": ["verbose"],
+        "hidden_layer_sizes": [None, "array-like", _COUNT],
+        "activation": [None, StrOptions({code.name.lower() for code in Activation})],
+        "solver": [None, StrOptions({"adam", "sgd", "lbfgs"})],
+        "learning_rate": [None, Interval(Real, 0, None, closed="neither")],
+        "batch_size": [None, _COUNT],
+        "dropout": [None, Interval(Real, 0, 1, closed="left")],
+        "weight_decay": [None, Interval(Real, 0, None, closed="left")],
+        "epochs": [None, _COUNT],
+        "n_networks": [None, Interval(Integral, 1, _MOST_NETWORKS, closed="both")],
     }
     preset: str
     time_limit: float | None
     n_jobs: int | None
     random_state: Any
     verbose: bool | int
+    loss: str
+    hidden_layer_sizes: Any
+    activation: str | None
+    solver: str | None
+    learning_rate: float | None
+    batch_size: int | None
+    dropout: float | None
+    weight_decay: float | None
+    epochs: int | None
+    n_networks: int | None
+    _model: Model
 
     @abstractmethod
-    def _check_target(self, y: Any, name: str) -> Array: ...
+    def _check_target(self, y: Array, name: str) -> Array: ...
 
     @abstractmethod
-    def _fit_target(self, y: Array) -> Target: ...
-
-    def _class_weights(self, target: Target, codes: Array, weights: Array | None) -> Array | None:
-        """Each class's weight, if there are classes and they are weighted."""
-        return None
-
-    def _plan(self, rows: int, encoder: Encoder, target: Target) -> Plan:
-        return plan_for(self.preset, rows, encoder, target)
+    def _target_settings(self) -> dict[str, Any]:
+        """The fields of `Settings` that are particular to classes or to numbers."""
 
     def fit(
         self,
@@ -82,7 +93,7 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         sample_weight_val: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Read the table, and train a bag of networks on it.
+        """Read the table, and train an ensemble of networks on it.
 
         After Ctrl-C the estimator holds the best model so far, and KeyboardInterrupt is raised.
 
@@ -103,117 +114,117 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         -------
         self : object
         """
-        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
-
-    def _fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        validation: tuple[Any, Any, Any] = (None, None, None),
-        groups: Any = None,
-        columns: Sequence[Column] | None = None,
-    ) -> Self:
-        """`columns` are X's types, if the caller has inferred them already."""
-        with all_or_nothing(self):
-            self._validate_params()
-            deadline = working_time() + _TIME_FOR_TRAINING * (self.time_limit or math.inf)
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            frame, y, weights, present = self._present_rows(X, y, sample_weight, "")
-            columns = columns or self._infer_columns(frame)
-            self._remember_columns(columns, has_names(X))
-            typed = typed_frame(frame, columns)
-            encoder, target = fit_encoder(typed, columns), self._fit_target(y)
-            codes = target.encode(y)
-            of_class = self._class_weights(target, codes, weights)
-            rows, kept = weighted_rows(encoder, typed, codes, weights, of_class)
-            plan = self._plan(len(rows), encoder, target)
-            numbered = (
-                None if groups is None else _group_numbers(groups, len(present))[present][kept]
-            )
-            folds = deal_folds(rows.y[:, 0], numbered, plan.slots, np.random.default_rng(seed))
-            own = self._validation_rows(*validation, encoder, target, of_class)
-            del frame, typed  # any copies made for them are not needed while training
-
-            bag = Bag(Data(encoder, target, rows, folds, own), plan, seed, self.n_jobs, deadline)
-            with progress_bar(bool(self.verbose), "Training") as report:
-                members = bag.train(report)
-                if not bag.interrupted:
-                    report(1.0)
-            self._publish(join(members, encoder, target), members)
-            if bag.interrupted:
-                raise Interrupted
+        settings = settings_of(self)
+        raw, *beside = present_rows(self, X, y, sample_weight, groups)
+        schema = schema_for(self, raw)
+        warn_of_ignored(schema)
+        data = dataset_of(schema, raw, *beside)
+        warn_of(Extremes.of(data, is_classifier(self)).warnings())
+        validation = validation_rows(self, schema, X_val, y_val, sample_weight_val)
+        fit_on(self, InMemory(schema, data), settings, validation)
         return self
 
-    def _present_rows(
-        self, X: Any, y: Any, weights: Any, suffix: str
-    ) -> tuple[pl.DataFrame, Array, Array | None, Array]:
-        """The rows whose weight is not 0, and a mask of which those were."""
-        frame, y = to_frame(X), self._check_target(target_array(y, f"y{suffix}"), f"y{suffix}")
-        if len(y) != frame.height:
-            raise InputError(
-                f"X{suffix} and y{suffix} have inconsistent numbers of samples: "
-                f"{frame.height:,} and {len(y):,}."
-            )
-        weights = checked_weights(weights, len(y), f"sample_weight{suffix}")
-        if weights is None or weights.all():
-            return frame, y, weights, np.ones(len(y), bool)
-        present = weights > 0
-        return frame.filter(present), y[present], weights[present], present
+    def _publish(self, fitted: Fitted) -> None:
+        self._model = model = fitted.model
+        self._remember(model.schema)
+        self.n_networks_ = len(model.ensemble.networks)
+        self.loss_curve_, self.validation_loss_curve_ = (
+            fitted.loss_curve,
+            fitted.validation_loss_curve,
+        )
+        if isinstance(model.target, ClassTarget):
+            self.classes_ = model.target.labels
 
-    def _validation_rows(
-        self, X: Any, y: Any, weights: Any, encoder: Encoder, target: Target, of_class: Array | None
-    ) -> Rows | None:
-        if X is None and y is None and weights is None:
-            return None
-        if X is None or y is None:
-            raise InputError("Pass X_val and y_val together.")
-        try:
-            _, y, weights, present = self._present_rows(X, y, weights, "_val")
-            typed = self._typed(X).filter(present)
-            return weighted_rows(encoder, typed, target.encode(y), weights, of_class)[0]
-        except InputError as error:
-            raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
-
-    def _publish(self, model: Model, members: Sequence[Member]) -> None:
-        self._model = model
-        self.n_networks_ = len(model.networks)
-        self.loss_curve_ = _mean_curve([member.training_losses for member in members])
-        self.validation_loss_curve_ = _mean_curve([member.validation_losses for member in members])
-
-    def _outputs(self, X: Any) -> Array:
+    def _table(self, X: Any) -> Table:
+        """X as the model reads it, with a warning of whatever is unlike training."""
         check_is_fitted(self)
-        typed = self._typed(X)
-        warn_of_surprises(self._model.encoder, typed)
-        return self._model.predict(typed, self.n_jobs)
+        table = self._read(self._model.schema, X)
+        warn_of(self._model.surprises(table))
+        return table
 
 
-def weighted_rows(
-    encoder: Encoder,
-    typed: pl.DataFrame,
-    codes: Array,
-    weights: Array | None,
-    of_class: Array | None,
-) -> tuple[Rows, Array]:
-    """The rows that class weights leave in, and a mask of which those were."""
-    weights = combine_weights(weights, None if of_class is None else of_class[codes])
-    kept = np.ones(len(codes), bool) if weights is None else weights > 0
-    if weights is not None and not kept.all():
-        if not kept.any():
-            raise InputError("class_weight gives every row the weight zero.")
-        typed, codes, weights = typed.filter(kept), codes[kept], weights[kept]
-    return Rows.of(network_inputs(encoder, typed), codes, weights, dtype=np.float32), kept
+def outputs_of(estimator: BaseTabular, table: Table) -> Array:
+    """Probabilities (rows, classes), or values (rows, targets)."""
+    model = estimator._model
+    return model.predict(table, partial(kernel_forward, model.ensemble, estimator.n_jobs))
 
 
-def _group_numbers(groups: Any, rows: int) -> Array:
-    values = target_array(groups, "groups")
-    if values.shape != (rows,):
-        raise InputError(f"groups must have one value for each of the {rows:,} rows of X.")
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values.tolist()])
+def settings_of(estimator: BaseTabular) -> Settings:
+    """Check the parameters, and start the clock of the time limit."""
+    estimator._validate_params()
+    if estimator.solver not in (None, "adam") and estimator.preset != PLAIN:
+        raise InputError(f'solver={estimator.solver!r} is for one plain network, preset="plain".')
+    hidden = estimator.hidden_layer_sizes
+    hidden = hidden if hidden is None else tuple(np.ravel(hidden).tolist())
+    if hidden and not all(isinstance(units, int) and 0 < units <= _MOST_UNITS for units in hidden):
+        raise InputError(
+            f"hidden_layer_sizes={estimator.hidden_layer_sizes!r} must hold whole numbers from 1 "
+            f"to {_MOST_UNITS:,}."
+        )
+    same = ("activation", "batch_size", "dropout", "weight_decay", "epochs", "n_networks")
+    return Settings(
+        estimator.preset,
+        int(check_random_state(estimator.random_state).randint(2**31 - 1)),
+        estimator.n_jobs,
+        estimator.time_limit,
+        working_time(),
+        Overrides(hidden, rate=estimator.learning_rate, **{n: getattr(estimator, n) for n in same}),
+        **estimator._target_settings(),
+    )
 
 
-def _mean_curve(curves: list[list[float]]) -> list[float]:
-    """Round by round, over the members that got that far."""
-    rounds = range(max(map(len, curves)))
-    return [float(np.mean([curve[i] for curve in curves if i < len(curve)])) for i in rounds]
+def fit_on(
+    estimator: BaseTabular, source: RowSource, settings: Settings, validation: Dataset | None = None
+) -> None:
+    """Leave in the estimator a model of the source's rows; then raise any Ctrl-C."""
+    with all_or_nothing(estimator):
+        with progress_bar(bool(estimator.verbose), "Training") as report:
+            if settings.preset == PLAIN:
+                fitted = fit_plain(estimator, source, settings, validation, report)
+            else:
+                fitted = fit_model(source, settings, validation, report)
+        estimator._publish(fitted)
+        if fitted.interrupted:
+            raise Interrupted
+
+
+def present_rows(
+    estimator: BaseTabular, X: Any, y: Any, weights: Any, groups: Any = None, suffix: str = ""
+) -> tuple[RawTable, Any, Any, Any]:
+    """X, y, the weights and the groups of the rows whose weight is not 0."""
+    raw, name = raw_table(X), f"y{suffix}"
+    y = estimator._check_target(target_array(y, name), name)
+    if len(y) != raw.height:
+        raise InputError(
+            f"X{suffix} and {name} have inconsistent numbers of samples: "
+            f"{raw.height:,} and {len(y):,}."
+        )
+    if groups is not None:
+        if target_array(groups, "groups").shape != (len(y),):
+            raise InputError(f"groups must have one value for each of the {len(y):,} rows of X.")
+        groups = group_keys(from_column(groups))
+    weights = checked_weights(weights, len(y), f"sample_weight{suffix}")
+    if weights is None or weights.all():
+        return raw, y, weights, groups
+    rows = np.flatnonzero(weights)
+    return raw.take(rows), y[rows], weights[rows], groups if groups is None else groups[rows]
+
+
+def dataset_of(schema: Schema, raw: RawTable, *beside: Any) -> Dataset:
+    """From what `present_rows` gave."""
+    return Dataset(schema.read(raw), *beside, row_numbers=raw.numbered_rows())  # type: ignore[misc]
+
+
+def validation_rows(
+    estimator: BaseTabular, schema: Schema, X: Any, y: Any, weights: Any
+) -> Dataset | None:
+    if X is None and y is None and weights is None:
+        return None
+    if X is None or y is None:
+        raise InputError("Pass X_val and y_val together.")
+    try:
+        data = dataset_of(schema, *present_rows(estimator, X, y, weights, suffix="_val"))
+    except InputError as error:
+        raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
+    warn_of(f"In X_val: {surprise}" for surprise in data.table.surprises)
+    return data

@@ -4,56 +4,41 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import column_or_1d
 
 from ..._arrays import Array
 from ..._errors import InputError
-from ..._model.model import Model
-from ..._model.target import ClassTarget
-from ..._training.member import Member
-from ..checks import weigh_classes
-from .base import BaseTabular
-from .columns import Selection
+from ..._model.target import target_array
+from ..checks import checked_weights
+from .base import BaseTabular, outputs_of
+from .columns import Markers, Selection
+from .documentation import documented
+from .plain import PLAIN
 
 
+@documented
 class TabularClassifier(ClassifierMixin, BaseTabular):
     """Classes from a raw table, with calibrated probabilities and no tuning.
 
     Parameters
     ----------
-    preset : {"fast", "default", "best"}, default="default"
-        How much computing to spend.
-    time_limit : float, default=None
-        Seconds that `fit` may take. Training is shortened to fit, so the model then depends on
-        the speed of the machine. The one-time compilation of the kernels is not counted.
     class_weight : dict or "balanced", default=None
         Multiplies each row's weight. Probabilities are then those of the weighted data.
-    categorical, numeric, ignore : list of str or int, default=None
-        Columns, by name or position, whose type is not to be inferred.
-    n_jobs : int, default=None
-        Most threads. None takes the cores that threadpoolctl and joblib allow. The model is
-        the same for every value.
-    random_state : int, RandomState or None, default=0
-    verbose : bool, default=False
-        Show a progress bar.
-
-    Attributes
-    ----------
-    columns_ : tuple
-        For each input column its `name`, its `kind` and the `reason` for that.
-    loss_curve_, validation_loss_curve_ : list of float
-        The mean over the networks of the training and the held-out loss, through the run.
-    n_networks_, n_features_in_ : int
-    feature_names_in_ : ndarray of str
+    loss : {"log_loss", "squared_error"}, default="log_loss"
+        The second is for the plain preset.
+    {shared}
     classes_ : ndarray
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **BaseTabular._parameter_constraints,
         "class_weight": [None, dict, StrOptions({"balanced"})],
+        "loss": [StrOptions({"log_loss", "squared_error"})],
     }
+    class_weight: dict[Any, float] | str | None
 
     def __init__(
         self,
@@ -67,25 +52,34 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
+        na_values: Markers = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+        loss: str = "log_loss",
+        hidden_layer_sizes: Sequence[int] | int | None = None,
+        activation: str | None = None,
+        solver: str | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        dropout: float | None = None,
+        weight_decay: float | None = None,
+        epochs: int | None = None,
+        n_networks: int | None = None,
     ) -> None:
-        self.preset = preset
-        self.time_limit = time_limit
-        self.categorical = categorical
-        self.numeric = numeric
-        self.ignore = ignore
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.class_weight = class_weight
+        self._store(locals())
 
     def predict(self, X: Any) -> Array:
         """The most probable class for each row."""
-        probabilities = self._outputs(X)
+        probabilities = outputs_of(self, self._table(X))
         return self.classes_[probabilities.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
-        return self._outputs(X)
+        return outputs_of(self, self._table(X))
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows whose class is predicted, for labels of any type that `fit` takes."""
+        return accuracy(self.predict(X), self._check_target(target_array(y), "y"), sample_weight)
 
     def _check_target(self, y: Array, name: str) -> Array:
         if y.ndim == 2 and y.shape[1] > 1:
@@ -95,13 +89,19 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
             )
         return column_or_1d(y, warn=True)
 
-    def _fit_target(self, y: Array) -> ClassTarget:
-        return ClassTarget.fit(y)
+    def _target_settings(self) -> dict[str, Any]:
+        if self.loss != "log_loss" and self.preset != PLAIN:
+            raise InputError(f'loss={self.loss!r} is for one plain network, preset="plain".')
+        return {"class_weight": self.class_weight}
 
-    def _class_weights(self, target: Any, codes: Array, weights: Array | None) -> Array | None:
-        return weigh_classes(self.class_weight, target.labels, codes, weights)
 
-    def _publish(self, model: Model, members: Sequence[Member]) -> None:
-        super()._publish(model, members)
-        assert isinstance(model.target, ClassTarget)
-        self.classes_ = model.target.labels
+def accuracy(predicted: Array, y: Array, sample_weight: Any) -> float:
+    if len(y) != len(predicted):
+        raise InputError(
+            f"X and y have inconsistent numbers of samples: {len(predicted):,} and {len(y):,}."
+        )
+    if isinstance(y[0], str) != isinstance(predicted[0], str):
+        raise InputError(
+            f"y holds labels such as {y[0]!r}, and training's were like {predicted[0]!r}."
+        )
+    return float(np.average(y == predicted, weights=checked_weights(sample_weight, len(y))))

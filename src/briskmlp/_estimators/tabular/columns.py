@@ -1,77 +1,89 @@
 """How the tabular estimators and the encoder meet a user's table, at fit and afterwards."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
+from sklearn.utils._param_validation import StrOptions
 
-from ..._errors import DataWarning, InputError
+from ..._errors import DataWarning
 from ..._messages import quoted
-from ..._model.encoder import Encoder
-from ..._table.columns import Column
-from ..._table.conversion import typed_frame
-from ..._table.frames import has_names, to_frame
-from ..._table.inference import infer_columns
+from ..._table.cells import RawTable
+from ..._table.containers import raw_table
+from ..._table.inference import AS_ASKED, infer_schema
+from ..._table.schema import Schema
+from ..._table.table import Table
 
 Selection = Sequence[str | int] | str | None
+Markers = Sequence[str | float] | str | float | None
 
 
 class ReadsTables(BaseEstimator):
     _column_constraints: ClassVar[dict[str, list[Any]]] = {
-        name: [None, str, "array-like"] for name in ("categorical", "numeric", "ignore")
+        **{name: [None, str, "array-like"] for name in ("categorical", "numeric", "ignore")},
+        "na_values": [None, str, Real, "array-like"],
+        "decimal": [None, StrOptions({".", ","})],
+        "day_first": [None, "boolean"],
     }
     categorical: Selection
     numeric: Selection
     ignore: Selection
-    columns_: tuple[Column, ...]
+    na_values: Markers
+    decimal: str | None
+    day_first: bool | None
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's `locals()` unchanged, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _infer_columns(self, frame: pl.DataFrame) -> tuple[Column, ...]:
-        columns = infer_columns(
-            frame, categorical=self.categorical, numeric=self.numeric, ignore=self.ignore
-        )
-        unasked = [
-            f"{quoted(column.name)} ({column.reason})"
-            for column in columns
-            if column.kind == "ignored"
-            and column.reason != "as asked"
-            and frame[column.name].drop_nulls().n_unique() > 1
-        ]
-        if unasked:
-            message = (
-                f"Ignoring the columns {', '.join(unasked)}. To use one, name it in categorical= "
-                "or numeric=; to silence this, name it in ignore=."
-            )
-            warnings.warn(message, DataWarning, stacklevel=4)
-        return columns
-
-    def _remember_columns(self, columns: Sequence[Column], named: bool) -> None:
-        self.columns_, self.n_features_in_ = tuple(columns), len(columns)
+    def _remember(self, schema: Schema) -> None:
+        self.columns_, self.n_features_in_ = schema.columns, len(schema.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if named:
-            self.feature_names_in_ = np.array([column.name for column in columns], object)
+        if schema.named:
+            self.feature_names_in_ = np.array([column.name for column in schema.columns], object)
 
-    def _typed(self, X: Any) -> pl.DataFrame:
-        """Columns are matched by name; by position if either side has no names."""
-        frame, names = to_frame(X), [column.name for column in self.columns_]
-        if not (has_names(X) and hasattr(self, "feature_names_in_")):
-            if frame.width != len(names):
-                raise InputError(
-                    f"X has {frame.width} features, but {type(self).__name__} is expecting "
-                    f"{len(names)} features as input."
-                )
-            frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
-        return typed_frame(frame, self.columns_)
+    def _read(self, schema: Schema, X: Any) -> Table:
+        return schema.read(raw_table(X), type(self).__name__)
 
 
-def warn_of_surprises(encoder: Encoder, typed: pl.DataFrame) -> None:
-    if surprises := encoder.surprises(typed):
-        warnings.warn(" ".join(map(str, surprises)), DataWarning, stacklevel=4)
+def schema_for(estimator: ReadsTables, raw: RawTable) -> Schema:
+    """The schema of `raw` under the estimator's parameters."""
+    given: Any = estimator.na_values
+    markers = () if given is None else [given] if isinstance(given, str | Real) else given
+    hints = replace(
+        raw.hints,
+        missing=tuple(dict.fromkeys([*raw.hints.missing, *(str(m).strip() for m in markers)])),
+        decimal=estimator.decimal or raw.hints.decimal,
+        day_first=raw.hints.day_first if estimator.day_first is None else bool(estimator.day_first),
+    )
+    overrides = {name: getattr(estimator, name) for name in ("categorical", "numeric", "ignore")}
+    return infer_schema(replace(raw, hints=hints), **overrides)
+
+
+def warn_of_ignored(schema: Schema) -> None:
+    if unasked := [
+        f"{quoted(column.name)} ({column.reason})"
+        for column in schema.columns
+        if column.kind == "ignored" and column.reason not in (AS_ASKED, "constant", "empty")
+    ]:
+        warn_of([
+            f"Ignoring the columns {', '.join(unasked)}. To use one, name it in categorical= "
+            "or numeric=; to silence this, name it in ignore=."
+        ])  # fmt: skip
+
+
+def warn_of(findings: Iterable[object]) -> None:
+    if text := " ".join(map(str, findings)):
+        warnings.warn(text, DataWarning, stacklevel=4)

@@ -13,10 +13,8 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 from ..._arrays import Array
 from ..._model.encoder_fitting import fit_encoder
 from ..._model.one_hot import flat_names, flatten
-from ..._table.conversion import typed_frame
-from ..._table.frames import has_names, to_frame
-from ..checks import all_or_nothing
-from .columns import ReadsTables, Selection, warn_of_surprises
+from ..._table.containers import raw_table
+from .columns import Markers, ReadsTables, Selection, schema_for, warn_of, warn_of_ignored
 
 
 class TabularEncoder(TransformerMixin, ReadsTables):
@@ -32,6 +30,8 @@ class TabularEncoder(TransformerMixin, ReadsTables):
         Columns, by name or position, whose type is not to be inferred.
     max_levels : int, default=64
         The most output columns for one category. Rarer levels share one, named "other".
+    na_values, decimal, day_first : default=None
+        As for TabularClassifier.
 
     Attributes
     ----------
@@ -45,6 +45,7 @@ class TabularEncoder(TransformerMixin, ReadsTables):
         **ReadsTables._column_constraints,
         "max_levels": [Interval(Integral, 2, None, closed="left")],
     }
+    max_levels: int
 
     def __init__(
         self,
@@ -53,11 +54,11 @@ class TabularEncoder(TransformerMixin, ReadsTables):
         numeric: Selection = None,
         ignore: Selection = None,
         max_levels: int = 64,
+        na_values: Markers = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
     ) -> None:
-        self.categorical = categorical
-        self.numeric = numeric
-        self.ignore = ignore
-        self.max_levels = max_levels
+        self._store(locals())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -66,20 +67,19 @@ class TabularEncoder(TransformerMixin, ReadsTables):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's type, scale and levels."""
-        with all_or_nothing(self):
-            self._validate_params()
-            frame = to_frame(X)
-            columns = self._infer_columns(frame)
-            self._encoder = fit_encoder(typed_frame(frame, columns), columns)
-            self._remember_columns(columns, has_names(X))
+        self._validate_params()
+        schema = schema_for(self, raw := raw_table(X))
+        warn_of_ignored(schema)
+        self._schema, self._encoder = schema, fit_encoder(schema, schema.read(raw))
+        self._remember(schema)
         return self
 
     def transform(self, X: Any) -> Array:
         """A float32 array with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
-        typed = self._typed(X)
-        warn_of_surprises(self._encoder, typed)
-        return flatten(self._encoder, typed, self.max_levels)
+        table = self._read(self._schema, X)
+        warn_of([*table.surprises, *self._encoder.surprises(table)])
+        return flatten(self._encoder, table, self.max_levels)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Names such as "age", "age:missing", "joined:weekday" and "city=Oslo"."""

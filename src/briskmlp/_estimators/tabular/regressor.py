@@ -1,51 +1,45 @@
 """TabularRegressor."""
 
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from ..._arrays import Array
-from ..._model.target import RegressionTarget, as_quantities
-from .base import BaseTabular
-from .columns import Selection
+from ..._model.losses import REGRESSION_LOSSES
+from ..._model.target import as_regression_target
+from .base import BaseTabular, outputs_of
+from .columns import Markers, Selection
+from .documentation import documented
 
 
+@documented
 class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
     """One number or several from a raw table, with no scaling or tuning.
 
     Parameters
     ----------
-    preset : {"fast", "default", "best"}, default="default"
-        How much computing to spend.
-    time_limit : float, default=None
-        Seconds that `fit` may take. Training is shortened to fit, so the model then depends on
-        the speed of the machine. The one-time compilation of the kernels is not counted.
     clip : bool, default=True
         Keep predictions within the range of the training targets. Turn it off for a trend.
-    categorical, numeric, ignore : list of str or int, default=None
-        Columns, by name or position, whose type is not to be inferred.
-    n_jobs : int, default=None
-        Most threads. None takes the cores that threadpoolctl and joblib allow. The model is
-        the same for every value.
-    random_state : int, RandomState or None, default=0
-    verbose : bool, default=False
-        Show a progress bar.
-
-    Attributes
-    ----------
-    columns_ : tuple
-        For each input column its `name`, its `kind` and the `reason` for that.
-    loss_curve_, validation_loss_curve_ : list of float
-        The mean over the networks of the training and the held-out loss, through the run.
-    n_networks_, n_features_in_ : int
-    feature_names_in_ : ndarray of str
+    loss : {"squared_error", "absolute_error", "huber", "poisson", "tweedie"}
+        The second predicts the median. The last two are for counts, rates and amounts that are
+        never negative; they use a log link, and take each row's exposure as its weight.
+    tweedie_power : float, default=1.5
+        Between 1, which would be Poisson, and 2.
+    {shared}
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **BaseTabular._parameter_constraints,
         "clip": ["boolean"],
+        "loss": [StrOptions(set(REGRESSION_LOSSES))],
+        "tweedie_power": [Interval(Real, 1, 2, closed="neither")],
     }
+    clip: bool
+    tweedie_power: float
 
     def __init__(
         self,
@@ -59,24 +53,31 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
+        na_values: Markers = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+        loss: str = "squared_error",
+        tweedie_power: float = 1.5,
+        hidden_layer_sizes: Sequence[int] | int | None = None,
+        activation: str | None = None,
+        solver: str | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        dropout: float | None = None,
+        weight_decay: float | None = None,
+        epochs: int | None = None,
+        n_networks: int | None = None,
     ) -> None:
-        self.preset = preset
-        self.time_limit = time_limit
-        self.categorical = categorical
-        self.numeric = numeric
-        self.ignore = ignore
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.clip = clip
+        self._store(locals())
 
     def predict(self, X: Any) -> Array:
         """Predictions of shape (n_samples,), or (n_samples, n_targets) for several targets."""
-        values = self._outputs(X)
+        values = outputs_of(self, self._table(X))
         return values[:, 0] if values.shape[1] == 1 else values
 
     def _check_target(self, y: Array, name: str) -> Array:
-        return as_quantities(y, name)
+        return as_regression_target(y, name)
 
-    def _fit_target(self, y: Array) -> RegressionTarget:
-        return RegressionTarget.fit(y, self.clip)
+    def _target_settings(self) -> dict[str, Any]:
+        parameter = {"tweedie": float(self.tweedie_power), "huber": 1.0}.get(self.loss, 0.0)
+        return {"loss": REGRESSION_LOSSES[self.loss](parameter), "clip": bool(self.clip)}

@@ -9,10 +9,10 @@ import polars as pl
 
 from ..._errors import InputError, import_extra
 from ..._messages import listing, quoted, suggestion
-from ..._table.levels import as_text
 from ..layout import SAMPLE_ROWS, find_layout
 from ..non_data_rows import data_rows
 from ..options import MAX_WORKBOOK_BYTES, Job
+from ..series import as_text
 from ..sources import OpenFile
 
 _NUMBER_CELL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"

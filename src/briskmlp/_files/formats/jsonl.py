@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from ..._errors import InputError
-from ..._table.series import from_objects
 from ..lines import numbered_lines
 from ..options import Job, check_width
+from ..series import from_objects
 from ..sources import OpenFile
 
 

@@ -18,6 +18,18 @@ from .learner import Learner
 
 _NAME = "checkpoint.safetensors"
 _WAY_OUT = "Delete it to start again, or name another folder."
+_FREE_PARAMETERS = ("time_limit", "n_jobs", "verbose", "client", "checkpoint")  # at a resumption
+
+
+def checkpoint_for(
+    folder: str | os.PathLike[str] | None, parameters: dict[str, object]
+) -> "Checkpoint | None":
+    """Call it before the long passes over the data, so that a mismatch fails at once."""
+    if folder is None:
+        return None
+    if not isinstance(parameters["random_state"], int | np.integer):
+        raise InputError("A checkpoint can be resumed only if random_state is an integer.")
+    return Checkpoint(folder, {k: v for k, v in parameters.items() if k not in _FREE_PARAMETERS})
 
 
 class Checkpoint:
@@ -40,7 +52,7 @@ class Checkpoint:
             raise InputError(f"Cannot keep a checkpoint in {folder}: {error.strerror}.") from None
 
     def resume(self, learners: Sequence[Learner], data: str) -> tuple[float, int]:
-        """Restore the learners. The share of the run that is done, and the next leg's index.
+        """Restore the learners. The share of the run that is done, and the next round's index.
 
         `data` is a digest of the encoded rows and of all else that was derived from them.
         """
@@ -60,8 +72,8 @@ class Checkpoint:
             learner.restore(own)
         return float(arrays["place"][0]), int(arrays["place"][1])
 
-    def save(self, learners: Sequence[Learner], done: float, next_leg: int) -> None:
-        arrays = {"place": np.array([done, next_leg], np.float64)}
+    def save(self, learners: Sequence[Learner], done: float, next_round: int) -> None:
+        arrays = {"place": np.array([done, next_round], np.float64)}
         for index, learner in enumerate(learners):
             for name, array in learner.snapshot().items():
                 arrays[f"{index}/{name}"] = np.ascontiguousarray(array)

@@ -16,9 +16,10 @@ from ..._arrays import Array
 from ..._engine.layout import ceil_div
 from ..._engine.threads import thread_count
 from ..._errors import InputError
+from ..parts import T
 from ..recipe import Recipe
-from .learner import Learner, T
-from .legs import Leg, train_leg
+from .learner import Learner
+from .rounds import Round, train_round
 from .shards import Shard
 
 WINDOW_BYTES = 32_000_000
@@ -105,14 +106,14 @@ class DiskParts:
 
     def deal(
         self, seed: int, rows: int, recipes: Sequence[Recipe]
-    ) -> tuple["DiskParts", "DiskCrew"]:
+    ) -> tuple["DiskParts", "DiskWorkers"]:
         scratch = _Scratch(self.stack)
         for position, records in self._each():
             scratch.append(position, records.view(np.uint8))
             dtype = records.dtype
         pool = self.stack.enter_context(ThreadPoolExecutor(self.threads, "briskmlp"))
         stored = replace(self, scratch=scratch, steps=(lambda _, raw: raw.view(dtype),))
-        return stored, DiskCrew(scratch, dtype, seed, pool, self.threads)
+        return stored, DiskWorkers(scratch, dtype, seed, pool, self.threads)
 
     def _each(self) -> Iterator[tuple[int, Any]]:
         worked = _in_order(self._through_steps, self.scratch, self.threads)
@@ -125,7 +126,7 @@ class DiskParts:
         return position, part
 
 
-class DiskCrew:
+class DiskWorkers:
     """All members train on one window of the records while the next is read.
 
     Of W windows, one takes every Wth block of the file. So it has its share of every stretch of
@@ -147,23 +148,23 @@ class DiskCrew:
         self._block_rows = ceil_div(self._rows, self._windows * _BLOCKS_IN_WINDOW)
         self._loaded: tuple[int, Shard] | None = None
 
-    def leg_steps(self, recipe: Recipe) -> int:
+    def round_steps(self, recipe: Recipe) -> int:
         if self._windows == 1:
             return recipe.steps
         return max(1, self._rows // self._windows // recipe.batch_size)
 
-    def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
+    def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
         cancelled = threading.Event()
         for learner in learners:
             learner.engine.cancelled = cancelled
-        for leg in legs:
-            window, visit = self._window_for(leg.index), leg.index // self._windows
+        for round_ in rounds:
+            window, visit = self._window_for(round_.index), round_.index // self._windows
             shard, jobs = self._shard(window), []
             try:
                 for each in learners:
-                    work = each.engine, each.recipe, leg, shard, visit, (*each.seed, window)
-                    jobs.append(self._pool.submit(train_leg, *work))
-                self._shard(self._window_for(leg.index + 1))
+                    work = each.engine, each.recipe, round_, shard, visit, (*each.seed, window)
+                    jobs.append(self._pool.submit(train_round, *work))
+                self._shard(self._window_for(round_.index + 1))
                 for learner, job in zip(learners, jobs, strict=True):
                     learner.losses.append(job.result())
             except BaseException:
@@ -171,8 +172,8 @@ class DiskCrew:
                 self._pool.shutdown()
                 raise
 
-    def _window_for(self, leg: int) -> int:
-        turn, place = divmod(leg, self._windows)
+    def _window_for(self, round_: int) -> int:
+        turn, place = divmod(round_, self._windows)
         return int(np.random.default_rng([self._seed, turn]).permutation(self._windows)[place])
 
     def _shard(self, window: int) -> Shard:

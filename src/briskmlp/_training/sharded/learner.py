@@ -1,22 +1,19 @@
-"""One member of the bag while it trains, and what those who train it must offer."""
+"""One member of the ensemble while it trains, and what those who train it must offer."""
 
-import functools
 import math
-import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from ..._arrays import Array
 from ..._engine.engine import Engine, Losses, OptimiserState
+from ..._model.losses import Loss
 from ..._network.architecture import from_vector, to_vector
-from ..member import BestSoFar, Member
+from ..member import BestSoFar
 from ..recipe import Recipe
-from .legs import Leg
-
-T = TypeVar("T")
+from .rounds import Round
 
 
 def portable_state(engine: Engine) -> Array:
@@ -37,21 +34,16 @@ def load_state(engine: Engine, state: Array, steps: int) -> None:
 @dataclass
 class Learner:
     recipe: Recipe
-    seed: tuple[int, int]  # the fit's, and its place in the bag
+    loss: Loss
+    seed: tuple[int, int]  # the fit's, and its place in the ensemble
     engine: Engine
     best: BestSoFar
-    losses: list[float]  # of this round's legs
+    losses: list[float]  # of the rounds since the last check
     stopped: bool = False
 
-    def end_round(self) -> None:
+    def check(self) -> None:
         losses, self.losses = self.losses, []
         self.stopped = self.best(Losses(float(np.mean(losses)), 0.0))
-
-    def member(self, finished: bool) -> Member:
-        member = self.best.member(finished)
-        if not member.training_losses and np.isfinite(self.engine.flat).all():
-            return replace(member, network=self.engine.network())
-        return member
 
     def snapshot(self) -> dict[str, Array]:
         own = {
@@ -72,36 +64,14 @@ class Learner:
         return not math.isfinite(sum(self.losses))
 
 
-class Crew(Protocol):
+class Workers(Protocol):
     """Holds the shards, and trains on them."""
 
-    threads: int  # on which the members of one copy of the bag train side by side
+    threads: int  # on which the members of one copy of the ensemble train side by side
     effort: float  # the share of a recipe's steps that each copy of a network takes
 
-    def leg_steps(self, recipe: Recipe) -> int:
-        """The most steps in one leg."""
+    def round_steps(self, recipe: Recipe) -> int:
+        """The most steps in one round."""
 
-    def advance(self, learners: Sequence[Learner], legs: Sequence[Leg]) -> None:
-        """Take each learner's engine through the legs, and add their losses to its own."""
-
-
-def added(results: list[T]) -> T:
-    """The `merge` of counts."""
-    return functools.reduce(operator.add, results)
-
-
-class Parts(Protocol):
-    """The parts of a table, in order, wherever they are.
-
-    Functions get (position, part). One that returns None leaves the part out from there on.
-    """
-
-    def map(self, function: Callable[[int, Any], Any]) -> "Parts": ...
-
-    def reduce(
-        self, function: Callable[[int, Any], T | None], merge: Callable[[list[T]], T]
-    ) -> T | None:
-        """`merge` gets neighbouring results, in order; they may be merged ones themselves."""
-
-    def deal(self, seed: int, rows: int, recipes: Sequence[Recipe]) -> tuple["Parts", Crew]:
-        """Store parts that are records. The stored parts, and a crew that trains on them."""
+    def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
+        """Take each learner's engine through the rounds, and add their losses to its own."""

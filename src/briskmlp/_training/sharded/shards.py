@@ -7,8 +7,7 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._engine.rows import Rows
-
-NO_FOLD = -1  # a row that no member holds out
+from ..folds import NO_FOLD
 
 
 def to_records(rows: Rows, folds: Array, rng: np.random.Generator) -> Array:

@@ -2,12 +2,11 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ...._table.dates import looks_like_date
-from ...._table.recognition import looks_like_value
+from ...._table.recognition import looks_like_date, looks_like_value
+from ...layout import usual_length
 from ...options import MAX_CELL_CHARACTERS, SEPARATOR_NAMES, WHITESPACE
 
 _SEPARATORS = "\t;|,"  # the likeliest to be meant comes first, as commas also occur in numbers
@@ -67,12 +66,6 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     scores = {dialect: _score(dialect, lines) for dialect in dialects}
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best is not None and scores[best][0] > 0 else Dialect(",")
-
-
-def usual_length(rows: Iterable[list[str]]) -> int:
-    """The commonest number of fields; the greatest, if several are as common."""
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda length: (counts[length], length), default=0)
 
 
 def _dialect(separator: str, text: str) -> Dialect:

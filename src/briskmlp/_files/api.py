@@ -1,0 +1,128 @@
+"""`read_table`: the command line's reader, for Python."""
+
+import os
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from .._arrays import Array
+from .._errors import DataWarning
+from .._table.arrays import from_polars
+from .._table.cells import Objects
+from .._table.columns import TEXT_MARKERS, Column, Hints
+from .._table.inference import as_values, categories
+from .._table.kinds.numbers import missing_numbers
+from .options import ReadOptions
+from .reading import read_cells
+from .series import as_text
+
+
+def read_table(
+    source: str | os.PathLike[str],
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    na_values: Sequence[str | float] | str | None = None,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    day_first: bool | None = None,
+) -> pl.DataFrame:
+    """Read a file as the command line does, whatever its format, dialect and encoding.
+
+    Text becomes numbers or dates only where that loses nothing. Codes such as 02139, numbers with
+    a unit, and columns with stray words stay text, for an estimator and its overrides to decide.
+    Every guess is raised as a DataWarning.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A file, a folder, a glob, or "-" for standard input.
+    sep : str, default=None
+        One character, "tab" or "whitespace". Like the rest, None works it out from the file.
+    decimal : {".", ","}, default=None
+    encoding : str, default=None
+    na_values : list of str or float, default=None
+        More values that mean missing.
+    header : bool, default=None
+        Whether the first row holds the names.
+    sheet : str or int, default=None
+        A worksheet's name, or its position from 1.
+    day_first : bool, default=None
+        Whether 03/04/2024 is in April.
+
+    Returns
+    -------
+    table : polars.DataFrame
+    """
+    markers = [na_values] if isinstance(na_values, str | int | float) else na_values or ()
+    options = ReadOptions(
+        sep,
+        decimal,
+        encoding,
+        tuple(map(str, markers)),
+        header is False,
+        sheet,
+        day_first,
+        header is True,
+    )
+    cells = read_cells(source, options)
+    for note in cells.notes:
+        if note.warning:
+            warnings.warn(note.text, DataWarning, stacklevel=2)
+    return pl.DataFrame({c.name: _typed(c, cells.raw.hints) for c in cells.frame})
+
+
+def _typed(series: pl.Series, hints: Hints) -> pl.Series:
+    if series.dtype.is_numeric():
+        return _without(series, missing_numbers(hints.missing))
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return series
+    reading = as_values(series.name, from_polars(series), hints)
+    if (
+        reading is None
+        or reading.column.unit
+        or categories("", Objects(reading.texts), hints).verbatim
+    ):
+        return _words(series, hints)
+    column, values = reading.column, _series_of(reading.values, reading.column)
+    if column.missing != hints.missing:  # strays; the rest is written so that it reads one way
+        is_plain = column.decimal != "," and column.day_first is None
+        text = _words(series, hints)
+        return text if is_plain else as_text(values).fill_null(text)
+    if reading.doubt:
+        warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
+    if column.kind == "numeric" and not column.decimal:
+        whole = series.str.strip_chars().cast(pl.Int64, strict=False)
+        whole = _without(whole, missing_numbers(hints.missing))
+        return whole if whole.null_count() == values.null_count() else values
+    return values
+
+
+def _series_of(values: Array, column: Column) -> pl.Series:
+    series = pl.Series(
+        np.round(values * 1e6) if column.kind == "datetime" else values, nan_to_null=True
+    )
+    if column.kind == "numeric":
+        return series
+    moments = series.cast(pl.Int64).cast(pl.Datetime("us", "UTC" if column.zoned else None))
+    return moments.dt.time() if column.time_of_day else moments
+
+
+def _words(series: pl.Series, hints: Hints) -> pl.Series:
+    """Trimmed, and null where marked as missing."""
+    markers = set(hints.missing)
+    if hints.marks_missing_in_text:
+        real = categories(series.name, from_polars(series), hints).not_missing
+        markers |= TEXT_MARKERS.difference(real) | {""}
+    words = _without(series.cast(pl.String).str.strip_chars(), sorted(markers))
+    return words if series.dtype == pl.String else words.cast(pl.Categorical)
+
+
+def _without(series: pl.Series, markers: Sequence[str | float]) -> pl.Series:
+    if not markers:
+        return series
+    values = series.cast(pl.Float64) if series.dtype.is_numeric() else series
+    return series.set(values.is_in(markers).fill_null(False), None)

@@ -1,0 +1,111 @@
+"""Small frames that stand for a table too large to hold: a sample, and what a sample misses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .._errors import InputError
+from .series import as_text
+
+_MOST_SHAPES = 60
+
+
+def detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """A copy of selected rows. Polars would keep all the text that they were selected from."""
+    if not frame.width:
+        return frame
+    return pl.read_ipc_stream(frame.write_ipc_stream(None).getvalue())
+
+
+def stacked(frames: Sequence[pl.DataFrame], source: str = "the data") -> pl.DataFrame:
+    """All the frames as one. A column that is text anywhere is text throughout."""
+    frames = [frame for frame in frames if frame.height] or frames[:1]
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames, rechunk=False)
+    filled = {c.name for frame in frames for c in frame if c.null_count() < frame.height}
+    frames = [  # where a column is empty, its type is an accident
+        frame.with_columns(
+            pl.lit(None).alias(column.name)
+            for column in frame
+            if column.name in filled and column.null_count() == frame.height
+        )
+        for frame in frames
+    ]
+    worded = {column.name for frame in frames for column in frame if column.dtype == pl.String}
+    frames = [
+        frame.with_columns(_as_cells(column) for column in frame if column.name in worded)
+        for frame in frames
+    ]
+    try:
+        return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"The parts of {source} disagree on a column's type: {reason}.") from error
+
+
+def _as_cells(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String) if column.dtype.is_numeric() else as_text(column)
+
+
+def extremes(frame: pl.DataFrame) -> pl.DataFrame:
+    """For each column its ends, a missing value, a fraction and text of each shape.
+
+    The rows are made up: each column repeats its own values until it is as long as the longest.
+    """
+    if not (frame.height and frame.width):
+        return frame.clear()
+    columns = [_extreme_values(column) for column in frame]
+    rows = np.arange(max(map(len, columns)))
+    return detached(pl.DataFrame([column.gather(rows % len(column)) for column in columns]))
+
+
+def _extreme_values(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Null, pl.Object, pl.Binary):
+        return column.head(1)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    keys = column if column.dtype == pl.String else column.to_physical()
+    places = [keys.arg_min(), keys.arg_max()]
+    if column.null_count():
+        places.append(column.is_null().arg_max())
+    if column.dtype == pl.String or column.dtype.is_float():
+        numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
+        places += [numbers.arg_min(), numbers.arg_max(), (numbers % 1).arg_max()]
+    found = column.gather([place for place in places if place is not None])
+    if column.dtype != pl.String:
+        return found
+    words = column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+    words = words.unique(maintain_order=True)
+    shapes = words.str.head(40).str.replace_all("[0-9]+", "0")
+    return pl.concat([found, words.filter(shapes.is_first_distinct()).head(_MOST_SHAPES)])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows drawn evenly from a table, with the extremes of the whole. Those of parts add up."""
+
+    drawn: pl.DataFrame
+    extremes: pl.DataFrame
+    rows: int  # of the whole
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, rate: float, rng: np.random.Generator) -> "Sample":
+        drawn = detached(frame.filter(rng.random(frame.height) < rate)) if rate < 1 else frame
+        return cls(drawn, extremes(frame), frame.height)
+
+    @classmethod
+    def merged(cls, samples: Sequence["Sample"]) -> "Sample":
+        return cls(
+            stacked([sample.drawn for sample in samples]),
+            extremes(stacked([sample.extremes for sample in samples])),
+            sum(sample.rows for sample in samples),
+        )
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """Rows that have the whole table's types, ranges and gaps, and about its quantiles."""
+        if self.drawn.height == self.rows:
+            return self.drawn
+        return stacked([self.extremes, self.drawn])

@@ -1,0 +1,121 @@
+"""Writing predictions a batch at a time: CSV, JSON Lines or Parquet."""
+
+import gzip
+import io
+import re
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from .._atomic import replacing
+from .._errors import DataWarning, InputError
+from .._messages import inert
+from .series import as_text
+
+Write = Callable[[pl.DataFrame], None]
+
+_FORMS = {".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FORMS |= dict.fromkeys((".parquet", ".parq", ".pq"), "parquet")
+_NOT_WRITTEN = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".arff",
+    ".json",
+    ".feather",
+    ".zip",
+    ".bz2",
+    ".xz",
+    ".zst",
+)
+# What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
+_FORMULA = r"^\s*[=+@-]|^[\t\r]"
+_HARMLESS = r"^\s*[+-]+\s*$|^\s*[+-]?[0-9.,]+([eE][+-]?[0-9]+)?%?\s*$"
+
+
+def form_of(path: str | None, as_json: bool) -> str:
+    suffix = Path((path or "").lower().removesuffix(".gz")).suffix
+    form = _FORMS.get(suffix, "csv")
+    if as_json and form != "parquet":
+        return "jsonl"
+    if suffix in _NOT_WRITTEN or (form == "parquet" and (path or "").lower().endswith(".gz")):
+        raise InputError(
+            f"-o: {path} is of a kind that is not written. Use .csv, .jsonl or .parquet."
+        )
+    return form
+
+
+@contextmanager
+def opened(path: str | None, form: str) -> Iterator[Write]:
+    """Standard output if `path` is None. A file appears only once it is complete."""
+    if path is None:
+        sys.stdout.flush()
+        yield _text_writer(sys.stdout.buffer, form)
+        return
+    with replacing(path) as scratch, ExitStack() as stack:
+        if form == "parquet":
+            yield stack.enter_context(_parquet_writer(scratch))
+            return
+        file: Any = stack.enter_context(scratch.open("wb"))
+        if path.lower().endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 6, file))
+        yield _text_writer(file, form)
+
+
+def _text_writer(file: Any, form: str) -> Write:
+    is_first = True
+
+    def write(frame: pl.DataFrame) -> None:
+        nonlocal is_first
+        text = io.BytesIO()
+        if form == "jsonl":
+            frame.write_ndjson(text)
+        else:
+            cells = pl.DataFrame([_inert(series) for series in frame])
+            cells.write_csv(text, include_header=is_first, separator="\t" if form == "tsv" else ",")
+        is_first = False
+        shown = text.getvalue()
+        file.write(inert(shown.decode(), keep="\t").encode() if file.isatty() else shown)
+
+    return write
+
+
+def _inert(series: pl.Series) -> pl.Series:
+    """Text that would start a formula gets a leading apostrophe."""
+    if re.search(_FORMULA, series.name) and not re.search(_HARMLESS, series.name):
+        series = series.alias("'" + series.name)
+    if series.dtype.is_numeric() or series.dtype in (pl.Date, pl.Datetime, pl.Time):
+        return series
+    text = as_text(series)
+    active = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
+    if not active.any():
+        return text
+    warnings.warn(
+        "Text that a spreadsheet would run as a formula was written with a leading apostrophe. "
+        "Parquet and JSON Lines keep it as it is.",
+        DataWarning,
+        stacklevel=2,
+    )
+    return ("'" + text).zip_with(active, text).alias(series.name)
+
+
+@contextmanager
+def _parquet_writer(path: Path) -> Iterator[Write]:
+    """Polars cannot append to a Parquet file, so batches wait on disk and are joined at the end."""
+    beside = path.parent if path.is_file() else None
+    with tempfile.TemporaryDirectory(prefix=".briskmlp-", dir=beside) as folder:
+        parts: list[Path] = []
+
+        def write(frame: pl.DataFrame) -> None:
+            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4")
+
+        yield write
+        joined = pl.concat([pl.scan_parquet(p, glob=False) for p in parts], how="vertical_relaxed")
+        joined.sink_parquet(path)

@@ -1,0 +1,62 @@
+"""The log loss, and the temperature that makes probabilities honest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._arrays import Array
+from ..._network.activations import log_softmax
+from .base import Calibration, HeldOut, Loss
+
+_SCALE_RANGE = (0.05, 8.0)
+_LEAST_PROBABILITY = 1e-7
+
+
+@dataclass(frozen=True)
+class LogLoss(Loss):
+    """Two classes share one logistic output; more have a softmax output each."""
+
+    n_classes: int
+    name = "log_loss"
+
+    @property
+    def output(self) -> str:
+        return "softmax" if self.n_classes > 2 else "logistic"
+
+    def row_losses(self, g: Array, y: Array) -> Array:
+        if g.shape[1] == 1:
+            of_truth = np.where(y > 0, g, 1 - g)
+        else:
+            of_truth = np.take_along_axis(g, y.astype(np.intp), axis=1)
+        return -np.log(of_truth[:, 0].clip(_LEAST_PROBABILITY))
+
+    def from_kernel(self, loss: float, outputs: int) -> float:
+        return loss
+
+    def calibrated(
+        self, held_out: HeldOut, start: Calibration | None = None
+    ) -> tuple[float, Calibration]:
+        """The scale is 1 / temperature, found by Newton's method, as the loss is convex in it.
+
+        As in Platt's scaling, targets are softened by about one row's worth, so that a set with
+        no mistakes does not sharpen without end.
+        """
+        z, truth = held_out.z, held_out.y.T.astype(np.intp)
+        z = np.hstack([np.zeros_like(z), z]) if z.shape[1] == 1 else z
+        z, shares = np.ascontiguousarray(z.T), held_out.weights / held_out.weights.sum()
+        true = np.take_along_axis(z, truth, axis=0)[0]  # z is (classes, rows)
+        doubt = 1 / (len(true) + 2)
+        aim = (((1 - doubt) * true + doubt * z.mean(axis=0)) * shares).sum()
+        scale = start.scale if start else 1.0
+        for remaining in reversed(range(4 if start else 12)):
+            logs = log_softmax(np.float32(scale) * z, axis=0)
+            p = np.exp(logs)
+            mean = (p * z).sum(axis=0)
+            curvature = ((p * np.square(z - mean)).sum(axis=0) * shares).sum()
+            change = ((mean * shares).sum() - aim) / max(curvature, 1e-12)
+            moved = np.clip(scale - change, scale / 2, scale * 2).clip(*_SCALE_RANGE)
+            if not remaining or not abs(moved - scale) > 0.02 * scale:
+                break
+            scale = float(moved)
+        chosen = np.take_along_axis(logs, truth, axis=0)[0]
+        return -float((chosen * shares).sum()), Calibration(scale)

@@ -1,0 +1,179 @@
+"""One column of NumPy, pandas, Arrow or Polars as cells. None of those libraries is imported."""
+
+import functools
+import os
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._errors import InputError
+from .cells import FEW_ROWS, Cells, Objects, Typed
+
+_FEWEST_FOR_POLARS = 2000  # rows; below this, Python is as quick as a query
+_EXACT_INTEGERS = 2**53
+_polars_may_hang = False
+
+
+def _after_fork() -> None:
+    """Polars' threads are gone in a forked child, and any query would wait for them for ever."""
+    global _polars_may_hang
+    _polars_may_hang = "polars" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def from_column(values: Any) -> Cells:
+    """Any one-dimensional container."""
+    library = type(values).__module__.partition(".")[0]
+    if library == "pandas" and hasattr(values, "array"):
+        return from_pandas(values)
+    if library == "polars":
+        return from_polars(values)
+    if library == "pyarrow":
+        return from_arrow(values)
+    if isinstance(values, list | tuple | range):
+        return Objects.of(list(values))
+    return from_numpy(np.asanyarray(values))
+
+
+def from_numpy(values: Array) -> Cells:
+    """Of any dtype, byte order and stride."""
+    if values.ndim != 1:
+        return Objects(list(values))
+    if isinstance(values, np.ma.MaskedArray):
+        return _with_gaps(np.asarray(values.data), np.ma.getmaskarray(values))
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind == "c":
+        raise InputError("Complex data not supported: give the real and imaginary parts a column.")
+    if kind in "fiub":
+        dtype = f"{kind}{size}" if kind != "f" else "f4" if size <= 4 else "f8"
+        return Typed(values.astype(dtype, copy=False))
+    if kind in "Mm":
+        return Typed(values.astype(f"{kind}8[us]"))
+    return Objects.of(values.tolist())
+
+
+def _with_gaps(filled: Array, missing: Array) -> Cells:
+    cells = from_numpy(filled)
+    if not missing.any():
+        return cells
+    if filled.dtype.kind == "f" or (
+        filled.dtype.kind in "iu" and np.abs(filled[~missing]).max(initial=0) < _EXACT_INTEGERS
+    ):
+        return from_numpy(np.where(missing, np.nan, filled))
+    objects = cells.objects()
+    return _coded(
+        objects.values, np.where(missing, -1, objects.per_row(np.arange(len(objects.values))))
+    )
+
+
+def _coded(values: list[Any], codes: Array, declared: bool = False) -> Objects:
+    """The code -1 is a missing value."""
+    return Objects([None, *values], codes.astype(np.int32) + 1, declared)[:]
+
+
+def from_pandas(column: Any) -> Cells:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return from_numpy(column.to_numpy())
+    array = column.array
+    if dtype.name == "category":
+        codes = array.codes
+        if len(codes) <= FEW_ROWS:
+            return Objects([None if c < 0 else dtype.categories[c] for c in codes], declared=True)
+        levels = from_pandas(dtype.categories).objects()
+        return _coded(levels.to_array().tolist(), codes, declared=True)
+    if getattr(dtype, "tz", None) is not None:
+        return Typed(np.asarray(array.tz_convert(None), "M8[us]"), zoned=True)
+    if dtype.name.startswith("period"):
+        return from_numpy(np.asarray(array.to_timestamp()))
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return from_arrow(array.__arrow_array__())
+    if dtype.name.startswith("Sparse"):
+        return from_numpy(np.asarray(array))
+    if dtype.kind in "iufb" and hasattr(dtype, "numpy_dtype"):
+        filled = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return _with_gaps(filled, np.asarray(array.isna()))
+    return Objects.of(column.tolist())
+
+
+def from_arrow(column: Any) -> Cells:
+    types, kind = sys.modules["pyarrow"].types, column.type
+    if types.is_dictionary(kind):
+        levels = from_arrow(column.cast(kind.value_type)).objects()
+        return Objects(levels.values, levels.codes, declared=True)
+    if types.is_integer(kind) and column.null_count:
+        return _with_gaps(np.asarray(column.fill_null(0)), np.asarray(column.is_null()))
+    if types.is_timestamp(kind):
+        return Typed(np.asarray(column).astype("M8[us]"), zoned=kind.tz is not None)
+    numeric = (types.is_integer, types.is_floating, types.is_date, types.is_duration)
+    if any(test(kind) for test in (*numeric, types.is_boolean, types.is_list)):
+        return from_numpy(np.asarray(column))
+    if (types.is_string(kind) or types.is_large_string(kind)) and len(column) > FEW_ROWS:
+        coded = column.dictionary_encode()
+        coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
+        return _coded(coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1)))
+    return Objects.of(column.to_pylist())
+
+
+def from_polars(series: Any) -> Cells:
+    """With no query, but for long columns of text in the process that started Polars."""
+    polars, dtype = sys.modules["polars"], series.dtype
+    if dtype in (polars.String, polars.Categorical, polars.Enum):
+        declared = dtype != polars.String
+        if len(series) >= _FEWEST_FOR_POLARS and not _polars_may_hang:
+            return _PolarsText(series.cast(polars.String), declared)
+        objects = Objects.of(series.to_list())
+        return Objects(objects.values, objects.codes, declared)
+    if dtype == polars.Datetime:
+        return Typed(series.to_numpy().astype("M8[us]"), zoned=dtype.time_zone is not None)
+    if dtype.is_integer() and dtype not in (polars.Int128, polars.UInt128):
+        values = series.to_numpy()
+        if values.dtype.kind == "f":  # it has gaps
+            values = values.astype(np.float64) if values.itemsize < 8 else values
+            if (np.abs(values) >= _EXACT_INTEGERS).any():
+                return Objects(series.to_list())
+        return from_numpy(values)
+    if dtype.is_float() or dtype in (polars.Boolean, polars.Date, polars.Duration):
+        return from_numpy(series.to_numpy())
+    if dtype in (polars.List, polars.Array) and not _polars_may_hang:
+        return Objects(list(series.to_numpy()))  # arrays take far less memory than lists
+    return Objects.of(series.to_list())
+
+
+class _PolarsText(Objects):
+    """Text that stays in Polars until its distinct values are needed, which for numbers is never."""
+
+    def __init__(self, series: Any, declared: bool) -> None:
+        self._series, self.declared = series, declared
+
+    @functools.cached_property
+    def _coded(self) -> Objects:
+        distinct = self._series.drop_nulls().unique(maintain_order=True)
+        codes = self._series.cast(sys.modules["polars"].Enum(distinct)).to_physical()
+        return _coded(distinct.to_list(), codes.cast(int).fill_null(-1).to_numpy())
+
+    values = property(lambda self: self._coded.values)  # type: ignore[assignment]
+    codes = property(lambda self: self._coded.codes)  # type: ignore[assignment]
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    def __getitem__(self, rows: Array | slice) -> Objects:
+        return _PolarsText(self._series[rows], self.declared)
+
+    def sample(self, size: int = 300) -> list[Any]:
+        present = self._series.drop_nulls()
+        spread = present.gather_every(max(1, len(present) // (20 * size))).unique(
+            maintain_order=True
+        )
+        return spread.gather_every(max(1, len(spread) // size)).to_list()
+
+    def bulk_floats(self, pattern: str, decimal: str) -> Array | None:
+        text = self._series if decimal == "." else self._series.str.replace(",", ".", literal=True)
+        floats = text.cast(float, strict=False).to_numpy()
+        return np.where(self._series.str.contains(pattern).fill_null(False), floats, np.nan)

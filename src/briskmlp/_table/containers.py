@@ -1,0 +1,142 @@
+"""Whatever holds a table in Python, as a `RawTable`. Every value is kept, and X never changed."""
+
+import importlib
+import sys
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._errors import InputError
+from .arrays import from_arrow, from_column, from_numpy, from_pandas, from_polars
+from .cells import Objects, RawTable
+from .columns import default_names, unique_names
+
+MAX_COLUMNS = 100_000
+
+
+def raw_table(X: Any) -> RawTable:
+    """From a pandas, Polars or Arrow table, an array, a list of rows or a dict of columns."""
+    table = X if isinstance(X, RawTable) else any_table(X)
+    # scikit-learn's checks look for this wording.
+    rows, columns = table.height, len(table.names)
+    if not (rows and columns):
+        raise InputError(
+            f"X has 0 {'feature' if rows else 'sample'}(s) (shape=({rows}, {columns})) while a "
+            "minimum of 1 is required."
+        )
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"X has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Is it transposed?"
+        )
+    return table
+
+
+def polars_table(frame: Any) -> RawTable:
+    return RawTable(frame.columns, frame.height, lambda at: from_polars(frame.to_series(at)))
+
+
+def _is_a(X: Any, library: str, name: str) -> bool:
+    return library in sys.modules and isinstance(X, getattr(sys.modules[library], name))
+
+
+def any_table(X: Any) -> RawTable:
+    """As `raw_table`, but it may be empty."""
+    if isinstance(X, list | tuple):
+        return _from_rows(X)
+    if _is_a(X, "pandas", "DataFrame"):
+        return _from_pandas(X)
+    if _is_a(X, "polars", "LazyFrame"):
+        X = X.collect()
+    if _is_a(X, "polars", "DataFrame"):
+        return polars_table(X)
+    if _is_a(X, "pyarrow", "Table") or _is_a(X, "pyarrow", "RecordBatch"):
+        return RawTable(unique_names(X.column_names), len(X), lambda at: from_arrow(X.column(at)))
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+        raise InputError(
+            "X is a sparse matrix, and the tabular estimators need dense data. Pass X.toarray(), "
+            "or use MLPClassifier or MLPRegressor, which keep sparse data sparse."
+        )
+    if isinstance(X, Mapping):
+        return _from_mapping(X)
+    # Single columns speak the Arrow protocol too, but have no list of columns.
+    if hasattr(X, "__arrow_c_stream__") and (hasattr(X, "columns") or hasattr(X, "schema")):
+        return polars_table(importlib.import_module("polars").DataFrame(X))
+    array = X if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+    if array.ndim == 0:
+        raise InputError(
+            f"X must be a data frame, a 2D array or a list of rows, not {type(X).__name__}."
+            + (" Read the file first, with briskmlp.read_table." if isinstance(X, str) else "")
+        )
+    return _from_array(array)
+
+
+def _not_a_table(dimensions: int) -> InputError:
+    advice = (
+        "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row"
+        if dimensions == 1
+        else "to one row for each sample, such as with X.reshape(len(X), -1)"
+    )
+    return InputError(
+        f"X must be a 2D table of rows and columns, but is a {dimensions}D array. "
+        f"Reshape your data {advice}."
+    )
+
+
+def _from_array(array: Array) -> RawTable:
+    if (fields := array.dtype.names) is not None and array.ndim == 1:
+        return RawTable(list(fields), len(array), lambda at: from_numpy(array[fields[at]]))
+    if array.ndim != 2:
+        raise _not_a_table(array.ndim)
+    names = default_names(array.shape[1])
+    return RawTable(names, len(array), lambda at: from_numpy(array[:, at]), named=False)
+
+
+def _from_pandas(X: Any) -> RawTable:
+    labels = X.columns.tolist()
+    if all(isinstance(label, Integral) and 0 <= int(label) < len(labels) for label in labels):
+        names = [f"x{label}" for label in labels]  # pandas' own numbering, in any order
+    else:
+        names = [str(label) for label in labels]
+    columns = [column for _, column in X.items()]
+    named = labels != list(range(len(labels)))
+    return RawTable(unique_names(names), len(X), lambda at: from_pandas(columns[at]), named)
+
+
+def _from_mapping(X: Mapping[Any, Any]) -> RawTable:
+    names, columns = unique_names([str(key) for key in X]), list(X.values())
+    for name, values in zip(names, columns, strict=True):
+        if not _is_sequence(values):
+            raise InputError(
+                f"X is a dict whose entry {name!r} is not a column. For one row, pass [X]."
+            )
+        if len(values) != len(columns[0]):
+            raise InputError(
+                f"Column {name!r} of X has {len(values)} values, "
+                f"but {names[0]!r} has {len(columns[0])}."
+            )
+    return RawTable(names, len(columns[0]) if columns else 0, lambda at: from_column(columns[at]))
+
+
+def _is_sequence(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+
+
+def _from_rows(rows: Sequence[Any]) -> RawTable:
+    if all(isinstance(row, Mapping) for row in rows):
+        keys = list({key: None for row in rows for key in row})
+        names = unique_names([str(key) for key in keys])
+        return RawTable(names, len(rows), lambda at: Objects.of([r.get(keys[at]) for r in rows]))
+    if not _is_sequence(rows[0]):
+        raise _not_a_table(1)
+    width = len(rows[0])
+    if width and all(_is_sequence(value) for value in rows[0]):
+        raise _not_a_table(3)
+    for index, row in enumerate(rows):
+        if not _is_sequence(row) or len(row) != width:
+            raise InputError(f"X[{index}] is not a row of {width} values, as X[0] is.")
+    fields, columns = getattr(rows[0], "_fields", None), list(zip(*rows, strict=True))
+    names = list(fields or default_names(width))
+    return RawTable(names, len(rows), lambda at: Objects.of(list(columns[at])), bool(fields))

@@ -1,0 +1,8 @@
+"""The kinds of column. Each has a `read(cells, column, hints)` that gives a `Reading`.
+
+A new kind is a module here, a row in READERS and a rule in `inference`.
+"""
+
+from . import categories, dates, numbers
+
+READERS = {"numeric": numbers.read, "datetime": dates.read, "categorical": categories.read}

@@ -1,0 +1,99 @@
+"""The schema: each column's kind and form. Fit, predict, the model file and ONNX all read it."""
+
+import functools
+import re
+from dataclasses import dataclass, replace
+
+from .._errors import InputError
+from .._messages import counted, listing, quoted, suggestion
+from .cells import RawTable, row_name
+from .columns import Column
+from .kinds import READERS
+from .kinds.reading import Reading
+from .table import Surprise, Table
+
+_NUMBERED = re.compile(r"(?:x|column_)?([0-9]+)")  # how NumPy's, pandas' and Polars' labels appear
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    named: bool = True  # training's columns had names of their own
+
+    @functools.cached_property
+    def used(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.kind != "ignored")
+
+    def read(self, raw: RawTable, owner: str = "the model") -> Table:
+        """The used columns with their kinds. A stray value is missing, and among the surprises."""
+        positions, surprises = self.positions_in(raw, owner)
+        columns, conventions = {}, dict[str, object]()
+        for column in self.used:
+            reading = read_column(raw, positions[column.name], column)
+            columns[column.name] = reading.values
+            if reading.strays:
+                rows, detail = sum(reading.strays.values()), first_stray(reading, raw)
+                surprises.append(Surprise(column.name, "stray", rows, detail))
+            if reading.doubt:
+                surprises.append(Surprise(column.name, "doubt", raw.height, reading.doubt.strip()))
+            if reading.ambiguous:
+                conventions[column.name] = reading.column.decimal or reading.column.day_first
+        return Table(columns, raw.height, tuple(surprises), conventions)
+
+    def positions_in(self, raw: RawTable, owner: str) -> tuple[dict[str, int], list[Surprise]]:
+        """Columns are matched by label, and by position only where one side has no labels."""
+        positions = {name: position for position, name in enumerate(raw.names)}
+        absent = [column.name for column in self.used if column.name not in positions]
+        in_order = not (self.named and raw.named)
+        if absent:  # the label 0 may have become "0", or the other way round
+            numbered = {
+                n[1]: at for name, at in positions.items() if (n := _NUMBERED.fullmatch(name))
+            }
+            for name in absent:
+                if (number := _NUMBERED.fullmatch(name)) and number[1] in numbered:
+                    positions[name] = numbered[number[1]]
+            absent = [name for name in absent if name not in positions]
+        if (absent or not raw.named) and in_order and len(raw.names) != len(self.columns):
+            if absent or not self.named:
+                raise InputError(
+                    f"X has {len(raw.names)} features, but {owner} is expecting "
+                    f"{len(self.columns)} features as input."
+                )
+        elif absent and in_order:
+            sides = ("X", "training") if raw.named else ("Training", "X")
+            text = "{}'s columns have names and {}'s have none, so they are matched in order."
+            places = {column.name: position for position, column in enumerate(self.columns)}
+            return places, [Surprise("", "doubt", raw.height, text.format(*sides))]
+        if absent:
+            spare = sorted(set(raw.names).difference(column.name for column in self.columns))
+            raise InputError(
+                f"{raw.source or 'The data'} lacks {counted(len(absent), 'column')} that the model "
+                f"was trained on: {listing(absent, 10)}. "
+                + (suggestion(absent[0], spare) or "Add what is missing, even if it is empty.")
+            )
+        return positions, []
+
+
+def read_column(raw: RawTable, position: int, column: Column) -> Reading:
+    if markers := [marker for marker in raw.hints.missing if marker not in column.missing]:
+        column = replace(column, missing=(*column.missing, *markers))
+    return READERS[column.kind](raw.cells_at(position), column, raw.hints)
+
+
+def read_strictly(raw: RawTable, column: Column) -> Reading:
+    """For a column that can have no strays: a target, weights, or one that was called numeric."""
+    reading = read_column(raw, raw.names.index(column.name), column)
+    if reading.strays:
+        raise InputError(
+            f"Column {quoted(column.name)} has {counted(sum(reading.strays.values()), 'other value')}"
+            f" ({first_stray(reading, raw)}). Correct such values, or mark them as missing (in a "
+            "file, with --na-values)."
+        )
+    return reading
+
+
+def first_stray(reading: Reading, raw: RawTable) -> str:
+    column = reading.column
+    wanted = "numbers" if column.kind == "numeric" else "times" if column.time_of_day else "dates"
+    place = row_name(int(raw.numbered_rows()[reading.first_stray]), raw.source)
+    return f"it should hold {wanted}, but has {listing(list(reading.strays), 3)}, first in {place}"

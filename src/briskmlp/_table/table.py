@@ -1,0 +1,113 @@
+"""Rows whose columns have their kinds: what the encoder, the splits and the audits read."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._messages import counted, quoted
+from .cells import Objects
+
+_SURPRISES = {
+    "unseen": "a level not seen in training",
+    "far": "a value far outside those of training",
+    "stray": "a value of another kind, read as missing,",
+    "empty": "no value, unlike in training,",
+}
+
+
+@dataclass(frozen=True)
+class Surprise:
+    """Values that are unlike those of training. Those of batches can be added up."""
+
+    column: str
+    kind: str  # a key of _SURPRISES, or "doubt", whose detail is a whole message
+    rows: int
+    detail: str
+
+    def __str__(self) -> str:
+        if self.kind == "doubt":
+            return self.detail
+        rows = counted(self.rows, "row")
+        return (
+            f"Column {quoted(self.column)} has {_SURPRISES[self.kind]} in {rows} ({self.detail})."
+        )
+
+
+def added_up(surprises: Iterable[Surprise]) -> list[Surprise]:
+    """One for each column and kind, with the detail of the first."""
+    totals: dict[tuple[str, str], Surprise] = {}
+    for surprise in surprises:
+        earlier = totals.get(key := (surprise.column, surprise.kind))
+        totals[key] = replace(earlier, rows=earlier.rows + surprise.rows) if earlier else surprise
+    return list(totals.values())
+
+
+@dataclass(frozen=True)
+class Table:
+    #: Floats with NaN for numbers and dates (seconds since 1970), or `Objects` of levels.
+    columns: dict[str, Any]
+    height: int
+    #: What reading these rows found.
+    surprises: tuple[Surprise, ...] = ()
+    #: The decimal mark or date order by which a column's ambiguous values were read.
+    conventions: dict[str, object] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    def take(self, rows: Array | slice) -> "Table":
+        """`rows` are positions."""
+        height = len(range(self.height)[rows] if isinstance(rows, slice) else rows)
+        if isinstance(rows, slice) and height == self.height:
+            return self
+        return Table({name: values[rows] for name, values in self.columns.items()}, height)
+
+    def with_columns(self, columns: dict[str, Any]) -> "Table":
+        return Table(self.columns | columns, self.height)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Table"]) -> "Table":
+        columns = {}
+        for name, first in parts[0].columns.items():
+            join: Any = Objects.joined if isinstance(first, Objects) else np.concatenate
+            columns[name] = join([part[name] for part in parts])
+        return cls(columns, sum(part.height for part in parts))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(
+            4 * len(values) + 80 * len(values.values)
+            if isinstance(values, Objects)
+            else values.nbytes
+            for values in self.columns.values()
+        )
+
+    def missing(self, name: str) -> Array:
+        values = self[name]
+        if isinstance(values, Objects):
+            return values.per_row(np.array([level is None for level in values.values], bool))
+        return np.isnan(values)
+
+    def row_hashes(self, start: Array | None = None) -> Array:
+        """uint64 (rows,), the same on every machine."""
+        hashes = np.zeros(self.height, np.uint64) if start is None else start
+        for values in self.columns.values():
+            hashes = mixed(hashes ^ bits_of(values))
+        return hashes
+
+
+def bits_of(values: Any) -> Array:
+    """uint64 (rows,), equal for equal values of one of a table's columns."""
+    if isinstance(values, Objects):
+        sums = [zlib.crc32((level or "").encode()) for level in values.values]
+        return values.per_row(np.array(sums, np.uint64))
+    return np.nan_to_num(values.astype(np.float64) + 0.0, nan=np.inf).view(np.uint64)
+
+
+def mixed(bits: Array) -> Array:
+    bits = bits * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> np.uint64(29))

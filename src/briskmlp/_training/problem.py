@@ -1,0 +1,91 @@
+"""What a fit is asked to do, and what is settled before any network trains."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._engine.rows import Rows
+from .._errors import InputError
+from .._model.encoder import Encoder
+from .._model.ensemble import network_inputs
+from .._model.losses import RegressionLoss
+from .._model.target import ClassTarget, RegressionTarget, Target
+from .._table.dataset import Dataset
+from .._table.schema import Schema
+from .class_weights import weigh_classes
+from .folds import Copies
+from .overrides import Overrides
+from .summary import Summary
+
+Report = Callable[[float], None]  # hears the share of the training that is done
+
+_TIME_FOR_TRAINING = 0.97  # of a time limit; the rest is for joining the networks
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: str
+    seed: int
+    n_jobs: int | None
+    time_limit: float | None
+    started: float  # the working time from which the limit counts
+    overrides: Overrides
+    loss: RegressionLoss | None = None  # None for classes
+    clip: bool = True
+    class_weight: Any = None
+
+    @property
+    def deadline(self) -> float:
+        return self.started + _TIME_FOR_TRAINING * (self.time_limit or math.inf)
+
+
+@dataclass(frozen=True)
+class Problem:
+    schema: Schema
+    encoder: Encoder
+    target: Target
+    rows: int
+    class_weights: Array | None
+    copies: Copies
+
+    @classmethod
+    def of(cls, schema: Schema, summary: Summary, settings: Settings) -> "Problem":
+        sample, values, class_weights = summary.sample, summary.target_values, None
+        is_whole = len(sample) == summary.rows
+        if settings.loss is None:
+            target: Target = ClassTarget(values)
+            positions, totals = np.arange(len(values)), summary.class_totals
+            class_weights = weigh_classes(settings.class_weight, values, positions, totals)
+        else:
+            settings.loss.check(values)
+            y, weights = sample.y.reshape(len(sample), values.shape[1]), sample.weights
+            if not is_whole:
+                y = np.concatenate([y, values])
+                weights = (
+                    None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)
+                )
+            target = RegressionTarget.fit(y, settings.clip, settings.loss, weights)
+        copies = Copies.among(sample, is_whole)
+        return cls(schema, summary.encoder(schema), target, summary.rows, class_weights, copies)
+
+    def weighted(self, data: Dataset) -> Dataset:
+        """With encoded targets and class weights, and without the rows that those weigh as 0."""
+        if isinstance(self.target, RegressionTarget):
+            self.target.loss.check(data.y)
+            return replace(data, y=self.target.encode(data.y.reshape(len(data), -1)))
+        data = replace(data, y=self.target.encode(data.y))
+        if self.class_weights is None:
+            return data
+        weights = self.class_weights[data.y] * (1 if data.weights is None else data.weights)
+        data = replace(data, weights=weights)
+        return data if weights.all() else data.take(np.flatnonzero(weights))
+
+    def encoded(self, weighted: Dataset) -> Rows:
+        if not len(weighted):
+            raise InputError("class_weight gives every row the weight zero.")
+        x = network_inputs(self.encoder, weighted.table)
+        return Rows.of(x, weighted.y, weighted.weights, dtype=np.float32)

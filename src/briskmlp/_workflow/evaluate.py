@@ -1,0 +1,157 @@
+"""`evaluate`: the workflow of `briskmlp train`, for any estimator and a table in Python."""
+
+import os
+import warnings
+from functools import partial
+from typing import Any
+
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from .._errors import DataWarning, InputError
+from .._estimators.tabular.base import BaseTabular, fit_on, settings_of
+from .._estimators.tabular.columns import schema_for, warn_of_ignored
+from .._evaluation.cross_validation import TrainingSet
+from .._evaluation.findings import Subject, findings_of
+from .._evaluation.predictor import Predictor
+from .._evaluation.provenance import Provenance
+from .._evaluation.result import Evaluation
+from .._report.paths import check_writable
+from .._table.inference import infer_schema
+from .._table.outliers import Extremes
+from .._table.schema import Schema
+from .arguments import GivenRows, check_choices, given_rows
+from .inputs import missing_counts, warn_of_each
+from .scoring import Splitting, fit_and_score, folds_in_memory, score_fitted
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    test: tuple[Any, Any] | None = None,
+    test_size: float | None = None,
+    cv: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+    refit: bool = False,
+    random_state: Any = 0,
+    report: str | os.PathLike[str] | None = None,
+) -> Evaluation:
+    """Score a model on rows it has not seen, beside a constant and a linear or logistic baseline.
+
+    A fitted model is scored as it is, on all of X. An unfitted one, or any model given with
+    `test`, `test_size`, `cv` or `refit`, is cloned, and the clones see training rows only.
+    `model` itself is never changed. Signs of leakage are raised as DataWarning.
+
+    Parameters
+    ----------
+    model : estimator
+        Any scikit-learn regressor, or classifier with `predict_proba`, for one target.
+    X : data frame or array of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,), or the name of a column of X
+    test : (X_test, y_test), default=None
+        Rows to score on, instead of a part of X.
+    test_size : float, default=None
+        The share of X to score on; 0.2 if neither `test` nor `cv` is given.
+    cv : int, default=None
+        Score every row, in this many folds.
+    groups : array-like or column name, default=None
+        Rows with the same value stay on one side of the split.
+    time : array-like or column name, default=None
+        Train on earlier rows and score on later ones.
+    sample_weight : array-like or column name, default=None
+        How much each row counts, in training and in the scores.
+    positive : label, default=None
+        Of two classes, the one that the report looks for. By default the second.
+    refit : bool, default=False
+        After scoring, train on all of X and return that model.
+    random_state : int, RandomState or None, default=0
+        For the split. The model keeps its own.
+    report : str or path-like, default=None
+        Write an HTML report here.
+
+    Returns
+    -------
+    evaluation : Evaluation
+        With `metrics`, `baselines`, `intervals`, `verdict`, `warnings` and `model`. Print it.
+    """
+    choices = {"test": test, "test_size": test_size, "cv": cv, "groups": groups, "time": time}
+    check_choices(model, {name: value for name, value in choices.items() if value is not None})
+    if report is not None:
+        check_writable(report, "report")
+    roles, owner = (sample_weight, groups, time), type(model).__name__
+    rows = given_rows(model, X, y, *roles)
+    as_it_is = _is_fitted(model) and not (test or test_size or cv or refit)
+    schema = _schema(model, rows, as_it_is)
+    data = rows.dataset(schema, owner)
+    if as_it_is:
+        provenance = Provenance.of(model) if isinstance(model, BaseTabular) else Provenance()
+        scored = score_fitted(
+            Predictor(model, schema, rows.X), data, provenance, positive, "positive"
+        )
+    else:
+        warn_of_each(Extremes.of(data, is_classifier(model)).warnings())
+        separate = None
+        try:
+            # Weights, groups and times carry over to the test rows only as column names.
+            names = (role if isinstance(role, str) else None for role in roles)
+            other = rows if test is None else given_rows(model, *test, *names)
+            separate = None if test is None else other.dataset(schema, owner)
+        except InputError as error:
+            raise InputError(f"The test rows cannot be used: {error}") from None
+        seed = int(check_random_state(random_state).randint(2**31 - 1))
+        seed = random_state if isinstance(random_state, int) else seed  # as --seed splits
+        folds = folds_in_memory(
+            schema, data, separate, Splitting(test_size, cv, seed), is_classifier(model)
+        )
+        scored = fit_and_score(
+            partial(_fit, model, rows.X, other.X), folds, positive, "positive", refit
+        )
+        if scored.kept and scored.kept.predictor.is_tabular:
+            scored.provenance().attach_to(scored.evaluation.model)
+    warn_of_each(scored.evaluation.warnings)
+    if report is not None:
+        from .._report.page import write_report  # late, as it brings matplotlib
+
+        name = y if isinstance(y, str) else getattr(y, "name", None) or "the target"
+        subject = Subject(str(name), "", len(data), missing_counts(rows.raw, schema))
+        write_report(findings_of(scored.evaluation, scored.run, subject), report)
+    return scored.evaluation
+
+
+def _schema(model: Any, rows: GivenRows, as_it_is: bool) -> Schema:
+    if not isinstance(model, BaseTabular):
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # it is the baselines'
+            return infer_schema(rows.raw)
+    if as_it_is:
+        return model._model.schema
+    settings_of(model)
+    warn_of_ignored(schema := schema_for(model, rows.raw))
+    return schema
+
+
+def _fit(model: Any, X: Any, X_test: Any, train: TrainingSet) -> Predictor:
+    estimator, rows = clone(model), train.sample
+    if isinstance(estimator, BaseTabular):
+        fit_on(estimator, train.source, settings_of(estimator))
+    elif rows.weights is None:
+        estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y)
+    elif has_fit_parameter(estimator, "sample_weight"):
+        estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y, sample_weight=rows.weights)
+    else:
+        raise InputError(f"{type(model).__name__}.fit takes no sample_weight.")
+    return Predictor(estimator, train.source.schema, X_test)
+
+
+def _is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True

@@ -1,0 +1,121 @@
+"""Reading a file for a command, and finding the columns that its flags name."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._errors import DataWarning, InputError
+from .._files.options import Note, ReadOptions
+from .._files.reading import FileCells, name_of, read_cells
+from .._messages import listing, quoted
+from .._table.cells import RawTable
+from .._table.columns import Column, find_column
+from .._table.inference import categories
+from .._table.kinds import READERS
+from .._table.schema import Schema
+from .observer import Observer
+
+
+def read(
+    source: str,
+    options: ReadOptions,
+    observer: Observer,
+    columns: Sequence[Column] = (),
+    keep: Sequence[str] = (),
+) -> FileCells:
+    with observer.working(f"Reading {name_of(source)}"):
+        cells = read_cells(source, options, columns, keep)
+    warn_of_notes(cells.notes)
+    return cells
+
+
+def warn_of_notes(notes: Iterable[Note]) -> None:
+    warn_of_each(note for note in notes if note.warning)
+
+
+def warn_of_each(findings: Iterable[object]) -> None:
+    for finding in findings:
+        warnings.warn(str(finding), DataWarning, stacklevel=3)
+
+
+def listed_names(lists: Iterable[str], known: Sequence[str]) -> list[str]:
+    """The entries of "A,B". A column's whole name is not split, though it has a comma."""
+    split = ([text] if text in known else text.split(",") for text in lists)
+    return [name for names in split for name in names if name.strip()]
+
+
+def column_named(name: str | None, names: Sequence[str], flag: str) -> str | None:
+    return None if name is None else find_column(name, names, option=flag, positions=True)
+
+
+@dataclass(frozen=True)
+class ColumnFlags:
+    """The columns whose kind the user has settled, as lists such as "A,B"."""
+
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+
+    def as_written(self) -> list[str]:
+        """What may name a column whose text must reach the schema as the file has it."""
+        return [*self.categorical, *listed_names(self.categorical, ())]
+
+    def resolved(self, names: Sequence[str]) -> dict[str, str]:
+        """For each column that is named, the estimator's parameter that is to name it."""
+        flags: dict[str, str] = {}
+        for flag, lists in vars(self).items():
+            for given in listed_names(lists, names):
+                name = find_column(given, names, option=f"--{flag}", positions=True)
+                if flags.setdefault(name, flag) != flag:
+                    raise InputError(
+                        f"Column {quoted(name)} is in both --{flags[name]} and --{flag}. Choose one."
+                    )
+        return {name: "ignore" if flag == "drop" else flag for name, flag in flags.items()}
+
+
+def as_parameters(asked: dict[str, str]) -> dict[str, list[str]]:
+    """From `ColumnFlags.resolved`."""
+    return {option: [n for n in asked if asked[n] == option] for option in set(asked.values())}
+
+
+def notes_on(schema: Schema) -> list[str]:
+    """How the numbers and dates were found to be written."""
+    notes = ["Decimal mark: comma."] * any(column.decimal == "," for column in schema.used)
+    return notes + [
+        f"Dates in {quoted(column.name)} have the {'day' if column.day_first else 'month'} first."
+        for column in schema.used
+        if column.kind == "datetime" and column.day_first is not None
+    ]
+
+
+def missing_counts(raw: RawTable, schema: Schema) -> dict[str, int]:
+    """As a model sees them, for each of its columns that the table has."""
+    counts, positions = {}, {name: at for at, name in enumerate(raw.names)}
+    for column in (column for column in schema.columns if column.name in positions):
+        cells = raw.cells_at(positions[column.name])
+        if column.kind == "ignored" and hasattr(cells, "array"):
+            counts[column.name] = int(np.count_nonzero(cells.array != cells.array))
+            continue
+        if column.kind == "ignored":
+            column = categories(column.name, cells, raw.hints)
+        values = READERS[column.kind](cells, column, raw.hints).values
+        gaps = (
+            values.counts().get(None, 0) if column.kind == "categorical" else np.isnan(values).sum()
+        )
+        counts[column.name] = int(gaps)
+    return counts
+
+
+def note_columns(schema: Schema, observer: Observer) -> None:
+    for kind, title in ("numeric", "Numbers"), ("categorical", "Categories"), ("datetime", "Dates"):
+        if names := [column.name for column in schema.columns if column.kind == kind]:
+            observer.note(f"{title}: {listing(names, 12)}.")
+    ignored = [column for column in schema.columns if column.kind == "ignored"]
+    for column in ignored[:12]:
+        observer.note(f"Ignored: {quoted(column.name)} ({column.reason}).")
+    if len(ignored) > 12:
+        observer.note(f"Ignored: {len(ignored) - 12:,} more. `briskmlp inspect` lists them.")
+    if not schema.used:
+        warn_of_each(["No column can be used as a feature, so the model is a constant."])

@@ -1,0 +1,155 @@
+"""Predicting the rows of a file a batch at a time, so that memory stays bounded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .._arrays import Array
+from .._errors import InputError
+from .._evaluation.outcomes import label_text, positive_position
+from .._files.options import ReadOptions
+from .._files.reading import FileCells, read_batches
+from .._files.series import as_text
+from .._messages import quoted
+from .._progress import progress_bar
+from .._table.columns import find_column
+from .._table.dataset import Dataset
+from .._table.table import Surprise, Table, added_up
+from . import inputs
+from .saved import Saved
+
+_MOST_OUTPUTS = 1 << 21  # numbers predicted at a time
+
+
+@dataclass(frozen=True)
+class Answers:
+    """How a model's outputs become columns."""
+
+    labels: Array | None
+    several_labels: bool  # a row may have any number of them
+    targets: int  # of a regression
+    proba: bool
+    threshold: float | None
+    positive: int
+
+    @classmethod
+    def checked(
+        cls, saved: Saved, proba: bool, threshold: float | None, positive: str | None
+    ) -> "Answers":
+        estimator, labels = saved.estimator, saved.predictor.labels
+        several = getattr(estimator, "_label_form", "column") != "column"
+        if labels is None and (proba or threshold is not None):
+            flag = "--proba" if proba else "--threshold"
+            raise InputError(f"{flag} needs a model of classes, and this one predicts a number.")
+        if labels is not None and threshold is not None and len(labels) != 2 and not several:
+            raise InputError(
+                f"--threshold needs a model of two classes, and this one has {len(labels):,}. "
+                "Use --proba, and apply your rule to its columns."
+            )
+        known = None if labels is None else labels.tolist()
+        positive = positive or saved.provenance.positive_of(known)
+        position = positive_position(positive, known, "--positive")
+        targets = estimator._model.target if saved.predictor.is_tabular else None
+        count = targets.n_outputs if targets else estimator.n_outputs_
+        return cls(labels, several, count, proba, threshold, position)
+
+    @property
+    def width(self) -> int:
+        return self.targets if self.labels is None else len(self.labels)
+
+    def columns(self, outputs: Array) -> list[pl.Series]:
+        """`outputs` is (rows, width)."""
+        if self.labels is None:
+            names = (
+                ["prediction"]
+                if self.width == 1
+                else [f"prediction_{k}" for k in range(self.width)]
+            )
+            return list(map(pl.Series, names, outputs.T))
+        texts = [label_text(label) for label in self.labels.tolist()]
+        if self.several_labels:
+            chosen = outputs >= (0.5 if self.threshold is None else self.threshold)
+            columns = list(
+                map(pl.Series, [f"prediction_{t}" for t in texts], chosen.T.astype(np.int8))
+            )
+        else:
+            columns = [pl.Series("prediction", self.labels.tolist()).gather(self._choices(outputs))]
+        if self.proba:
+            columns += map(pl.Series, [f"proba_{text}" for text in texts], outputs.T)
+        return columns
+
+    def _choices(self, probabilities: Array) -> Array:
+        if self.threshold is None:
+            return probabilities.argmax(axis=1)
+        is_positive = probabilities[:, self.positive] >= self.threshold
+        return np.where(is_positive, self.positive, 1 - self.positive)
+
+
+def predict_file(
+    saved: Saved,
+    source: str,
+    reading: ReadOptions,
+    answers: Answers,
+    keep: list[str],
+    strict: bool,
+    write: Callable[[pl.DataFrame], None],
+    shows_progress: bool,
+) -> int:
+    """Returns the number of rows."""
+    keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
+    surprises: list[Surprise] = []
+    conventions: dict[str, object] = {}
+    rows, step = 0, max(1, _MOST_OUTPUTS // answers.width)
+    with progress_bar(shows_progress, "Predicting") as report:
+        for batch in read_batches(source, reading, saved.schema.columns, keep):
+            inputs.warn_of_notes(batch.notes)
+            table, kept = saved.schema.read(batch.raw), _kept(batch, keep)
+            _require_one_convention(conventions, table, rows)
+            model = saved.estimator._model if saved.predictor.is_tabular else None
+            surprises = added_up(
+                [*surprises, *(model.surprises(table) if model else table.surprises)]
+            )
+            if surprises and (strict or (not model and surprises[0].kind == "stray")):
+                way_out = ", or leave out --strict" if strict else ""
+                raise InputError(f"{' '.join(map(str, surprises))} Correct the data{way_out}.")
+            for start in range(0, max(table.height, 1), step):
+                piece = table.take(slice(start, start + step))
+                unlabelled = Dataset(piece, np.zeros(piece.height))
+                outputs = saved.predictor.outputs(unlabelled) if piece.height else np.empty(0)
+                columns = answers.columns(outputs.reshape(piece.height, answers.width))
+                write(_beside(kept.slice(start, step), columns))
+            rows += table.height
+            report(batch.progress or 0.0)
+        report(1.0)
+    inputs.warn_of_each(surprises)
+    return rows
+
+
+def _require_one_convention(earlier: dict[str, object], table: Table, rows_done: int) -> None:
+    for name, convention in table.conventions.items():
+        if earlier.setdefault(name, convention) != convention:
+            flags = "--decimal" if isinstance(convention, str) else "--day-first or --month-first"
+            raise InputError(
+                f"Column {quoted(name)} has ambiguous values, and those after row {rows_done:,} "
+                f"show that earlier ones were misread. Run again with {flags}."
+            )
+
+
+def _kept(batch: FileCells, keep: list[str]) -> pl.DataFrame:
+    frame = batch.frame
+    found = (find_column(name, frame.columns, option="--keep", positions=True) for name in keep)
+    columns = [frame[name] for name in dict.fromkeys(found)]
+    if batch.types_vary:
+        columns = [as_text(column) for column in columns]
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=frame.height)
+
+
+def _beside(kept: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
+    for column in columns:
+        if column.name in kept:
+            raise InputError(
+                f"--keep: the output has its own column {quoted(column.name)}. Rename yours."
+            )
+    return pl.DataFrame([*kept, *columns])

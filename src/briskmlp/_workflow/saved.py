@@ -1,0 +1,96 @@
+"""A saved model of any of the four kinds, and scoring it on a file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from .._errors import InputError
+from .._estimators.persistence.files import load
+from .._evaluation.predictor import Predictor
+from .._evaluation.provenance import Provenance
+from .._files.options import ReadOptions
+from .._files.reading import FileCells
+from .._messages import listing, quoted, suggestion
+from .._table.columns import Column, default_names
+from .._table.schema import Schema
+from . import inputs
+from .observer import Observer
+from .roles import Labels, Roles, in_file_order, labelled_rows, target_roles, value_column
+from .scoring import Scored, score_fitted
+
+
+@dataclass(frozen=True)
+class Saved:
+    predictor: Predictor
+    provenance: Provenance
+
+    @property
+    def estimator(self) -> Any:
+        return self.predictor.estimator
+
+    @property
+    def schema(self) -> Schema:
+        return self.predictor.schema
+
+
+def open_model(path: str, threads: int | None = None) -> Saved:
+    place = Path(path)
+    if not place.exists():
+        neighbours = [file.name for file in place.parent.glob("*")][:5000]
+        raise InputError(
+            f"No such model file: {path}. {suggestion(place.name, neighbours)}".strip()
+        )
+    estimator = load(path).set_params(n_jobs=threads)
+    if hasattr(estimator, "_model"):
+        columns = estimator.columns_
+    else:
+        names = getattr(estimator, "feature_names_in_", default_names(estimator.n_features_in_))
+        columns = tuple(Column(str(name), "numeric", "numbers") for name in names)
+    # The reader gives a file's columns the model's names, so they are always matched by name.
+    return Saved(Predictor(estimator, Schema(columns)), Provenance.of(estimator))
+
+
+def score_saved(
+    saved: Saved,
+    source: str,
+    reading: ReadOptions,
+    names: tuple[str | None, str | None],
+    positive: str | None,
+    observer: Observer,
+) -> tuple[Scored, str, FileCells]:
+    """As `train.train`. `names` are the target's and the weights', if not those of training."""
+    (target, weight), stored, schema = names, saved.provenance.target, saved.schema
+    if stored and target in (None, stored.name):
+        cells = inputs.read(source, reading, observer, in_file_order(schema, stored), [stored.name])
+        roles = Roles(stored).within(cells.raw)
+        roles = replace(roles, labels=Labels.of(cells.raw, stored)) if roles.classifies else roles
+    else:
+        cells = inputs.read(source, reading, observer, schema.columns)
+        task = "regression" if saved.predictor.labels is None else "classification"
+        roles = target_roles(cells.raw, _target_name(target, cells, schema), task, observer)
+    raw = cells.raw
+    if weight := inputs.column_named(weight, raw.names, "--weight") or saved.provenance.weight:
+        column = (
+            value_column(raw, weight, "--weight")
+            if weight in raw.names
+            else Column(weight, "numeric")
+        )
+        if (roles := replace(roles, weight=column).within(raw)).weight:
+            observer.note(f"Rows are weighted by {quoted(weight)}.")
+    rows = labelled_rows(raw, schema, roles)
+    with observer.working("Scoring"):
+        scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
+    return scored, roles.target.name, cells
+
+
+def _target_name(given: str | None, cells: FileCells, schema: Schema) -> str:
+    schema.positions_in(cells.raw, "the model")  # a missing feature is the likelier fault
+    features = {column.name for column in schema.columns}
+    spare = [name for name in cells.raw.names if name not in features]
+    name = inputs.column_named(given, cells.raw.names, "--target")
+    if name is None and len(spare) != 1:
+        choices = f"; it may be one of {listing(spare)}" if spare else ""
+        raise InputError(f"The model does not record its target's name. Pass --target{choices}.")
+    if name in {column.name for column in schema.used}:
+        raise InputError(f"--target: column {name!r} is one of the model's features.")
+    return spare[0] if name is None else name

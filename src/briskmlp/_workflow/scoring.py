@@ -1,0 +1,137 @@
+"""Fit, score and, if asked, fit again. `briskmlp train` and `evaluate` both go through here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._evaluation.audit import sketch_of
+from .._evaluation.cross_validation import (
+    Fit,
+    HeldOutRun,
+    Trained,
+    TrainingSet,
+    apply_fitted,
+    cross_validate,
+    train_with_baselines,
+)
+from .._evaluation.outcomes import positive_position, with_new_labels
+from .._evaluation.predictor import Predictor
+from .._evaluation.provenance import Provenance
+from .._evaluation.result import Evaluation, score
+from .._evaluation.splits import split_rows
+from .._messages import counted
+from .._model.target import ClassTarget
+from .._table.dataset import Dataset
+from .._table.schema import Schema
+from .._training.in_memory import InMemory
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How rows are to be held out, unless there are separate test rows."""
+
+    test_size: float | None
+    cv: int | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Folds:
+    pairs: Iterable[tuple[TrainingSet, Dataset]]
+    count: int
+    labels: list[Any] | None  # the classes of all sides
+    rows: dict[str, int]  # as in `Evaluation`
+    description: str
+    is_separate: bool = False  # the user chose the test rows
+    everything: TrainingSet | None = None  # for a refit
+
+
+def all_labels(train: Dataset, test: Dataset, classifies: bool) -> list[Any] | None:
+    return with_new_labels(ClassTarget.fit(train.y).labels.tolist(), test.y) if classifies else None
+
+
+def folds_in_memory(
+    schema: Schema, data: Dataset, test: Dataset | None, splitting: Splitting, classifies: bool
+) -> Folds:
+    def training_set(rows: Dataset) -> TrainingSet:
+        return TrainingSet(InMemory(schema, rows), rows, len(rows))
+
+    labels, everything = all_labels(data, test or data, classifies), training_set(data)
+    if test is not None:
+        text = f"Trained on {counted(len(data), 'row')} and scored on {len(test):,} separate test rows."
+        rows = {"train": len(data), "test": len(test)}
+        return Folds([(everything, test)], 1, labels, rows, text, True, everything)
+    split = split_rows(data, classifies, splitting.test_size, splitting.cv, splitting.seed)
+    pairs = ((training_set(data.take(train)), data.take(held)) for train, held in split)
+    tested = int((split.parts >= 0).sum())
+    rows = {"train": len(data) - tested * (len(split) == 1), "test": tested}
+    return Folds(pairs, len(split), labels, rows, split.description, False, everything)
+
+
+@dataclass(frozen=True)
+class Scored:
+    evaluation: Evaluation
+    run: HeldOutRun
+    kept: Trained | None = None  # the model to keep, with its baselines
+
+    def provenance(self) -> Provenance:
+        """What the kept model's file should record."""
+        assert self.kept
+        return Provenance(
+            positive=self.evaluation.positive,
+            rows=self.kept.rows,
+            state="refit" if self.evaluation.refit else "scored",
+            evaluation=self.evaluation.to_dict(),
+            baselines=self.kept.baselines,
+            sketch=sketch_of(self.kept.hashes),
+        )
+
+
+def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: bool) -> Scored:
+    """`option` is the parameter or flag that gave `positive`."""
+    position = positive_position(positive, folds.labels, option)
+    pairs = list(folds.pairs) if folds.count == 1 else folds.pairs
+    run = cross_validate(fit, pairs, folds.labels, position)
+    assert run.trained
+    text, warnings = folds.description, run.warnings
+    if (sample := run.trained.baselines.rows) < run.trained.rows:
+        text += f" To save memory, the baselines were fitted on a sample of {sample:,}."
+    if folds.is_separate:
+        warnings = warnings + _separation_warnings(*next(iter(pairs)), run.trained)
+    kept = run.trained if folds.count == 1 else None
+    if refit:
+        assert folds.everything
+        kept = train_with_baselines(fit, folds.everything, np.zeros(0, np.uint64))
+    evaluation = score(run.outcomes, None, text, warnings)
+    model = kept and kept.predictor.estimator
+    return Scored(replace(evaluation, rows=dict(folds.rows), model=model, refit=refit), run, kept)
+
+
+def score_fitted(
+    predictor: Predictor, test: Dataset, provenance: Provenance, positive: Any, option: str
+) -> Scored:
+    labels = None if predictor.labels is None else predictor.labels.tolist()
+    positive = provenance.positive_of(labels) if positive is None else positive
+    run = apply_fitted(predictor, test, provenance, positive_position(positive, labels, option))
+    caveat = "" if provenance.sketch else ", which the model must not have been trained on"
+    source = "The model carries no baselines, so they were cross-validated on these rows."
+    if provenance.baselines:
+        source = "The baselines were fitted on the model's own training rows."
+    text = f"Scored on {counted(len(test), 'row')}{caveat}. {source}"
+    evaluation = score(run.outcomes, provenance.rows, text, run.warnings)
+    return Scored(replace(evaluation, model=predictor.estimator), run)
+
+
+def _separation_warnings(training: TrainingSet, test: Dataset, trained: Trained) -> list[str]:
+    """Test rows that the user chose may not be as separate, or as like the rest, as they seem."""
+    train, surprises = training.sample, trained.encoder.surprises(test.table)
+    warnings = [f"Among the test rows: {each}" for each in (*test.table.surprises, *surprises)]
+    if train.groups is not None and test.groups is not None:
+        if shared := int(np.isin(test.groups, train.groups).sum()):
+            warnings.append(f"Training has seen the group of {counted(shared, 'test row')}.")
+    elif train.times is not None and test.times is not None:  # noqa: SIM102
+        if early := int(np.sum(test.times <= train.times.max())):
+            warnings.append(f"Training reaches up to or past {counted(early, 'test row')} in time.")
+    return warnings

@@ -1,0 +1,198 @@
+"""From a file to a saved model: roles, schema, split, fit, score, save."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from sklearn.base import clone
+
+from .._errors import InputError
+from .._estimators.persistence.files import save
+from .._estimators.tabular.base import BaseTabular, fit_on, settings_of
+from .._estimators.tabular.columns import schema_for
+from .._evaluation.cross_validation import TrainingSet
+from .._evaluation.predictor import Predictor
+from .._evaluation.provenance import Provenance
+from .._files.reading import FileCells
+from .._messages import counted, quoted
+from .._table.cells import RawTable
+from .._table.columns import find_column
+from .._table.outliers import Extremes
+from .._table.schema import Schema
+from . import inputs
+from .observer import Observer
+from .request import Request
+from .roles import (
+    Roles,
+    in_file_order,
+    labelled_rows,
+    placed,
+    target_roles,
+    usable_rows,
+    value_column,
+    warn_of_dropped,
+)
+from .scoring import Folds, Scored, fit_and_score, folds_in_memory
+from .streamed import Streamed, opened_pieces
+
+
+class FileRows(Protocol):
+    """The rows of DATA, wherever they are kept."""
+
+    @property
+    def cells(self) -> FileCells:
+        """All of them, or a sample that has the forms and the ends of all."""
+
+    @property
+    def shown(self) -> FileCells:
+        """All of them, or an even sample."""
+
+    def folds(self, schema: Schema, roles: Roles, estimator: BaseTabular) -> Folds: ...
+
+
+@dataclass(frozen=True)
+class _InMemory:
+    request: Request
+    observer: Observer
+    cells: FileCells
+
+    @property
+    def shown(self) -> FileCells:
+        return self.cells
+
+    def folds(self, schema: Schema, roles: Roles, estimator: BaseTabular) -> Folds:
+        request, raw, test = self.request, self.cells.raw, None
+        data = labelled_rows(raw, schema, roles)
+        inputs.warn_of_each(Extremes.of(data, roles.classifies).warnings(raw.source))
+        if request.test is not None:
+            columns = in_file_order(schema, roles.target)
+            other = inputs.read(
+                request.test, request.reading, self.observer, columns, request.as_written
+            )
+            test = labelled_rows(other.raw, schema, roles.within(other.raw))
+        return folds_in_memory(schema, data, test, request.splitting, roles.classifies)
+
+
+@contextmanager
+def _opened(request: Request, observer: Observer) -> Iterator[FileRows]:
+    if request.stream or request.scheduler is not None:
+        with opened_pieces(request, observer) as pieces:
+            yield Streamed(request, observer, pieces)
+    else:
+        cells = inputs.read(request.data, request.reading, observer, keep=request.as_written)
+        yield _InMemory(request, observer, cells)
+
+
+def train(request: Request, observer: Observer) -> tuple[Scored, str, FileCells]:
+    """The scores, the target's name, and the cells for a report. Ctrl-C saves the best so far."""
+    with _opened(request, observer) as rows:
+        raw = rows.cells.raw
+        roles, asked = _assign_roles(request, raw, observer)
+        estimator = request.estimator(roles.classifies, **inputs.as_parameters(asked))
+        settings_of(estimator)  # so that a bad setting fails before the long steps
+        schema = _schema(estimator, raw, roles, is_whole=rows.cells is rows.shown)
+        folds = rows.folds(schema, roles, estimator)
+        inputs.note_columns(schema, observer)
+        _suggest_time_split(request, schema, observer)
+        fits = _Fits(estimator, folds.count + request.refit, observer)
+        try:
+            scored = fit_and_score(fits, folds, request.positive, "--positive", request.refit)
+            if request.output:
+                _save(scored.evaluation.model, request.output, roles, scored.provenance())
+        except KeyboardInterrupt:
+            observer.note(_after_interruption(fits.best_so_far, request, roles))
+            raise
+    return scored, roles.target.name, rows.shown
+
+
+def _assign_roles(
+    request: Request, raw: RawTable, observer: Observer
+) -> tuple[Roles, dict[str, str]]:
+    """What each column that a flag names is for. The features' overrides come second."""
+    target = find_column(request.target, raw.names, option="--target", positions=True)
+    given = {"--weight": request.weight, "--group": request.group, "--time": request.time}
+    named = {flag: inputs.column_named(name, raw.names, flag) for flag, name in given.items()}
+    asked = request.columns.resolved(raw.names)
+    of_target = asked.pop(target, "")
+    for flag, name in (named | {"--drop": of_target == "ignore" and target}).items():
+        if name == target:
+            raise InputError(f"{flag}: column {quoted(target)} is the target. Choose another.")
+    if len(raw.names) == 1:
+        raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
+    task = request.task or {"categorical": "classification", "numeric": "regression"}.get(of_target)
+    roles, (weight, group, time) = target_roles(raw, target, task, observer), named.values()
+    return Roles(
+        placed(roles.target, raw),
+        roles.labels,
+        value_column(raw, weight, "--weight") if weight else None,
+        group,
+        value_column(raw, time, "--time") if time else None,
+    ), {name: "ignore" for name in (weight, group) if name} | asked
+
+
+def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles, is_whole: bool) -> Schema:
+    """Of the rows that will be used. A sample's rows are partly made up, so all of them count."""
+    usable, dropped = usable_rows(raw, roles) if is_whole else (raw, None)
+    if not usable.height:
+        warn_of_dropped(dropped, 0, roles, raw.source)  # type: ignore[arg-type]
+    places = {name: (at, len(raw.names)) for at, name in enumerate(raw.names)}
+    reasons: dict[Any, str] = {roles.group: "the groups of the split"}
+    reasons[roles.weight and roles.weight.name] = "the rows' weights"
+    return Schema(
+        tuple(
+            replace(
+                column,
+                place=places[column.name],
+                reason=(column.kind == "ignored" and reasons.get(column.name)) or column.reason,
+            )
+            for column in schema_for(estimator, usable.without(roles.target.name)).columns
+        )
+    )
+
+
+def _suggest_time_split(request: Request, schema: Schema, observer: Observer) -> None:
+    dates = [c.name for c in schema.used if c.kind == "datetime" and not c.time_of_day]
+    if dates and not (request.time or request.test or request.group):
+        observer.note(
+            f"The split is random. If the model is to predict the future, "
+            f"--time {quoted(dates[0])} is the fairer test."
+        )
+
+
+class _Fits:
+    """Makes the models of one run, which share its time limit, and keeps the best at hand."""
+
+    def __init__(self, estimator: BaseTabular, count: int, observer: Observer) -> None:
+        self._estimator, self._count, self._observer = estimator, count, observer
+        self._started = 0
+        self.best_so_far: BaseTabular | None = None
+
+    def __call__(self, train: TrainingSet) -> Predictor:
+        self._started += 1
+        turn = f" ({self._started} of {self._count})" if self._count > 1 else ""
+        self._observer.note(f"Training on {counted(train.rows, 'row')}{turn}...")
+        estimator = clone(self._estimator)
+        estimator.time_limit = estimator.time_limit and estimator.time_limit / self._count
+        self.best_so_far = self.best_so_far or estimator  # a finished model beats one cut short
+        fit_on(estimator, train.source, settings_of(estimator))
+        self.best_so_far = estimator
+        return Predictor(estimator, train.source.schema)
+
+
+def _save(estimator: Any, path: str, roles: Roles, provenance: Provenance) -> None:
+    estimator.set_params(verbose=False, n_jobs=None)  # they were for this run on this machine
+    weight = roles.weight.name if roles.weight else None
+    replace(provenance, target=roles.target, weight=weight).attach_to(estimator)
+    save(estimator, path)
+
+
+def _after_interruption(estimator: Any, request: Request, roles: Roles) -> str:
+    if not hasattr(estimator, "_model"):
+        return "Interrupted before there was a model."
+    if request.output is None:
+        return "Interrupted. Nothing was saved, as -o was not given."
+    _save(
+        estimator, request.output, roles, Provenance(positive=request.positive, state="interrupted")
+    )
+    return f"Interrupted. Saved the best model so far, unscored, to {request.output}."

@@ -1,0 +1,147 @@
+"""Aligned partitions as a source of rows: one schema from a sample of them all, then typed parts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from .._arrays import Array
+from .._errors import InputError
+from .._estimators.tabular.base import BaseTabular, dataset_of, present_rows
+from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored
+from .._table.cells import Cells, Objects, RawTable, Typed, is_missing
+from .._table.dataset import Dataset
+from .._table.outliers import Extremes
+from .._table.schema import Schema
+from .._table.table import Surprise, added_up
+from .._training.parts import added, sampling_rate
+from .._training.sharded.checkpoint import Checkpoint
+from .._training.sharded.source import Sharded
+from ._parts import ClusterParts
+
+_BYTES_A_CELL = 12
+_MOST_FORMS = 60
+_DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
+
+
+def source_of(
+    estimator: BaseTabular, parts: ClusterParts, seed: int, checkpoint: Checkpoint | None
+) -> Sharded:
+    """`parts` are (X, y, weights, groups)."""
+    heights, rows, sizes = np.array(parts.reduce(partial(_size, estimator), added)).T
+    if not rows.any():
+        raise InputError("X has no rows, or all have the weight zero.")
+    rate = sampling_rate(int(rows.sum()), int(sizes.sum()))
+    sample = parts.reduce(partial(_Sample.of, estimator, rate, seed), _Sample.merged)
+    assert sample is not None
+    schema = schema_for(estimator, sample.table())
+    warn_of_ignored(schema)
+    datasets = parts.map(partial(_dataset, estimator, schema, np.cumsum(heights) - heights))
+    found = datasets.reduce(partial(_oddities, is_classifier(estimator)), _merged_oddities)
+    assert found is not None
+    warn_of([*found[0].warnings(), *found[1]])
+    return Sharded(schema, datasets, rate, checkpoint)
+
+
+@contextmanager
+def _in_partition(position: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In partition {position}: {error}") from None
+
+
+def _present(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> Any:
+    X, _, weights, _ = fields
+    if not len(X) or (weights is not None and not np.asarray(weights).any()):
+        return None
+    with _in_partition(position):
+        return present_rows(estimator, *fields)
+
+
+def _size(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> list[tuple[int, ...]]:
+    """All rows, those that count, and their bytes."""
+    present = _present(estimator, position, fields)
+    rows, columns = (present[0].height, len(present[0].names)) if present else (0, 0)
+    return [(len(fields[0]), rows, rows * columns * _BYTES_A_CELL)]
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """Rows drawn evenly, and those that hold a column's least, greatest or missing value."""
+
+    names: list[str]
+    named: bool
+    columns: list[Cells]
+
+    @classmethod
+    def of(
+        cls, estimator: BaseTabular, rate: float, seed: int, position: int, fields: Sequence[Any]
+    ) -> "_Sample | None":
+        if not (rows := _present(estimator, position, fields)):
+            return None
+        raw: RawTable = rows[0]
+        drawn = np.random.default_rng([seed, position, 1]).random(raw.height) < rate
+        columns = [raw.cells_at(at) for at in range(len(raw.names))]
+        chosen = [np.union1d(np.flatnonzero(drawn), _telling_rows(cells)) for cells in columns]
+        return cls(raw.names, raw.named, [c[rows] for c, rows in zip(columns, chosen, strict=True)])
+
+    @classmethod
+    def merged(cls, parts: Sequence["_Sample"]) -> "_Sample":
+        columns = zip(*(part.columns for part in parts), strict=True)
+        return replace(parts[0], columns=list(map(_joined, columns)))
+
+    def table(self) -> RawTable:
+        """Its columns differ in length, which inference, going column by column, does not mind."""
+        height = max(map(len, self.columns))
+        return RawTable(self.names, height, self.columns.__getitem__, self.named)
+
+
+def _telling_rows(cells: Cells) -> Array:
+    """Those that a sample might miss: the ends, a gap, and text of each form."""
+    if isinstance(cells, Typed):
+        values = cells.array
+        ends = np.fmin.reduce(values), np.fmax.reduce(values)
+        return np.array([(values != values).argmax(), *((values == end).argmax() for end in ends)])
+    first_of_form: dict[object, int] = {}
+    for code, value in enumerate(cells.values):
+        text = None if is_missing(value) else value[:40] if isinstance(value, str) else ""
+        first_of_form.setdefault(text and text.translate(_DIGITS_ALIKE), code)
+    codes = cells.per_row(np.arange(len(cells.values)))
+    firsts = np.unique(codes, return_index=True)[1]
+    return firsts[list(first_of_form.values())[:_MOST_FORMS]]
+
+
+def _joined(parts: Sequence[Cells]) -> Cells:
+    typed = [part for part in parts if isinstance(part, Typed)]
+    if len(typed) == len(parts) and len({part.array.dtype.kind for part in typed}) == 1:
+        return Typed(np.concatenate([part.array for part in typed]), typed[0].zoned)
+    objects = [part.objects() for part in parts]
+    rows = Objects.of([value for each in objects for value in each.to_array()])
+    return Objects(rows.values, rows.codes, all(each.declared for each in objects))
+
+
+def _dataset(
+    estimator: BaseTabular, schema: Schema, starts: Array, position: int, fields: Sequence[Any]
+) -> Dataset | None:
+    if not (rows := _present(estimator, position, fields)):
+        return None
+    raw = replace(rows[0], row_numbers=rows[0].numbered_rows() + starts[position])
+    with _in_partition(position):
+        return dataset_of(schema, raw, *rows[1:])
+
+
+Oddities = tuple[Extremes, list[Surprise]]
+
+
+def _oddities(classifies: bool, position: int, part: Dataset) -> Oddities:
+    return Extremes.of(part, classifies), list(part.table.surprises)
+
+
+def _merged_oddities(parts: list[Oddities]) -> Oddities:
+    extremes, surprises = zip(*parts, strict=True)
+    return Extremes.merged(extremes), added_up(added(list(surprises)))

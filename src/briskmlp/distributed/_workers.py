@@ -1,0 +1,161 @@
+"""Training on a cluster: copies of each network take a round side by side, and are then averaged.
+
+A lane is a worker and the shards that stay on it. The members of the ensemble are independent, so a lane
+trains another while one waits for its average. A run too short to be split over all lanes has fewer
+copies, and they move on to the next lanes with each round: the members then keep the lanes busy.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+from distributed import Client, Future
+
+from .._arrays import Array
+from .._engine.layout import ceil_div
+from .._model.losses import Loss
+from .._network.architecture import Architecture, Network, from_vector
+from .._training.member import CHECKS
+from .._training.networks import engine_for
+from .._training.recipe import Recipe
+from .._training.sharded.learner import Learner, load_state, portable_state
+from .._training.sharded.rounds import Round, train_round
+from .._training.sharded.shards import Shard
+from ._cluster import WorkerLeftError, results, submit, workers_of
+
+INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
+FEWEST_STEPS = 4_000  # for each copy: more copies do not make up for a run shorter than this
+_AVERAGED_AT_ONCE = 10
+
+
+@sizeof.register(Shard)
+def _shard_bytes(shard: Shard) -> int:
+    """Tells Dask to bring tasks to a shard, and not the shard to them."""
+    return shard.rows.x.nbytes + shard.rows.y.nbytes + shard.rows.weights.nbytes
+
+
+class _Copies(NamedTuple):
+    """The mean of some copies of a network."""
+
+    state: Array
+    steps: int
+    losses: Array  # of each round in this stretch
+    count: int  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class _Work:
+    recipe: Recipe
+    loss: Loss
+    architecture: Architecture
+    dropout_seed: int
+    round_: Round
+    visit: int
+    seed: tuple[int, ...]
+
+
+def lanes_for(threads: dict[str, int], members: int) -> list[str]:
+    """A worker for each lane. One lane keeps as many threads busy as there are members."""
+    turns = range(ceil_div(max(threads.values()), members))
+    return [worker for turn in turns for worker, count in threads.items() if count > turn * members]
+
+
+class ClusterWorkers:
+    def __init__(self, client: Client, lanes: int, recipes: Sequence[Recipe]) -> None:
+        self._client, self._members = client, len(recipes)
+        self._copies = max(1, min(lanes, *(recipe.steps // FEWEST_STEPS for recipe in recipes)))
+        self.effort = 1 / self._copies
+        self._homes = [""] * lanes
+        self.threads = min(len(recipes), *workers_of(client).values())
+        self.shards: list[Future] = []  # shard i belongs to lane i % lanes
+        self._settle()
+
+    def home_of(self, lane: int) -> dict[str, Any]:
+        return {"workers": [self._homes[lane]], "allow_other_workers": True}
+
+    def round_steps(self, recipe: Recipe) -> int:
+        if self._copies == len(self._homes):
+            return INTERVAL
+        # Two rounds to a check even out the lanes' loads, and every shard is to be met twice.
+        rounds = 2 * max(CHECKS, ceil_div(len(self.shards), self._copies))
+        return min(INTERVAL, ceil_div(recipe.steps, self._copies * rounds))
+
+    def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
+        """Each stretch starts from the client's copy, so a lost worker costs one at the most."""
+        means = None
+        while means is None:
+            self._settle()
+            with contextlib.suppress(WorkerLeftError):
+                means = results(self._client, self._stretch(learners, rounds), self._homes)
+        for learner, mean in zip(learners, means, strict=True):
+            load_state(learner.engine, mean.state, mean.steps)
+            learner.losses += mean.losses.tolist()
+
+    def _stretch(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> list[Future]:
+        latest = [
+            submit(self._client, _start, portable_state(each.engine), each.engine.steps)
+            for each in learners
+        ]
+        for round_ in rounds:
+            latest = [self._round(*pair, round_) for pair in zip(learners, latest, strict=True)]
+        return latest
+
+    def _round(self, learner: Learner, start: Future, round_: Round) -> Future:
+        lanes, engine = len(self._homes), learner.engine
+        copies = []
+        for copy in range(self._copies):
+            turn = (round_.index + learner.seed[-1]) * self._copies + copy  # members start apart
+            visit, shard = divmod(turn, len(self.shards))
+            dropout_seed = (engine.optimiser.dropout_seed + 1_000_003 * copy) % 2**31
+            seed = (*learner.seed, shard)
+            work = _Work(
+                learner.recipe, learner.loss, engine.architecture, dropout_seed, round_, visit, seed
+            )
+            arguments = _train, work, start, self.shards[shard]
+            # Tied to the worker, or an idle one would steal the task and copy the whole shard.
+            copies.append(submit(self._client, *arguments, workers=[self._homes[shard % lanes]]))
+        while len(copies) > 1:
+            groups = range(0, len(copies), _AVERAGED_AT_ONCE)
+            copies = [
+                submit(self._client, _average, *copies[i : i + _AVERAGED_AT_ONCE], priority=1)
+                for i in groups
+            ]
+        return copies[0]
+
+    def _settle(self) -> None:
+        """Give a home to each lane that has none, and move doubled-up lanes to new workers."""
+        places = lanes_for(workers_of(self._client), self._members)
+        free, homeless = list(places), []
+        for lane, home in enumerate(self._homes):
+            if home in free:
+                free.remove(home)
+            else:
+                homeless.append(lane)
+        for turn, lane in enumerate(homeless):
+            self._homes[lane] = (free + places * len(homeless))[turn]
+
+
+def _start(state: Array, steps: int) -> _Copies:
+    return _Copies(state, steps, np.zeros(0), 1)
+
+
+def _train(work: _Work, start: _Copies, shard: Shard | None) -> _Copies:
+    if shard is None:
+        return start._replace(losses=np.append(start.losses, 0.0), count=0)
+    network = Network(work.architecture, from_vector(work.architecture, start.state[0]))
+    engine = engine_for(work.recipe, network, work.loss, work.dropout_seed, n_jobs=1)
+    load_state(engine, start.state, start.steps)
+    loss = train_round(engine, work.recipe, work.round_, shard, work.visit, work.seed)
+    return _Copies(portable_state(engine), engine.steps, np.append(start.losses, loss), 1)
+
+
+def _average(*parts: _Copies) -> _Copies:
+    count = sum(part.count for part in parts)
+    if not count:
+        return parts[0]
+    state = sum(np.float32(part.count / count) * part.state for part in parts)
+    losses = sum(part.count / count * part.losses for part in parts)
+    return _Copies(np.asarray(state), max(part.steps for part in parts), np.asarray(losses), count)
