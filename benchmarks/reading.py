@@ -20,8 +20,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from briskmlp._files import read_batches, read_table
-from briskmlp._table.inference import infer_columns
+from briskmlp._files.reading import read_batches, read_cells
+from briskmlp._table.inference import infer_schema
 
 PART_ROWS = 100_000
 
@@ -57,13 +57,13 @@ def polars_alone(path: Path) -> int:
 
 
 def whole(path: Path) -> int:
-    frame = read_table(path).frame
-    infer_columns(frame)
-    return frame.height
+    raw = read_cells(path).raw
+    return infer_schema(raw).read(raw).height
 
 
 def batches(path: Path) -> int:
-    return sum(batch.frame.height for batch in read_batches(path))
+    schema = infer_schema(next(read_batches(path)).raw)
+    return sum(schema.read(batch.raw).height for batch in read_batches(path, None, schema.columns))
 
 
 def measure(read: Callable[[Path], int], path: Path) -> tuple[float, float, int]:
@@ -83,8 +83,8 @@ def main() -> None:
     arguments = parser.parse_args()
     readers = {
         "polars.read_csv": polars_alone,
-        "read_table + infer_columns": whole,
-        "read_batches": batches,
+        "whole, with the schema": whole,
+        "in batches": batches,
     }
     runs = {name: [] for name in readers}
     context = multiprocessing.get_context("spawn")

@@ -146,16 +146,16 @@ def workers(options: argparse.Namespace, folder: Path) -> None:
 
 def interval(options: argparse.Namespace, folder: Path) -> None:
     """`--workers` may exceed the cores; the errors then still hold, and the times do not."""
-    from briskmlp.distributed import _crew
+    from briskmlp.distributed import _workers
 
     (rows,) = options.rows or (1_000_000,)
     print_header(["Workers", "Interval, steps", "Seconds", "Error", "Log loss"])
     for count in options.workers or (2,):
         with cluster_of(count) as client:
             warm_up(client)
-            for _crew.INTERVAL in options.intervals:
+            for _workers.INTERVAL in options.intervals:
                 seconds, model = fit_on(client, even_parts(rows), options.preset)
-                print_row([count, _crew.INTERVAL, f"{seconds:.1f}", *scores(tested(model))])
+                print_row([count, _workers.INTERVAL, f"{seconds:.1f}", *scores(tested(model))])
 
 
 def parts(options: argparse.Namespace, folder: Path) -> None:

@@ -1,6 +1,8 @@
 """Fixtures that tests in several folders share."""
 
 import shutil
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -67,3 +69,26 @@ def open_page(browser):
         page.evaluate("0")  # a round trip, which delivers the events still on their way
         page.close()
     assert not faults
+
+
+@pytest.fixture
+def ctrl_c_after_one_network(monkeypatch):
+    """A tabular fit is interrupted once a network is done, while the others wait to start."""
+    from briskmlp._estimators.tabular import base
+    from briskmlp._training import in_memory
+
+    train_member, first, done = in_memory.train_member, threading.Lock(), threading.Event()
+
+    def held_back(engine, *rest):
+        if not first.acquire(blocking=False):
+            engine.cancelled.wait()
+        member = train_member(engine, *rest)
+        done.set()
+        return member
+
+    def report(share):
+        if done.is_set():
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(in_memory, "train_member", held_back)
+    monkeypatch.setattr(base, "progress_bar", lambda *_: nullcontext(report))

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import briskmlp
-from briskmlp._cli import inputs
 from briskmlp._cli.main import main
+from briskmlp._workflow import inputs
 
 VERBS = ("train", "predict", "evaluate", "inspect", "export")
 

@@ -8,8 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import briskmlp
-from briskmlp._cli import predicting
-from briskmlp._files import read_batches
+from briskmlp._files.reading import read_batches
+from briskmlp._workflow import predict as predicting
 
 
 @pytest.fixture
@@ -131,3 +131,12 @@ def test_the_drop_in_estimators_files_work_too(run, named, kind, y, columns):
     if y.ndim == 1:
         frame.with_columns(y=y).write_csv("known.csv", include_header=named)
         assert run("evaluate m.mlp known.csv --json").json["rows"] == {"train": None, "test": 30}
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_a_later_batch_cannot_quietly_overturn_a_guess(run):
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 1, 30), eager=True).alias("day")
+    briskmlp.save(briskmlp.TabularRegressor("fast").fit(days.to_frame(), range(30)), "m.mlp")
+    Path("t.csv").write_text("day,n\n" + "03/04/2024,1\n" * 100 + "25/04/2024,1\n")
+    run("predict m.mlp t.csv -o out.csv").refused("misread", "--day-first")
+    run("predict m.mlp t.csv -o out.csv --day-first").ok()

@@ -13,8 +13,9 @@ import pytest
 
 import briskmlp
 from briskmlp._files import pieces
-from briskmlp._table import sampling
+from briskmlp._training import parts
 from briskmlp._training.sharded import checkpoint, disk
+from tests.tables import table_of
 
 TRAIN = "train data.csv --target y --stream --preset fast"
 BRIEF = f"{TRAIN} --time-limit 0.5"
@@ -24,7 +25,7 @@ BRIEF = f"{TRAIN} --time-limit 0.5"
 def tiny(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 20_000)
     monkeypatch.setattr(disk, "WINDOW_BYTES", 40_000)
-    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", (500, 500))
+    monkeypatch.setattr(parts, "_SAMPLE_ROWS", (500, 500))
 
 
 def table(rows, seed=0):
@@ -74,7 +75,7 @@ def test_what_comes_only_late_is_not_missed(run, tiny):
     assert kinds == {column["name"]: column["kind"] for column in wanted if column["name"] != "y"}
     assert kinds["empty_first"] == kinds["whole_first"] == "numeric"
     assert model.classes_.tolist() == ["No", "Odd", "Yes"]
-    assert not model._model.encoder.surprises(model._typed(frame.tail(1)))
+    assert not model._model.surprises(table_of(frame.tail(1), model._model.schema))
     assert run("predict model.mlp data.csv").table.height == 3000
 
 
@@ -122,7 +123,7 @@ def test_the_latest_rows_choose_nothing(run, tiny):
     frame.with_columns(a=pl.when(is_late).then(500).otherwise("a")).write_csv("data.csv")
     result = run(BRIEF, "--time", "day", "--json", "-o", "model.mlp").json
     assert result["rows"]["test"] == pytest.approx(600, abs=150)
-    assert briskmlp.load("model.mlp")._model.encoder.numbers[0].high < 10
+    assert briskmlp.load("model.mlp")._model.ensemble.encoder.numbers[0].high < 10
 
 
 def test_a_table_with_no_usable_column_gives_a_constant(run):
@@ -192,8 +193,8 @@ def test_a_killed_run_ends_with_the_same_model(run, monkeypatch):
             time.sleep(0.002)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    legs, advance = [], disk.DiskCrew.advance
-    monkeypatch.setattr(disk.DiskCrew, "advance", lambda *a: (legs.extend(a[2]), advance(*a)))
+    rounds, advance = [], disk.DiskWorkers.advance
+    monkeypatch.setattr(disk.DiskWorkers, "advance", lambda *a: (rounds.extend(a[2]), advance(*a)))
     run(resumable).ok()
-    assert legs[0].start > 0
+    assert rounds[0].start > 0
     assert Path("model.mlp").read_bytes() == Path("unbroken.mlp").read_bytes()

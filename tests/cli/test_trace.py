@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from briskmlp import MLPClassifier, trace
-from briskmlp._cli import trace_run
 from briskmlp._cli.main import main
 from briskmlp._cli.trace import _BUILT_IN
 from briskmlp._explain.problems import BUILT_IN
+from briskmlp._workflow import trace_problem
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 XOR = "a,b,out\n0,0,no\n0,1,yes\n1,0,yes\n1,1,no\n"
@@ -58,7 +58,7 @@ def test_a_real_table(open_page, name, target, plot):
 
 
 def test_one_input_and_a_sample_of_the_rows(open_page, monkeypatch, capsys):
-    monkeypatch.setattr(trace_run, "_MOST_ROWS", 20)
+    monkeypatch.setattr(trace_problem, "_MOST_ROWS", 20)
     Path("one.csv").write_text("x,y\n" + "".join(f"{i * 7.5},{i > 15}\n" for i in range(30)))
     assert content_of("one.csv", "--target", "y")["run"]["rows"] == 20
     assert "20 of the 30 rows" in capsys.readouterr().err

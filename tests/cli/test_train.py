@@ -6,11 +6,10 @@ import polars as pl
 import pytest
 
 import briskmlp
-from briskmlp._cli import plain_network
-from briskmlp._estimators.tabular.base import BaseTabular
+from briskmlp._estimators.tabular import plain
 from briskmlp._model.one_hot import flatten
-from briskmlp._table.conversion import typed_frame
-from briskmlp._training import bagging
+from briskmlp._workflow import train
+from tests.tables import table_of
 
 QUICK = "--hidden 4 --epochs 20"
 
@@ -204,24 +203,18 @@ def test_the_saved_plain_network_is_the_trained_one(run, monkeypatch, levels):
     rng, fitted = np.random.default_rng(0), []
     frame = pl.DataFrame({"x": rng.normal(size=1200), "c": [f"c{n % levels}" for n in range(1200)]})
     frame.with_columns(y=rng.integers(3, size=1200)).write_csv("t.csv")
-    fit = plain_network._fit
-    monkeypatch.setattr(plain_network, "_fit", lambda mlp, *r: fitted.append(mlp) or fit(mlp, *r))
+    fit = plain._fit
+    monkeypatch.setattr(plain, "_fit", lambda mlp, *r: fitted.append(mlp) or fit(mlp, *r))
     run("train t.csv --target y --hidden 12,4 --activation tanh --epochs 3 -o m.mlp").ok()
     saved = briskmlp.load("m.mlp")
-    x = flatten(saved._model.encoder, typed_frame(frame, saved.columns_), 100)
+    x = flatten(saved._model.ensemble.encoder, table_of(frame, saved._model.schema), 100)
     assert saved.predict_proba(frame) == pytest.approx(fitted[0].predict_proba(x), abs=1e-5)
     assert len(saved.loss_curve_) == 3
     assert "One plain network" in run("inspect m.mlp").out
 
 
-def test_ctrl_c_saves_the_best_model_so_far(run, data, monkeypatch):
-    wait = bagging.wait
-
-    def interrupted(futures, timeout):
-        wait(futures[:1])
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(bagging, "wait", interrupted)
+@pytest.mark.usefixtures("ctrl_c_after_one_network")
+def test_ctrl_c_saves_the_best_model_so_far(run, data):
     run("train data.csv --target churn --preset fast -o m.mlp").refused("best model", code=130)
     assert run("inspect m.mlp --json").json["state"] == "interrupted"
     assert "cross-validated" in run("evaluate m.mlp data.csv").ok().out
@@ -229,14 +222,14 @@ def test_ctrl_c_saves_the_best_model_so_far(run, data, monkeypatch):
 
 def test_ctrl_c_in_a_refit_saves_the_finished_model(run, data, monkeypatch):
     run("train data.csv --target churn --preset fast -o whole.mlp").ok()
-    fit = BaseTabular._fit
+    fit_on = train.fit_on
 
-    def interrupted(self, X, *rest, **named):
-        if len(X) == 240:
+    def interrupted(estimator, source, settings):
+        if len(source.data) == 240:
             raise KeyboardInterrupt
-        return fit(self, X, *rest, **named)
+        fit_on(estimator, source, settings)
 
-    monkeypatch.setattr(BaseTabular, "_fit", interrupted)
+    monkeypatch.setattr(train, "fit_on", interrupted)
     assert run("train data.csv --target churn --preset fast --refit -o cut.mlp").code == 130
     whole, cut = (run(f"predict {name}.mlp data.csv --proba").out for name in ("whole", "cut"))
     assert whole == cut

@@ -25,13 +25,13 @@ import dask.dataframe as dd  # noqa: E402
 import briskmlp  # noqa: E402
 from briskmlp import InputError, MLPClassifier, TabularClassifier  # noqa: E402
 from briskmlp._cli.main import main  # noqa: E402
-from briskmlp._files import ReadOptions  # noqa: E402
+from briskmlp._files.options import ReadOptions  # noqa: E402
 from briskmlp.distributed import (  # noqa: E402
     DaskTabularClassifier,
     DaskTabularRegressor,
     _cluster,
-    _crew,
     _files,
+    _workers,
 )
 
 LOOPBACK = {
@@ -68,7 +68,7 @@ def partitioned(frame, *cuts):
 def fit_awkward(client, frame, fewest_steps=100):
     """On partitions that are empty, tiny, uneven and of one class; by default with averaging."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_crew, "FEWEST_STEPS", fewest_steps)
+        patch.setattr(_workers, "FEWEST_STEPS", fewest_steps)
         model = DaskTabularClassifier("fast", client=client)
         return model.fit(*partitioned(frame, 0, 3, 3, 1500, 4900))
 
@@ -86,8 +86,8 @@ def fitted(client, by_class):
 def test_awkward_partitions_train_as_well_as_one_machine(client, fitted, by_class):
     test = table(40_000, 1)
     alone = TabularClassifier("fast").fit(by_class.drop(columns="y"), by_class.y)
-    assert fitted._model.encoder == alone._model.encoder
-    for model in fitted, fit_awkward(client, by_class, _crew.FEWEST_STEPS):
+    assert fitted._model.ensemble.encoder == alone._model.ensemble.encoder
+    for model in fitted, fit_awkward(client, by_class, _workers.FEWEST_STEPS):
         assert model.score(test, test.y) > alone.score(test, test.y) - 0.005
 
 
@@ -188,15 +188,15 @@ def test_the_command_line_trains_from_files_and_resumes(client, tmp_path, capsys
         part.to_csv(f"parts/{label}.csv", index=False)
     command = "train parts --target y --preset fast --json --checkpoint run -o model.mlp"
     arguments = [*command.split(), "--scheduler", client.scheduler.address]
-    stretches, advance = [], _crew.ClusterCrew.advance
+    stretches, advance = [], _workers.ClusterWorkers.advance
 
-    def interrupted_once(crew, learners, stretch):
+    def interrupted_once(workers, learners, stretch):
         stretches.append(stretch)
         if len(stretches) == 10:
             raise KeyboardInterrupt
-        advance(crew, learners, stretch)
+        advance(workers, learners, stretch)
 
-    monkeypatch.setattr(_crew.ClusterCrew, "advance", interrupted_once)
+    monkeypatch.setattr(_workers.ClusterWorkers, "advance", interrupted_once)
     assert main(arguments) == 130
     assert "Saved the best model so far" in capsys.readouterr().err
     assert main(arguments) == 0
@@ -211,7 +211,7 @@ def test_the_command_line_trains_from_files_and_resumes(client, tmp_path, capsys
 def test_workers_share_one_large_file(client, tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text("row,padding\n" + "".join(f"{i},{'x' * 900}\n" for i in range(30_000)))
-    parts = _files.pieces_on(client, str(path), ReadOptions())
+    parts = _files.pieces_on(client, str(path), ReadOptions(), ())
     pieces = client.gather(parts.futures)
     assert len(pieces) > 2
     assert [row for piece in pieces for row in piece.cells["row"]] == list(range(30_000))
@@ -240,14 +240,14 @@ def test_a_cluster_with_no_workers_is_not_waited_on_for_ever(monkeypatch):
 
 def test_a_killed_worker_changes_nothing(client, fitted, by_class, monkeypatch):
     """Last, as the cluster needs a while to recover."""
-    leg, victims = _crew.ClusterCrew._leg, list(client.run(os.getpid).values())[:1]
+    one_round, victims = _workers.ClusterWorkers._round, list(client.run(os.getpid).values())[:1]
 
-    def killing(crew, learner, start, which):
+    def killing(workers, learner, start, which):
         if which.start > 0.5 and learner.seed[1] == 1 and victims:
             os.kill(victims.pop(), signal.SIGKILL)
-        return leg(crew, learner, start, which)
+        return one_round(workers, learner, start, which)
 
-    monkeypatch.setattr(_crew.ClusterCrew, "_leg", killing)
+    monkeypatch.setattr(_workers.ClusterWorkers, "_round", killing)
     survivor = fit_awkward(client, by_class)
     assert not victims
     np.testing.assert_array_equal(survivor.predict_proba(by_class), fitted.predict_proba(by_class))

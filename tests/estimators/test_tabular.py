@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from briskmlp import DataWarning, InputError, TabularClassifier, TabularEncoder, TabularRegressor
 from briskmlp._estimators.tabular import base
-from briskmlp._training import bagging, member
+from briskmlp._training import in_memory, member
 
 
 def customers(rows=600, seed=0):
@@ -241,7 +241,7 @@ def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch):
         return train(engine, rows, order, batch_size, schedule)
 
     monkeypatch.setattr(member.Engine, "train", ticking)
-    for module in base, bagging, member:
+    for module in base, in_memory, member:
         monkeypatch.setattr(module, "working_time", lambda: clock[0])
     model = TabularRegressor(time_limit=10, n_jobs=1).fit(*customers())
     assert 9 <= clock[0] <= 11
@@ -249,12 +249,8 @@ def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch):
     assert model.score(*customers(seed=1)) > 0.9
 
 
-def test_ctrl_c_leaves_the_best_model_so_far(monkeypatch):
-    def interrupt(futures, timeout):
-        futures[0].result()
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(bagging, "wait", interrupt)
+@pytest.mark.usefixtures("ctrl_c_after_one_network")
+def test_ctrl_c_leaves_the_best_model_so_far():
     model = regressor(n_jobs=1)
     with pytest.raises(KeyboardInterrupt):
         model.fit(*customers())

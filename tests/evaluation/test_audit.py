@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from briskmlp._evaluation import audit
+from tests.tables import dataset_of, table_of
 
 ROWS = 600
 
@@ -29,7 +30,7 @@ def test_a_column_that_gives_a_class_away(kind, share):
     }[kind]
     useful = y + rng.normal(0, 0.5, ROWS)
     frame = pl.DataFrame(innocent(rng) | {"useful": useful, "leak": leak})
-    (warning,) = audit.leak_warnings(frame, y, True)
+    (warning,) = audit.leak_warnings(table_of(frame), y, True)
     assert warning.startswith("Column 'leak' gives the target away")
 
 
@@ -37,27 +38,27 @@ def test_a_column_that_gives_a_number_away():
     rng = np.random.default_rng(0)
     z = rng.normal(size=ROWS)
     others = innocent(rng) | {"useful": z + rng.normal(0, 0.4, ROWS)}
-    assert not audit.leak_warnings(pl.DataFrame(others), np.exp(3 * z), False)
+    assert not audit.leak_warnings(table_of(others), np.exp(3 * z), False)
     frame = pl.DataFrame(others | {"log": -z + rng.normal(0, 0.03, ROWS)})
-    assert audit.leak_warnings(frame, np.exp(3 * z), False)[0].startswith("Column 'log' ")
+    assert audit.leak_warnings(table_of(frame), np.exp(3 * z), False)[0].startswith("Column 'log' ")
 
 
 def test_a_few_rows_prove_nothing():
-    assert not audit.leak_warnings(pl.DataFrame({"x": np.arange(8.0)}), np.arange(8) // 4, True)
+    assert not audit.leak_warnings(table_of({"x": np.arange(8.0)}), np.arange(8) // 4, True)
 
 
 def test_only_equal_rows_hash_alike():
     frame = pl.DataFrame(
         {"a": [1.0, 2.0, 1.0, 0.0, None, 1.0], "b": [2.0, 1.0, 2.0, 0.0, 0.0, 2.0], "c": ["x"] * 6}
     )
-    hashes = audit.row_hashes(frame, np.array([0, 0, 1, 0, 0, 0]), True)
+    hashes = audit.row_hashes(dataset_of(frame, [0, 0, 1, 0, 0, 0]), True)
     assert hashes[0] == hashes[5]
     assert len(set(hashes)) == 5
 
 
 def test_a_sketch_estimates_the_share_of_training_rows():
     frame = pl.DataFrame({"x": np.arange(40_000.0)})
-    hashes = audit.row_hashes(frame, np.zeros(40_000), False)
+    hashes = audit.row_hashes(dataset_of(frame, np.zeros(40_000)), False)
     sketch = audit.sketch_of(hashes[:20_000])
     assert not audit.overlap_warnings(sketch, hashes[20_000:])
     (warning,) = audit.overlap_warnings(sketch, hashes)

@@ -134,7 +134,7 @@ def test_leaks_and_duplicates_are_warnings():
         ({"cv": 2.5}, "cv must be"),
         ({"test_size": 30}, "test_size must be"),
         ({"test": X}, "pair"),
-        ({"test": (X[:, :2], LINEAR)}, "x2"),
+        ({"test": (X[:, :2], LINEAR)}, "expecting 4"),
         ({"groups": [1, 2]}, "groups must have"),
         ({"positive": 1}, "regression"),
         ({"sample_weight": np.ones(300)}, "takes no sample_weight"),

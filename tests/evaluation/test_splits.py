@@ -1,12 +1,14 @@
 import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from briskmlp import InputError
-from briskmlp._evaluation.dataset import Dataset, time_values
 from briskmlp._evaluation.splits import split_rows
+from briskmlp._table.containers import raw_table
+from briskmlp._table.dataset import Dataset
+from briskmlp._table.table import Table
+from briskmlp._workflow.roles import times_of, value_column
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
 columns = st.lists(st.integers(0, 7), min_size=2, max_size=40).map(np.array)
@@ -14,7 +16,7 @@ shares, folds = st.floats(0.01, 0.99), st.none() | st.integers(2, 4)
 
 
 def rows(y, **more):
-    return Dataset(pl.DataFrame({"x": np.arange(len(y))}), y, **more)
+    return Dataset(Table({}, len(y)), y, **more)
 
 
 def test_classes_keep_their_shares_and_the_seed_decides():
@@ -77,5 +79,6 @@ def test_training_is_always_before_the_test(times, share, cv):
     "texts", [["2024-Q1", "2023-Q4"], ["1 Feb 2024", "20 Mar 2023"], ["10", "9"]]
 )
 def test_times_as_text_sort_by_their_meaning(texts):
-    later, earlier = time_values(pl.Series("when", texts), "time")
+    raw = raw_table({"when": texts})
+    later, earlier = times_of(raw, value_column(raw, "when", "time"), "time")
     assert earlier < later

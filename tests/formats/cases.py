@@ -8,12 +8,14 @@ import polars as pl
 
 from briskmlp import TabularClassifier, TabularRegressor
 from briskmlp._model.encoder_fitting import fit_encoder
-from briskmlp._model.model import Model, embedding_for
+from briskmlp._model.ensemble import Ensemble, embedding_for
+from briskmlp._model.model import Model
 from briskmlp._model.target import ClassTarget
 from briskmlp._network.architecture import Architecture, Embedding
-from briskmlp._table.conversion import typed_frame
-from briskmlp._table.inference import infer_columns
+from briskmlp._table.schema import Schema
+from briskmlp._training.fit import Fitted
 from tests.network.cases import random_network
+from tests.tables import schema_of, table_of
 
 THREE_CLASSES = ClassTarget(np.array(["high", "low", "mid"], object))
 
@@ -56,28 +58,27 @@ def varied_members(encoder, target, activation="relu"):
         (Embedding(some_bins, whole.levels, 2, one_hot_limit=2), (), True),
     ]
     members = [
-        Architecture((e.width, *hidden, target.n_outputs), activation, target.output, gains, e)
+        Architecture((e.width, *hidden, target.n_outputs), activation, target.loss.output, gains, e)
         for e, hidden, gains in embeddings
     ]
     if max(whole.levels, default=0) < 100:
-        members.append(Architecture((whole.n_columns, 3, target.n_outputs), "tanh", target.output))
+        members.append(
+            Architecture((whole.n_columns, 3, target.n_outputs), "tanh", target.loss.output)
+        )
     return members
 
 
 def untrained(frame, target=THREE_CLASSES, activation="relu", columns=None):
     with warnings.catch_warnings(action="ignore"):
-        columns = columns or infer_columns(frame)
-        encoder = fit_encoder(typed_frame(frame, columns), columns)
+        schema = Schema(tuple(columns)) if columns else schema_of(frame)
+        encoder = fit_encoder(schema, table_of(frame, schema))
     rng = np.random.default_rng(0)
     members = varied_members(encoder, target, activation)
     networks = tuple(random_network(member, rng, np.float32) for member in members)
     shares = tuple(rng.dirichlet([5] * len(networks)).tolist())
     estimator = TabularClassifier() if isinstance(target, ClassTarget) else TabularRegressor()
-    estimator._model, estimator.n_networks_ = Model(encoder, networks, shares, target), len(shares)
-    estimator._remember_columns(columns, named=True)
-    estimator.loss_curve_, estimator.validation_loss_curve_ = [1.0, 0.5], [1.0, np.inf]
-    if isinstance(target, ClassTarget):
-        estimator.classes_ = target.labels
+    model = Model(schema, Ensemble(encoder, networks, shares), target)
+    estimator._publish(Fitted(model, [1.0, 0.5], [1.0, np.inf]))
     return estimator
 
 

@@ -173,7 +173,7 @@ def test_a_hundred_thousand_levels(path):
     levels = pl.Series("level", [f"k{i}" for i in range(100_000)])
     frame = pl.concat([levels] * 4 + [pl.Series("level", ["rare", None])]).to_frame()
     model = untrained(frame, columns=[Column("level", "categorical")])
-    assert model._model.encoder.categories[0].n_codes == 100_001
+    assert model._model.ensemble.encoder.categories[0].n_codes == 100_001
     rows = pl.DataFrame({"level": [*levels[::997], "rare", "new", None]})
     assert_classifies_alike(model, path, rows)
 

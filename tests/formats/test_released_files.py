@@ -55,11 +55,11 @@ def test_a_released_file(path):
         (Column, tables.COLUMN),
         (Number, tables.NUMBER),
         (Category, tables.CATEGORY),
-        (Encoder, tables.ENCODER),
-        (RegressionTarget, tables.QUANTITIES),
+        (Encoder, tables.ENCODER.keys() - {"columns"}),
+        (RegressionTarget, tables.REGRESSION_TARGET),
         (EpochSchedule, mlp.SCHEDULE),
     ],
 )
 def test_the_format_holds_every_field(structure, fields):
     """A new field needs a new format version, and a default for the files that lack it."""
-    assert {field.name for field in dataclasses.fields(structure)} == fields.keys()
+    assert {field.name for field in dataclasses.fields(structure)} == set(fields)

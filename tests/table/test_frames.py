@@ -11,9 +11,18 @@ import pytest
 from scipy import sparse
 
 from briskmlp._errors import InputError
-from briskmlp._table.frames import has_names, to_frame
+from briskmlp._table.cells import text_of
+from briskmlp._table.containers import raw_table
 
 NOON = dt.datetime(2024, 1, 2, 12)
+
+
+def rows_of(X):
+    """Each cell as text, which is alike for equal values of any type."""
+    raw = raw_table(X)
+    return list(
+        zip(*(map(text_of, raw[name].objects().to_array()) for name in raw.names), strict=True)
+    )
 
 
 @pytest.mark.parametrize("repeats", [1, 100])
@@ -35,7 +44,13 @@ NOON = dt.datetime(2024, 1, 2, 12)
         ([True, np.nan], object, [True, None]),
         ([10**30, 1], object, [str(10**30), "1"]),
         ([{"a": 1}, "b"], object, ["{'a': 1}", "b"]),
-        (["\udc80", "b"], object, ["\\udc80", "b"]),
+        ([1.5, None], "float16[pyarrow]", [1.5, None]),
+        ([NOON.date(), None], "date32[pyarrow]", [NOON.date(), None]),
+        ([NOON.time(), None], "time64[us][pyarrow]", [NOON.time(), None]),
+        ([Decimal("1.5"), None], pd.ArrowDtype(pa.decimal128(5, 1)), [1.5, None]),
+        (["a", None], pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string())), ["a", None]),
+        (["2024-01-02 17:45"], "datetime64[s, UTC+05:45]", [NOON]),
+        ([pd.Interval(1, 2)], "interval", ["(1, 2]"]),
         ([NOON.date(), pd.NaT, NOON], object, [NOON.replace(hour=0), None, NOON]),
         ([pd.Timestamp("2024-01-02 13:00+01:00")], object, [NOON]),
         (["2024-01-02 13:00", None], "datetime64[ns, Europe/Paris]", [NOON, None]),
@@ -46,17 +61,19 @@ NOON = dt.datetime(2024, 1, 2, 12)
 )
 def test_pandas_columns_keep_their_values(values, dtype, expected, repeats):
     frame = pd.DataFrame({"a": pd.Series(values * repeats, dtype=dtype)})
-    assert to_frame(frame)["a"].to_list() == expected * repeats
+    assert rows_of(frame) == [(text_of(value),) for value in expected] * repeats
 
 
 def test_pandas_needs_no_pyarrow():
     code = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd
-from briskmlp._table.frames import to_frame
+from briskmlp._table.containers import raw_table
 frame = pd.DataFrame({"s": ["a", None] * 99, "c": pd.Categorical(["u", "v"] * 99),
                       "n": pd.array([1, None] * 99)})
-assert to_frame(frame).rows()[:2] == [("a", "u", 1), (None, "v", None)]
+raw = raw_table(frame)
+assert [raw[name].objects().to_array()[0] for name in "scn"] == ["a", "u", 1]
+assert "polars" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -81,13 +98,12 @@ assert to_frame(frame).rows()[:2] == [("a", "u", 1), (None, "v", None)]
     ],
 )
 def test_containers(X, names, named):
-    frame = to_frame(X)
-    assert (frame.columns, frame.rows(), has_names(X)) == (names, [(1, 2)], named)
+    assert (raw_table(X).names, rows_of(X), raw_table(X).named) == (names, [("1", "2")], named)
 
 
 def test_masked_values_and_text_arrays():
-    assert to_frame(np.ma.array([[1, 2]], mask=[[True, False]])).rows() == [(None, 2)]
-    assert to_frame(np.array([["a", "é"]], ">U1")).rows() == [("a", "é")]
+    assert rows_of(np.ma.array([[1, 2]], mask=[[True, False]])) == [(None, "2")]
+    assert rows_of(np.array([["a", "é"]], ">U1")) == [("a", "é")]
 
 
 @pytest.mark.parametrize(
@@ -115,4 +131,4 @@ def test_masked_values_and_text_arrays():
 )
 def test_refusals(X, message):
     with pytest.raises(InputError, match=message):
-        to_frame(X)
+        rows_of(X)

@@ -8,14 +8,14 @@ import pytest
 
 from briskmlp._errors import DataWarning, InputError
 from briskmlp._table.columns import Column, find_column, unique_names
-from briskmlp._table.inference import infer_columns
+from tests.tables import listed, schema_of, table_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = range(100)
 
 
 def infer(values, name="a", **options):
-    return infer_columns(pl.DataFrame({name: values}), **options)[0]
+    return schema_of(pl.DataFrame({name: values}), **options).columns[0]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,16 @@ def infer(values, name="a", **options):
             (name, ROWS, "numeric")
             for name in ("x0", "year", "time_id", "paid", "price index", "%")
         ),
-        ("store_id", [row % 7 for row in ROWS], "numeric"),
+        ("Unnamed: 0", [row % 7 for row in ROWS], "ignored"),
+        ("a", [f"{row} {unit}" for row in ROWS for unit in ("year", "years")], "numeric"),
+        ("a", [f"{row}{'°C'}" for row in ROWS], "numeric"),
+        ("a", [f"{row % 9} {unit}" for row in ROWS for unit in ("kg", "lb")], "categorical"),
+        ("a", [f"{row % 5}h {row % 60}m" for row in ROWS], "numeric"),
+        ("a", [f"{row}:30:00" for row in ROWS], "numeric"),
+        ("a", [*map(str, range(200, 300))] * 3 + ["V63", "V58", "E812"], "categorical"),
+        ("a", [10**18 + row % 7 for row in ROWS], "categorical"),
+        ("a", [str(10**15 + 10**9 * (row % 7) + 1) for row in ROWS], "categorical"),
+        ("a", [10**18 + 10**9 * row for row in ROWS], "numeric"),
         ("id", [row / 7 for row in ROWS], "numeric"),
     ],
 )
@@ -84,20 +93,28 @@ def test_ambiguity_names_the_flag(values, flag):
         infer(values)
 
 
-def test_a_part_of_the_data_keeps_constant_columns():
-    assert infer([1, 1], partial=True).kind == "numeric"
+@pytest.mark.parametrize(("name", "kind"), [("store_id", "categorical"), ("order_no", "numeric")])
+def test_identifiers_that_repeat_are_remarked_on(name, kind):
+    with pytest.warns(DataWarning, match=f"'{name}' is named like an identifier"):
+        assert infer([row % 7 for row in ROWS], name).kind == kind
+
+
+def test_an_override_sees_the_text_as_written():
+    wards = [*map(str, range(1, 30)), "7B", "250.1", "250.10"]
+    schema = schema_of({"a": wards}, categorical=["a"])
+    assert listed(table_of({"a": wards}, schema)["a"]) == wards
 
 
 def test_overrides():
     frame = pl.DataFrame({"zip": ["01", "02"], "grade": [1, 2], "age": [3, 4]})
-    columns = infer_columns(frame, numeric="zip", categorical=[1], ignore=["age"])
+    columns = schema_of(frame, numeric="zip", categorical=[1], ignore=["age"]).columns
     assert [column.kind for column in columns] == ["numeric", "categorical", "ignored"]
     with pytest.raises(InputError, match=r"categorical: .*'Grde'. Did you mean 'grade'\?"):
-        infer_columns(frame, categorical=["Grde"])
+        schema_of(frame, categorical=["Grde"])
     with pytest.raises(InputError, match="both"):
-        infer_columns(frame, numeric=["age"], ignore=["age"])
+        schema_of(frame, numeric=["age"], ignore=["age"])
     with pytest.raises(InputError, match="0 to 2"):
-        infer_columns(frame, ignore=[3])
+        schema_of(frame, ignore=[3])
     with pytest.raises(InputError, match="'x'"):
         infer(["1", "x"], numeric=["a"])
 
@@ -113,8 +130,3 @@ def test_a_name_comes_before_a_position():
 
 def test_repeated_names_avoid_existing_ones():
     assert unique_names(["a", "a", "a.1", "a"]) == ["a", "a.2", "a.1", "a.3"]
-
-
-def test_a_name_that_polars_takes_for_a_pattern_is_refused():
-    with pytest.raises(InputError, match=r"Rename the column '\^\.\*\$'"):
-        infer_columns(pl.DataFrame({"^.*$": [1.0, 2.0]}))

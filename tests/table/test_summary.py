@@ -8,13 +8,9 @@ import polars as pl
 import pytest
 
 from briskmlp import InputError
-from briskmlp._model.encoder_fitting import fit_encoder
-from briskmlp._model.target import RegressionTarget
-from briskmlp._table import sampling
-from briskmlp._table.conversion import typed_frame
-from briskmlp._table.inference import infer_columns
-from briskmlp._table.sampling import Sample, sample_in_one_pass, stacked
-from briskmlp._table.summary import Features, Targets
+from briskmlp._files.sampling import Sample, stacked
+from briskmlp._training.summary import Summary
+from tests.tables import dataset_of, schema_of
 
 ROWS = 20_000
 
@@ -36,28 +32,30 @@ def frame():
     )
 
 
-def in_parts(kind, frame, rate):
-    rng = np.random.default_rng(1)
-    parts = [kind.of(part, rate, rng) for part in frame.iter_slices(3000)]
+def merged(kind, parts):
     return kind.merged([kind.merged(parts[:3]), *parts[3:]])
 
 
 @pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
 def test_a_small_sample_gives_the_types_of_the_whole(frame):
-    sample = in_parts(Sample, frame, 0.02)
+    rng = np.random.default_rng(1)
+    sample = merged(Sample, [Sample.of(part, 0.02, rng) for part in frame.iter_slices(3000)])
     assert sample.rows == ROWS
     assert sample.frame.height < 600
-    found, wanted = infer_columns(sample.frame), infer_columns(frame)
+    found, wanted = schema_of(sample.frame).columns, schema_of(frame).columns
     assert [(c.kind, c.missing) for c in found] == [(c.kind, c.missing) for c in wanted]
 
 
 @pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
-def test_the_encoder_misses_nothing_rare(frame):
-    columns = infer_columns(frame)
-    typed = typed_frame(frame, columns)
-    whole = fit_encoder(typed, columns)
-    assert in_parts(Features, typed, 1.0).encoder(columns) == whole
-    sampled = in_parts(Features, typed, 0.05).encoder(columns)
+def test_the_encoder_and_the_target_miss_nothing_rare(frame):
+    schema = schema_of(frame)
+    parts = [dataset_of(part, part["outlier"], schema) for part in frame.iter_slices(3000)]
+    whole, sampled = (
+        merged(Summary, [Summary.of(False, rate, 0, *each) for each in enumerate(parts)])
+        for rate in (1.0, 0.05)
+    )
+    assert sampled.target_values.ravel().tolist() == [frame["outlier"].min(), 1e6]
+    whole, sampled = whole.encoder(schema), sampled.encoder(schema)
     assert sampled.categories == whole.categories
     ranges = [
         [(n.column, n.part, n.low, n.high) for n in encoder.numbers if n.part == "value"]
@@ -67,35 +65,19 @@ def test_the_encoder_misses_nothing_rare(frame):
     assert sampled.numbers[0].scale == pytest.approx(whole.numbers[0].scale, rel=0.15)
 
 
-@pytest.mark.parametrize("size", [1e-200, 1.0, 1e200])
-def test_quantities_pool_exactly(size):
-    y = size * np.sort(np.random.default_rng(0).lognormal(size=(500, 2)), axis=0)
-    y[:, 1] = 3 * size
-    pooled = Targets.merged([Targets.of_quantities(part) for part in np.split(y, [1, 40])]).fitted
-    whole = RegressionTarget.fit(y, clip=True)
-    np.testing.assert_allclose(pooled.mean + pooled.scale, whole.mean + whole.scale, rtol=1e-12)
-    assert (pooled.low, pooled.high) == (whole.low, whole.high)
-
-
 def test_classes_add_up_with_their_weights():
-    first = Targets.of_classes(np.array([7, 7]), np.array([1.0, 2.0]))
-    merged = Targets.merged([first, Targets.of_classes(np.array([7, 3]), None)])
-    assert (merged.fitted.labels.tolist(), merged.totals.tolist()) == ([3, 7], [1, 4])
+    def of(y, weights=None):
+        return Summary.of(True, 1.0, 0, 0, dataset_of({"x": [0, 1]}, y, weights=weights))
+
+    both = Summary.merged([of([7, 7], np.array([1.0, 2.0])), of([7, 3], np.ones(2))])
+    assert (both.target_values.tolist(), both.class_totals.tolist()) == ([3, 7], [1, 4])
     with pytest.raises(InputError, match="mixes text"):
-        Targets.merged([first, Targets.of_classes(np.array(["a"]), None)])
+        Summary.merged([of([7, 3]), of(["a", "b"])])
 
 
 def test_an_empty_part_does_not_decide_a_type():
     empty = pl.DataFrame({"a": pl.Series([None], dtype=pl.Float64)})
     assert stacked([empty, pl.DataFrame({"a": [True]})])["a"].to_list() == [None, True]
-
-
-def test_one_pass_gives_an_even_and_bounded_sample(monkeypatch):
-    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", (1000, 1000))
-    frames = pl.DataFrame({"row": range(50_000)}).iter_slices(700)
-    sample, rows = sample_in_one_pass(frames, np.random.default_rng(0))
-    assert rows == 50_000
-    assert np.histogram(sample["row"], 4)[0] == pytest.approx([250] * 4, abs=60)
 
 
 def test_a_sample_does_not_hold_the_text_that_it_was_drawn_from():

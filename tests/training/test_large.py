@@ -1,4 +1,4 @@
-"""Shards, windows and the pace of a run in legs."""
+"""Shards, windows and the planning of rounds."""
 
 import itertools
 import math
@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from briskmlp._engine.rows import Rows
-from briskmlp._training.member import ROUNDS
-from briskmlp._training.sharded import disk, legs
+from briskmlp._training.member import CHECKS
+from briskmlp._training.sharded import disk, rounds
 from briskmlp._training.sharded.shards import Shard, to_records
 
 
@@ -36,36 +36,36 @@ def test_windows_share_out_the_rows_and_each_spans_a_sorted_source(monkeypatch):
     monkeypatch.setattr(disk, "WINDOW_BYTES", 100_000)
     cuts = itertools.pairwise([0, 1, 9000, 9003, 40_000])
     with disk.on_disk((numbered_records(*cut) for cut in cuts), 1) as parts:
-        _, crew = parts.deal(0, 40_000, [])
-        windows = [crew._shard(crew._window_for(leg)).rows.x[:, 0] for leg in range(8)]
+        _, workers = parts.deal(0, 40_000, [])
+        windows = [workers._shard(workers._window_for(round_)).rows.x[:, 0] for round_ in range(8)]
     assert np.array_equal(np.sort(np.concatenate(windows)), np.arange(40_000))
     for window in windows:
         assert (window < 9000).mean() == pytest.approx(9000 / 40_000, abs=0.005)
 
 
-def walk(pace, clock=None, seconds_for_all=0.0):
+def walk(planner, clock=None, seconds_for_all=0.0):
     taken = []
-    while not pace.is_over:
-        stretch = pace.stretch()
+    while not planner.is_over:
+        stretch = planner.stretch()
         if clock:
-            clock[0] += sum(0.001 + leg.share * seconds_for_all for leg in stretch)
-        pace.record(stretch)
+            clock[0] += sum(0.001 + round_.share * seconds_for_all for round_ in stretch)
+        planner.record(stretch)
         taken += stretch
     return taken
 
 
-def test_legs_cover_the_schedule_and_resume_where_they_stopped():
-    taken = walk(legs.Pace(1000, 0.5, 10**5, math.inf, 0.0, 0))
-    assert (taken[0].start, taken[-1].end, len(taken) % ROUNDS) == (0, 1, 0)
+def test_rounds_cover_the_schedule_and_resume_where_they_stopped():
+    taken = walk(rounds.RoundPlanner(1000, 0.5, 10**5, math.inf, 0.0, 0))
+    assert (taken[0].start, taken[-1].end, len(taken) % CHECKS) == (0, 1, 0)
     assert all(one.end == following.start for one, following in itertools.pairwise(taken))
-    assert sum(leg.share for leg in taken) == pytest.approx(0.5)
-    assert walk(legs.Pace(1000, 0.5, 10**5, math.inf, taken[58].start, 58)) == taken[58:]
+    assert sum(round_.share for round_ in taken) == pytest.approx(0.5)
+    assert walk(rounds.RoundPlanner(1000, 0.5, 10**5, math.inf, taken[58].start, 58)) == taken[58:]
 
 
 @pytest.mark.parametrize(("needed", "expected"), [(2, 2), (30, 10), (3000, 10)])
 def test_a_deadline_shortens_the_run_but_not_the_schedule(monkeypatch, needed, expected):
     clock = [0.0]
-    monkeypatch.setattr(legs, "working_time", lambda: clock[0])
-    taken = walk(legs.Pace(200, 1.0, 10**6, 10.0, 0.0, 0), clock, needed)
+    monkeypatch.setattr(rounds, "working_time", lambda: clock[0])
+    taken = walk(rounds.RoundPlanner(200, 1.0, 10**6, 10.0, 0.0, 0), clock, needed)
     assert taken[-1].end == pytest.approx(1)
     assert clock[0] == pytest.approx(expected, abs=0.4)

@@ -67,7 +67,7 @@ def leak_warnings(table: Table, truth: Array, classifies: bool) -> list[str]:
 
 
 def row_hashes(data: Dataset, classifies: bool) -> Array:
-    """uint64 (rows,), of the features and the target. Model files hold some, so they never change."""
+    """uint64 (rows,), of features and target. Model files hold some, so they never change."""
     if not classifies:
         return data.table.row_hashes(bits_of(data.y))
     labels = from_numpy(data.y).objects()

@@ -18,7 +18,7 @@ NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
 class Outcomes:
     #: (rows,): positions in `labels`, or the values of a regression.
     truth: Array
-    #: For the network and each baseline: probabilities (rows, labels), or values (rows,). Baselines may be absent.
+    #: For the network and any baselines: probabilities (rows, labels), or values (rows,).
     predicted: dict[str, Array]
     #: None for regression.
     labels: Sequence[Any] | None = None

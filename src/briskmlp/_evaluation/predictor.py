@@ -52,9 +52,9 @@ class Predictor:
         for name in table.columns:
             if gaps := int(table.missing(name).sum()):
                 raise InputError(
-                    f"Column {quoted(name)} has {counted(gaps, 'missing or unreadable value')}, and "
-                    f"this model, an {type(self.estimator).__name__}, takes none. Fill them in, or "
-                    "use a tabular model."
+                    f"Column {quoted(name)} has {counted(gaps, 'missing or unreadable value')}, "
+                    f"and this model, an {type(self.estimator).__name__}, takes none. Fill them "
+                    "in, or use a tabular model."
                 )
         frame = pl.DataFrame(table.columns).cast(pl.Float64)
         return frame if hasattr(self.estimator, "feature_names_in_") else frame.to_numpy()

@@ -15,7 +15,7 @@ from .._table.columns import TEXT_MARKERS, Column, Hints
 from .._table.inference import as_values, categories
 from .._table.kinds.numbers import missing_numbers
 from .options import ReadOptions
-from .reading import read_cells
+from .reading import FileCells, read_cells
 from .series import as_text
 
 
@@ -72,6 +72,10 @@ def read_table(
     for note in cells.notes:
         if note.warning:
             warnings.warn(note.text, DataWarning, stacklevel=2)
+    return typed_frame(cells)
+
+
+def typed_frame(cells: FileCells) -> pl.DataFrame:
     return pl.DataFrame({c.name: _typed(c, cells.raw.hints) for c in cells.frame})
 
 

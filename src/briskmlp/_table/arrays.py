@@ -146,7 +146,7 @@ def from_polars(series: Any) -> Cells:
 
 
 class _PolarsText(Objects):
-    """Text that stays in Polars until its distinct values are needed, which for numbers is never."""
+    """Text that stays in Polars until its distinct values are needed: for numbers, never."""
 
     def __init__(self, series: Any, declared: bool) -> None:
         self._series, self.declared = series, declared

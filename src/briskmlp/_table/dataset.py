@@ -56,7 +56,7 @@ def group_keys(cells: Cells) -> Array:
 
 
 def numbered(values: Array) -> Array:
-    """0, 1, 2... for the distinct values, by first appearance, so that their form changes nothing."""
+    """0, 1, 2... for the distinct values, by first appearance, so that form changes nothing."""
     if values.dtype == object:
         numbers: dict[Any, int] = {}
         return np.array([numbers.setdefault(v, len(numbers)) for v in values.tolist()], np.intp)

@@ -42,14 +42,16 @@ _TIME_NAME = re.compile(r"\b(time|date|day|week|month|quarter|year|hour|period|s
 
 # What a container's own type says: (Python types, NumPy kinds, the column). The order matters, as
 # to Python booleans and NumPy's durations are numbers too.
+_SPANS = (dt.timedelta, np.timedelta64)
+_NESTED = (list, tuple, Mapping, np.ndarray)
 _OWN_TYPES: list[tuple[Any, str, Column]] = [
     ((bool, np.bool_), "b", Column("", "categorical", "true or false", boolean=True)),
-    ((dt.timedelta, np.timedelta64), "m", Column("", "numeric", "durations, in seconds", unit=DURATION)),
+    (_SPANS, "m", Column("", "numeric", "durations, in seconds", unit=DURATION)),
     ((Real, Decimal, np.bool_), "iuf", Column("", "numeric", "numbers")),
     ((dt.date, np.datetime64), "M", Column("", "datetime", "dates")),
     (dt.time, "", Column("", "datetime", "times of day", time_of_day=True)),
-    ((list, tuple, Mapping, np.ndarray), "", Column("", "ignored", "lists or records, not single values")),
-]  # fmt: skip
+    (_NESTED, "", Column("", "ignored", "lists or records, not single values")),
+]
 
 
 def infer_schema(raw: RawTable, **overrides: Selection) -> Schema:
@@ -162,8 +164,8 @@ def _identifier(column: Column, present: Array, cells: Cells, hints: Hints) -> C
     else:
         found, use = column, "quantities; name it in categorical= unless they"
     message = (
-        f"Column {quoted(name)} is named like an identifier, and its whole numbers repeat. They are "
-        f"read as {use} measure something."
+        f"Column {quoted(name)} is named like an identifier, and its whole numbers repeat. They "
+        f"are read as {use} measure something."
     )
     warnings.warn(message, DataWarning, stacklevel=6)
     return replace(found, reason=f"{found.reason}; named like an identifier, and repeated")

@@ -84,10 +84,10 @@ def read_strictly(raw: RawTable, column: Column) -> Reading:
     """For a column that can have no strays: a target, weights, or one that was called numeric."""
     reading = read_column(raw, raw.names.index(column.name), column)
     if reading.strays:
+        count = counted(sum(reading.strays.values()), "other value")
         raise InputError(
-            f"Column {quoted(column.name)} has {counted(sum(reading.strays.values()), 'other value')}"
-            f" ({first_stray(reading, raw)}). Correct such values, or mark them as missing (in a "
-            "file, with --na-values)."
+            f"Column {quoted(column.name)} has {count} ({first_stray(reading, raw)}). Correct "
+            "such values, or mark them as missing (in a file, with --na-values)."
         )
     return reading
 

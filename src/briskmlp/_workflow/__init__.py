@@ -1,1 +1,1 @@
-"""What the commands and `evaluate` do, with no flags or printing: roles, split, fit, score, save."""
+"""What the commands and `evaluate` do, with no printing: roles, split, fit, score, save."""

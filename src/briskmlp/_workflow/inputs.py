@@ -70,7 +70,8 @@ class ColumnFlags:
                 name = find_column(given, names, option=f"--{flag}", positions=True)
                 if flags.setdefault(name, flag) != flag:
                     raise InputError(
-                        f"Column {quoted(name)} is in both --{flags[name]} and --{flag}. Choose one."
+                        f"Column {quoted(name)} is in both --{flags[name]} and --{flag}. "
+                        "Choose one."
                     )
         return {name: "ignore" if flag == "drop" else flag for name, flag in flags.items()}
 

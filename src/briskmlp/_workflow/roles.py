@@ -69,7 +69,8 @@ class Roles:
         if self.target.name not in raw.names:
             raise InputError(
                 f"{raw.source} lacks the target, {quoted(self.target.name)}, and scoring needs the "
-                "true values. Add or rename the column; for predictions alone, use briskmlp predict."
+                "true values. Add or rename the column; for predictions alone, use "
+                "briskmlp predict."
             )
         weight, time = (c if c and c.name in raw.names else None for c in (self.weight, self.time))
         if self.weight and not weight:

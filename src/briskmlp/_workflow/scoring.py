@@ -60,7 +60,10 @@ def folds_in_memory(
 
     labels, everything = all_labels(data, test or data, classifies), training_set(data)
     if test is not None:
-        text = f"Trained on {counted(len(data), 'row')} and scored on {len(test):,} separate test rows."
+        tested = len(test)
+        text = (
+            f"Trained on {counted(len(data), 'row')} and scored on {tested:,} separate test rows."
+        )
         rows = {"train": len(data), "test": len(test)}
         return Folds([(everything, test)], 1, labels, rows, text, True, everything)
     split = split_rows(data, classifies, splitting.test_size, splitting.cv, splitting.seed)

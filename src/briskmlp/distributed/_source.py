@@ -1,4 +1,4 @@
-"""Aligned partitions as a source of rows: one schema from a sample of them all, then typed parts."""
+"""Aligned partitions as a source of rows: one schema from a sample, then typed parts."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,8 +1,8 @@
 """Training on a cluster: copies of each network take a round side by side, and are then averaged.
 
-A lane is a worker and the shards that stay on it. The members of the ensemble are independent, so a lane
-trains another while one waits for its average. A run too short to be split over all lanes has fewer
-copies, and they move on to the next lanes with each round: the members then keep the lanes busy.
+A lane is a worker and the shards that stay on it. The networks are independent, so a lane trains
+another while one waits for its average. A run too short to be split over all lanes has fewer
+copies, and they move on to the next lanes with each round: the networks then keep the lanes busy.
 """
 
 import contextlib

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from briskmlp._errors import InputError, MissingExtraError
-from briskmlp._files import ReadOptions, read_table
-from briskmlp._table.inference import infer_columns
+from briskmlp._files.options import ReadOptions
+from tests.table.files.cases import read_table
 
 ARFF = """% a comment
 @RELATION r

@@ -5,19 +5,19 @@ import datetime as dt
 import io
 import os
 
-import polars as pl
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from briskmlp._errors import InputError
-from briskmlp._files import ReadOptions, read_batches, read_table
 from briskmlp._files.formats.delimited import reader as delimited
 from briskmlp._files.formats.delimited import row_counts as census
-from briskmlp._table.conversion import typed_frame
-from briskmlp._table.dates import parse_dates
-from briskmlp._table.inference import infer_columns
-from briskmlp._table.numerals import parse_numbers
+from briskmlp._files.options import ReadOptions
+from briskmlp._files.reading import read_batches, read_cells
+from briskmlp._table.inference import infer_schema
+from briskmlp._table.kinds.dates import parse_date
+from briskmlp._table.kinds.numbers import parse_number
+from tests.table.files.cases import read_table
 
 fuzz = settings(
     max_examples=int(os.environ.get("BRISKMLP_FUZZ_EXAMPLES", "60")),
@@ -47,7 +47,7 @@ STARTS = [
 def kept_cells(path, names, separator, batch_bytes):
     options = ReadOptions(sep=separator, header=True)
     batches = read_batches(path, options, keep=names, batch_bytes=batch_bytes)
-    return [row for batch in batches for row in batch.kept.rows()]
+    return [row for batch in batches for row in batch.frame.select(names).rows()]
 
 
 @fuzz
@@ -101,13 +101,12 @@ def test_any_bytes_give_a_table_or_an_input_error(write, start, soup, tail):
     path = write((start + soup).encode() + tail)
     try:
         table = read_table(path)
-        columns = table.with_spelling(infer_columns(table.frame))
-        typed_frame(table.frame, columns)
+        schema = infer_schema(raw := read_cells(path).raw)
         list(read_batches(path, batch_bytes=7))
-        list(read_batches(path, None, columns, batch_bytes=7))
+        list(read_batches(path, None, schema.columns, batch_bytes=7))
     except InputError:
         return
-    assert table.frame.height == table.kept.height > 0
+    assert table.frame.height == schema.read(raw).height > 0
 
 
 @fuzz
@@ -115,7 +114,7 @@ def test_any_bytes_give_a_table_or_an_input_error(write, start, soup, tail):
 def test_numbers_come_back(digits, marks, places):
     plain = f"{digits / 10**places:,.{places}f}"
     text = plain.translate(str.maketrans(",.", marks))
-    assert parse_numbers(pl.Series([text]), marks[1])[0] == float(plain.replace(",", ""))
+    assert parse_number(text, marks[1]) == float(plain.replace(",", ""))
 
 
 @fuzz
@@ -132,4 +131,5 @@ def test_numbers_come_back(digits, marks, places):
 def test_dates_come_back(cases):
     texts = [moment.strftime(day + time) for moment, day, time in cases]
     expected = [dt.datetime.strptime(m.strftime(d + t), d + t) for m, d, t in cases]
-    assert parse_dates(pl.Series(texts), day_first=True).to_list() == expected
+    seconds = [moment.replace(tzinfo=dt.UTC).timestamp() for moment in expected]
+    assert [parse_date(text, True)[0] for text in texts] == pytest.approx(seconds, abs=1e-6)

@@ -3,12 +3,14 @@
 import json
 from pathlib import Path
 
-import polars as pl
+import numpy as np
 import pytest
 
-from briskmlp._files import ReadOptions, read_batches, read_table
-from briskmlp._table.conversion import typed_frame
-from briskmlp._table.inference import infer_columns
+from briskmlp._files.options import ReadOptions
+from briskmlp._files.reading import read_batches, read_cells
+from briskmlp._table.inference import infer_schema
+from briskmlp._table.table import Table
+from tests.table.files.cases import read_table
 
 FOLDER = Path(__file__).parents[4] / "shared" / "raw"
 INDEX = json.loads((FOLDER / "index.json").read_bytes()) if FOLDER.is_dir() else []
@@ -26,11 +28,13 @@ def test_published_file(entry):
         pytest.importorskip("fastexcel")
     sentinel = {"-200"}.intersection(entry["format"].get("missing_markers", ()))
     table = read_table(path, ReadOptions(na_values=sentinel))
-    assert [note.text for note in table.notes if note.warning] == []
+    assert [n.text for n in table.notes if n.warning and "identifier" not in n.text] == []
     assert table.frame.shape == (entry["rows"], entry["columns"])
     if entry["format"]["header"]:
         assert table.frame.columns == entry["column_names"]
-    columns = table.with_spelling(infer_columns(table.frame))
+    raw = read_cells(path, ReadOptions(na_values=sentinel)).raw
+    schema = infer_schema(raw)
+    columns = schema.columns
     for name, cells, column in zip(entry["column_names"], table.frame, columns, strict=True):
         assert cells.null_count() == entry["missing_by_column"].get(name, 0), name
         if name not in entry["numeric_looking_codes_or_ids"]:
@@ -38,5 +42,5 @@ def test_published_file(entry):
 
     # Prediction reads the same values, in batches and with no flags.
     batches = read_batches(path, columns=columns, batch_bytes=100_000)
-    again = pl.concat(typed_frame(batch.frame, columns) for batch in batches)
-    assert again.equals(typed_frame(table.frame, columns))
+    again = Table.joined([schema.read(batch.raw) for batch in batches])
+    assert np.array_equal(again.row_hashes(), schema.read(raw).row_hashes())

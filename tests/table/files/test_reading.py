@@ -8,21 +8,34 @@ import sys
 import polars as pl
 import pytest
 
-from briskmlp._errors import InputError
-from briskmlp._files import ReadOptions, read_batches, read_table, reading
-from briskmlp._table.inference import infer_columns
+from briskmlp import DataWarning, InputError, read_table
+from briskmlp._files import reading
+from briskmlp._files.options import ReadOptions
+from briskmlp._files.reading import read_batches, read_cells
+from briskmlp._table.inference import infer_schema
+from briskmlp._table.schema import Schema
+from briskmlp._workflow.roles import placed
+from tests.tables import listed
 
 TRAINING = """id;y;zip;size;day
 A;1;02139;1,5;25/03/2024
 B;0;10001;-200;03/04/2024
 """
-CASE = ("10001", 1.234, dt.datetime(2024, 4, 3))
+CASE = ("10001", 1.234, dt.datetime(2024, 4, 3, tzinfo=dt.UTC).timestamp())
 
 
 @pytest.fixture
 def columns(write):
-    table = read_table(write(TRAINING), ReadOptions(na_values=["-200"]))
-    return table.with_spelling(infer_columns(table.frame.drop("y"), ignore=["id"]))
+    raw = read_cells(write(TRAINING), ReadOptions(na_values=["-200"])).raw
+    return [placed(c, raw) for c in infer_schema(raw.without("y"), ignore=["id"]).columns]
+
+
+def rows_for(columns, cells):
+    table = Schema(tuple(columns)).read(cells.raw)
+    assert not any(note.warning for note in cells.notes)
+    return list(zip(*map(listed, table.columns.values()), strict=True)), list(
+        map(str, table.surprises)
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,60 +50,68 @@ def columns(write):
     ],
 )
 def test_one_row_is_read_as_in_training(write, columns, text):
-    for table in (
-        read_table(write(text), None, columns),
-        *read_batches(write(text), None, columns),
-    ):
-        assert table.frame.select("zip", "size", "day").rows() == [CASE]
-        assert not any(note.warning for note in table.notes)
+    for cells in read_cells(write(text), None, columns), *read_batches(write(text), None, columns):
+        assert rows_for(columns, cells) == ([CASE], [])
 
 
 def test_the_model_remembers_missing_markers(write, columns):
-    table = read_table(write("zip,size,day,y\n2139,-200.0,?,3\n"), None, columns)
-    assert table.frame.rows() == [("02139", None, None, 3)]
+    cells = read_cells(write("zip,size,day,y\n2139,-200.0,?,3\n"), None, columns)
+    assert rows_for(columns, cells) == ([("02139", None, None)], [])
 
 
 def test_a_row_with_every_feature_missing_is_kept(write, columns):
-    assert read_table(write("zip,size,day\n,,\n\n1,2,\n,,\n"), None, columns).frame.height == 3
-    assert read_table(write("size\n1\n\n2\n"), None, columns[2:3]).frame.height == 3
-    assert read_table(write("id,zip,size,day\nA,,,\n,,,\n"), None, columns).frame.height == 1
+    assert read_cells(write("zip,size,day\n,,\n\n1,2,\n,,\n"), None, columns).frame.height == 3
+    assert read_cells(write("size\n1\n\n2\n"), None, columns[2:3]).frame.height == 3
+    assert read_cells(write("id,zip,size,day\nA,,,\n,,,\n"), None, columns).frame.height == 1
 
 
 def test_kept_columns_are_verbatim(write, columns):
     path = write("ref,zip,size,day\n1.50,2139,2.50,?\nNA,2139,3.10,?\n")
     for keep in (["ref", "size"], ["1", "3"]):
         (batch,) = read_batches(path, None, columns, keep=keep)
-        assert batch.kept.rows() == [("1.50", "2.50"), ("NA", "3.10")]
-        assert batch.frame["size"].to_list() == [2.5, 3.1]
+        assert batch.frame.select("ref", "size").rows() == [("1.50", "2.50"), ("NA", "3.10")]
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("zip,sise,day\n1,2,?\n", "'size'. Did you mean 'sise'"),
-        ("zip,size,day\n1,2,?\n1,big,?\n", "'size'.*'big' in data row 2"),
+def test_files_that_do_not_fit_the_model(write, columns):
+    for text, message in (
+        ("zip,sise,day\n1,2,?\n", "Did you mean 'sise'"),
         ("1,2\n", "Add a header"),
-    ],
-)
-def test_files_that_do_not_fit_the_model(write, columns, text, message):
-    with pytest.raises(InputError, match=message):
-        read_table(write(text), None, columns)
+    ):
+        with pytest.raises(InputError, match=message):
+            rows_for(columns, read_cells(write(text), None, columns))
+    _, (stray,) = rows_for(
+        columns, read_cells(write("zip,size,day\n1,2,?\n1,big,?\n"), None, columns)
+    )
+    assert "'big', first in data row 2" in stray
 
 
 def test_numbers_made_categorical_match_by_value(write):
-    table = read_table(write("a;b\n1,50;25/03/2024\n2;26/03/2024\n"))
-    columns = table.with_spelling(infer_columns(table.frame, categorical=["a", "b"]))
-    frame = read_table(write("a;b\n1,5;25.03.2024\nx;y\n"), None, columns).frame
-    assert frame.rows() == [("1.5", "2024-03-25"), ("x", "y")]
+    raw = read_cells(write("a;b\n1,50;25/03/2024\n2;26/03/2024\n")).raw
+    columns = infer_schema(raw, categorical=["a", "b"]).columns
+    cells = read_cells(write("a;b\n1,5;25.03.2024\nx;y\n"), None, columns)
+    assert rows_for(columns, cells)[0] == [("1.5", "2024-03-25"), ("x", "y")]
+
+
+def test_read_table_types_only_what_loses_nothing(write):
+    rows = [
+        f"{n},5;0{n};{n} min;{n}.{n % 2 * '00'}1{n % 3 * '0'};{n}.4.2024" for n in range(10, 30)
+    ]
+    path = write("\n".join(["price;zip;time;code;day", *rows, "ask;01;3 min;10.1;-9"]))
+    frame = read_table(path, na_values=[-9])
+    assert frame.row(0) == ("10.5", "010", "10 min", "10.10", dt.datetime(2024, 4, 10))
+    assert frame.row(-1) == ("ask", "01", "3 min", "10.1", None)
+    with pytest.warns(DataWarning, match="decimal="):
+        assert read_table(write('a,b\n"1,234",x\n'))["a"][0] == 1234
+    assert read_table(write('a,b\n"1,234",x\n'), decimal=",")["a"][0] == 1.234
 
 
 LONG = "n,late,word\n" + "".join(f"{n},,w{n % 3}\n" for n in range(3000)) + "0.5,x,NA\n"
 
 
-def test_batches_agree_on_types_and_keep_order(write):
+def test_batches_keep_order(write):
     batches = list(read_batches(write(LONG), batch_bytes=4000))
     assert len(batches) > 5
-    assert pl.concat(batch.frame for batch in batches).equals(read_table(write(LONG)).frame)
+    assert [float(n) for batch in batches for n in batch.frame["n"]] == [*range(3000), 0.5]
     progress = [batch.progress for batch in batches]
     assert progress == sorted(progress)
     assert 0 < progress[0] < progress[-1] == 1
@@ -100,7 +121,7 @@ def test_batches_agree_on_types_and_keep_order(write):
 
 def test_a_whole_table_may_change_type_between_blocks(write, monkeypatch):
     monkeypatch.setattr(reading, "BATCH_BYTES", 4000)
-    assert read_table(write(LONG)).frame["n"].to_list() == [*range(3000), 0.5]
+    assert read_table(write(LONG))["n"].to_list() == [*range(3000), 0.5]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -113,16 +134,9 @@ def test_a_pipe_is_read_only_as_far_as_needed(monkeypatch, pack):
     assert pipe.tell() < len(content) / 4
 
 
-def test_a_later_batch_cannot_quietly_overturn_a_guess(write):
-    path = write("day,n\n" + "03/04/2024,1\n" * 1000 + "25/04/2024,1\n")
-    with pytest.raises(InputError, match="--day-first"):
-        list(read_batches(path, batch_bytes=4000))
-    assert len(list(read_batches(path, ReadOptions(day_first=True), batch_bytes=4000))) > 1
-
-
 def test_a_header_alone_gives_one_empty_batch(write, columns):
     (batch,) = read_batches(write("zip,size,day"), None, columns, keep=["zip"])
-    assert (batch.frame.shape, batch.kept.shape) == ((0, 3), (0, 1))
+    assert batch.frame.shape == (0, 3)
 
 
 def test_folders_and_globs(write, tmp_path):
@@ -131,8 +145,8 @@ def test_folders_and_globs(write, tmp_path):
     write("a,b\n1,2\n", "parts/part-2.csv")
     write("", "parts/_SUCCESS")
     for source in (tmp_path / "parts", tmp_path / "parts" / "*.csv"):
-        assert read_table(source).frame.rows() == [(1, 2), (3.5, 4)]
-        assert [batch.frame.rows() for batch in read_batches(source)] == [[(1, 2)], [(3.5, 4)]]
+        assert read_table(source).rows() == [(1, 2), (3.5, 4)]
+        assert [batch.frame["b"][0] for batch in read_batches(source)] == [2, 4]
     write("a,c\n1,2\n", "parts/part-11.csv")
     with pytest.raises(InputError, match=r"part-11.csv and .* different columns"):
         read_table(tmp_path / "parts")
@@ -144,4 +158,6 @@ def test_partitioned_parquet(tmp_path):
         pl.DataFrame({"a": range(2500)}).write_parquet(tmp_path / f"year={year}" / "0.parquet")
     frames = [batch.frame for batch in read_batches(tmp_path, batch_bytes=4000)]
     assert max(map(len, frames)) == 500
-    assert pl.concat(frames).rows() == [(a, year) for year in (2023, 2024) for a in range(2500)]
+    assert pl.concat(frames).rows() == [
+        (a, str(year)) for year in (2023, 2024) for a in range(2500)
+    ]

@@ -78,7 +78,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         return outputs_of(self, self._table(X))
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the rows whose class is predicted, for labels of any type that `fit` takes."""
+        """Accuracy, for labels of any type that `fit` takes."""
         return accuracy(self.predict(X), self._check_target(target_array(y), "y"), sample_weight)
 
     def _check_target(self, y: Array, name: str) -> Array:

@@ -49,7 +49,8 @@ _CLOCK = (
 _COLON_CLOCK = re.compile(rf"(?<!\d\d\d:\d\d:)(?!\d\d:\d\d \d\d:){_CLOCK}".replace("MARK", ":"))
 _DOTTED_CLOCK = re.compile(rf"(?:^|(?<=[ t])){_CLOCK}$".replace("MARK", r"\."))
 _ORNAMENTS = re.compile(
-    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(?:st|nd|rd|th)\b| at(?= )| ?[(\[].*[)\]]$"
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(?:st|nd|rd|th)\b"
+    r"| at(?= )| ?[(\[].*[)\]]$"
 )
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d|$)|[12]\d{7}T\d{4}|[12]\d{3}-W\d\d-\d$")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")
