@@ -6,37 +6,29 @@ name and task, and optionally peers.csv with recorded runs. docs/accuracy.md giv
 
 import argparse
 import json
-import multiprocessing
-import os
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .accuracy_models import MODELS, PRESETS
-from .common import FIGURES, machine, print_header, print_row
+from .accuracy_models import MODELS, PRESETS, run_missing
+from .common import machine, print_header, print_row
 
 WANTED = {"fast": (0.1370, 0.25), "default": (0.1290, 2.0), "best": (0.1260, 10.0)}  # score, CPU
 YARDSTICK = "sklearn_mlp"
 RECORDED = " (recorded)"
-TITLES = {
-    "catboost": "CatBoost",
-    "realmlp": "RealMLP-TD",
-    "hist_gb": "HistGradientBoosting",
-    YARDSTICK: "scikit-learn's MLP",
-} | {preset: f"briskmlp {preset}" for preset in PRESETS}
 
 
-def run(folder: Path, table: str, task: str, seed: int, name: str) -> dict[str, Any]:
+def run(folder: Path, table: str, seed: int, name: str) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     x = pd.read_parquet(folder / f"{table}.parquet")
     y = x.pop("target").to_numpy()
     test, train = np.split(np.random.RandomState(seed).permutation(len(x)), [len(x) // 4])
-    regression = task == "regression"
+    index = json.loads((folder / "index.json").read_text())
+    regression = any(entry["name"] == table and entry["task"] == "regression" for entry in index)
     if not regression:
         y = np.unique(y, return_inverse=True)[1]
     model, x = MODELS[name](x, regression, seed)
@@ -58,13 +50,6 @@ def run(folder: Path, table: str, task: str, seed: int, name: str) -> dict[str, 
         "error": np.mean(predicted != y),
         "log_loss": -np.log(chance.clip(1e-7)).mean(),
     }
-
-
-def load_kernels() -> None:
-    from briskmlp import TabularRegressor
-
-    x = np.random.default_rng(0).normal(size=(30, 2))
-    TabularRegressor("fast").fit(x, x[:, 0])
 
 
 def pooled(values: pd.Series) -> float:
@@ -102,7 +87,7 @@ def with_recorded(runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
     )
 
 
-def report(runs: pd.DataFrame) -> pd.DataFrame:
+def report(runs: pd.DataFrame) -> None:
     summary = summarise(runs).sort_values("score")
     summary["CPU over scikit-learn's MLP"] = summary["CPU s"] / summary["CPU s"].get(
         YARDSTICK, np.nan
@@ -122,35 +107,6 @@ def report(runs: pd.DataFrame) -> pd.DataFrame:
     print_header(["Error", *errors.columns])
     for table, row in errors.iterrows():
         print_row([table, *(f"{error:.4f}" for error in row)])
-    return summary
-
-
-def draw(summary: pd.DataFrame) -> None:
-    import matplotlib.pyplot as plt
-
-    figure, ax = plt.subplots(figsize=(7.5, 4.2), layout="constrained")
-    summary = summary[summary.score < 1.3 * summary.score.min()]
-    ours = summary[summary.index.isin(PRESETS)].sort_values("CPU s")
-    ax.plot(ours["CPU s"], ours.score, "o-", color="#0072B2")
-    for name, row in summary.iterrows():
-        colour = "#0072B2" if name in PRESETS else "#555555"
-        ax.plot(row["CPU s"], row.score, "o", color=colour)
-        label = TITLES.get(peer := str(name).removesuffix(RECORDED), peer)
-        ax.annotate(
-            label,
-            (row["CPU s"], row.score),
-            (0, -15 if name in PRESETS else 7),
-            textcoords="offset points",
-            ha="center",
-            color=colour,
-        )
-    ax.set(
-        xscale="log", xlabel="CPU seconds to fit the whole suite", ylabel="Score (lower is better)"
-    )
-    ax.margins(0.15)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.set_title("Error against training time, all untuned", loc="left", weight="bold")
-    figure.savefig(FIGURES / "accuracy.png", dpi=130)
 
 
 def main() -> None:
@@ -160,35 +116,20 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0, help="for fresh splits")
     parser.add_argument("--processes", type=int, default=1, help="fits at a time, one thread each")
     parser.add_argument("--results", type=Path, help="a CSV of runs, to add to and to resume from")
-    parser.add_argument("--chart", action="store_true", help="redraw docs/figures/accuracy.png")
     options = parser.parse_args()
-    results, folder = options.results, options.folder
-    runs = pd.read_csv(results).to_dict("records") if results and results.exists() else []
-    done = {(r["table"], r["seed"], r["peer"]) for r in runs}
+    folder, keys = options.folder, ["table", "seed", "peer"]
     jobs = [
-        (folder, table["name"], table["task"], options.first_seed + seed, name)
+        (table["name"], options.first_seed + seed, name)
         for table in json.loads((folder / "index.json").read_text())
         for seed in range(
             3 if len(pd.read_parquet(folder / f"{table['name']}.parquet")) < 5000 else 1
         )
         for name in options.models
-        if (table["name"], options.first_seed + seed, name) not in done
     ]
-    os.environ |= {f"{pool}_THREADS": "1" for pool in ("OMP_NUM", "OPENBLAS_NUM", "POLARS_MAX")}
-    with ProcessPoolExecutor(
-        options.processes, multiprocessing.get_context("spawn"), load_kernels
-    ) as pool:
-        for future in [pool.submit(run, *job) for job in jobs]:
-            runs.append(future.result())
-            if results:
-                pd.DataFrame(runs).to_csv(results, index=False)
+    runs = run_missing(run, folder, jobs, keys, options.results, options.processes)
+    runs = runs.reindex(columns=[*keys, "fit_cpu_s", "error", "log_loss"])
     print(machine())
-    measured = pd.DataFrame(
-        runs, columns=["table", "seed", "peer", "fit_cpu_s", "error", "log_loss"]
-    )
-    summary = report(measured if options.first_seed else with_recorded(measured, folder))
-    if options.chart:
-        draw(summary)
+    report(runs if options.first_seed else with_recorded(runs, folder))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,17 @@
-"""The models of the accuracy suite, each at its defaults and on one thread.
+"""The accuracy benchmarks' models, each at its defaults and on one thread, and their runner.
 
 A maker takes (X, is it regression, seed) and gives the model and X in the types it needs.
 """
 
+import multiprocessing
+import os
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -78,3 +83,29 @@ MODELS: dict[str, Callable[[pd.DataFrame, bool, int], Made]] = {
     "catboost": _catboost,
     "realmlp": _realmlp,
 }
+
+
+def _load_kernels() -> None:
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    _briskmlp("fast", pd.DataFrame(), True, 0)[0].fit(x, x[:, 0])
+
+
+def run_missing(
+    run: Callable[..., dict[str, Any]],
+    folder: Path,
+    jobs: list[Any],
+    keys: list[str],
+    results: Path | None,
+    processes: int,
+) -> pd.DataFrame:
+    """The runs in `results`, and `run(folder, *job)` for each job whose `keys` it lacks."""
+    runs = pd.read_csv(results).to_dict("records") if results and results.exists() else []
+    done = {tuple(record[key] for key in keys) for record in runs}
+    os.environ |= {f"{pool}_THREADS": "1" for pool in ("OMP_NUM", "OPENBLAS_NUM", "POLARS_MAX")}
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(processes, context, _load_kernels) as pool:
+        for future in [pool.submit(run, folder, *job) for job in jobs if job not in done]:
+            runs.append(future.result())
+            if results:
+                pd.DataFrame(runs).to_csv(results, index=False)
+    return pd.DataFrame(runs)
