@@ -1,17 +1,17 @@
 """Running the shares of a job on several threads. No thread outlives the fit that started it."""
 
+import functools
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from queue import SimpleQueue
 
 Share = Callable[[], None]
 
 
-class _Helper:
+class _Worker:
     """A thread that runs the shares that it is given. They must not raise.
 
     Not a ThreadPoolExecutor, which refuses work once the main thread has ended.
@@ -29,47 +29,56 @@ class _Helper:
             del share  # it holds rows, which may be done with
             self.finished.put(None)
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         """Returns once its share is done."""
         self.shares.put(None)
         self._thread.join()
 
 
-class _Kept(threading.local):
-    idle: list[_Helper] | None = None
+class _Pool(threading.local):
+    idle: list[_Worker] | None = None
 
 
-_kept = _Kept()
+_pool = _Pool()
 
 
-def _forget_helpers() -> None:
+def _forget_workers() -> None:
     """A forked child has none of its parent's threads."""
-    if _kept.idle:
-        _kept.idle.clear()
+    if _pool.idle:
+        _pool.idle.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_helpers)
+    os.register_at_fork(after_in_child=_forget_workers)
 
 
 @contextmanager
-def keeping_helpers() -> Iterator[list[_Helper]]:
-    """Reuse helpers within the block: starting one takes a tenth of a small network's epoch."""
-    if _kept.idle is not None:
-        yield _kept.idle
+def thread_pool() -> Iterator[list[_Worker]]:
+    """Reuse workers within the block: starting one takes a tenth of a small network's epoch."""
+    if _pool.idle is not None:
+        yield _pool.idle
         return
-    idle: list[_Helper] = []
+    idle: list[_Worker] = []
     try:
-        _kept.idle = idle
+        _pool.idle = idle
         yield idle
     finally:
-        _kept.idle = None
-        for helper in idle:
-            helper.dismiss()
+        _pool.idle = None
+        for worker in idle:
+            worker.stop()
+
+
+@functools.cache
+def cpu_clock_tick() -> float:
+    """The step of the clock behind `run_together`. On Windows it is 15.6 ms, whatever it claims."""
+    started = time.thread_time()
+    while (now := time.thread_time()) == started:
+        pass
+    return now - started
 
 
 def run_together(shares: Sequence[Share], abandon: Callable[[], None]) -> float:
-    """Run the first share here and the rest on helpers, and return their CPU seconds.
+    """Run the first share here and the rest on workers, and return their CPU seconds.
 
     If one fails, `abandon` tells the others.
     """
@@ -85,19 +94,19 @@ def run_together(shares: Sequence[Share], abandon: Callable[[], None]) -> float:
             failures.append(failure)
             abandon()
 
-    with keeping_helpers() as idle:
-        busy: list[_Helper] = []
+    with thread_pool() as idle:
+        busy: list[_Worker] = []
         try:
             for share in shares[1:]:
-                busy.append(idle.pop() if idle else _Helper())
-                busy[-1].shares.put(partial(guarded, share))
+                busy.append(idle.pop() if idle else _Worker())
+                busy[-1].shares.put(functools.partial(guarded, share))
             guarded(shares[0])
-            for helper in busy:
-                helper.finished.get()
+            for worker in busy:
+                worker.finished.get()
         except BaseException:
             abandon()
-            for helper in busy:
-                helper.dismiss()
+            for worker in busy:
+                worker.stop()
             raise
         idle += reversed(busy)  # so that each takes the same share, and its cached data, again
     if failures:

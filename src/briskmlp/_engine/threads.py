@@ -1,6 +1,7 @@
 """How many threads to use."""
 
 import functools
+import operator
 import os
 import threading
 import time
@@ -11,7 +12,7 @@ from typing import Any
 import joblib
 import threadpoolctl
 
-from .thread_pool import keeping_helpers
+from .thread_pool import cpu_clock_tick, thread_pool
 
 
 class _Process:
@@ -30,7 +31,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
 
 _machine_cores = functools.cache(joblib.cpu_count)  # reads the container's quota
-_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
+_native_pools = functools.cache(threadpoolctl.ThreadpoolController)
 
 
 def _usable_cores() -> int:
@@ -45,16 +46,16 @@ def thread_count(n_jobs: int | None) -> int:
         return max(1, min(n_jobs, cores) if n_jobs > 0 else cores + 1 + n_jobs)
     if _process.blas_holders:
         return _process.cores_before_hold
-    return max(1, min([cores, *(pool.num_threads for pool in _thread_pools().lib_controllers)]))
+    return max(1, min([cores, *(pool.num_threads for pool in _native_pools().lib_controllers)]))
 
 
 @contextmanager
 def sharing_cores() -> Iterator[None]:
-    """Count this thread among those that train or predict, and keep its helpers meanwhile."""
+    """Count this thread among those that train or predict, and keep its workers meanwhile."""
     with _process.lock:
         _process.running += 1
     try:
-        with keeping_helpers():
+        with thread_pool():
             yield
     finally:
         with _process.lock:
@@ -72,7 +73,7 @@ def serial_blas() -> Iterator[None]:
     with _process.lock:
         if not _process.blas_holders:
             _process.cores_before_hold = thread_count(None)
-            _process.blas_limiter = _thread_pools().limit(limits=1, user_api="blas")
+            _process.blas_limiter = _native_pools().limit(limits=1, user_api="blas")
         _process.blas_holders += 1
     try:
         yield
@@ -92,12 +93,14 @@ class ThreadChooser:
     """
 
     _TRIAL_EVERY = 8
+    _LEAST_TICKS = 8  # of the CPU clock, before its readings are believed
 
     def __init__(self) -> None:
         self._cores = 1
         self._until = self._pause = 0.0
         self._cost: dict[bool, float] = {}  # seconds for a row, with and without threads
         self._slices = 0
+        self._unjudged = 0.0, 0.0, 0.0  # seconds, seconds × threads, CPU seconds
 
     def choose(self, threads: int, in_doubt: bool) -> int:
         self._slices += 1
@@ -112,7 +115,13 @@ class ThreadChooser:
         self._cost[threads > 1] = seconds / rows
         if threads == 1:
             return
-        if cpu_seconds > 0.65 * threads * seconds:
+        latest = seconds, threads * seconds, cpu_seconds
+        seconds, offered, cpu_seconds = map(operator.add, self._unjudged, latest)
+        if seconds < self._LEAST_TICKS * cpu_clock_tick():
+            self._unjudged = seconds, offered, cpu_seconds
+            return
+        self._unjudged = 0.0, 0.0, 0.0
+        if cpu_seconds > 0.65 * offered:
             self._pause = 0.0
         else:
             self._cores = max(1, int(cpu_seconds / seconds))

@@ -1,15 +1,107 @@
-"""Full-batch training by SciPy's L-BFGS-B, on gradients from the kernels."""
+"""Full-batch training by L-BFGS, on gradients from the kernels.
 
+It takes the steps of SciPy's L-BFGS-B and stops by its rules. SciPy's own costs several times as
+much as the gradients of a small network, in wrappers and in work for bounds that are not set.
+"""
+
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import scipy.optimize
 
 from .._arrays import Array
 from .._engine.engine import Engine
 from .._engine.rows import Rows
 from .._engine.threads import serial_blas, sharing_cores
+from .line_search import LONGEST_STEP, Point, line_search
+
+_PAIRS = 10
+_EPSILON = math.ulp(1.0)
+_LEAST_FALL = 1e7 * _EPSILON  # in an iteration, as a share of the loss
+
+
+class Outcome(NamedTuple):
+    loss: float
+    failure: str | None = None  # why it ended, unless it converged or the monitor stopped it
+
+
+class _InverseHessian:
+    """An estimate from the latest steps s and the changes y that they made to the gradient.
+
+    Each loop of the two-loop recursion solves a system in the triangle of products sᵢ·yⱼ, where
+    pair i is no newer than j. With that triangle's inverse at hand, a loop is three products.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.count, self._scale = 0, 1.0
+        self._steps, self._changes = np.zeros((2, _PAIRS, size))
+        self._curvatures, self._inverse = np.zeros(_PAIRS), np.zeros((_PAIRS, _PAIRS))
+
+    def add(self, step: Array, change: Array, curvature: float) -> None:
+        """`curvature` is step · change. The pair takes the place of the oldest."""
+        slot, inverse = self.count % _PAIRS, self._inverse
+        self._steps[slot], self._changes[slot], self._curvatures[slot] = step, change, curvature
+        inverse[slot] = 0.0  # the oldest pair's column holds nothing outside its row
+        inverse[:, slot] = inverse.dot(self._steps.dot(change)) / -curvature
+        inverse[slot, slot] = 1 / curvature
+        self.count, self._scale = self.count + 1, curvature / change.dot(change)
+
+    def descent(self, gradient: Array) -> Array:
+        """-H g"""
+        first = self._inverse.dot(self._steps.dot(gradient))
+        direction = (first.dot(self._changes) - gradient) * self._scale
+        second = (self._curvatures * first + self._changes.dot(direction)).dot(self._inverse)
+        return direction - second.dot(self._steps)
+
+
+class _Descent:
+    """The accepted point of a run, with its loss and gradient, and the way to the next."""
+
+    def __init__(self, objective: Callable[[Array], tuple[float, Array]], start: Array) -> None:
+        self._objective, self._hessian = objective, _InverseHessian(len(start))
+        self.position, (self.loss, self.gradient) = start, objective(start)
+        self.iterations, self.evaluations = 0, 1
+
+    def advance(self) -> bool:
+        """One iteration. False if even the way straight down leads nowhere."""
+        direction = self._hessian.descent(self.gradient)
+        position, gradient = self.position, self.gradient
+
+        def evaluate(step: float) -> Point:
+            nonlocal position, gradient
+            position = self.position + (direction if step == 1 else step * direction)
+            loss, gradient = self._objective(position)
+            self.evaluations += 1
+            return Point(step, loss, float(gradient.dot(direction)))
+
+        start = Point(0.0, self.loss, float(gradient.dot(direction)))
+        step = 1.0 if self.iterations else min(float(1 / np.linalg.norm(direction)), LONGEST_STEP)
+        end = line_search(evaluate, start, step)
+        if end is None:
+            had_pairs, self._hessian = self._hessian.count > 0, _InverseHessian(len(position))
+            return had_pairs and self.advance()
+        curvature = (end.slope - start.slope) * end.step
+        if curvature > _EPSILON * -start.slope * end.step:
+            self._hessian.add(end.step * direction, gradient - self.gradient, curvature)
+        self.position, self.loss, self.gradient = position, end.value, gradient
+        self.iterations += 1
+        return True
+
+    def run(self, options: dict[str, float], monitor: Callable[[float], bool]) -> str | None:
+        while not np.abs(self.gradient).max() <= options["gtol"]:
+            before = self.loss
+            if not (math.isfinite(before) and self.advance()):
+                return "the line search found no lower loss"
+            if monitor(self.loss):
+                break
+            if self.iterations >= options["maxiter"]:
+                return "it reached max_iter"
+            if self.evaluations > options.get("maxfun", math.inf):
+                return "it reached max_fun"
+            if before - self.loss <= _LEAST_FALL * max(abs(before), abs(self.loss), 1):
+                break
+        return None
 
 
 def minimise(
@@ -19,35 +111,24 @@ def minimise(
     data_scale: float,
     options: dict[str, float],
     monitor: Callable[[float], bool],
-) -> Any:
-    """SciPy's result. However the run ends, the engine holds the last accepted point.
+) -> Outcome:
+    """Train until a limit in `options` (maxiter, maxfun, gtol) is met or `monitor` returns True.
 
+    However the run ends, the engine holds the last accepted point.
     `data_scale` multiplies the data's share of the objective, but not of its gradient.
     """
     flat, positions = engine.flat, engine.positions()
-    accepted = flat[positions].astype(np.float64)
 
     def objective(vector: Array) -> tuple[float, Array]:
         flat[positions] = vector
         losses, gradient = engine.gradient(rows, order)
-        return data_scale * losses.data + losses.penalty, gradient.take(positions)
+        loss = data_scale * losses.data + losses.penalty
+        return loss, gradient.take(positions).astype(np.float64, copy=False)
 
-    def accept(intermediate_result: Any) -> None:
-        accepted[:] = intermediate_result.x
-        if monitor(float(intermediate_result.fun)):
-            raise StopIteration
-
-    try:
-        with sharing_cores(), serial_blas(), np.errstate(over="ignore"):
-            result = scipy.optimize.minimize(
-                objective,
-                accepted.copy(),
-                method="L-BFGS-B",
-                jac=True,
-                callback=accept,
-                options=options,
-            )
-        accepted[:] = result.x
-    finally:
-        flat[positions] = accepted
-    return result
+    with sharing_cores(), serial_blas(), np.errstate(all="ignore"):
+        descent = _Descent(objective, flat[positions].astype(np.float64))
+        try:
+            failure = descent.run(options, monitor)
+        finally:
+            flat[positions] = descent.position
+    return Outcome(descent.loss, failure)

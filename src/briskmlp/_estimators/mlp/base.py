@@ -1,12 +1,13 @@
 """What MLPClassifier and MLPRegressor share: the course of a fit."""
 
+import functools
 from abc import ABCMeta, abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from ..._arrays import Array
@@ -16,10 +17,12 @@ from ..._network.architecture import Architecture, Network
 from ..._network.initialisation import glorot
 from ..._network.settings import Objective
 from ..checks import all_or_nothing, checked_weights, combine_weights
+from .diagnosis import is_finite
 from .fitted import FLOATS, FittedMLP, is_float32
 from .full_batch import run_lbfgs
 from .parameters import check_fits_in_memory, check_solver_conflicts, hidden_widths
 from .problem import Examples, split_off_validation
+from .reuse import CallCache
 from .stochastic import StochasticRun
 
 
@@ -27,6 +30,14 @@ def has_stochastic_solver(estimator: Any) -> bool:
     if estimator.solver == "lbfgs":
         raise AttributeError("partial_fit needs solver='adam' or 'sgd'; 'lbfgs' is not stochastic.")
     return True
+
+
+def _is_plain_column(y: Any, rows: int) -> bool:
+    """Whether scikit-learn's checks would let y through as it is."""
+    is_array = type(y) is np.ndarray or hasattr(y, "iloc")
+    if not (is_array and y.shape == (rows,) and isinstance(y.dtype, np.dtype)):
+        return False
+    return y.dtype.kind in "iubU" or (y.dtype.kind == "f" and is_finite(np.asarray(y)))
 
 
 class BaseMLP(FittedMLP, metaclass=ABCMeta):
@@ -37,6 +48,14 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         for name, value in arguments.items():
             if name not in ("self", "__class__"):
                 setattr(self, name, value)
+
+    @classmethod
+    @functools.cache  # or every clone, get_params and set_params inspects the constructor
+    def _get_param_names(cls) -> list[str]:
+        return super()._get_param_names()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_cache"}
 
     @abstractmethod
     def _learn_targets(self, y: Any, present: Array | None, continues: bool, classes: Any) -> None:
@@ -106,6 +125,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
                     "Pass X_val and y_val together, or neither and no weights for them."
                 )
             check_solver_conflicts(self, X_val is not None)
+            vars(self).pop("_cache", None)
             continues = self.warm_start and hasattr(self, "coefs_")
             network, training, rng = self._prepare(X, y, sample_weight, continues, None)
             self._warn_about_data(training)
@@ -126,16 +146,24 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         with all_or_nothing(self):
-            self._validate_params()
+            cache = vars(self).pop("_cache", None) or CallCache()  # a callback must not share it
+            cache.validate_parameters(self)
             if self.early_stopping:
                 raise InputError("partial_fit does not support early_stopping=True")
             continues = hasattr(self, "coefs_")
-            network, training, rng = self._prepare(X, y, sample_weight, continues, classes)
-            StochasticRun(self, network, training, None, rng, True, None).run()
+            network, training, rng = self._prepare(X, y, sample_weight, continues, classes, cache)
+            StochasticRun(self, network, training, None, rng, True, None, cache).run()
+            self._cache = cache
         return self
 
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, continues: bool, classes: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        continues: bool,
+        classes: Any,
+        cache: CallCache | None = None,
     ) -> tuple[Network, Examples, np.random.RandomState]:
         hidden = hidden_widths(self.hidden_layer_sizes)
         if not continues:
@@ -146,7 +174,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         present = None if weights is None or weights.all() else weights > 0
         self._learn_targets(y, present, continues, classes)
         examples = self._examples(X, matrix, y, weights, training=True)
-        rng = check_random_state(self.random_state)
+        rng = (cache or CallCache()).random_state(self.random_state)
         widths = (matrix.shape[1], *hidden, self.n_outputs_)
         if not continues:
             architecture = Architecture(widths, self.activation, self.out_activation_)
@@ -166,6 +194,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
             self.__dict__.pop(name, None)
 
     def _check_pair(self, X: Any, y: Any, dtype: Any, reset: bool) -> tuple[Matrix, Any]:
+        plain = None if reset else self._plain_features(X)
+        if plain is not None and plain.dtype == dtype and _is_plain_column(y, len(plain)):
+            return plain, np.asarray(y)
         # Converting once, straight to C order, keeps the cost at one copy of X.
         order = None if scipy.sparse.issparse(X) else "C"
         dtypes = dtype or (np.float32 if is_float32(X) else FLOATS)

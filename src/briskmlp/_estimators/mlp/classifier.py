@@ -242,7 +242,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 raise InputError(f"y has {y.shape[1]} labels, but the model has {self.n_outputs_}.")
             return (y.toarray() if scipy.sparse.issparse(y) else y) != 0
         try:
-            labels = np.searchsorted(self.classes_, y).clip(max=len(self.classes_) - 1)
+            labels = np.searchsorted(self.classes_[:-1], y)
             unknown = self.classes_[labels] != y
         except TypeError:
             labels, unknown = np.zeros(len(y), np.intp), np.ones(len(y), bool)

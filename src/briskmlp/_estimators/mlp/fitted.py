@@ -14,6 +14,7 @@ from ..._network.architecture import Network
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _FEW_ROWS = 8
+_FEW_NUMBERS = 200_000
 _FEW_MULTIPLICATIONS = 500_000
 
 
@@ -26,6 +27,10 @@ class FittedMLP(BaseEstimator):
     def _publish(self, network: Network) -> None:
         self.coefs_, self.intercepts_ = network.weights, network.biases
         self.n_layers_ = len(self.coefs_) + 1
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "coefs_"):  # first, as scikit-learn's check builds the tags
+            check_is_fitted(self, "coefs_")
 
     def _weights_dtype(self) -> np.dtype[Any]:
         return FLOATS[len(self.coefs_) > 0 and is_float32(self.coefs_[0])]
@@ -51,33 +56,36 @@ class FittedMLP(BaseEstimator):
 
     def _network(self, dtype: Any = None) -> Network:
         """The fitted network as plain data."""
-        check_is_fitted(self, "coefs_")
+        self._check_fitted()
         dtype, layers = dtype or self._weights_dtype(), self._layers()
         weights = [weights.astype(dtype, copy=False) for weights, _ in layers]
         biases = [biases.astype(dtype, copy=False) for _, biases in layers]
         return Network.from_layers(weights, biases, self.activation, self.out_activation_)
 
     def _check_features(self, X: Any) -> Matrix:
-        """Validated X. A few plainly valid rows skip scikit-learn's slower checks."""
-        if not hasattr(self, "coefs_"):
-            check_is_fitted(self, "coefs_")
+        self._check_fitted()
+        if (plain := self._plain_features(X)) is not None:
+            return plain
+        return validate_data(self, X, reset=False, accept_sparse="csr")
+
+    def _plain_features(self, X: Any) -> Array | None:
+        """X as an array, if it is small and plainly valid. scikit-learn's checks are far slower."""
         names, plain = getattr(self, "feature_names_in_", None), None
         if names is None and type(X) is np.ndarray:
             plain = X
         elif names is None and type(X) is list and len(X) == 1 and type(X[0]) is list:
             plain = np.array(X) if all(type(value) is float for value in X[0]) else None
-        elif names is not None and hasattr(X, "iloc") and X.ndim == 2 and len(X) <= _FEW_ROWS:
+        elif names is not None and hasattr(X, "iloc") and X.ndim == 2 and X.size <= _FEW_NUMBERS:
             plain = X.to_numpy() if X.columns.tolist() == names.tolist() else None
-        if (
+        is_valid = (
             plain is not None
             and plain.ndim == 2
-            and 0 < len(plain) <= _FEW_ROWS
-            and plain.shape[1] == self.n_features_in_
+            and 0 < plain.size <= _FEW_NUMBERS
+            and plain.shape[1] == getattr(self, "n_features_in_", None)
             and plain.dtype in FLOATS
             and np.isfinite(plain).all()
-        ):
-            return plain
-        return validate_data(self, X, reset=False, accept_sparse="csr")
+        )
+        return plain if is_valid else None
 
     def _prediction_dtype(self, x: Matrix) -> np.dtype[Any]:
         return self._weights_dtype() if is_float32(x) else FLOATS[0]

@@ -22,7 +22,6 @@ _STOCHASTIC_ATTRIBUTES = (
     "validation_loss_curve_",
     "_optimizer",
 )
-_STOPPED_BY_CALLBACK = 99  # SciPy's status
 
 
 def run_lbfgs(model: Any, network: Network, training: Examples) -> None:
@@ -50,13 +49,13 @@ def run_lbfgs(model: Any, network: Network, training: Examples) -> None:
     except KeyboardInterrupt:
         model._publish(engine.network())
         raise Interrupted from None
-    if not (is_finite(engine.flat) and math.isfinite(result.fun)):
+    if not (is_finite(engine.flat) and math.isfinite(result.loss)):
         raise InputError(divergence_message(model))
     model._publish(engine.network())
-    model.n_iter_, model.loss_ = min(result.nit, model.max_iter), float(result.fun)
-    if result.status not in (0, _STOPPED_BY_CALLBACK):
+    model.loss_ = result.loss
+    if result.failure:
         message = (
-            f"lbfgs failed to converge after {model.n_iter_} iteration(s): {result.message}. "
+            f"lbfgs failed to converge after {model.n_iter_} iteration(s): {result.failure}. "
             f"Raise max_iter={model.max_iter} or max_fun={model.max_fun}, or scale the data."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..._engine.engine import OptimiserState
+from ..._engine.snapshots import PackedState
 from ..._network.architecture import Architecture
 from ..._training.schedules import EpochSchedule
 
@@ -29,7 +30,7 @@ class Progress:
     """What `partial_fit` and a warm start need beyond the public attributes."""
 
     rule: str
-    state: OptimiserState
+    state: OptimiserState | PackedState
     schedule: EpochSchedule
     criterion: Criterion
     data: int | None  # the fingerprint of the last call to `fit`
@@ -40,8 +41,9 @@ class Progress:
 
     def state_for(self, architecture: Architecture) -> OptimiserState:
         """A fresh one if the user has assigned weights of other shapes."""
-        shapes = {name: array.shape for name, array in (self.state.first_moment or {}).items()}
-        return self.state if not shapes or shapes == architecture.shapes() else FRESH
+        state = self.state.unpacked() if isinstance(self.state, PackedState) else self.state
+        shapes = {name: array.shape for name, array in (state.first_moment or {}).items()}
+        return state if not shapes or shapes == architecture.shapes() else FRESH
 
     def suits(self, rule: str) -> bool:
         """Momentum and Nesterov share their state."""

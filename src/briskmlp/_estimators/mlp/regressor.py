@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
@@ -138,9 +137,15 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return 1 / self.n_outputs_ if self.loss == "squared_error" else 1.0
 
     def _default_score(self, outputs: Array, y: Array, weights: Array | None) -> float:
-        if not is_finite(outputs):
+        """R², as `r2_score` gives it after checks that take longer than a small epoch."""
+        if len(y) < 2 or not is_finite(outputs):
             return float("nan")
-        return float(r2_score(y, outputs, sample_weight=weights))
+        shares = np.ones((len(y), 1), y.dtype) if weights is None else weights[:, None]
+        mean = (shares * y).sum(axis=0) / shares.sum()
+        missed, spread = ((shares * (y - guess) ** 2).sum(axis=0) for guess in (outputs, mean))
+        # A constant target scores 1 if it is met exactly, and else 0.
+        unexplained = np.divide(missed, spread, out=np.sign(missed), where=spread > 0)
+        return float((1 - unexplained).mean())
 
     def _warn_about_data(self, examples: Examples) -> None:
         warn_if_unscaled(examples, checks_targets=self.loss != "poisson")

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._engine.engine import Engine, Losses
+from ..._engine.snapshots import PackedState
 from ..._errors import InputError
 from ..._network.architecture import Network
 from ..._training.loop import InMemory, run_epochs
@@ -18,6 +19,7 @@ from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constan
 from .parameters import optimiser_of, schedule_kind
 from .problem import Examples
 from .progress import FRESH, Criterion, Progress
+from .reuse import CallCache
 from .validation import Validation
 
 _CURVES = ("loss_curve_", "validation_scores_", "validation_loss_curve_")
@@ -33,6 +35,7 @@ class StochasticRun:
         rng: np.random.RandomState,
         incremental: bool,
         fingerprint: int | None,
+        cache: CallCache | None = None,
     ) -> None:
         self.estimator, self.start, self.training = estimator, network, training
         self.validation = Validation(estimator, validation) if validation else None
@@ -40,14 +43,19 @@ class StochasticRun:
         # The seed is drawn only for dropout, so that other runs keep scikit-learn's stream.
         seed = int(rng.randint(2**31 - 1)) if estimator.dropout > 0 else 0
         optimiser, objective = optimiser_of(estimator, seed), estimator._objective(network.dtype)
-        self.engine = Engine(
-            network, objective, optimiser, sparse=training.rows.is_sparse, n_jobs=estimator.n_jobs
-        )
+        sparse, n_jobs = training.rows.is_sparse, estimator.n_jobs
+        self.cache = cache or CallCache()
+        self.settings = network.architecture, network.dtype, objective, optimiser, sparse, n_jobs
         self.source = InMemory(training.rows, training.chosen, rng if estimator.shuffle else None)
         previous: Progress | None = getattr(estimator, "_optimizer", None)
         self.schedule = self._resume_schedule(previous)
-        if incremental and previous and previous.suits(optimiser.rule):
-            self.engine.restore_optimiser(previous.state_for(network.architecture))
+        if engine := self.cache.take_engine(self.settings, previous):
+            engine.load(network.parameters)  # the user may have changed them
+        else:
+            engine = Engine(network, objective, optimiser, sparse=sparse, n_jobs=n_jobs)
+            if incremental and previous and previous.suits(optimiser.rule):
+                engine.restore_optimiser(previous.state_for(network.architecture))
+        self.engine = engine
         self.criterion = Criterion.of(estimator)
         self.patience = self._resume_patience(previous)
         self.best = self.engine.flat.copy() if estimator.early_stopping else None
@@ -144,7 +152,9 @@ class StochasticRun:
         if self.diverged:
             message = f"{divergence_message(model)} The best weights before that were kept."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        elif not self.incremental:
+        elif self.incremental:
+            self.cache.keep_engine(self.engine, self.settings, model._optimizer)
+        else:
             if model.early_stopping and self.patience.best == -math.inf:
                 message = (
                     "The validation score was NaN in every epoch, so early_stopping could choose "
@@ -167,12 +177,13 @@ class StochasticRun:
             engine.flat[:] = self.best
         if not is_finite(engine.flat) or (self.diverged and self.best is None):
             raise InputError(divergence_message(model))
-        self._publish()
+        self._publish(trains_on=self.incremental)
 
-    def _publish(self) -> None:
+    def _publish(self, trains_on: bool) -> None:
         engine, model = self.engine, self.estimator
         model._publish(engine.network())
-        state = FRESH if self.diverged else engine.optimiser_state()
+        sparse = self.training.rows.is_sparse
+        state = FRESH if self.diverged else PackedState(engine, sparse, copy=trains_on)
         model._optimizer = Progress(
             engine.optimiser.rule, state, self.schedule, self.criterion, self.fingerprint
         )
@@ -197,7 +208,7 @@ class StochasticRun:
         self._publish_patience()
         if self.diverged or model.callback is None:
             return self.diverged or stop
-        self._publish()  # with the optimiser, so that a checkpoint made now can be resumed
+        self._publish(trains_on=True)  # with the optimiser, so that a checkpoint can be resumed
         return bool(model.callback(model)) or stop
 
     def _gives_up(self) -> bool:

@@ -9,6 +9,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
 from ..._engine.engine import Engine
+from ..._engine.threads import serial_blas
 from .problem import Examples
 
 
@@ -34,7 +35,8 @@ class Validation:
         if not math.isfinite(loss):
             return loss, math.nan
         if self.asks_estimator:
-            return loss, float(self._scorer(model, *self._x_and_y, **self._weights))
+            with serial_blas():  # metrics call BLAS, whose threads n_jobs would not bound
+                return loss, float(self._scorer(model, *self._x_and_y, **self._weights))
         if model.scoring == "loss":
             return loss, -loss
         outputs = engine.predict(held_out.rows, held_out.chosen)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from ..._engine.engine import OptimiserState
+from ..._engine.snapshots import MOMENTS_OF_RULE
 from ..._model_file.container import Tensors
 from ..._model_file.fields import OrAbsent, OrNull, checked, require, written
 from ..._model_file.networks import ARCHITECTURE, prefixed, read_network, take_parameters
@@ -44,7 +45,6 @@ _OPTIMISER = {
     "criterion": {"loss": str, "watched": str},
     "data_fingerprint": OrNull(int),
 }
-_MOMENTS = {"sgd": 0, "momentum": 1, "nesterov": 1, "adam": 2}
 _FITTED = {
     "network": ARCHITECTURE,
     "feature_names": OrNull([str]),
@@ -118,7 +118,9 @@ def _read_progress(
     record: dict[str, Any], history: dict[str, Any], shape: Architecture, tensors: Tensors
 ) -> Progress:
     count, criterion = record["moments"], Criterion(**record["criterion"])
-    require(count in (0, _MOMENTS[record["rule"]]), "its moments do not suit its update rule")
+    require(
+        count in (0, MOMENTS_OF_RULE[record["rule"]]), "its moments do not suit its update rule"
+    )
     best = "best_loss" if criterion.watched == "training" else "best_validation_score"
     require(
         history.keys() == _HISTORY.keys() and history[best] is not None,
