@@ -10,6 +10,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from .._errors import InputError
+from .._version import __version__
 
 CONNECT_SECONDS = 4.0
 WORKER_SECONDS = 60.0  # for a first worker to join, or for one to replace the last
@@ -32,8 +33,9 @@ def connected(address: str) -> Iterator[Client]:
 
 def workers_of(client: Client) -> dict[str, int]:
     """Each worker's address and threads. Waits a while if there are none."""
-    give_up = time.monotonic() + WORKER_SECONDS
+    give_up, demand = time.monotonic() + WORKER_SECONDS, None
     while not (threads := _ask_threads(client)):
+        demand = demand or submit(client, int)  # an adaptive cluster grows only for a waiting task
         if time.monotonic() > give_up:
             raise InputError(
                 f"The Dask scheduler has had no workers for {WORKER_SECONDS:g} s. Start some with "
@@ -41,6 +43,23 @@ def workers_of(client: Client) -> dict[str, int]:
             )
         time.sleep(0.1)
     return dict(sorted(threads.items()))
+
+
+def require_same_version(client: Client) -> None:
+    """Refuse workers that lack briskmlp or have another version of it."""
+
+    def version() -> str:  # nested, so that it is sent whole and needs no briskmlp to unpickle
+        try:
+            return f"briskmlp {__import__('briskmlp').__version__}"
+        except ImportError:
+            return "no briskmlp"
+
+    for worker, found in client.run(version, on_error="ignore").items():
+        if found != f"briskmlp {__version__}":
+            raise InputError(
+                f"The Dask worker {worker} has {found}, and the client has briskmlp "
+                f"{__version__}. Install the same version on all of them."
+            )
 
 
 def _ask_threads(client: Client) -> dict[str, int]:

@@ -1,17 +1,27 @@
 """Dask frames and arrays as parts on a cluster, with the rows of X and y side by side."""
 
 import itertools
+import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import dask
 import dask.array
 import numpy as np
+from dask.utils import key_split
 from distributed import Client, Future
 
-from .._errors import InputError
+from .._errors import DataWarning, InputError
 from ._cluster import results, submit
 from ._parts import ClusterParts
+
+# Dask's names for the tasks whose rows may come out in another order each time they are planned.
+_REORDERING = re.compile(r"shuffle|p2p|hash-?join|broadcast-?join", re.IGNORECASE)
+_WAY_OUT = (
+    "Keep them as columns of one Dask frame, and select them from it last, as in "
+    "fit(rows.drop(columns='y'), rows['y']). To persist, persist that frame."
+)
 
 
 def row_blocks(collection: Any) -> list[Any]:
@@ -20,7 +30,81 @@ def row_blocks(collection: Any) -> list[Any]:
         if collection.ndim == 2 and collection.numblocks[1] > 1:
             collection = collection.rechunk({1: -1})
         return list(collection.to_delayed().ravel())
-    return list(collection.to_delayed())
+    # Optimised, each selection of columns from one frame would get a shuffle of its own.
+    return list(collection.to_delayed(optimize_graph=False))
+
+
+def warn_if_reordered(X: Any) -> None:
+    """Warn that lazy predictions for X need not be in the order of another computation of X."""
+    if _shuffles(row_blocks(X)):
+        warnings.warn(
+            "X comes from a shuffle, sort or merge, so Dask may order its rows differently each "
+            "time. To match predictions to rows, use X = X.persist() first.",
+            DataWarning,
+            stacklevel=4,
+        )
+
+
+def in_memory(client: Client | None, values: dict[str, Any]) -> list[Any]:
+    """The values on the client, with the rows of each in the order of those of the first."""
+    blocks = {name: row_blocks(v) for name, v in values.items() if dask.is_dask_collection(v)}
+    (pieces,) = dask.compute(blocks, scheduler=client, optimize_graph=False)
+    whole = values | {name: _joined(computed) for name, computed in pieces.items()}
+    first, *others = values
+    for name in others:
+        if blocks and values[name] is not None:
+            shuffles = (_shuffles(blocks.get(key, [])) for key in (first, name))
+            _require_same_order(first, name, *shuffles, _labels(whole[first]), _labels(whole[name]))
+    return list(whole.values())
+
+
+def _joined(pieces: list[Any]) -> Any:
+    if isinstance(pieces[0], np.ndarray):
+        return np.concatenate(pieces)
+    from dask.dataframe.dispatch import concat
+
+    return concat(pieces)
+
+
+def _shuffles(blocks: list[Any]) -> set[Any]:
+    graphs = {id(block.dask): block.dask for block in blocks}.values()
+    keys = (key for graph in graphs for key in graph)
+    names = {key[0] if isinstance(key, tuple) else key for key in keys}
+    return {name for name in names if _REORDERING.search(key_split(name))}
+
+
+def _labels(block: Any) -> tuple[int, int, int] | None:
+    """A pandas index in brief: rows, the sum of its hashes, and that sum weighted by position."""
+    if not hasattr(block, "iloc"):
+        return None
+    from pandas.util import hash_pandas_object
+
+    hashes = hash_pandas_object(block.index).to_numpy()
+    by_position = hashes * np.arange(len(hashes), dtype=np.uint64)
+    return len(hashes), int(hashes.sum()), int(by_position.sum())
+
+
+def _labels_of_all(client: Client, blocks: list[Future]) -> tuple[int, int, int] | None:
+    rows = total = by_position = 0
+    for labels in results(client, client.map(_labels, blocks, pure=False)):
+        if labels is None:
+            return None
+        by_position += labels[2] + rows * labels[1]
+        rows, total = rows + labels[0], total + labels[1]
+    return rows, total % 2**64, by_position % 2**64
+
+
+def _require_same_order(
+    first: str, name: str, shuffles: set[Any], other_shuffles: set[Any], labels: Any, other: Any
+) -> None:
+    indexed = labels is not None and other is not None
+    if indexed and labels[:2] == other[:2] and labels[2] != other[2]:
+        raise InputError(f"{first} and {name} have the same index in different orders. {_WAY_OUT}")
+    if shuffles != other_shuffles:
+        raise InputError(
+            f"{first} and {name} do not come from the same shuffle, sort or merge, so their rows "
+            f"may be in different orders. {_WAY_OUT}"
+        )
 
 
 def aligned_parts(client: Client, X: Any, others: dict[str, Any]) -> ClusterParts:
@@ -34,6 +118,7 @@ def aligned_parts(client: Client, X: Any, others: dict[str, Any]) -> ClusterPart
     futures = {name: [next(computed) for _ in delayed] for name, delayed in blocks.items()}
     lengths = {name: results(client, client.map(len, f, pure=False)) for name, f in futures.items()}
     wanted, fields = lengths["X"], [futures["X"]]
+    shuffles, labels = _shuffles(blocks["X"]), _labels_of_all(client, futures["X"])
     for name, value in others.items():
         if value is None:
             fields.append([None] * len(wanted))
@@ -43,6 +128,8 @@ def aligned_parts(client: Client, X: Any, others: dict[str, Any]) -> ClusterPart
             raise InputError(
                 f"X and {name} have inconsistent numbers of samples: {sum(wanted):,} and {rows:,}."
             )
+        own = _labels_of_all(client, futures[name]) if name in futures else _labels(value)
+        _require_same_order("X", name, shuffles, _shuffles(blocks.get(name, [])), labels, own)
         if name not in futures:
             pieces = np.split(np.asarray(value), np.cumsum(wanted)[:-1])
             fields.append([submit(client, np.asarray, piece) for piece in pieces])

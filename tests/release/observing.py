@@ -1,0 +1,116 @@
+"""What a program can see of briskmlp, gathered alike from the release and from this code."""
+
+import contextlib
+import importlib
+import inspect
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import typer
+
+import briskmlp
+from briskmlp._cli.main import app, main
+
+FOLDER = Path(__file__).parents[1] / "fixtures" / "release_1"
+MODULES = ("briskmlp", "briskmlp.plots", "briskmlp.distributed")
+EUROPEAN = "--decimal , --na-values=-200 --day-first --categorical ward"
+# Model: table, target and the options of `train`. Those with no options were fitted in Python.
+MODELS = {
+    "classifier": ("plain.csv", "grade", None),
+    "regressor": ("plain.csv", "cost", None),
+    "preset": ("plain.csv", "grade", "--preset fast --drop cost"),
+    "hidden": ("plain.csv", "cost", "--hidden 6,3 --epochs 20 --drop grade"),
+    "stream": ("plain.csv", "cost", "--preset fast --stream --drop grade"),
+    "european": ("european.csv", "cost", f"--hidden 6 --epochs 20 --drop grade {EUROPEAN}"),
+    "headerless": ("headerless.csv", None, "--hidden 6 --epochs 20 --no-header --target 7"),
+}
+VERBS = {
+    "train": "train {folder}/plain.csv --target grade --hidden 3 --epochs 2 --cv 2",
+    "inspect": "inspect {folder}/plain.csv",
+    "export": "export {folder}/hidden.mlp -o {scratch}/model.onnx --check {folder}/plain.csv",
+}
+
+
+def run(*words):
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8") for _ in range(2))
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        code = main([str(word) for word in words])
+    out.seek(0), err.seek(0)
+    assert code == 0, err.read()
+    return out.read()
+
+
+def parameters(function):
+    listed = inspect.signature(function).parameters.values()
+    return [f"{p.name} {p.kind.name} {_default(p.default)}" for p in listed]
+
+
+def _default(value):
+    return "required" if value is inspect.Parameter.empty else repr(value)
+
+
+def signatures(module_name):
+    """The parameters of each public function, class and method; none for other names."""
+    module, found = importlib.import_module(module_name), {}
+    for name in module.__all__:
+        value = getattr(module, name)
+        is_error = inspect.isclass(value) and issubclass(value, Exception)
+        found[name] = parameters(value) if callable(value) and not is_error else []
+        if inspect.isclass(value):
+            for method, function in inspect.getmembers(value, inspect.isfunction):
+                if not method.startswith("_") and not method.endswith("_request"):
+                    found[f"{name}.{method}"] = parameters(function)
+    return found
+
+
+def flags():
+    """For each spelling of each verb's flags: whether it takes no value, and its choices."""
+    return {
+        f"{verb} {spelling}": [
+            bool(getattr(flag, "is_flag", False)),
+            list(getattr(flag.type, "choices", [])),
+        ]
+        for verb, command in typer.main.get_command(app).commands.items()
+        for flag in command.params
+        for spelling in [*flag.opts, *flag.secondary_opts]
+        if spelling.startswith("-")
+    }
+
+
+def key_paths(value, above=""):
+    if isinstance(value, list):
+        return {path for item in value for path in key_paths(item, f"{above}[]")}
+    if isinstance(value, dict):
+        below = (key_paths(item, f"{above}/{key}") for key, item in value.items())
+        return {f"{above}/{key}" for key in value}.union(*below)
+    return set()
+
+
+def json_keys(verb, scratch):
+    words = [word.format(folder=FOLDER, scratch=scratch) for word in VERBS[verb].split()]
+    return sorted(key_paths(json.loads(run(*words, "--json"))))
+
+
+def behaviour(name):
+    """A saved model's predictions, attributes and JSON keys."""
+    table, target, _ = MODELS[name]
+    path, table = FOLDER / f"{name}.mlp", FOLDER / table
+    model = briskmlp.load(path)
+    proba = ["--proba"] if target == "grade" else []
+    lines = run("predict", path, table, "--json", *proba).splitlines()[:25]
+    evaluation = json.loads(
+        run("evaluate", path, table, "--json", *(["--target", target] if target else []))
+    )
+    rows = pd.DataFrame(map(json.loads, lines))
+    seen = {
+        "predictions": rows.to_dict("list"),
+        "attributes": [a for a in dir(model) if a.endswith("_") and not a.startswith("_")],
+        "evaluate": sorted(key_paths(evaluation)),
+        "inspect": sorted(key_paths(json.loads(run("inspect", path, "--json")))),
+    }
+    if table.name == "plain.csv":
+        X = pd.read_csv(table).drop(columns=["grade", "cost"])
+        seen["predictions"]["in Python"] = model.predict(X)[:25].tolist()
+    return seen

@@ -1,0 +1,41 @@
+"""Programs and model files from the first release keep working. Later releases may only add."""
+
+import json
+
+import pytest
+
+from tests.release import observing
+
+RELEASE = json.loads((observing.FOLDER / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("module", observing.MODULES)
+def test_names_and_parameters(module):
+    now = observing.signatures(module)
+    for name, released in RELEASE["signatures"][module].items():
+        positional = [parameter for parameter in released if "POSITIONAL" in parameter]
+        assert now[name][: len(positional)] == positional, name
+        assert [parameter for parameter in now[name] if parameter in released] == released, name
+        added = set(now[name]) - set(released)
+        assert not [p for p in added if p.endswith(" required") and " VAR_" not in p], name
+
+
+def test_flags():
+    now = observing.flags()
+    for flag, (is_switch, choices) in RELEASE["flags"].items():
+        assert now[flag][0] == is_switch, flag
+        assert set(choices) <= set(now[flag][1]), flag
+
+
+@pytest.mark.parametrize("verb", observing.VERBS)
+def test_json_keys(verb, tmp_path):
+    assert not set(RELEASE["json"][verb]) - set(observing.json_keys(verb, tmp_path))
+
+
+@pytest.mark.parametrize("name", observing.MODELS)
+def test_saved_models(name):
+    released, now = RELEASE["models"][name], observing.behaviour(name)
+    for column, values in released["predictions"].items():
+        assert now["predictions"][column] == pytest.approx(values, rel=1e-4, abs=1e-4), column
+    for part in ("attributes", "evaluate", "inspect"):
+        assert not set(released[part]) - set(now[part]), part

@@ -1,0 +1,26 @@
+"""Replacing a file on a full disk, and after a kill."""
+
+import errno
+import os
+
+import pytest
+
+from briskmlp._atomic import replacing
+
+
+def test_a_full_disk_is_named_and_the_old_file_stays(tmp_path):
+    path = tmp_path / "model.mlp"
+    path.write_text("old")
+    with pytest.raises(OSError, match=r"model\.mlp"), replacing(path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_only_abandoned_scratch_files_are_cleared(tmp_path):
+    abandoned, other = tmp_path / ".0123456789ab.partial.csv", tmp_path / ".notes.partial.csv"
+    for file in (abandoned, other):
+        file.touch()
+        os.utime(file, (0, 0))
+    with replacing(tmp_path / "a.csv"), replacing(tmp_path / "b.csv"):
+        pass
+    assert {file.name for file in tmp_path.iterdir()} == {"a.csv", "b.csv", other.name}
