@@ -55,6 +55,12 @@ def find_layout(rows: Sequence[Row], job: Job, source: str) -> Layout:
     return Layout(_names_from(header, job), start, fields, header)
 
 
+def usual_length(rows: Iterable[Row]) -> int:
+    """The commonest number of fields; the greatest, if several are as common."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda length: (counts[length], length), default=0)
+
+
 class _Sample:
     """The first rows, trimmed, and which of their columns hold numbers or dates."""
 

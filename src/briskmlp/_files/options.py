@@ -9,6 +9,7 @@ from .._table.containers import MAX_COLUMNS
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked; a workbook is read whole
+MAX_JSON_BYTES = 500_000_000  # a document is read whole, unlike JSON Lines
 
 WHITESPACE = " "  # as a separator, any run of spaces and tabs
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "whitespace"}
@@ -97,7 +98,7 @@ class Job:
     columns_vary: bool = False
     continental: bool = False
     declared_day_first: bool | None = None
-    #: Columns that nobody named, and that are debris if they are empty.
+    #: Columns that nobody named, and that are dropped if they are empty.
     unnamed: set[str] = field(default_factory=set)
     blank_rows: int = 0
     repeated_headers: int = 0

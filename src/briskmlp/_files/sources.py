@@ -10,6 +10,8 @@ import re
 import shutil
 import sys
 import tempfile
+import warnings
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,14 +19,34 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .._errors import InputError
-from .._messages import suggestion
+from .._errors import DataWarning, InputError
+from .._messages import counted, listing, suggestion
+from .options import MAX_WORKBOOK_BYTES
 
 STDIN = "-"
 _HEAD_BYTES = 65_536
-_TABLE_FILE = re.compile(
-    r".*\.(csv|tsv|parquet|parq|pq|jsonl|ndjson|arff|xlsx)(\.(gz|bz2|xz))?", re.IGNORECASE
-)
+# A folder's table is the files of the first of these kinds that it has.
+_TABLE_FILES = [
+    re.compile(rf"({names})(\.(gz|bz2|xz))?", re.IGNORECASE)
+    for names in (
+        r".*\.(csv|tsv|parquet|parq|pq|jsonl|ndjson|arff|xlsx)",
+        r".*\.(feather|arrow|arrows|ipc)",
+        r".*\.json",
+        r".*\.(txt|dat|data|tab|psv|zip)|(part-)?[0-9_-]+",
+    )
+]
+# What marks the folder of a table that keeps superseded files beside the current ones.
+_TABLE_LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
+_SIGNATURES = {
+    rb"PAR1\x15": "parquet",
+    rb"ARROW1\0|\xff{4}": "ipc",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
+}
+_NOT_READ = {
+    rb"\x28\xb5\x2f\xfd": "is compressed with Zstandard. Unpack it, or pipe in `zstd -dc`",
+    rb"7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\0 ]": "is a 7z, RAR or tar archive. Unpack it first",
+    rb"FEA1\0": "is in Feather's first version. Write it again as version 2",
+}
 _COMPRESSIONS: dict[bytes, Any] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -71,12 +93,13 @@ def list_files(source: str | os.PathLike[str]) -> list[str]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~x.csv")
     try:
         if name and path.is_dir():
-            found = [file for file in path.rglob("*") if _is_part(file, path)]
+            found = _folder_files(path)
         elif name and path.exists():
             return [str(path)]
         else:
             matches = glob.glob(str(path), recursive=True)  # noqa: PTH207 (may be absolute)
             found = [file for file in map(Path, matches) if file.is_file()]
+            _refuse_versioned_tables(found)
         if not found:
             raise InputError(_nothing_found(name, path))
     except OSError as error:
@@ -85,9 +108,42 @@ def list_files(source: str | os.PathLike[str]) -> list[str]:
     return sorted(map(str, filled), key=_natural_order)
 
 
-def _is_part(file: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "_", "~$")) for part in file.relative_to(folder).parts)
-    return not hidden and bool(_TABLE_FILE.fullmatch(file.name)) and file.is_file()
+def _folder_files(folder: Path) -> list[Path]:
+    """The files of a folder's table, with a warning that names any others."""
+
+    def is_hidden(file: Path) -> bool:
+        return any(part.startswith((".", "_", "~$")) for part in file.relative_to(folder).parts)
+
+    entries = [path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
+    files = [file for file in entries if file.is_file() and not is_hidden(file)]
+    for kind in _TABLE_FILES:
+        if found := [file for file in files if kind.fullmatch(file.name)]:
+            break
+    _refuse_versioned_tables(found)
+    # Hidden files are markers and checksums, such as _SUCCESS, unless they are named like tables.
+    others = [
+        str(file.relative_to(folder))
+        for file in sorted(set(entries).difference(found))
+        if not is_hidden(file) or kind.fullmatch(file.name)
+    ]
+    if found and others:
+        text = (
+            f"Left out {counted(len(others), 'file')} in {folder}: {listing(others)}. "
+            "To choose the files yourself, name them with a glob."
+        )
+        warnings.warn(text, DataWarning, stacklevel=2)
+    return found
+
+
+def _refuse_versioned_tables(files: list[Path]) -> None:
+    folders = {file.parent.absolute() for file in files if file.suffix == ".parquet"}
+    for folder in folders.union(*(folder.parents for folder in folders)):
+        for kind, log in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise InputError(
+                    f"{folder} is a table in the {kind} format, whose files include rows that were "
+                    "since changed or deleted. Export its current rows to Parquet, and read that."
+                )
 
 
 def _natural_order(name: str) -> str:
@@ -117,13 +173,46 @@ def open_file(path: str) -> Iterator[OpenFile]:
             for magic, unpack in _COMPRESSIONS.items():
                 if re.match(magic, head):
                     head, stream = _peek(stack.enter_context(unpack(stream)), rewind=False)
+            if head.startswith(b"PK\x03\x04"):
+                head, stream = _unzipped(stream, name, stack)
             if not head:
                 raise InputError(f"{name} is empty.")
             yield OpenFile(name, stream, head, stored)
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise InputError(f"{name} is damaged or cut short ({error}). Fetch it again.") from error
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
+
+
+def _unzipped(
+    stream: BinaryIO, name: str, stack: ExitStack, nested: bool = False
+) -> tuple[bytes, BinaryIO]:
+    """The start and the stream of a zip's one file, or of the zip itself if it is a workbook."""
+    if not stream.seekable():
+        copy: Any = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream, copy)
+        stream = copy
+    try:
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        # macOS adds hidden files.
+        files = [file for file in archive.namelist() if not re.search(r"(^|/)\.[^./]|/$", file)]
+        if any(file.startswith("xl/") or file == "content.xml" for file in files):
+            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(
+                    f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES // 10**9} GB "
+                    "for a workbook. Save the table as CSV."
+                )
+            stream.seek(0)
+            return _peek(stream, rewind=True)
+        if len(files) != 1:
+            raise InputError(f"{name} is a zip archive of {listing(files, 3)}. Unzip it first.")
+        member: Any = stack.enter_context(archive.open(files[0]))
+    except (RuntimeError, UnicodeError) as error:  # a password, or a rare compression
+        raise InputError(f"{name} cannot be unzipped here ({error}). Unzip it first.") from error
+    head, content = _peek(member, rewind=False)
+    if head.startswith(b"PK\x03\x04") and not nested:
+        return _unzipped(content, name, stack, nested=True)
+    return head, content
 
 
 def _standard_input() -> BinaryIO:
@@ -155,18 +244,22 @@ class _Replay(io.RawIOBase):
 
 def format_of(file: OpenFile) -> str:
     """The format, told by content, since names lie and pipes have none."""
-    if file.head.startswith(b"PAR1\x15"):
-        return "parquet"
-    if file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return "excel"
+    for signature, kind in _SIGNATURES.items():
+        if re.match(signature, file.head):
+            return kind
+    for signature, refusal in _NOT_READ.items():
+        if re.match(signature, file.head):
+            raise InputError(f"{file.name} {refusal}.")
     text = file.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     lines = (line.strip() for line in text.splitlines())
     first = next((line for line in lines if line and not line.startswith(b"%")), b"")
     suffixes = Path(file.name).name.lower().split(".")[1:][-2:]
     if first.lower().startswith(b"@relation") or (not first and "arff" in suffixes):
         return "arff"
-    if re.match(rb'((//|#|```).*\n)*+(\{\s*("|\})|\[\s*\{)', text):
-        return "jsonl"
+    if start := re.match(rb'((//|#|```).*\n)*+(\{\s*["}]|\[\s*[\[{])', text):
+        more_lines = start[1] or re.match(rb"\{.*\}[ \t]*[\r\n]\s*\S", text)
+        named = {"jsonl", "ndjson"}.intersection(suffixes) and text.startswith(b'{"')
+        return "jsonl" if more_lines or named else "json"
     if suffixes[-1:] == ["parquet"] and file.head.startswith(b"PAR"):
         return "parquet"
     if re.match(rb"<(!doctype|html|\?xml|table)|%pdf", text, re.IGNORECASE):

@@ -141,6 +141,7 @@ def test_flags_overrule_the_guesses(write):
         ("a,b\nx,1\ny,2\nTotal,3\n", "'Total'"),
         ("a,b\nkg,cm\n1,2\n3,4\n5,6\n", "units"),
         ("a,b\nМосква,1\n".encode("cp1251"), "--encoding"),
+        ("a,b\né,1\n".encode() + b"\xe9,2\n", "--encoding"),
     ],
 )
 def test_doubts_are_said(write, content, said):
@@ -179,7 +180,7 @@ def test_a_wrong_row_is_named_by_its_line(write, line, batch_bytes):
         ("1,2\n3,4,5\n6,7,8\n", "line 1: found 2 fields"),
         (bytes(range(256)), "not a table"),
         ("<!DOCTYPE html><p>Sign in", "web page"),
-        ("a,b\né,1\n".encode() + b"\xe9,2\n", "--encoding"),
+        (b"a,b\n\x81\xe9,2\n", "--encoding"),
         (CLEAN.encode("utf-16")[:-1], "--encoding"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         ("a,b\n" + "1,2\n" * 400 + "1," + "x" * 1_000_001, "line 402: a cell is longer"),

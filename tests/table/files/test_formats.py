@@ -2,7 +2,6 @@ import datetime as dt
 import gzip
 import io
 import sys
-import zipfile
 
 import polars as pl
 import pytest
@@ -93,9 +92,9 @@ def workbook(tmp_path):
 
 
 def test_excel(workbook):
-    pytest.importorskip("fastexcel")
+    pytest.importorskip("python_calamine")
     table = read_table(workbook)
-    row = ("02139", 1.23456789e-12, 1 / 3, "true", dt.datetime(2024, 3, 4), dt.time(18))
+    row = ("02139", 1.23456789e-12, 1 / 3, True, dt.datetime(2024, 3, 4), dt.time(18))
     assert table.frame.rows() == [row, (*row[:2], None, *row[3:])]
     assert any(note.warning and "--sheet" in note.text for note in table.notes)
     for sheet in ("Data", "2", 2):
@@ -105,16 +104,9 @@ def test_excel(workbook):
 
 
 def test_excel_names_its_extra(workbook, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(MissingExtraError, match="excel"):
         read_table(workbook)
-
-
-def test_a_zip_is_not_a_workbook(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("a.csv", "a,b\n1,2\n")
-    with pytest.raises(InputError, match="Unzip"):
-        read_table(tmp_path / "a.zip")
 
 
 def test_sources_that_are_not_there(write, tmp_path):

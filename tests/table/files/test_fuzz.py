@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from briskmlp._errors import InputError
 from briskmlp._files.formats.delimited import reader as delimited
-from briskmlp._files.formats.delimited import row_counts as census
+from briskmlp._files.formats.delimited import row_counts
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
 from briskmlp._table.inference import infer_schema
@@ -60,7 +60,7 @@ def kept_cells(path, names, separator, batch_bytes):
 )
 def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, ending, batch_bytes):
     monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
-    monkeypatch.setattr(census, "_PIECE", 5)
+    monkeypatch.setattr(row_counts, "_PIECE", 5)
     rows = [("first", "row", "here")] + [("k", *row) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending)
@@ -78,7 +78,7 @@ def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, e
 @example(rows=[("", 'a"')], batch_bytes=9)
 def test_polars_and_the_csv_module_agree(write, monkeypatch, rows, batch_bytes):
     monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
-    monkeypatch.setattr(census, "_PIECE", 5)
+    monkeypatch.setattr(row_counts, "_PIECE", 5)
     path = write("p,q\nx,y\n" + "".join(f"{one},{other}\n" for one, other in rows))
 
     def outcome():

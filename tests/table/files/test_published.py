@@ -25,7 +25,7 @@ pytestmark = [
 def test_published_file(entry):
     path = FOLDER / entry["file"]
     if path.suffix == ".xlsx":
-        pytest.importorskip("fastexcel")
+        pytest.importorskip("python_calamine")
     sentinel = {"-200"}.intersection(entry["format"].get("missing_markers", ()))
     table = read_table(path, ReadOptions(na_values=sentinel))
     assert [n.text for n in table.notes if n.warning and "identifier" not in n.text] == []

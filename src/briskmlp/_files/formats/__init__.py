@@ -1,15 +1,24 @@
 """One reader for each file format. Each yields frames of cells: text, or the format's own types."""
 
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from ..options import Job
+from ..sources import OpenFile
 from .arff import read_arff
+from .arrow import read_ipc, read_parquet
 from .delimited.reader import read_delimited
 from .excel import read_excel
-from .jsonl import read_jsonl
-from .parquet import read_parquet
+from .json import read_json, read_json_lines
 
-READERS = {
-    "delimited": read_delimited,
-    "parquet": read_parquet,
-    "excel": read_excel,
+#: By the name that `sources.format_of` gives.
+READERS: dict[str, Callable[[OpenFile, Job], Iterator[pl.DataFrame]]] = {
     "arff": read_arff,
-    "jsonl": read_jsonl,
+    "delimited": read_delimited,
+    "excel": read_excel,
+    "ipc": read_ipc,
+    "json": read_json,
+    "jsonl": read_json_lines,
+    "parquet": read_parquet,
 }

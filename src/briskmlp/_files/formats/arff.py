@@ -1,5 +1,6 @@
 """Read Weka's ARFF, dense or sparse. SciPy's reader takes neither strings nor sparse rows."""
 
+import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,16 +10,26 @@ import polars as pl
 from ..._errors import InputError
 from ..._messages import counted, quoted
 from ..._table.columns import unique_names
+from ..cells import kept_names
 from ..lines import numbered_lines
 from ..options import Job, check_width
+from ..series import from_objects
 from ..sources import OpenFile
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_FIELD = re.compile(rf"\s*+({_QUOTED}|(?!['\"])[^,]*+)\s*+(,|%.*|$)")
+_FIELD = re.compile(rf"\s*+({_QUOTED}|(?!['\"])[^,]*+)\s*+(,|$)")
 _SPARSE_FIELD = re.compile(rf"\s*+([0-9]{{1,9}})\s++({_QUOTED}|(?!['\"])[^,]*+)\s*+(,|$)")
 _WORD = re.compile(rf"{_QUOTED}|\S+")
+_BEFORE_COMMENT = re.compile(rf"(?:(?<!\w)(?:{_QUOTED})|[^%])*+")
+_WEIGHT = re.compile(r"[,\s]\s*\{\s*([0-9.eE+-]+)\s*\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+# Java's date patterns as strptime's. A letter alone stands for a run of any other length.
+_DATE_FIELDS = {
+    **{"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"},
+    **{"EEEE": "%A", "E": "%a", "H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f"},
+    **{"X": "%z", "Z": "%z", "z": "%Z"},
+}
 
 Cells = list[str | None]
 
@@ -26,8 +37,9 @@ Cells = list[str | None]
 @dataclass(frozen=True)
 class _Attribute:
     name: str
-    kind: str  # "numeric", "nominal" or "text"
+    kind: str  # "numeric", "nominal", "date" or "text"
     omitted: str | None  # what a sparse row means by leaving it out
+    date_format: str = ""  # for strptime
 
 
 def read_arff(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
@@ -39,24 +51,26 @@ def read_arff(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
         rows: dict[int, Cells] = {}
         for number, line in lines:
             try:
-                if line.startswith("%"):
+                if "%" in line:
+                    line = _BEFORE_COMMENT.findall(line)[0].rstrip()
+                if not line:
                     continue
                 if in_data:
                     rows[number] = _row(line, attributes)
                 elif line.lower().startswith("@data") and attributes:
                     in_data = True
                 elif not line.lower().startswith("@relation"):
-                    attributes.append(_attribute(line, job))
+                    attributes.append(_attribute(line))
             except InputError as error:
                 raise InputError(f"{file.name}, line {number:,}: {error}") from None
             check_width(len(attributes), file.name)
         if in_data:
-            yield _frame(rows, attributes, file.name)
+            yield _frame(rows, attributes, file.name, job)
     if not in_data:
         raise InputError(f"{file.name} has no @data line, so it holds no rows. Is it cut short?")
 
 
-def _attribute(line: str, job: Job) -> _Attribute:
+def _attribute(line: str) -> _Attribute:
     declared = _ATTRIBUTE.fullmatch(line)
     if declared is None:
         raise InputError(f"expected '@attribute NAME TYPE' or '@data', not {quoted(line)}.")
@@ -66,9 +80,9 @@ def _attribute(line: str, job: Job) -> _Attribute:
         return _Attribute(name, "nominal", _cell(first[1]) if first else None)
     if kind.lower().startswith(("numeric", "real", "integer")):
         return _Attribute(name, "numeric", "0")
-    if kind.lower().startswith(("string", "date")):
-        if order := re.match(r"""(?i:date)\s+['"]?(d|M)""", kind):
-            job.declared_day_first = order[1] == "d"
+    if kind.lower().startswith("date") and (pattern := _unquoted(kind[4:].strip())):
+        return _Attribute(name, "date", None, _date_format(pattern))
+    if kind.lower().startswith(("string", "date")):  # such dates are in ISO 8601
         return _Attribute(name, "text", None)
     raise InputError(
         f"attribute {quoted(name)} has the type {quoted(kind)}. "
@@ -76,7 +90,28 @@ def _attribute(line: str, job: Job) -> _Attribute:
     )
 
 
+def _date_format(pattern: str) -> str:
+    def translated(part: re.Match[str]) -> str:
+        if not part[1]:
+            return part[0].strip("'").replace("%", "%%") or "'"
+        if part[1] not in _DATE_FIELDS:
+            raise InputError(
+                f"{quoted(part[0])} in the date format {quoted(pattern)} cannot be read. "
+                "Declare the attribute as a string."
+            )
+        return _DATE_FIELDS.get(part[0], _DATE_FIELDS[part[1]])
+
+    return re.sub(r"([A-Za-z])\1*|'[^']*'|%", translated, pattern)
+
+
 def _row(line: str, attributes: list[_Attribute]) -> Cells:
+    if line.endswith("}") and (weight := _WEIGHT.search(line, max(len(line) - 100, 0))):
+        if not re.fullmatch(r"1(\.0*)?", weight[1]):
+            raise InputError(
+                f"the row has the weight {{{weight[1]}}}, and ARFF's row weights are not read. "
+                "Make them a numeric attribute, and name it with --weight."
+            )
+        line = line[: weight.start()].rstrip(", \t")
     if line.startswith("{") and line.endswith("}"):
         return _sparse_row(line[1:-1].strip(), attributes)
     if "," not in line and len(attributes) > 1:
@@ -84,13 +119,13 @@ def _row(line: str, attributes: list[_Attribute]) -> Cells:
     elif "'" in line or '"' in line:
         fields = [field[1] for field in _fields(line, _FIELD)]
     else:
-        fields = re.split(r"\s%", line, maxsplit=1)[0].split(",")
+        fields = line.split(",")
     if len(fields) == len(attributes) + 1 and not fields[-1].strip():
         fields.pop()
     if len(fields) != len(attributes):
         raise InputError(
             f"found {counted(len(fields), 'field')} where the header declares "
-            f"{len(attributes):,}. Correct the line."
+            f"{len(attributes):,}. Correct the line, and quote any value that has a comma or a %."
         )
     return [_cell(field) for field in fields]
 
@@ -125,22 +160,45 @@ def _unquoted(text: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text[1:-1])
 
 
-def _frame(rows: dict[int, Cells], attributes: list[_Attribute], source: str) -> pl.DataFrame:
+def _frame(
+    rows: dict[int, Cells], attributes: list[_Attribute], source: str, job: Job
+) -> pl.DataFrame:
     names = unique_names([attribute.name for attribute in attributes])
+    # ARFF's decimal mark is the point, so its numbers are not left to be read with a comma.
+    as_written = set() if job.options.decimal == "," else kept_names(names, job)
     cells = zip(*rows.values(), strict=True) if rows else [()] * len(names)
     columns = []
     for name, attribute, values in zip(names, attributes, cells, strict=True):
         text = pl.Series(name, values, pl.String)
-        if attribute.kind == "numeric":
-            numbers = text.cast(pl.Int64, strict=False)
-            if numbers.null_count() > text.null_count():
-                numbers = text.cast(pl.Float64, strict=False)
-            for row in (numbers.is_null() & text.is_not_null()).arg_true():
-                raise InputError(
-                    f"{source}, line {list(rows)[row]:,}: {quoted(name)} is declared numeric, "
-                    f"but has {quoted(text[row])}. Correct it, or write ? for a missing value."
-                )
-            columns.append(numbers)
-        else:
-            columns.append(text.cast(pl.Categorical) if attribute.kind == "nominal" else text)
+        column = _declared_type(text, attribute)
+        for row in (column.is_null() & text.is_not_null()).arg_true():
+            declared = "numeric" if attribute.kind == "numeric" else "a date of another format"
+            raise InputError(
+                f"{source}, line {list(rows)[row]:,}: {quoted(name)} is declared {declared}, "
+                f"but has {quoted(text[row])}. Correct it, or write ? for a missing value."
+            )
+        rounded = column.dtype.is_float() and text.str.contains("^-?[0-9]{16,}$").any()
+        keeps_text = rounded or (attribute.kind == "numeric" and name in as_written)
+        columns.append(text if keeps_text else column)
     return pl.DataFrame(columns)
+
+
+def _declared_type(text: pl.Series, attribute: _Attribute) -> pl.Series:
+    """Null where the text does not fit the declaration."""
+    if attribute.kind == "numeric":
+        whole = text.cast(pl.Int64, strict=False)
+        fits = whole.null_count() == text.null_count()
+        return whole if fits else text.cast(pl.Float64, strict=False)
+    if attribute.kind != "date":
+        return text.cast(pl.Categorical) if attribute.kind == "nominal" else text
+    layout = attribute.date_format
+    moments = from_objects(text.name, [_moment(cell, layout) for cell in text])
+    moments = moments.cast(pl.Datetime("us", "UTC" if "%z" in layout.lower() else None))
+    return moments if re.search("%[yYmbBdj]", layout) else moments.dt.time()
+
+
+def _moment(cell: str | None, layout: str) -> dt.datetime | None:
+    try:
+        return dt.datetime.strptime(cell, layout) if cell else None
+    except (ValueError, re.error):
+        return None

@@ -1,73 +1,81 @@
 """Read a worksheet, finding its table as in a text file."""
 
+import datetime as dt
 import io
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 from ..._errors import InputError, import_extra
 from ..._messages import listing, quoted, suggestion
-from ..layout import SAMPLE_ROWS, find_layout
+from ..cells import cell_text, column_of
+from ..footnotes import MAX_FOOTNOTE_ROWS, Footnotes
+from ..layout import SAMPLE_ROWS, Row, find_layout
 from ..non_data_rows import data_rows
 from ..options import MAX_WORKBOOK_BYTES, Job
-from ..series import as_text
 from ..sources import OpenFile
 
-_NUMBER_CELL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
-_DAY_ZERO = r"^1899-12-3[01] "  # the date that a cell holding only a time is given
+_LAST_EPOCH_YEAR = 1904  # a workbook counts its days from 1900 or from 1904
 
 
 def read_excel(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
     """Yield the table of one worksheet, which is read whole."""
-    content = file.stream.read(MAX_WORKBOOK_BYTES)
-    if content.startswith(b"PK"):
-        _check_archive(content, file.name)
-    fastexcel = import_extra("fastexcel", "excel", f"Reading the workbook {file.name}")
+    calamine = import_extra("python_calamine", "excel", f"Reading the workbook {file.name}")
     try:
-        book = fastexcel.read_excel(content)
+        book = calamine.load_workbook(io.BytesIO(file.stream.read(MAX_WORKBOOK_BYTES)))
         sheet = _choose_sheet(book, job, file.name)
-        text, numbers = (_cells(book, sheet, dtype) for dtype in ("string", "float"))
-    except fastexcel.FastExcelError as error:
+        rows = sheet.to_python()
+    except calamine.CalamineError as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"{file.name} is not a workbook that can be read ({reason}). "
             "Remove any password and save it again, as .xlsx or CSV."
         ) from error
     job.marks_missing_in_text = True
-    rows = [[cell or "" for cell in row] for row in text.head(SAMPLE_ROWS).rows()]
-    layout = find_layout(rows, job, f"Sheet {quoted(sheet)} of {file.name}")
-    text, numbers = text.slice(layout.start), numbers.slice(layout.start)
-    names = layout.names + [f"Unnamed: {index}" for index in range(len(layout.names), text.width)]
+    first_rows = _as_text(rows[:SAMPLE_ROWS])
+    layout = find_layout(first_rows, job, f"Sheet {quoted(sheet.name)} of {file.name}")
+    rows = rows[layout.start :]
+    last_rows = _as_text(rows[-MAX_FOOTNOTE_ROWS:])
+    above = Footnotes(first_rows[layout.start :], layout, job).skip(last_rows)
+    del rows[len(rows) - len(last_rows) + above :]
+    body = [row for row in rows if row[: len(layout.header)] != layout.header or not layout.header]
+    job.repeated_headers += len(rows) - len(body)
+    names = layout.names + [f"Unnamed: {index}" for index in range(len(layout.names), sheet.width)]
     columns = [
-        _merged(words, values).alias(name)
-        for name, words, values in zip(names, text, numbers, strict=True)
-        if name in layout.names or words.null_count() < len(words)
+        column_of(name, _cells([row[position] for row in body]), job)
+        for position, name in enumerate(names)
     ]
+    named = len(layout.names)
+    columns[named:] = [column for column in columns[named:] if column.null_count() < len(body)]
     yield data_rows(pl.DataFrame(columns), (), job)
 
 
-def _check_archive(content: bytes, source: str) -> None:
-    try:
-        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise InputError(f"{source} is damaged or cut short ({error}). Save it again.") from error
-    names = [member.filename for member in members]
-    if not any(name.startswith("xl/") or name == "content.xml" for name in names):
-        raise InputError(f"{source} is a zip archive of {listing(names, 3)}. Unzip it first.")
-    if sum(member.file_size for member in members) > MAX_WORKBOOK_BYTES:
-        raise InputError(
-            f"{source} unpacks to more than the limit of {MAX_WORKBOOK_BYTES // 10**9} GB for a "
-            "workbook. Save the table as CSV."
-        )
+def _as_text(rows: Sequence[list[Any]]) -> list[Row]:
+    return [[cell_text(cell) or "" for cell in row] for row in rows]
 
 
-def _cells(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
-    return book.load_sheet(sheet, header_row=None, dtypes=dtype).to_polars()
+def _cells(column: list[Any]) -> list[Any]:
+    """With None for an empty cell, and int for whole numbers, which a sheet holds as floats."""
+    if dt.time in set(map(type, column)):  # from 24:00 on, a time comes as a date near the epoch
+        column = [_clock(cell) if isinstance(cell, dt.date) else cell for cell in column]
+    return [
+        int(cell)
+        if type(cell) is float and cell.is_integer() and abs(cell) < 2**63
+        else None
+        if type(cell) is str and not cell.strip()
+        else cell
+        for cell in column
+    ]
 
 
-def _choose_sheet(book: Any, job: Job, source: str) -> str:
+def _clock(day: dt.date) -> dt.date | dt.time:
+    if day.year > _LAST_EPOCH_YEAR:
+        return day
+    return day.time() if isinstance(day, dt.datetime) else dt.time()
+
+
+def _choose_sheet(book: Any, job: Job, source: str) -> Any:
     names, asked = book.sheet_names, job.options.sheet
     if asked is not None:
         by_position = {str(position): name for position, name in enumerate(names, 1)}
@@ -81,23 +89,15 @@ def _choose_sheet(book: Any, job: Job, source: str) -> str:
                 )
             )
         job.note("format", f"Format: Excel, sheet {quoted(chosen)}.")
-        return chosen
-    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-    sizes = {sheet.name: sheet.width * sheet.height for sheet in sheets if sheet.width}
-    if not sizes:
+        return book.get_sheet_by_name(chosen)
+    sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.width]
+    if not sheets:
         raise InputError(f"{source} is empty.")
+    largest = max(sheet.width * sheet.height for sheet in sheets)
     # The first that is not a mere cover or a page of notes.
-    chosen = next(name for name, size in sizes.items() if 10 * size >= max(sizes.values()))
-    text = f"Format: Excel, sheet {quoted(chosen)}."
-    if others := [name for name in sizes if name != chosen]:
+    first = next(sheet for sheet in sheets if 10 * sheet.width * sheet.height >= largest)
+    text = f"Format: Excel, sheet {quoted(first.name)}."
+    if others := [sheet.name for sheet in sheets if sheet is not first]:
         text += f" {source} also has {listing(others)}; choose with --sheet."
     job.note("format", text, warning=bool(others))
-    return chosen
-
-
-def _merged(words: pl.Series, numbers: pl.Series) -> pl.Series:
-    """One column from its two readings, as the text of a number is rounded to nine decimals."""
-    is_number = words.str.contains(_NUMBER_CELL).fill_null(False) & numbers.is_not_null()
-    if 0 < is_number.sum() == len(words) - words.null_count():
-        return numbers.cast(pl.Int64) if (numbers % 1 == 0).all() else numbers
-    return as_text(numbers).zip_with(is_number, words.str.replace(_DAY_ZERO, ""))
+    return first

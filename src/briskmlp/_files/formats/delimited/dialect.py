@@ -91,6 +91,8 @@ def _score(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
     agreeing = [row for row in rows if len(row) == length]
     if length < 2:
         return _NO_SCORE
+    if len(rows[0]) == length - 1 and all(line.startswith('"') for line in lines[:2]):
+        rows = rows[1:]  # R gives its row names no heading
     share, one_name = len(agreeing) / len(rows), len(rows[0]) == 1
     if one_name and share < 0.3:
         return _NO_SCORE  # one column of text, which has this mark here and there

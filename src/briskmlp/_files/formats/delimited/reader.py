@@ -15,19 +15,22 @@ import polars as pl
 
 from ...._errors import InputError
 from ...._messages import counted
-from ...layout import SAMPLE_ROWS, Layout, find_layout
+from ...._table.recognition import looks_like_value
+from ...cells import MAY_BE_THOUSANDS, kept_names
+from ...footnotes import MAX_FOOTNOTE_ROWS, Footnotes
+from ...layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_length
 from ...lines import read_blocks
-from ...matching import folded
 from ...non_data_rows import data_rows, holds_only_features
 from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, Job
 from ...sources import OpenFile
 from .dialect import Dialect, find_dialect
-from .row_counts import take_census
+from .row_counts import count_rows
 
 _SAMPLE_BYTES = 1_000_000
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_MAY_BE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_FOOTNOTE_BYTES = 65_536
+# From 16 digits on, a whole number may be a code that no float holds.
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,14})")
+_FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def read_delimited(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
@@ -44,6 +47,7 @@ def read_delimited(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
     if not sample and lines[skipped:]:
         raise _cell_too_long(file.name, skipped + 1)
     rows = [row for _, row in sample]
+    _head_row_names(rows, lines[skipped:], job)
     layout = find_layout(rows, job, file.name)
     if layout.start < len(sample):
         skipped += sample[layout.start][0]
@@ -52,7 +56,9 @@ def read_delimited(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
     parser = _Parser(file.name, dialect, layout, job, line=skipped + 1)
     parser.dtypes.update(_plain_numbers(rows[layout.start :], layout, job))
     data = head[sum(len(line.encode()) for line in lines[:skipped]) :]
-    for frame in parser.frames(itertools.chain([data], blocks)):
+    footnotes = Footnotes(rows[layout.start :], layout, job)
+    blocks = _without_footnotes(itertools.chain([data], blocks), dialect, footnotes)
+    for frame in parser.frames(blocks):
         yield data_rows(frame, layout.header, job)
 
 
@@ -71,26 +77,85 @@ def _first_lines(blocks: Iterator[bytes]) -> tuple[bytes, list[str]]:
     return b"".join(taken), lines or ["\n"]
 
 
-def _plain_numbers(rows: list[list[str]], layout: Layout, job: Job) -> dict[str, pl.DataType]:
-    """The columns that Polars can parse as it reads, which is much faster than from text."""
-    as_text = {folded(name) for name in job.keep}
+def _head_row_names(rows: list[Row], lines: list[str], job: Job) -> None:
+    """Give an empty heading to a first column of row names, for which R writes none."""
+    header, *body = [row for row in rows if any(row) and not row[0].startswith("#")] or [[]]
+    if job.options.no_header or usual_length(body) != len(header) + 1:
+        return
+    body = [row for row in body if len(row) > len(header)]
+    labels = [row[0] for row in body]
+    if len(set(labels)) < len(labels) or not any(row[-1].strip() for row in body):
+        return
+    starts = [line[0] for line in lines if line.strip() and not line.startswith("#")]
+    in_quotes = starts[:2] == ['"', '"']
+    if not in_quotes:  # the header might as well lack its last name, so ask for more
+        numbered = all(map(str.isdecimal, labels)) and (labels[0] == "1" or len(labels) >= 10)
+        named = not any(map(looks_like_value, labels))
+        if len(header) < 2 or any(map(looks_like_value, header)) or not (numbered or named):
+            return
+        if len(labels) < 3:
+            return
+    header.insert(0, "")
+    text = "The header is one name short, so the first column was read as row names, as R writes."
+    job.note("header", text, warning=not in_quotes)
+
+
+def _without_footnotes(
+    blocks: Iterator[bytes], dialect: Dialect, footnotes: Footnotes
+) -> Iterator[bytes]:
+    """The blocks, each holding back the rows that would be footnotes if the file ended there."""
+    held: list[tuple[bytes, Row]] = []
+    for block in blocks:
+        block = b"".join([*(text for text, _ in held), block]) if held else block
+        last_rows = itertools.islice(_rows_from_the_end(block, dialect), MAX_FOOTNOTE_ROWS)
+        held = list(itertools.takewhile(lambda last: footnotes.may_include(last[1]), last_rows))
+        held.reverse()
+        yield block[: len(block) - sum(len(text) for text, _ in held)]
+    if above := footnotes.skip([row for _, row in held]):
+        yield b"".join(text for text, _ in held[:above])
+
+
+def _rows_from_the_end(block: bytes, dialect: Dialect) -> Iterator[tuple[bytes, Row]]:
+    """The last rows, last first, as written and as cells. A row has an even number of quotes."""
+    start = end = len(block)
+    quotes = 0
+    while start > max(len(block) - _FOOTNOTE_BYTES, 0):
+        start, line_end = block.rfind(b"\n", 0, start - 1) + 1, start
+        quotes += block.count(b'"', start, line_end)
+        if quotes % 2 == 0:
+            text, end = block[start:end], start
+            rows = list(dialect.sample_rows(io.StringIO(text.decode(), newline="\n").readlines()))
+            if len(rows) != 1:
+                return
+            yield text, rows[0][1]
+
+
+def _plain_numbers(rows: list[Row], layout: Layout, job: Job) -> dict[str, pl.DataType]:
+    """The columns that Polars can parse as it reads, which is much faster, with nothing lost."""
     numeric = {column.name for column in job.columns if column.kind == "numeric"}
     columns = zip(*(row for row in rows if len(row) == layout.fields), strict=True)
+    spellings = {
+        name: {cell.lstrip(" ") for cell in column} - {""}
+        for name, column in zip(layout.names, columns, strict=False)
+    }
+    # A position may or may not count the empty columns that have no name.
+    shown = [name for name, cells in spellings.items() if cells or name not in job.unnamed]
+    as_text = kept_names(layout.names, job) | kept_names(shown, job)
     dtypes: dict[str, pl.DataType] = {}
-    for name, column in zip(layout.names, columns, strict=False):
-        cells = {cell.lstrip(" ") for cell in column} - {""}
-        if not cells or folded(name) in as_text or (job.columns and name not in numeric):
+    for name, cells in spellings.items():
+        if not cells or name in as_text or (job.columns and name not in numeric):
             continue
+        if not all(map(_FLOAT.fullmatch, cells)) or len(set(map(float, cells))) < len(cells):
+            continue  # 250.1 and 250.10 may be two codes
         if all(map(_INTEGER.fullmatch, cells)):
             widths = set(map(len, cells))
             if len(widths) > 1 or widths == {1}:  # with one width, a code like 02139 may follow
                 dtypes[name] = pl.Int64()
-        elif job.options.decimal != "," and all(map(_FLOAT.fullmatch, cells)):
+        elif job.options.decimal != ",":
             fractions = [cell for cell in cells if "." in cell]
-            if not all(map(_MAY_BE_THOUSANDS.fullmatch, fractions)):
+            if not all(map(MAY_BE_THOUSANDS.fullmatch, fractions)):
                 dtypes[name] = pl.Float64()
-    # --keep may give a position, so it may mean any column.
-    return {} if any(name.isdecimal() for name in job.keep) else dtypes
+    return dtypes
 
 
 def _cell_too_long(source: str, line: int) -> InputError:
@@ -133,14 +198,14 @@ class _Parser:
         if not block or (has_quotes and self.dialect.padded):
             return None
         with ThreadPoolExecutor(1) as beside:  # NumPy and Polars both release the GIL
-            counting = beside.submit(take_census, block, separator)
-            frame, census = self._polars(block), counting.result()
-        block, rest = block[: census.end], block[census.end :]
+            counting = beside.submit(count_rows, block, separator)
+            frame, counts = self._polars(block), counting.result()
+        block, rest = block[: counts.end], block[counts.end :]
         if rest:
             frame = self._polars(block) if block else None
-        if frame is None or not self._is_sound(frame, block, has_quotes, census.separators):
+        if frame is None or not self._is_sound(frame, block, has_quotes, counts.separators):
             return None
-        self.line += census.lines
+        self.line += counts.lines
         if self.dialect.padded:
             frame = frame.with_columns(
                 pl.col(pl.String).str.strip_chars_start(" ").replace("", None)

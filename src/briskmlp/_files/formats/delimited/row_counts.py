@@ -8,7 +8,7 @@ _PIECE = 1 << 19  # bytes scanned at a time, which stay in the cache
 
 
 @dataclass(frozen=True)
-class Census:
+class RowCounts:
     """The whole rows at the start of a block."""
 
     #: The end of the last line that is outside quotes; 0 unless all quoting is by the book.
@@ -17,8 +17,8 @@ class Census:
     separators: int
 
 
-def take_census(block: bytes, separator: str) -> Census:
-    """Survey a block that ends in a line end.
+def count_rows(block: bytes, separator: str) -> RowCounts:
+    """Scan a block that ends in a line end.
 
     Polars would join rows across a stray quote, so each must open or close a field, or be doubled.
     """
@@ -35,13 +35,13 @@ def take_census(block: bytes, separator: str) -> Census:
         before_opening = codes.take(quotes[inside::2] + (start - 1))
         after_closing = codes.take(quotes[1 - inside :: 2] + (start + 1))
         if (before_opening.tobytes() + after_closing.tobytes()).translate(None, may_adjoin):
-            return Census(0, 0, 0)
+            return RowCounts(0, 0, 0)
         inside ^= len(quotes) % 2
     end = len(block)
     while inside:
         line_start = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
         inside ^= block.count(b'"', line_start, end) % 2
         end = line_start
-    return Census(
+    return RowCounts(
         end, lines - block.count(b"\n", end), separators - block.count(separator.encode(), end)
     )

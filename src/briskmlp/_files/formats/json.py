@@ -1,0 +1,133 @@
+"""Read JSON Lines, and JSON documents that hold a table."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import polars as pl
+
+from ..._errors import InputError
+from ..._table.columns import default_names, unique_names
+from ..._table.recognition import looks_like_value
+from ..cells import column_of
+from ..lines import numbered_lines, utf8_chunks
+from ..options import MAX_JSON_BYTES, Job, check_width
+from ..sources import OpenFile
+
+_SPACE = re.compile(r"\s*")
+
+Record = dict[str, Any]
+
+
+def read_json_lines(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+    """Yield one frame for each block. Nested objects become columns such as `address.city`."""
+    job.note("format", "Format: JSON Lines.")
+    for lines in numbered_lines(file, job):
+        rows = [_row(line, f"{file.name}, line {number:,}") for number, line in lines]
+        yield _frame(rows, file.name, job)
+
+
+def read_json(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+    """Yield the table of a document, which is read whole."""
+    job.note("format", "Format: JSON.")
+    content = bytearray()
+    for chunk in utf8_chunks(file, job):
+        content += chunk
+        if len(content) > MAX_JSON_BYTES:
+            raise InputError(
+                f"{file.name} is larger than the limit of {MAX_JSON_BYTES // 10**6} MB for a JSON "
+                "document. Write it as JSON Lines, with one object on each line."
+            )
+    try:
+        values = list(_values(content.decode().strip()))
+        records = _records(values[0] if len(values) == 1 else values, job)
+        rows = [dict(_flattened(record, "")) for record in records]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file.name} is not a table in JSON: {error}.") from error
+    yield _frame(rows, file.name, job)
+
+
+def _values(text: str) -> Iterator[Any]:
+    """The values that follow one another, as jq prints them."""
+    decoder, position = json.JSONDecoder(), 0
+    while position < len(text):
+        value, position = decoder.raw_decode(text, position)
+        position = _SPACE.match(text, position).end()  # type: ignore[union-attr]
+        yield value
+
+
+def _records(document: Any, job: Job) -> list[Record]:
+    """The rows of an array, of an object in one of pandas' orients, or of a lone record."""
+    if isinstance(document, list):
+        if _all(document, dict):
+            return document
+        if _all(document, list):
+            return _named(default_names(len(document[0])), document)
+        raise ValueError("its rows must all be objects, or all be arrays")
+    if any(not isinstance(document.get(column.name, {}), dict | list) for column in job.columns):
+        return [document]
+    parts = list(document.values())
+    if _all([document.get("columns"), document.get("data")], list) and _all(document["data"], list):
+        return _named(unique_names([str(name) for name in document["columns"]]), document["data"])
+    arrays = [part for part in parts if isinstance(part, list) and part and _all(part, dict)]
+    if len(arrays) == 1:  # wrapped, as in {"count": 2, "data": [{...}, {...}]}
+        return arrays[0]
+    if len(parts) > 1 and _all(parts, list):
+        if len(set(map(len, parts))) > 1:
+            raise ValueError("its columns differ in length")
+        return _named(list(document), zip(*parts, strict=True))
+    if parts and _all(parts, dict):  # row labels are numbers or dates, and column names seldom are
+        labels = dict.fromkeys(label for part in parts for label in part)
+        if all(map(looks_like_value, labels)):
+            return _named(list(document), ([part.get(row) for part in parts] for row in labels))
+        if all(map(looks_like_value, document)):
+            return parts
+        if len(parts) > 1 and all(len(part) == len(labels) > 1 for part in parts):
+            raise ValueError('rows cannot be told from columns. Write it with orient="records"')
+    return [document]
+
+
+def _all(values: list[Any], kind: type) -> bool:
+    return all(isinstance(value, kind) for value in values)
+
+
+def _named(names: list[str], rows: Iterable[Any]) -> list[Record]:
+    records = []
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names):
+            raise ValueError(f"row {number:,} has {len(row):,} values, not {len(names):,}")
+        records.append(dict(zip(names, row, strict=True)))
+    return records
+
+
+def _row(line: str, place: str) -> Record:
+    try:
+        row = json.loads(line)
+        if isinstance(row, dict):
+            return dict(_flattened(row, ""))
+        fault = "it is not an object"
+    except (ValueError, RecursionError) as error:
+        fault = getattr(error, "msg", "too long or too deeply nested").lower()
+    raise InputError(
+        f"{place} is not one JSON object ({fault}). JSON Lines has one whole object on each line."
+    )
+
+
+def _flattened(record: Record, prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, json.dumps(value) if isinstance(value, list) else value
+
+
+def _frame(rows: list[Record], source: str, job: Job) -> pl.DataFrame:
+    job.columns_vary = True
+    names = dict.fromkeys(name for row in rows for name in row)
+    check_width(len(names), source)
+    columns = [
+        column_of(name.encode(errors="replace").decode(), [row.get(name) for row in rows], job)
+        for name in names
+    ]
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))
