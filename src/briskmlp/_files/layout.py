@@ -102,12 +102,6 @@ class _Sample:
         return sparse or (len(row) != self.length and row[0].startswith(("#", "```")))
 
 
-def usual_length(rows: Iterable[list[str]]) -> int:
-    """The commonest number of fields; the greatest, if several are as common."""
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda length: (counts[length], length), default=0)
-
-
 def _extent(row: Row) -> int:
     """The number of cells, less the empty ones at the end."""
     return len(row) - sum(1 for _ in itertools.takewhile(lambda cell: not cell, reversed(row)))
