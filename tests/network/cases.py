@@ -18,6 +18,7 @@ PAIRINGS = [
     ("identity", Objective("huber", parameter=0.7)),
     ("identity", Objective("quantile", parameter=0.8)),
     ("exp", Objective("poisson")),
+    ("exp", Objective("tweedie", parameter=1.3)),
 ]
 EMBEDDINGS = [
     Embedding(bins=(5, 0, 1), levels=(2, 3, 8, 9, 40), waves=4),

@@ -20,6 +20,7 @@ from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOM
 from .._network.architecture import Network, Parameters, to_vector
 from .._network.settings import Objective, Optimiser
 from .layout import aligned_zeros, ceil_div, layout_for
+from .precision import usable_precision
 from .rows import Rows, contiguous
 from .thread_pool import run_together
 from .threads import ThreadChooser, fair_share
@@ -65,6 +66,7 @@ class Engine:
         *,
         sparse: bool = False,
         n_jobs: int | None = 1,
+        precision: str = "float32",
     ) -> None:
         self.architecture, self.dtype = network.architecture, network.dtype
         if self.dtype not in (np.float32, np.float64):
@@ -72,6 +74,7 @@ class Engine:
         if sparse and self.architecture.embedding:
             raise InputError("An encoded table cannot be sparse.")
         self.objective, self.optimiser, self.n_jobs = objective, optimiser, n_jobs
+        self.precision = usable_precision(precision)
         self.steps = 0
         self.cancelled: threading.Event | None = None
         self._kind = Input.SPARSE if sparse else Input.DENSE

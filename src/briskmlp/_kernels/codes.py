@@ -27,6 +27,7 @@ class Loss(IntEnum):
     ABSOLUTE_ERROR = 3
     HUBER = 4
     QUANTILE = 5
+    TWEEDIE = 6
 
 
 class Rule(IntEnum):

@@ -13,22 +13,26 @@ IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 CACHE_LINE_BYTES = 64
 
 
+_FEATURES = set(
+    (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+)
+
+
 def _vector_unit() -> tuple[int, int]:
     """Bytes in a vector register, and how many registers there are."""
     # Lets the tests run another CPU's shapes: LLVM splits a vector that is too wide.
     if forced := os.environ.get("_BRISKMLP_VECTOR_UNIT"):
         width, count = forced.split("x")
         return int(width), int(count)
-    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    enabled = set(features.split(","))
-    if "+avx512f" in enabled:
+    if "+avx512f" in _FEATURES:
         return 64, 32
-    if "+avx" in enabled:
+    if "+avx" in _FEATURES:
         return 32, 16
     return 16, 16 if IS_X86 else 32
 
 
 VECTOR_BYTES, REGISTERS = _vector_unit()
+HAS_BFLOAT16 = "+avx512bf16" in _FEATURES and VECTOR_BYTES == 64
 
 # A tile's sums, one row of operands and a broadcast value must all stay in registers.
 TILE_ROWS = 4

@@ -65,6 +65,15 @@ def _poisson(z: Vector, g: Vector, y: Vector) -> Vector:
 
 
 @traced("pair")
+def _tweedie(z: Vector, y: Vector, power: Vector) -> tuple[Vector, Vector]:
+    """Half the deviance of the mean exp z, for 1 < power < 2."""
+    one_less, two_less = 1.0 - z.like(power), 2.0 - z.like(power)
+    actual, predicted = (y > 0.0).choose(y * exp(one_less * z), 0.0), exp(two_less * z)
+    saturated = (y > 0.0).choose(exp(two_less * log(y)), 0.0) / (one_less * two_less)
+    return saturated - actual / one_less + predicted / two_less, predicted - actual
+
+
+@traced("pair")
 def _pinball(residual: Vector, above: Vector, below: Vector) -> tuple[Vector, Vector]:
     """Slope `above` where g > y and `-below` where g < y."""
     slope = (residual > 0.0).choose(above, (residual < 0.0).choose(-residual.like(below), 0.0))
@@ -120,6 +129,8 @@ def score_outputs(
                     store(logits + k, g)
             elif kind == Loss.POISSON:
                 term = _poisson(z, g, y)
+            elif kind == Loss.TWEEDIE:
+                term, delta = _tweedie(z, y, parameter)
             elif kind == Loss.HUBER:
                 term, delta = _huber(delta, parameter)
             elif kind == Loss.QUANTILE:

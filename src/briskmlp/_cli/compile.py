@@ -1,0 +1,17 @@
+"""`briskmlp compile`."""
+
+from . import console
+
+
+def compile_kernels() -> None:
+    """Compile every kernel for this CPU now, so that no later fit waits for one.
+
+    \b
+    Example, in a Dockerfile:
+      RUN briskmlp compile
+    """
+    from .._engine.precompiling import compile_all
+
+    with console.working("Compiling"):
+        compile_all()
+    console.show("The kernels are compiled.")
