@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 TABLES ?= ../shared/tables
+ARENA ?= ../shared/arena
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench bench-more bench-accuracy
+.PHONY: demo test lint bench bench-programs bench-more bench-accuracy bench-arena
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -33,11 +34,18 @@ $(VENV)/.%-peers: $(VENV)/.test
 
 bench: $(VENV)/.speed-peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.programs --first-run
+
+bench-programs: $(VENV)/.product
+	$(BIN)/python -m benchmarks.programs $(ARGS)
 
 bench-more: $(VENV)/.product
 	$(BIN)/python -m benchmarks.cliffs
 	$(BIN)/python -m benchmarks.behaviour
 
-# TABLES is a folder of tables. PEERS="catboost realmlp" installs those and runs them too.
-bench-accuracy: $(VENV)/.test $(if $(PEERS),$(VENV)/.accuracy-peers)
+# TABLES and ARENA are folders of tables. PEERS="catboost realmlp" installs those and runs them too.
+bench-accuracy: bench-arena $(if $(PEERS),$(VENV)/.accuracy-peers)
 	$(BIN)/python -m benchmarks.accuracy $(TABLES) --models fast default best sklearn_mlp $(PEERS) $(ARGS)
+
+bench-arena: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.arena $(ARENA) $(ARENA_ARGS)

@@ -180,8 +180,8 @@ def print_first_run(rounds: int) -> None:
     ours, theirs = np.median(runs, axis=0)
     verdict = "" if ours <= FIRST_RUN_WANTED * theirs else ", missed"
     print(
-        f"\nThe README's example from an empty cache: {ours:.1f} s of CPU time, {ours / theirs:.2f}×"
-        f" scikit-learn's {theirs:.1f} s (at most {FIRST_RUN_WANTED}×{verdict})"
+        f"\nThe README's example from an empty cache: {ours:.1f} s of CPU time, "
+        f"{ours / theirs:.2f}× scikit-learn's {theirs:.1f} s (at most {FIRST_RUN_WANTED}×{verdict})"
     )
 
 
