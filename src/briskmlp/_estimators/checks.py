@@ -11,7 +11,6 @@ from sklearn.utils.validation import _check_sample_weight
 
 from .._arrays import Array
 from .._errors import InputError
-from .._training.class_weights import weigh_classes as weigh_classes
 
 N_JOBS_CONSTRAINT = [
     None,

@@ -18,7 +18,7 @@ from sklearn.utils.validation import column_or_1d
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._network.settings import Objective
-from ..checks import weigh_classes
+from ..._training.class_weights import weigh_classes
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import warn_if_accuracy_is_flat
 from .documentation import with_shared_docs
