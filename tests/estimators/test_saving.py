@@ -3,7 +3,10 @@
 import copy
 import datetime as dt
 import errno
+import gzip
+import io
 import pickle
+import tempfile
 from decimal import Decimal
 from fractions import Fraction
 
@@ -215,7 +218,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     model = small().fit(X, X[:, 0])
     with pytest.raises(NotFittedError):
         save(MLPRegressor(), path)
-    with pytest.raises(InputError, match="Pass its last step"):
+    with pytest.raises(InputError, match="keep the Pipeline whole"):
         save(make_pipeline(model), path)
     with pytest.raises(InputError, match="'alpha' parameter"):
         save(copy.copy(model).set_params(alpha=-1), path)
@@ -228,3 +231,52 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(InputError, match=r"cannot be saved.*NaN"):
         save(model, path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
+
+
+class Trickle(io.RawIOBase):
+    """As a pipe without a buffer: it moves a few bytes at a time, and cannot seek."""
+
+    def __init__(self):
+        self.content = bytearray()
+
+    def write(self, given):
+        self.content += given[:50]
+        return min(len(given), 50)
+
+    def read(self, count):
+        taken = bytes(self.content[: min(count, 50)])
+        del self.content[: len(taken)]
+        return taken
+
+
+def test_file_objects_hold_the_same_bytes_as_a_path(path, monkeypatch):
+    model, buffer, pipe = small().fit(X, X[:, 0]), io.BytesIO(), Trickle()
+    buffer.write(b"before")
+    for file in path, buffer, pipe:
+        save(model, file)
+    assert path.read_bytes() == buffer.getvalue()[6:] == pipe.content
+    with pytest.raises(InputError, match=r"<BytesIO> cannot be loaded.*seek\(0\)"):
+        load(buffer)
+    buffer.seek(6)
+    with gzip.open(path, "wb") as packed:
+        save(model, packed)
+    with gzip.open(path) as packed:
+        for file in buffer, pipe, packed:
+            assert_twins(load(file), model, X)
+            assert not file.closed
+    with pytest.raises(InputError, match="cut short"):
+        load(io.BytesIO(buffer.getvalue()[6:-1]))
+    monkeypatch.setattr("briskmlp._model_file.container.MOST_FILE_BYTES", 5000)
+    with pytest.raises(InputError, match="limit of 5,000 bytes"):
+        load(io.BytesIO(buffer.getvalue()[6:] * 10))
+
+
+def test_what_is_no_binary_file_is_refused():
+    model = small().fit(X, X[:, 0])
+    with tempfile.NamedTemporaryFile("w+") as text:
+        wrong = [(io.StringIO(), "text"), (text, "text"), (b"x", "BytesIO"), (None, "neither")]
+        for file, message in wrong:
+            with pytest.raises(InputError, match=message):
+                save(model, file)
+            with pytest.raises(InputError, match=message):
+                load(file)

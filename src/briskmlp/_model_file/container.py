@@ -4,11 +4,13 @@ Every version of the format has this same envelope, so any release can tell that
 """
 
 import hashlib
+import io
 import json
 import os
 import re
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeGuard
 
 import numpy as np
 import safetensors
@@ -23,11 +25,13 @@ MOST_FILE_BYTES = 2**32
 MOST_DESCRIPTION_BYTES = 2**29
 
 Tensors = dict[str, Array]
+File = str | os.PathLike[str] | IO[bytes]
 
 _BLANK = b"0" * 64
 _OPENING = b'{"__metadata__":{"briskmlp"'  # after the header's 8-byte length
 _STAMP = re.compile(rb'"briskmlp":\s*"version=([0-9]{1,9}) sha256=([0-9a-f]{64})"')
 _HEAD_BYTES = 4096  # the stamp opens the header
+_PIECE_BYTES = 2**24
 _DTYPES = {"F32": "<f4", "F64": "<f8", "U8": "u1"}
 _OTHER_KINDS = {
     b"\x80": "It looks like a pickle, which can run code and so is never opened here.",
@@ -38,7 +42,14 @@ _OTHER_KINDS = {
 }
 
 
-def write(path: str | os.PathLike[str], description: Any, tensors: Tensors) -> None:
+def name_of(file: File) -> str:
+    """What a message calls it."""
+    name = file if _is_path(file) else getattr(file, "name", None)
+    return os.fsdecode(name) if _is_path(name) else f"<{type(file).__name__}>"
+
+
+def write(file: File, description: Any, tensors: Tensors) -> None:
+    """A path is replaced once the file is whole. A file object is written to and left open."""
     text = json.dumps(description, allow_nan=False, separators=(",", ":")).encode("ascii")
     _check_size("its description", len(text), MOST_DESCRIPTION_BYTES)
     stored = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
@@ -48,17 +59,30 @@ def write(path: str | os.PathLike[str], description: Any, tensors: Tensors) -> N
     )
     _check_size("it", len(content), MOST_FILE_BYTES)
     start = content.index(_BLANK)
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        file.writelines(_with_checksum(content, start, _checksum(content, start)))
+    pieces = _with_checksum(content, start, _checksum(content, start))
+    if _is_path(file):
+        with replacing(file) as scratch, scratch.open("wb") as stream:
+            stream.writelines(pieces)
+    else:
+        _write_all(_binary_stream(file, "write"), b"".join(pieces))
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Any, Tensors]:
-    """The description and the arrays. An InputError holds the reason alone, without the path."""
-    with Path(path).open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+def read(file: File) -> tuple[Any, Tensors]:
+    """The description and the arrays. An InputError holds the reason alone, without the name.
+
+    A file object is read from where it stands to its end, and left open.
+    """
+    with Path(file).open("rb") if _is_path(file) else nullcontext(file) as opened:
+        stream = _binary_stream(opened, "read")
+        head = _read_up_to(stream, _HEAD_BYTES)
+        if not head and not _is_path(file):
+            raise InputError("there is nothing to read. After writing to it, call seek(0) first.")
         stamp = _read_stamp(head)
-        _check_size("it", os.fstat(file.fileno()).st_size, MOST_FILE_BYTES)
-        content = head + file.read()
+        if _is_path(file):
+            _check_size("it", os.fstat(stream.fileno()).st_size, MOST_FILE_BYTES)
+        content = head + _read_up_to(stream, MOST_FILE_BYTES + 1 - len(head))
+    if len(content) > MOST_FILE_BYTES:
+        raise InputError(f"it takes more than the limit of {MOST_FILE_BYTES:,} bytes.")
     if _checksum(content, stamp.start(2)) != stamp[2]:
         damage = "cut short" if _is_cut(content) else "altered or damaged"
         raise InputError(f"it was {damage}, and fails its checksum. Copy or save it again.")
@@ -82,6 +106,38 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
         return False
     with Path(path).open("rb") as file:
         return _opens_like_a_model(file.read(64))
+
+
+def _is_path(file: Any) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(file, str | os.PathLike)
+
+
+def _binary_stream(file: Any, method: str) -> IO[bytes]:
+    if isinstance(file, bytes | bytearray | memoryview):
+        raise InputError("bytes are not a file. Wrap them in io.BytesIO.")
+    if not hasattr(file, method):
+        raise InputError(f"it is neither a path nor a file object with a {method} method.")
+    if hasattr(file, "newlines"):  # true of tempfile's wrappers too, which are no TextIOBase
+        raise InputError(f'it is open for text. Open it with "{method[0]}b", or use io.BytesIO.')
+    return file
+
+
+def _read_up_to(stream: IO[bytes], count: int) -> bytes:
+    """A pipe or a socket may give less than it was asked for, well before its end."""
+    pieces = []
+    while count and (piece := stream.read(min(count, _PIECE_BYTES))):
+        pieces.append(piece)
+        count -= len(piece)
+    return b"".join(pieces)
+
+
+def _write_all(stream: IO[bytes], content: bytes) -> None:
+    if not isinstance(stream, io.RawIOBase):
+        stream.write(content)
+        return
+    rest = memoryview(content)
+    while rest:  # without a buffer, a stream may take only a part
+        rest = rest[stream.write(rest) :]
 
 
 def _opens_like_a_model(head: bytes) -> bool:

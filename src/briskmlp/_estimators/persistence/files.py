@@ -1,7 +1,6 @@
 """`save` and `load`. docs/shipping.md describes the file."""
 
 import json
-import os
 import warnings
 from typing import Any
 
@@ -25,7 +24,7 @@ _DESCRIPTION = {
 }
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: container.File) -> None:
     """Write a fitted estimator to one file, which every later release can load.
 
     The file holds no code. It replaces an older one only once it is complete.
@@ -35,7 +34,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     model : MLPClassifier, MLPRegressor, TabularClassifier or TabularRegressor
         A subclass is saved as the one of these that it derives from. A function given as
         `callback` or `scoring` cannot be stored: it is saved as None, with a warning.
-    path : str or path-like
+    path : str, path-like or binary file object
+        A file object is written at its position, and left open.
     """
     kind = fitted_kind(model, "save")
     try:
@@ -50,15 +50,17 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         _restore(description, dict(tensors))  # never replace a file with one that will not load
         container.write(path, description, tensors)
     except InputError as error:
-        raise InputError(f"The model cannot be saved to {os.fspath(path)}: {error}") from None
+        name = container.name_of(path)
+        raise InputError(f"The model cannot be saved to {name}: {error}") from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: container.File) -> Any:
     """Read an estimator written by `save`. No code from the file is run.
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like or binary file object
+        A file object is read from its position to its end, and left open.
 
     Returns
     -------
@@ -72,7 +74,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         return _restore(*container.read(path))
     except InputError as error:
-        raise InputError(f"{os.fspath(path)} cannot be loaded: {error}") from None
+        raise InputError(f"{container.name_of(path)} cannot be loaded: {error}") from None
 
 
 def set_metadata(model: Any, metadata: dict[str, Any]) -> None:
