@@ -10,6 +10,8 @@ from .._messages import listing
 from .._table.cells import Objects
 from .._table.kinds.dates import DAY
 from .._table.table import Surprise, Table
+from .derived.base import Derivation
+from .derived.statistics import with_boolean_words
 
 # A moment, in seconds since 1970, also gives floor(((seconds + shift) mod period) / grain).
 CYCLES = {  # part: (shift, period, grain)
@@ -89,9 +91,7 @@ class Category:
     def code_of(self) -> dict[str | None, int]:
         skipped = max(0, self.pooled - 1)
         codes = {level: max(0, index - skipped) for index, level in enumerate(self.levels)}
-        if codes.keys() <= {"0", "1", None}:  # which may come back as booleans
-            codes |= {word: codes[n] for word, n in (("false", "0"), ("true", "1")) if n in codes}
-        return codes
+        return with_boolean_words(codes)
 
     def codes(self, values: Array | Objects) -> Array:
         if not isinstance(values, Objects):
@@ -104,13 +104,31 @@ class Category:
 class Encoder:
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
+    derived: tuple[Derivation, ...] = ()  # their columns are among the numbers
 
     @property
     def n_columns(self) -> int:
         return 2 * len(self.numbers) + len(self.categories)
 
+    def sources(self, column: str) -> tuple[str, ...]:
+        """The input columns behind a feature's column."""
+        return self._derived_from.get(column, (column,))
+
+    @functools.cached_property
+    def _derived_from(self) -> dict[str, tuple[str, ...]]:
+        return {n: s for d in self.derived for n, s in zip(d.names, d.sources, strict=True)}
+
+    def extended(self, table: Table) -> Table:
+        """With the derived columns that it lacks. Training brings cross-fitted ones of its own."""
+        for derivation in self.derived:
+            if derivation.names[0] not in table.columns:
+                columns = zip(derivation.names, derivation.columns(table), strict=True)
+                table = table.with_columns(dict(columns))
+        return table
+
     def encode(self, table: Table) -> Array:
         """float32 (rows, 2 · numbers + categories): scaled values, positions, then codes."""
+        table = self.extended(table)
         count, out = len(self.numbers), np.zeros((table.height, self.n_columns), np.float32)
         for rows in self._blocks(table):
             u = self.standardised(table, rows)
@@ -130,6 +148,8 @@ class Encoder:
 
     def surprises(self, table: Table) -> list[Surprise]:
         """Far values, unseen levels, and columns that have gone empty."""
+        if self.derived:
+            return self.underived.surprises(table)
         _, _, lowest, highest = self._figures
         is_odd = np.zeros(len(self.numbers), bool)
         for rows in self._blocks(table):
@@ -142,6 +162,12 @@ class Encoder:
             features: list[Number | Category] = [*self.numbers, *levelled]
             found += filter(None, (_gone_empty(f, table) for f in features if f.part == "value"))
         return found
+
+    @functools.cached_property
+    def underived(self) -> "Encoder":
+        """The features of the input columns alone."""
+        own = tuple(n for n in self.numbers if n.column not in self._derived_from)
+        return Encoder(own, self.categories)
 
     def _blocks(self, table: Table) -> list[slice]:
         step = max(_BLOCK_NUMBERS // max(len(self.numbers), 1), 1024)

@@ -10,8 +10,8 @@ from .._network.architecture import Embedding, Network
 from .._table.table import Table
 from .encoder import Encoder
 
-#: From encoded rows (rows, columns) to Σ share · network(rows), as float64 (rows, outputs).
-Forward = Callable[[Array], Array]
+#: From an ensemble and encoded rows to Σ share · network(rows), as float64 (rows, outputs).
+Forward = Callable[["Ensemble", Array], Array]
 
 _PIECE_NUMBERS = 1 << 23  # of the encoded table, held at a time
 
@@ -40,7 +40,7 @@ class Ensemble:
         """float64 (rows, outputs). `forward` runs the networks: on the kernels, or in NumPy."""
         step = max(1, _PIECE_NUMBERS // max(self.encoder.n_columns, 1))
         pieces = [
-            forward(network_inputs(self.encoder, table.take(slice(start, start + step))))
+            forward(self, network_inputs(self.encoder, table.take(slice(start, start + step))))
             for start in range(0, table.height, step)
         ]
         if len(pieces) == 1:

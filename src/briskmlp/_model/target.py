@@ -97,6 +97,19 @@ class ClassTarget:
             return np.concatenate([1 - (g := np.minimum(g, 1)), g], axis=1)
         return g / g.sum(axis=1, keepdims=True)
 
+    def decide(self, probabilities: Array, threshold: float | None) -> Array:
+        """The most probable label or, with a threshold, the second where it is that probable."""
+        if threshold is None:
+            return self.labels[probabilities.argmax(axis=1)]
+        self.check_threshold(threshold)
+        return self.labels[(probabilities[:, 1] >= threshold).astype(np.intp)]
+
+    def check_threshold(self, threshold: float | None) -> None:
+        if threshold is not None and len(self.labels) != 2:
+            raise InputError(
+                f"threshold is for two classes, and the target has {len(self.labels):,}."
+            )
+
 
 def _distinct(y: Array) -> Array:
     if y.dtype != object:

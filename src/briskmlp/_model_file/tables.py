@@ -16,6 +16,7 @@ from .._network.architecture import Network
 from .._table.columns import DURATION, Column
 from .._table.schema import Schema
 from .container import Tensors
+from .derived import DERIVATION, read_derivation, write_derivation
 from .fields import OrAbsent, OrNull, checked, require, written
 from .networks import ARCHITECTURE, prefixed, read_network
 from .values import read_labels, write_array
@@ -57,7 +58,12 @@ CATEGORY = {
     "pooled": int,
     "missing_share": OrAbsent(float),
 }
-ENCODER = {"columns": [COLUMN], "numbers": [NUMBER], "categories": [CATEGORY]}
+ENCODER = {
+    "columns": [COLUMN],
+    "numbers": [NUMBER],
+    "categories": [CATEGORY],
+    "derived": OrAbsent([DERIVATION]),
+}
 _LOSS = {"name": set(REGRESSION_LOSSES), "parameter": float}
 REGRESSION_TARGET = {
     "mean": [float],
@@ -77,8 +83,13 @@ _MODEL = {
 
 def write_model(model: Model) -> tuple[Any, Tensors]:
     ensemble = model.ensemble
+    tensors: Tensors = {}
+    derived = [
+        write_derivation(each, f"derived/{index}", tensors)
+        for index, each in enumerate(ensemble.encoder.derived)
+    ]
     record: dict[str, Any] = {
-        "encoder": vars(ensemble.encoder) | {"columns": model.schema.columns},
+        "encoder": vars(ensemble.encoder) | {"columns": model.schema.columns, "derived": derived},
         "networks": [network.architecture for network in ensemble.networks],
         "shares": ensemble.shares,
     }
@@ -86,7 +97,6 @@ def write_model(model: Model) -> tuple[Any, Tensors]:
         record["classes"] = write_array(model.target.labels)
     else:
         record["quantities"] = model.target
-    tensors: Tensors = {}
     for index, network in enumerate(ensemble.networks):
         tensors |= prefixed(f"networks/{index}", network.parameters)
     return written(record, _MODEL), tensors
@@ -94,7 +104,7 @@ def write_model(model: Model) -> tuple[Any, Tensors]:
 
 def read_model(stored: Any, tensors: Tensors, named: bool) -> Model:
     record = checked(stored, _MODEL, "model")
-    columns, encoder = _read_encoder(_with_version_2_fields(record["encoder"]))
+    columns, encoder = _read_encoder(_with_version_2_fields(record["encoder"]), tensors)
     target = _read_target(record)
     networks = []
     for index, shape in enumerate(record["networks"]):
@@ -122,14 +132,22 @@ def _with_version_2_fields(record: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _read_encoder(record: dict[str, Any]) -> tuple[tuple[Column, ...], Encoder]:
+def _read_encoder(record: dict[str, Any], tensors: Tensors) -> tuple[tuple[Column, ...], Encoder]:
     columns = tuple(Column(**fields) for fields in record["columns"])
+    kinds: dict[str, str] = {column.name: column.kind for column in columns}
     encoder = Encoder(
         tuple(Number(**fields) for fields in record["numbers"]),
         tuple(Category(**fields) for fields in record["categories"]),
+        tuple(
+            read_derivation(each, f"derived/{index}", tensors, kinds)
+            for index, each in enumerate(record.get("derived", ()))
+        ),
     )
-    kinds = {column.name: column.kind for column in columns}
-    require(0 < len(kinds) == len(columns), "columns are absent or share a name")
+    made = [name for derivation in encoder.derived for name in derivation.names]
+    kinds |= dict.fromkeys(made, "numeric")
+    require(
+        columns and len(kinds) == len(columns) + len(made), "columns are absent or share a name"
+    )
     for column in columns:
         placed = not column.place or (len(column.place) == 2 and column.place[0] < column.place[1])
         require(

@@ -37,6 +37,7 @@ class Settings:
     loss: RegressionLoss | None = None  # None for classes
     clip: bool = True
     class_weight: Any = None
+    threshold: float | None = None
 
     @property
     def deadline(self) -> float:
@@ -58,6 +59,7 @@ class Problem:
         is_whole = len(sample) == summary.rows
         if settings.loss is None:
             target: Target = ClassTarget(values)
+            ClassTarget(values).check_threshold(settings.threshold)
             positions, totals = np.arange(len(values)), summary.class_totals
             class_weights = weigh_classes(settings.class_weight, values, positions, totals)
         else:

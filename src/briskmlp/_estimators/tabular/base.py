@@ -16,6 +16,7 @@ from ..._arrays import Array
 from ..._errors import InputError
 from ..._kernels.codes import Activation
 from ..._kernels.compiling import working_time
+from ..._model.ensemble import Forward
 from ..._model.model import Model
 from ..._model.target import ClassTarget, target_array
 from ..._progress import progress_bar
@@ -145,8 +146,15 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
 
 def outputs_of(estimator: BaseTabular, table: Table) -> Array:
     """Probabilities (rows, classes), or values (rows, targets)."""
-    model = estimator._model
-    return model.predict(table, partial(kernel_forward, model.ensemble, estimator.n_jobs))
+    return estimator._model.predict(table, forward_of(estimator))
+
+
+def quantiles_of(estimator: BaseTabular, table: Table, levels: Array) -> Array:
+    return estimator._model.quantiles(table, levels, forward_of(estimator))
+
+
+def forward_of(estimator: BaseTabular) -> Forward:
+    return partial(kernel_forward, estimator.n_jobs)
 
 
 def settings_of(estimator: BaseTabular) -> Settings:

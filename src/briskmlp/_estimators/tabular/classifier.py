@@ -1,17 +1,18 @@
 """TabularClassifier."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import column_or_1d
 
 from ..._arrays import Array
 from ..._errors import InputError
-from ..._model.target import target_array
+from ..._model.target import ClassTarget, target_array
 from ..checks import checked_weights
 from .base import BaseTabular, outputs_of
 from .columns import Markers, Selection
@@ -29,6 +30,9 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         Multiplies each row's weight. Probabilities are then those of the weighted data.
     loss : {"log_loss", "squared_error"}, default="log_loss"
         The second is for the plain preset.
+    threshold : float, default=None
+        For two classes: `predict` gives `classes_[1]` where its probability is at least this.
+        It can be changed after `fit`.
     {shared}
     classes_ : ndarray
     """
@@ -37,7 +41,9 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         **BaseTabular._parameter_constraints,
         "class_weight": [None, dict, StrOptions({"balanced"})],
         "loss": [StrOptions({"log_loss", "squared_error"})],
+        "threshold": [None, Interval(Real, 0, 1, closed="both")],
     }
+    threshold: float | None
     class_weight: dict[Any, float] | str | None
 
     def __init__(
@@ -65,13 +71,14 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         weight_decay: float | None = None,
         epochs: int | None = None,
         n_networks: int | None = None,
+        threshold: float | None = None,
     ) -> None:
         self._store(locals())
 
     def predict(self, X: Any) -> Array:
-        """The most probable class for each row."""
+        """The most probable class for each row, or the one that `threshold` picks."""
         probabilities = outputs_of(self, self._table(X))
-        return self.classes_[probabilities.argmax(axis=1)]
+        return ClassTarget(self.classes_).decide(probabilities, self.threshold)
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
@@ -92,7 +99,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
     def _target_settings(self) -> dict[str, Any]:
         if self.loss != "log_loss" and self.preset != PLAIN:
             raise InputError(f'loss={self.loss!r} is for one plain network, preset="plain".')
-        return {"class_weight": self.class_weight}
+        return {"class_weight": self.class_weight, "threshold": self.threshold}
 
 
 def accuracy(predicted: Array, y: Array, sample_weight: Any) -> float:

@@ -15,8 +15,8 @@ _FEW_ROWS = 64  # for which building the engines would cost more than running th
 _idle: "weakref.WeakKeyDictionary[Ensemble, list[list[Engine]]]" = weakref.WeakKeyDictionary()
 
 
-def kernel_forward(ensemble: Ensemble, n_jobs: int | None, x: Array) -> Array:
-    """With its first two arguments given, an `ensemble.Forward`."""
+def kernel_forward(n_jobs: int | None, ensemble: Ensemble, x: Array) -> Array:
+    """With its first argument given, an `ensemble.Forward`."""
     mean = np.zeros((len(x), ensemble.networks[0].architecture.widths[-1]))
     if len(x) > _FEW_ROWS:
         for network, share in zip(ensemble.networks, ensemble.shares, strict=True):

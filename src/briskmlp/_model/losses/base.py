@@ -74,5 +74,9 @@ class Loss(ABC):
         with np.errstate(over="ignore"):
             return activation(self.output, calibration.scale * z + calibration.shift)
 
+    def shifted(self, g: Array, offsets: Array) -> Array:
+        """Predictions whose z is greater by `offsets`, under the identity or the log link."""
+        return g * np.exp(np.minimum(offsets, 600)) if self.output == "exp" else g + offsets
+
     def mean(self, g: Array, y: Array, weights: Array) -> float:
         return float(np.average(self.row_losses(g, y), weights=weights))

@@ -1,0 +1,40 @@
+"""Differences and ratios of two numeric columns."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._arrays import Array
+from ..._table.table import Table
+
+
+def combined(left: Array, right: Array, is_ratio: Array | bool) -> Array:
+    """Rounded to float32, so that 0.3 - 0.1 and 0.5 - 0.3 are one value. x / 0 is missing."""
+    with np.errstate(all="ignore"):
+        values = np.where(is_ratio, left / right, left - right).astype(np.float32)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+@dataclass(frozen=True)
+class Pairs:
+    names: tuple[str, ...]
+    sources: tuple[tuple[str, ...], ...]  # (left, right)
+    is_ratio: tuple[bool, ...]
+
+    def columns(self, table: Table) -> Array:
+        operands = np.array([table[name] for name in self._operands], np.float64)
+        return combined(operands[::2], operands[1::2], np.array(self.is_ratio)[:, None])
+
+    def is_sound(self, kinds: Mapping[str, str]) -> bool:
+        return (
+            len(self.names) == len(self.is_ratio)
+            and all(len(pair) == 2 for pair in self.sources)
+            and all(kinds.get(name) in ("numeric", "datetime") for name in self._operands)
+        )
+
+    @functools.cached_property
+    def _operands(self) -> list[str]:
+        return [name for pair in self.sources for name in pair]

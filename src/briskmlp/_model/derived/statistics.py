@@ -1,0 +1,93 @@
+"""Target statistics: the mean target and the count of a column's value, or of a pair of values."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._arrays import Array
+from ..._table.cells import Objects
+from ..._table.table import Table
+
+#: A value's code is under this, and so is the number of crosses.
+CODE_LIMIT = 2**20
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """Numbers a column's values from 1: its `levels`, or its `whole` numbers. Others get 0."""
+
+    column: str
+    levels: tuple[str | None, ...] = ()
+    whole: tuple[float, ...] = ()  # ascending
+
+    @functools.cached_property
+    def code_of(self) -> dict[str | None, int]:
+        codes = {level: code for code, level in enumerate(self.levels, 1)}
+        return with_boolean_words(codes)
+
+    def codes(self, table: Table) -> Array:
+        values = table[self.column]
+        if isinstance(values, Objects):
+            code_of = self.code_of
+            return values.per_row(np.array([code_of.get(v, 0) for v in values.values], np.int64))
+        return found_at(self._whole, values) + 1
+
+    @functools.cached_property
+    def _whole(self) -> Array:
+        return np.array(self.whole)
+
+
+def with_boolean_words(codes: dict[str | None, int]) -> dict[str | None, int]:
+    """The levels 0 and 1 may come back as booleans."""
+    if not codes.keys() <= {"0", "1", None}:
+        return codes
+    return codes | {word: codes[n] for word, n in (("false", "0"), ("true", "1")) if n in codes}
+
+
+def found_at(ascending: Array, values: Array) -> Array:
+    """The position of each value, or -1."""
+    positions = np.minimum(ascending.searchsorted(values), len(ascending) - 1)
+    return np.where(ascending[positions] == values, positions, -1)
+
+
+def keys_of(codes: Array, crosses: Array | Sequence[Sequence[int]]) -> Array:
+    """int64 (crosses, rows), from codes (codebooks, rows)."""
+    first, second = np.transpose(crosses)
+    return (np.arange(len(first))[:, None] * CODE_LIMIT + codes[first]) * CODE_LIMIT + codes[second]
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Each cross gives a few columns, by looking its key up. A key that is unknown gives zeros."""
+
+    names: tuple[str, ...]
+    codebooks: tuple[Codebook, ...]
+    crosses: tuple[tuple[int, ...], ...]  # two codebooks each; one column alone is named twice
+    keys: Array  # int64, ascending, from `keys_of`
+    values: Array  # float32 (keys + 1, columns of a cross); the last row is zeros
+
+    @property
+    def sources(self) -> tuple[tuple[str, ...], ...]:
+        each = (dict.fromkeys(self.codebooks[at].column for at in cross) for cross in self.crosses)
+        return tuple(tuple(names) for names in each for _ in range(self.values.shape[1]))
+
+    def columns(self, table: Table) -> Array:
+        codes = np.array([codebook.codes(table) for codebook in self.codebooks])
+        found = self.values[found_at(self.keys, keys_of(codes, self.crosses))]
+        return found.transpose(0, 2, 1).reshape(len(self.names), table.height)
+
+    def is_sound(self, kinds: Mapping[str, str]) -> bool:
+        return (
+            all(
+                kinds.get(book.column) == ("categorical" if book.levels else "numeric")
+                and 0 < len(book.levels or book.whole) < CODE_LIMIT
+                and (np.diff(book.whole) > 0).all()
+                for book in self.codebooks
+            )
+            and all(len(cross) == 2 and max(cross) < len(self.codebooks) for cross in self.crosses)
+            and (self.keys.dtype, self.keys.ndim, self.values.ndim) == (np.int64, 1, 2)
+            and len(self.values) == len(self.keys) + 1 > 1
+            and bool((np.diff(self.keys) > 0).all())
+        )
