@@ -11,6 +11,7 @@ import typer
 from .._errors import InputError, MissingExtraError
 from .._version import __version__
 from . import console
+from .compile import compile_kernels
 from .draw import draw
 from .evaluate import evaluate
 from .export import export
@@ -42,6 +43,7 @@ app.command()(inspect)
 app.command()(export)
 app.command()(draw)
 app.command()(trace)
+app.command("compile")(compile_kernels)
 
 
 def _show_version(asked: bool) -> None:
