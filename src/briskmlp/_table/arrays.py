@@ -111,7 +111,8 @@ def from_arrow(column: Any) -> Cells:
     if types.is_timestamp(kind):
         return Typed(np.asarray(column).astype("M8[us]"), zoned=kind.tz is not None)
     numeric = (types.is_integer, types.is_floating, types.is_date, types.is_duration)
-    if any(test(kind) for test in (*numeric, types.is_boolean, types.is_list)):
+    lists = (types.is_list, types.is_large_list, types.is_fixed_size_list)
+    if any(test(kind) for test in (*numeric, types.is_boolean, *lists)):
         return from_numpy(np.asarray(column))
     if (types.is_string(kind) or types.is_large_string(kind)) and len(column) > FEW_ROWS:
         coded = column.dictionary_encode()

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from .._errors import InputError
 from .._messages import listing, quoted, suggestion
 
-Kind = Literal["numeric", "categorical", "datetime", "ignored"]
+Kind = Literal["numeric", "categorical", "datetime", "text", "list", "ignored"]
 DURATION = "duration"  # as a column's unit: spans of time, read as seconds
 
 #: Missing in any column, unless training saw them as levels.
@@ -53,6 +53,8 @@ class Column:
     zoned: bool | None = None
     #: Levels keep their digits, as 250.1 and 250.10 were both among them.
     verbatim: bool = False
+    #: The numbers in each of the column's lists.
+    length: int = 0
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):

@@ -19,6 +19,7 @@ from .cells import Cells, Objects, RawTable, Typed, text_of
 from .columns import DURATION, TEXT_MARKERS, Column, Hints, find_column
 from .kinds import READERS
 from .kinds.categories import canonical, na_is_a_code
+from .kinds.lists import MAX_LENGTH, usual_length
 from .kinds.numbers import TRUTH
 from .kinds.reading import Reading
 from .recognition import are_long_codes, recognise
@@ -26,6 +27,8 @@ from .schema import Schema, read_strictly
 
 Selection = Iterable[str | int] | str | int | None
 AS_ASKED = "as asked"
+_PROSE, _UNIQUE = "free text", "identifier or free text: different in each row"
+_LISTS = "lists of numbers"
 
 _ENOUGH_ROWS = 20  # with fewer, values that all differ are no sign of anything
 _NEARLY_ALL = 0.97
@@ -57,7 +60,7 @@ _OWN_TYPES: list[tuple[Any, str, Column]] = [
 def infer_schema(raw: RawTable, **overrides: Selection) -> Schema:
     """Describe every column, with the reason for its kind. Guesses are raised as DataWarning.
 
-    `overrides` are categorical=, numeric= and ignore=, each with names or 0-based positions.
+    `overrides` are categorical=, numeric=, text= and ignore=, with names or 0-based positions.
     """
     asked = resolve_overrides(raw.names, overrides)
     columns = [_column(raw, at, asked.get(name)) for at, name in enumerate(raw.names)]
@@ -95,7 +98,16 @@ def _column(raw: RawTable, position: int, asked: str | None) -> Column:
     name, hints = raw.names[position], raw.hints
     if asked == "ignore":
         return Column(name, "ignored", AS_ASKED)
-    cells = raw.cells_at(position)
+    if asked == "text":
+        return Column(name, "text", AS_ASKED, hints.missing)
+    cells, lists = raw.cells_at(position), Column(name, "list", missing=hints.missing)
+    if asked == "numeric" and (length := usual_length(cells, lists)):
+        if length > MAX_LENGTH:
+            raise InputError(
+                f"Column {quoted(name)} has lists of {length:,} numbers, and the limit is "
+                f"{MAX_LENGTH:,}."
+            )
+        return replace(lists, reason=f"{AS_ASKED}; {counted(length, 'number')} each", length=length)
     if asked == "categorical":
         return replace(categories(name, cells, hints), reason=AS_ASKED)
     reading = as_values(name, cells, hints)
@@ -104,10 +116,25 @@ def _column(raw: RawTable, position: int, asked: str | None) -> Column:
         unit = reading.column.unit if reading and is_numeric else ""
         reading = read_strictly(raw, Column(name, "numeric", AS_ASKED, unit=unit))
     if reading is None:
-        return _words(name, cells.objects(), hints)
-    if reading.doubt:
-        warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
-    return reading.column if asked else _unless_useless(reading, cells, hints)
+        column = _words(name, cells.objects(), hints)
+    else:
+        if reading.doubt:
+            warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
+        column = reading.column if asked else _unless_useless(reading, cells, hints)
+    if column.kind == "ignored" and column.reason != "constant" and usual_length(cells, lists):
+        return replace(column, reason=_LISTS)
+    return column
+
+
+def ways_to_use(ignored: Iterable[Column], form: str = "{}=") -> str:
+    """A sentence on the options that would use these columns. `form` is "--{}" for flags."""
+    reasons = {column.reason for column in ignored}
+    text, numeric, categorical = map(form.format, ("text", "numeric", "categorical"))
+    ways = [f"free text, name it in {text}"] * bool(reasons & {_PROSE, _UNIQUE})
+    ways += [f"equally long lists, name them in {numeric}"] * (_LISTS in reasons)
+    if reasons - {_PROSE, _LISTS}:
+        ways.append(f"{'another' if ways else 'one'}, name it in {categorical} or {numeric}")
+    return f"To use {'; to use '.join(ways)}."
 
 
 def as_values(name: str, cells: Cells, hints: Hints) -> Reading | None:
@@ -188,9 +215,9 @@ def _words(name: str, cells: Objects, hints: Hints) -> Column:
         sample = list(counts)[:: max(1, len(counts) // 1000)]
         words = sum(len(level.split()) for level in sample) / len(sample)
         if not cells.declared and words >= 6 and 2 * len(counts) > present:
-            return Column(name, "ignored", "free text")
+            return Column(name, "ignored", _PROSE)
         if len(counts) >= _NEARLY_ALL * present:
-            return Column(name, "ignored", "identifier or free text: different in each row")
+            return Column(name, "ignored", _UNIQUE)
     if not counts or (len(counts) == 1 and present == len(cells)):
         return Column(name, "ignored", "constant" if counts else "empty")
     return replace(column, reason=counted(len(counts), "level") + column.reason)

@@ -31,6 +31,11 @@ class Schema:
         for column in self.used:
             reading = read_column(raw, positions[column.name], column)
             columns[column.name] = reading.values
+            if reading.strays and column.kind == "list":
+                raise InputError(
+                    f"Column {quoted(column.name)} cannot be read: {first_stray(reading, raw)}. "
+                    "Give every row a whole list of that length, or a missing value."
+                )
             if reading.strays:
                 rows, detail = sum(reading.strays.values()), first_stray(reading, raw)
                 surprises.append(Surprise(column.name, "stray", rows, detail))
@@ -95,5 +100,7 @@ def read_strictly(raw: RawTable, column: Column) -> Reading:
 def first_stray(reading: Reading, raw: RawTable) -> str:
     column = reading.column
     wanted = "numbers" if column.kind == "numeric" else "times" if column.time_of_day else "dates"
+    if column.kind == "list":
+        wanted = f"lists of {counted(column.length, 'number')}"
     place = row_name(int(raw.numbered_rows()[reading.first_stray]), raw.source)
     return f"it should hold {wanted}, but has {listing(list(reading.strays), 3)}, first in {place}"

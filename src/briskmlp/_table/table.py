@@ -48,7 +48,8 @@ def added_up(surprises: Iterable[Surprise]) -> list[Surprise]:
 
 @dataclass(frozen=True)
 class Table:
-    #: Floats with NaN for numbers and dates (seconds since 1970), or `Objects` of levels.
+    #: Floats with NaN for numbers and dates (seconds since 1970), `Objects` of levels or texts,
+    #: or float32 (rows, length) for lists.
     columns: dict[str, Any]
     height: int
     #: What reading these rows found.
@@ -80,7 +81,7 @@ class Table:
     @property
     def nbytes(self) -> int:
         return sum(
-            4 * len(values) + 80 * len(values.values)
+            4 * len(values) + sum(80 + len(text or "") for text in values.values)
             if isinstance(values, Objects)
             else values.nbytes
             for values in self.columns.values()
@@ -90,7 +91,7 @@ class Table:
         values = self[name]
         if isinstance(values, Objects):
             return values.per_row(np.array([level is None for level in values.values], bool))
-        return np.isnan(values)
+        return np.isnan(values).all(axis=1) if values.ndim > 1 else np.isnan(values)
 
     def row_hashes(self, start: Array | None = None) -> Array:
         """uint64 (rows,), the same on every machine."""
@@ -105,6 +106,9 @@ def bits_of(values: Any) -> Array:
     if isinstance(values, Objects):
         sums = [zlib.crc32((level or "").encode()) for level in values.values]
         return values.per_row(np.array(sums, np.uint64))
+    if values.ndim > 1:
+        lists = np.ascontiguousarray(np.nan_to_num(values + 0.0, nan=np.inf), "<f4")
+        return np.array([zlib.crc32(entries) for entries in lists], np.uint64)
     return np.nan_to_num(values.astype(np.float64) + 0.0, nan=np.inf).view(np.uint64)
 
 

@@ -15,23 +15,26 @@ from ..._errors import DataWarning
 from ..._messages import quoted
 from ..._table.cells import RawTable
 from ..._table.containers import raw_table
-from ..._table.inference import AS_ASKED, infer_schema
+from ..._table.inference import AS_ASKED, infer_schema, ways_to_use
 from ..._table.schema import Schema
 from ..._table.table import Table
 
 Selection = Sequence[str | int] | str | None
 Markers = Sequence[str | float] | str | float | None
 
+_OVERRIDES = ("categorical", "numeric", "text", "ignore")
+
 
 class ReadsTables(BaseEstimator):
     _column_constraints: ClassVar[dict[str, list[Any]]] = {
-        **{name: [None, str, "array-like"] for name in ("categorical", "numeric", "ignore")},
+        **{name: [None, str, "array-like"] for name in _OVERRIDES},
         "na_values": [None, str, Real, "array-like"],
         "decimal": [None, StrOptions({".", ","})],
         "day_first": [None, "boolean"],
     }
     categorical: Selection
     numeric: Selection
+    text: Selection = None
     ignore: Selection
     na_values: Markers
     decimal: str | None
@@ -68,19 +71,20 @@ def schema_for(estimator: ReadsTables, raw: RawTable) -> Schema:
         decimal=estimator.decimal or raw.hints.decimal,
         day_first=raw.hints.day_first if estimator.day_first is None else bool(estimator.day_first),
     )
-    overrides = {name: getattr(estimator, name) for name in ("categorical", "numeric", "ignore")}
+    overrides = {name: getattr(estimator, name) for name in _OVERRIDES}
     return infer_schema(replace(raw, hints=hints), **overrides)
 
 
 def warn_of_ignored(schema: Schema) -> None:
     if unasked := [
-        f"{quoted(column.name)} ({column.reason})"
+        column
         for column in schema.columns
         if column.kind == "ignored" and column.reason not in (AS_ASKED, "constant", "empty")
     ]:
+        names = ", ".join(f"{quoted(column.name)} ({column.reason})" for column in unasked)
         warn_of([
-            f"Ignoring the columns {', '.join(unasked)}. To use one, name it in categorical= "
-            "or numeric=; to silence this, name it in ignore=."
+            f"Ignoring the columns {names}. {ways_to_use(unasked)} To silence this, name them in "
+            "ignore=."
         ])  # fmt: skip
 
 

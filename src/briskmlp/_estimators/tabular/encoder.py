@@ -22,11 +22,13 @@ class TabularEncoder(TransformerMixin, ReadsTables):
 
     Numbers are centred on the median, divided by the interquartile range and softly limited to
     ±3; a missing one becomes 0 and an indicator. Dates give their time, weekday, time of day and
-    day of year. Categories are one-hot. Identifiers, free text and constants are left out.
+    day of year. Categories are one-hot. A column named in `text` gives the components of its
+    TF-IDF, and a column of lists named in `numeric` its entries. Identifiers, constants and other
+    free text are left out.
 
     Parameters
     ----------
-    categorical, numeric, ignore : list of str or int, default=None
+    categorical, numeric, text, ignore : list of str or int, default=None
         Columns, by name or position, whose type is not to be inferred.
     max_levels : int, default=64
         The most output columns for one category. Rarer levels share one, named "other".
@@ -52,6 +54,7 @@ class TabularEncoder(TransformerMixin, ReadsTables):
         *,
         categorical: Selection = None,
         numeric: Selection = None,
+        text: Selection = None,
         ignore: Selection = None,
         max_levels: int = 64,
         na_values: Markers = None,
