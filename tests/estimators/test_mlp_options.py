@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, TweedieRegressor
 from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -172,6 +172,30 @@ def test_robust_losses_ignore_outliers(loss, solver):
         for name in (loss, "squared_error")
     )
     assert mean_absolute_error(VALUES, robust) < 0.2 < 2 < mean_absolute_error(VALUES, squared)
+
+
+@pytest.mark.parametrize("power", [1.2, 1.8])
+def test_the_tweedie_loss_without_a_hidden_layer_is_a_glm(power):
+    y = np.random.default_rng(0).poisson(np.exp(VALUES / 3)) * 1.5
+    exact = {"hidden_layer_sizes": (), "solver": "lbfgs", "alpha": 0, "tol": 1e-8, "max_iter": 99}
+    model = regressor(loss="tweedie", tweedie_power=power, **exact).fit(X, y)
+    expected = TweedieRegressor(power=power, alpha=0, tol=1e-8).fit(X, y).predict(X)
+    assert_allclose(model.predict(X), expected, rtol=1e-3)
+    with pytest.raises(InputError, match="'tweedie' needs y >= 0"):
+        model.fit(X, VALUES)
+
+
+@pytest.mark.filterwarnings("ignore:precision='bfloat16' needs a CPU")
+def test_bfloat16_trains_float32_weights_by_every_way_in():
+    model = classifier(precision="bfloat16").fit(X[:300], BINARY[:300], **VALIDATION)
+    assert model.coefs_[0].dtype == np.float32
+    assert model.loss_ == pytest.approx(classifier().fit(X[:300], BINARY[:300]).loss_, rel=0.05)
+    switched = regressor().partial_fit(X, VALUES).set_params(precision="bfloat16")
+    assert switched.partial_fit(X, VALUES).coefs_[0].dtype == np.float32
+    assert switched.loss_curve_[1] < switched.loss_curve_[0]
+    for options in {"precision": "float16"}, {"precision": "bfloat16", "solver": "lbfgs"}:
+        with pytest.raises(ValueError, match="precision"):
+            classifier(**options).fit(X, BINARY)
 
 
 def test_huber_with_a_wide_delta_is_the_squared_loss():

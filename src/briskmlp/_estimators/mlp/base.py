@@ -42,6 +42,7 @@ def _is_plain_column(y: Any, rows: int) -> bool:
 
 class BaseMLP(FittedMLP, metaclass=ABCMeta):
     _tabular_twin: ClassVar[str]
+    precision = "float32"  # for pickles that are older than the parameter
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names, as scikit-learn requires."""
@@ -169,6 +170,8 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         if not continues:
             self._forget()
         dtype = self._weights_dtype() if continues else None
+        if self.precision == "bfloat16":
+            dtype = np.dtype(np.float32)
         matrix, y = self._check_pair(X, y, dtype, reset=not continues)
         weights = checked_weights(sample_weight, matrix.shape[0])
         present = None if weights is None or weights.all() else weights > 0

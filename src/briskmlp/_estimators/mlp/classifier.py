@@ -94,6 +94,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         scoring: str | Callable[..., float] | None = None,
         callback: Callable[[Any], bool | None] | None = None,
         n_jobs: int | None = None,
+        precision: str = "float32",
     ) -> None:
         self._keep_parameters(locals())
 

@@ -51,7 +51,11 @@ _PARAMETERS = """hidden_layer_sizes : int or sequence of int, default=(100,)
         Called with the estimator after each epoch. A true result stops the fit.
     n_jobs : int, default=None
         Most threads. None takes the cores that threadpoolctl and joblib allow. The model is
-        the same for every value."""
+        the same for every value.
+    precision : {"float32", "bfloat16"}, default="float32"
+        The narrowest numbers that sgd and adam may multiply. "float32" trains in the type of X.
+        "bfloat16" is faster on wide layers; it converts X to float32 and keeps the weights in
+        float32. Results then differ from scikit-learn's by more than its rounding."""
 
 _ATTRIBUTES = """coefs_, intercepts_ : list of ndarray
         Each layer's weights (fan_in, fan_out) and biases. Changes to them take effect.

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import get_scorer_names
 from sklearn.utils._param_validation import Interval, InvalidParameterError, Options, StrOptions
 
+from ..._engine.precision import PRECISIONS
 from ..._errors import InputError
 from ..._kernels.codes import Activation
 from ..._network.architecture import Architecture
@@ -50,6 +51,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "scoring": [None, StrOptions({"loss", *get_scorer_names()}), callable],
     "callback": [None, callable],
     "n_jobs": N_JOBS_CONSTRAINT,
+    "precision": [StrOptions(set(PRECISIONS))],
 }
 
 
@@ -83,9 +85,10 @@ def check_solver_conflicts(estimator: Any, has_validation_set: bool) -> None:
         ("dropout", estimator.dropout > 0),
         ("weight_decay", estimator.weight_decay > 0),
         ("X_val", has_validation_set),
+        ("precision='bfloat16'", estimator.precision == "bfloat16"),
     ):
         if used:
-            raise InputError(f"{name} needs solver='adam' or 'sgd'; it has no meaning for 'lbfgs'.")
+            raise InputError(f"{name} needs solver='adam' or 'sgd'; 'lbfgs' cannot use it.")
 
 
 def optimiser_of(estimator: Any, dropout_seed: int = 0) -> Optimiser:

@@ -21,6 +21,8 @@ from .documentation import with_shared_docs
 from .parameters import CONSTRAINTS, POSITIVE
 from .problem import Examples
 
+_OF_COUNTS = ("poisson", "tweedie")  # losses for y >= 0, on an exponential output
+
 
 @with_shared_docs
 class MLPRegressor(RegressorMixin, BaseMLP):
@@ -31,13 +33,15 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     Parameters
     ----------
     loss : str, default="squared_error"
-        "squared_error" (halved), "poisson" (with an exponential output), "absolute_error",
-        "huber" or "quantile".
+        "squared_error" (halved), "absolute_error", "huber", "quantile", or with an exponential
+        output "poisson" or "tweedie".
     {parameters}
     huber_delta : float, default=1.0
         The error at which the Huber loss turns from squared to linear.
     quantile : float, default=0.5
         The quantile of y that loss="quantile" predicts.
+    tweedie_power : float, default=1.5
+        The power of loss="tweedie", between 1 (Poisson) and 2 (gamma).
 
     Attributes
     ----------
@@ -47,10 +51,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     _tabular_twin = "briskmlp.TabularRegressor"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **CONSTRAINTS,
-        "loss": [StrOptions({"squared_error", "poisson", "absolute_error", "huber", "quantile"})],
+        "loss": [StrOptions({"squared_error", "absolute_error", "huber", "quantile", *_OF_COUNTS})],
         "huber_delta": [POSITIVE],
         "quantile": [Interval(Real, 0, 1, closed="neither")],
+        "tweedie_power": [Interval(Real, 1, 2, closed="neither")],
     }
+    tweedie_power = 1.5  # for pickles that are older than the parameter
 
     def __init__(
         self,
@@ -86,6 +92,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         scoring: str | Callable[..., float] | None = None,
         callback: Callable[[Any], bool | None] | None = None,
         n_jobs: int | None = None,
+        tweedie_power: float = 1.5,
+        precision: str = "float32",
     ) -> None:
         self._keep_parameters(locals())
 
@@ -106,7 +114,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return matrix, column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
     def _learn_targets(self, y: Any, present: Array | None, continues: bool, classes: Any) -> None:
-        output = "exp" if self.loss == "poisson" else "identity"
+        output = "exp" if self.loss in _OF_COUNTS else "identity"
         if not continues:
             self.n_outputs_, self.out_activation_ = y[0].size, output
         elif output != self.out_activation_:
@@ -119,18 +127,18 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         y = y.reshape(len(y), -1)
         if y.shape[1] != self.n_outputs_:
             raise InputError(f"y has {y.shape[1]} columns, but the model has {self.n_outputs_}.")
-        if self.loss == "poisson":
+        if self.loss in _OF_COUNTS:
             negative = (y < 0).any(axis=1) & (True if present is None else present)
             if negative.any():
                 raise InputError(
-                    f"loss='poisson' needs y >= 0, but y is negative in {negative.sum():,} rows, "
-                    f"first in row {negative.argmax()}."
+                    f"loss={self.loss!r} needs y >= 0, but y is negative in {negative.sum():,} "
+                    f"rows, first in row {negative.argmax()}."
                 )
         return y
 
     def _objective(self, dtype: np.dtype[Any]) -> Objective:
-        parameter = self.huber_delta if self.loss == "huber" else self.quantile
-        return Objective(self.loss, parameter, penalty=self.alpha)
+        parameters = {"huber": self.huber_delta, "tweedie": self.tweedie_power}
+        return Objective(self.loss, parameters.get(self.loss, self.quantile), penalty=self.alpha)
 
     def _loss_scale(self) -> float:
         """scikit-learn reports the squared loss's mean over outputs, but descends its sum."""
@@ -148,4 +156,4 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return float((1 - unexplained).mean())
 
     def _warn_about_data(self, examples: Examples) -> None:
-        warn_if_unscaled(examples, checks_targets=self.loss != "poisson")
+        warn_if_unscaled(examples, checks_targets=self.loss not in _OF_COUNTS)

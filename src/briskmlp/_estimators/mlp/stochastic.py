@@ -43,16 +43,20 @@ class StochasticRun:
         # The seed is drawn only for dropout, so that other runs keep scikit-learn's stream.
         seed = int(rng.randint(2**31 - 1)) if estimator.dropout > 0 else 0
         optimiser, objective = optimiser_of(estimator, seed), estimator._objective(network.dtype)
-        sparse, n_jobs = training.rows.is_sparse, estimator.n_jobs
+        options = {
+            "sparse": training.rows.is_sparse,
+            "n_jobs": estimator.n_jobs,
+            "precision": estimator.precision,
+        }
         self.cache = cache or CallCache()
-        self.settings = network.architecture, network.dtype, objective, optimiser, sparse, n_jobs
+        self.settings = network.architecture, network.dtype, objective, optimiser, options
         self.source = InMemory(training.rows, training.chosen, rng if estimator.shuffle else None)
         previous: Progress | None = getattr(estimator, "_optimizer", None)
         self.schedule = self._resume_schedule(previous)
         if engine := self.cache.take_engine(self.settings, previous):
             engine.load(network.parameters)  # the user may have changed them
         else:
-            engine = Engine(network, objective, optimiser, sparse=sparse, n_jobs=n_jobs)
+            engine = Engine(network, objective, optimiser, **options)
             if incremental and previous and previous.suits(optimiser.rule):
                 engine.restore_optimiser(previous.state_for(network.architecture))
         self.engine = engine
