@@ -34,7 +34,7 @@ def assert_go_on_alike(*models):
         lambda model: model.coefs_[0].fill(0.1),
         lambda model: model.set_params(alpha=1.0),
         lambda model: model.set_params(beta_1=0.5, momentum=0.5),
-        lambda model: model.set_params(learning_rate_init=0.1, batch_size=1, random_state=3),
+        lambda model: model.set_params(learning_rate_init=0.003, batch_size=1, random_state=3),
         lambda model: model.set_params(activation="tanh"),
         lambda model: model.set_params(dropout=0.3),
         lambda model: model.set_params(warm_start=True, max_iter=2).fit(X, Y),

@@ -32,9 +32,15 @@ def all_or_nothing(estimator: Any) -> Iterator[None]:
     except Interrupted:
         raise KeyboardInterrupt from None
     except BaseException:
-        vars(estimator).clear()
-        vars(estimator).update(before)
+        attributes = vars(estimator)  # never emptied, as another thread may be predicting
+        attributes.update(before)
+        for name in attributes.keys() - before.keys():
+            del attributes[name]
         raise
+
+
+def is_finite(array: Array) -> bool:
+    return np.count_nonzero(np.isfinite(array)) == array.size  # on few numbers, `all` is slower
 
 
 def checked_weights(weights: Any, rows: int, name: str = "sample_weight") -> Array | None:

@@ -16,8 +16,7 @@ from ..._errors import InputError
 from ..._network.architecture import Architecture, Network
 from ..._network.initialisation import glorot
 from ..._network.settings import Objective
-from ..checks import all_or_nothing, checked_weights, combine_weights
-from .diagnosis import is_finite
+from ..checks import all_or_nothing, checked_weights, combine_weights, is_finite
 from .fitted import FLOATS, FittedMLP, is_float32
 from .full_batch import run_lbfgs
 from .parameters import check_fits_in_memory, check_solver_conflicts, hidden_widths
@@ -56,7 +55,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         return super()._get_param_names()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_cache"}
+        state = dict(super().__getstate__())
+        state.pop("_call_cache", None)
+        return state
 
     @abstractmethod
     def _learn_targets(self, y: Any, present: Array | None, continues: bool, classes: Any) -> None:
@@ -126,7 +127,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
                     "Pass X_val and y_val together, or neither and no weights for them."
                 )
             check_solver_conflicts(self, X_val is not None)
-            vars(self).pop("_cache", None)
+            vars(self).pop("_call_cache", None)
             continues = self.warm_start and hasattr(self, "coefs_")
             network, training, rng = self._prepare(X, y, sample_weight, continues, None)
             self._warn_about_data(training)
@@ -147,14 +148,14 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         with all_or_nothing(self):
-            cache = vars(self).pop("_cache", None) or CallCache()  # a callback must not share it
+            cache = vars(self).pop("_call_cache", None) or CallCache()
             cache.validate_parameters(self)
             if self.early_stopping:
                 raise InputError("partial_fit does not support early_stopping=True")
             continues = hasattr(self, "coefs_")
             network, training, rng = self._prepare(X, y, sample_weight, continues, classes, cache)
             StochasticRun(self, network, training, None, rng, True, None, cache).run()
-            self._cache = cache
+            self._call_cache = cache
         return self
 
     def _prepare(
@@ -197,9 +198,11 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
             self.__dict__.pop(name, None)
 
     def _check_pair(self, X: Any, y: Any, dtype: Any, reset: bool) -> tuple[Matrix, Any]:
-        plain = None if reset else self._plain_features(X)
+        if reset and type(X) is np.ndarray and X.ndim == 2:
+            self.n_features_in_, dtype = X.shape[1], dtype or FLOATS[is_float32(X)]
+        plain = self._plain_features(X)
         if plain is not None and plain.dtype == dtype and _is_plain_column(y, len(plain)):
-            return plain, np.asarray(y)
+            return np.ascontiguousarray(plain), np.asarray(y)
         # Converting once, straight to C order, keeps the cost at one copy of X.
         order = None if scipy.sparse.issparse(X) else "C"
         dtypes = dtype or (np.float32 if is_float32(X) else FLOATS)

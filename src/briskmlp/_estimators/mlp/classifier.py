@@ -186,12 +186,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     def _learn_targets(self, y: Any, present: Array | None, continues: bool, classes: Any) -> None:
         form = "column" if y.ndim == 1 else "sparse" if scipy.sparse.issparse(y) else "dense"
-        if form == "column":
-            found = _distinct_labels(y if present is None else y[present])
-        else:
-            found = np.arange(y.shape[1])
         incremental = classes is not None
-        if incremental and classes is not _FROM_PARTIAL_FIT and form == "column":
+        if form != "column":
+            found = np.arange(y.shape[1])
+        elif not incremental:
+            found = _distinct_labels(y if present is None else y[present])
+        elif classes is _FROM_PARTIAL_FIT or (continues and self._has_classes(classes)):
+            found = self.classes_  # `_encode_targets` refuses any other label
+        else:
             found = _distinct_labels(np.asarray(classes))
         if continues and hasattr(self, "classes_"):
             if (form == "column") != (self._label_form == "column"):
@@ -211,8 +213,11 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             )
         self.n_outputs_, self.out_activation_ = chosen
 
+    def _has_classes(self, classes: Any) -> bool:
+        return hasattr(self, "classes_") and np.asarray(classes).tolist() == self.classes_.tolist()
+
     def _check_same_classes(self, found: Array, incremental: bool) -> None:
-        if found.tolist() == self.classes_.tolist():
+        if found is self.classes_ or self._has_classes(found):
             return
         if incremental:
             raise InputError(
@@ -243,11 +248,11 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 raise InputError(f"y has {y.shape[1]} labels, but the model has {self.n_outputs_}.")
             return (y.toarray() if scipy.sparse.issparse(y) else y) != 0
         try:
-            labels = np.searchsorted(self.classes_[:-1], y)
+            labels = self.classes_[:-1].searchsorted(y)
             unknown = self.classes_[labels] != y
         except TypeError:
             labels, unknown = np.zeros(len(y), np.intp), np.ones(len(y), bool)
-        if (unknown if present is None else unknown & present).any():
+        if np.count_nonzero(unknown if present is None else unknown & present):
             raise InputError(
                 "`y` has classes not in `self.classes_`. "
                 f"`self.classes_` has {self.classes_}. 'y' has {_distinct_labels(y)}."

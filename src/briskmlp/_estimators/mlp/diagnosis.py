@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 
-from ..._arrays import Array
 from ..._engine.engine import Engine
 from ..._engine.rows import Rows
 from ..._errors import DataWarning
@@ -17,10 +16,6 @@ from .problem import Examples
 _WORSE = 1.05  # times a constant's loss
 _FAR_FROM_UNIT_SCALE = 1e3
 _LOPSIDED = 0.85  # the share of rows in the largest class
-
-
-def is_finite(array: Array) -> bool:
-    return bool(np.isfinite(array).all())
 
 
 def _rate_advice(model: Any) -> str:

@@ -11,6 +11,7 @@ from ..._engine.prediction import apply_layer, hidden_layer, predict
 from ..._engine.rows import Matrix, Rows, contiguous
 from ..._errors import InputError
 from ..._network.architecture import Network
+from ..checks import is_finite
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _FEW_ROWS = 8
@@ -83,7 +84,7 @@ class FittedMLP(BaseEstimator):
             and 0 < plain.size <= _FEW_NUMBERS
             and plain.shape[1] == getattr(self, "n_features_in_", None)
             and plain.dtype in FLOATS
-            and np.isfinite(plain).all()
+            and is_finite(plain)
         )
         return plain if is_valid else None
 

@@ -10,8 +10,8 @@ from ..._engine.engine import Engine
 from ..._errors import InputError
 from ..._network.architecture import Network
 from ..._training.lbfgs import minimise
-from ..checks import Interrupted
-from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constant
+from ..checks import Interrupted, is_finite
+from .diagnosis import divergence_message, warn_if_worse_than_constant
 from .problem import Examples
 
 _STOCHASTIC_ATTRIBUTES = (

@@ -15,6 +15,7 @@ from ..._network.architecture import Architecture
 from ..._network.settings import Optimiser
 from ..checks import N_JOBS_CONSTRAINT
 
+WHOLE = (int, np.integer)
 _COUNT = Interval(Integral, 1, None, closed="left")
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="left")
@@ -57,11 +58,11 @@ CONSTRAINTS: dict[str, list[Any]] = {
 
 def hidden_widths(sizes: Any) -> tuple[int, ...]:
     widths = list(sizes) if np.iterable(sizes) else [sizes]
-    if not all(isinstance(width, int | np.integer) and width > 0 for width in widths):
+    if not all(isinstance(width, WHOLE) and width > 0 for width in widths):
         raise InvalidParameterError(
             f"hidden_layer_sizes must be > 0 and whole, such as (100,) or (64, 32); got {sizes!r}."
         )
-    return tuple(int(width) for width in widths)
+    return tuple(map(int, widths))
 
 
 def check_fits_in_memory(architecture: Architecture, itemsize: int) -> None:

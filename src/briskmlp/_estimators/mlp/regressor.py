@@ -15,8 +15,9 @@ from sklearn.utils.validation import column_or_1d
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._network.settings import Objective
+from ..checks import is_finite
 from .base import BaseMLP, has_stochastic_solver
-from .diagnosis import is_finite, warn_if_unscaled
+from .diagnosis import warn_if_unscaled
 from .documentation import with_shared_docs
 from .parameters import CONSTRAINTS, POSITIVE
 from .problem import Examples

@@ -14,8 +14,8 @@ from ..._network.architecture import Network
 from ..._training.loop import InMemory, run_epochs
 from ..._training.schedules import EpochSchedule
 from ..._training.stopping import Patience
-from ..checks import Interrupted
-from .diagnosis import divergence_message, is_finite, warn_if_worse_than_constant
+from ..checks import Interrupted, is_finite
+from .diagnosis import divergence_message, warn_if_worse_than_constant
 from .parameters import optimiser_of, schedule_kind
 from .problem import Examples
 from .progress import FRESH, Criterion, Progress
