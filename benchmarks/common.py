@@ -12,7 +12,7 @@ FIGURES = Path(__file__).parent.parent / "docs" / "figures"
 
 
 def machine() -> str:
-    from briskmlp._kernels.host import VECTOR_BYTES
+    from briskmlp._kernels.compiler.host import VECTOR_BYTES
 
     name, info = platform.machine(), Path("/proc/cpuinfo")
     for line in info.read_text().splitlines() if info.exists() else []:

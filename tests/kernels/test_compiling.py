@@ -1,4 +1,4 @@
-"""The kernel cache, tried on a copy of the package with the smallest kernel."""
+"""The kernel cache, tried on copies of the package with the smallest kernel."""
 
 import os
 import shutil
@@ -12,53 +12,83 @@ import briskmlp
 
 SCRIPT = """
 import sys
-sys.stderr.isatty = lambda: True
 import numpy as np
-from briskmlp._network.shuffling import shuffle
+from briskmlp._kernels.compiler import backend
+compile = backend.object_code
+backend.object_code = lambda text: print("compiled") or compile(text)
+if "read-only" in sys.argv:  # permissions would not stop root
+    import pathlib
+    def refuse(*arguments, **options):
+        raise OSError(30, "Read-only file system")
+    for name in "mkdir", "touch", "write_bytes", "write_text":
+        setattr(pathlib.Path, name, refuse)
+from briskmlp._engine.shuffling import shuffle
 ours, theirs = np.arange(3000), np.arange(3000)
 shuffle(ours, np.random.RandomState(0))
 np.random.RandomState(0).shuffle(theirs)
-print((ours == theirs).all())
+assert (ours == theirs).all()
 """
+
+
+def installed(folder):
+    """A copy of the package, with new file times."""
+    options = {"ignore": shutil.ignore_patterns("__pycache__"), "copy_function": shutil.copy}
+    shutil.copytree(Path(briskmlp.__file__).parent, folder / "briskmlp", **options)
+    return folder
 
 
 @pytest.fixture
 def install(tmp_path):
-    package = Path(briskmlp.__file__).parent
-    shutil.copytree(package, tmp_path / "briskmlp", ignore=shutil.ignore_patterns("__pycache__"))
-    return tmp_path
+    return installed(tmp_path / "first")
 
 
-def start(install):
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
-    environment |= {"HOME": str(install / "home"), "XDG_CACHE_HOME": str(install / "home/cache")}
+def start(install, *arguments, **settings):
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_CACHE_DIR")}
+    environment |= {"XDG_CACHE_HOME": str(install / "home/cache"), **settings}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=install, env=environment, **pipes)
+    command = [sys.executable, "-c", SCRIPT, *arguments]
+    return subprocess.Popen(command, cwd=install, env=environment, **pipes)
 
 
 def compiled(process):
     out, err = process.communicate(timeout=120)
-    assert out == "True\n", err
-    return "compiling kernels" in err
+    assert process.returncode == 0, err
+    return out == "compiled\n"
 
 
-def test_racing_damaged_and_outdated_caches(install):
-    kernels = install / "briskmlp/_kernels"
+def upgrade(install):
+    with (install / "briskmlp/_kernels/compiler/values.py").open("a") as source:
+        source.write("# a later release\n")
+
+
+def test_racing_damaged_read_only_and_outdated_caches(install):
+    folder = install / "briskmlp/_kernels/__pycache__"
     assert any([compiled(process) for process in (start(install), start(install))])  # noqa: C419
-    assert not compiled(start(install))
-
-    for file in kernels.glob("__pycache__/*.nb?"):
-        file.write_bytes(file.read_bytes()[:50])
+    [file] = folder.rglob("*.o")
+    file.write_bytes(file.read_bytes()[:500])
     assert compiled(start(install))
-    assert not compiled(start(install))
+    assert not compiled(start(install, "read-only", NUMBA_DISABLE_JIT="1"))
 
-    with (kernels / "values.py").open("a") as callee:
-        callee.write("# a later release\n")
+    (left_by_numba := folder / "shuffling.shuffle_0123-15.py311.1.nbc").touch()
+    upgrade(install)
     assert compiled(start(install))
+    assert not file.exists()
+    assert not left_by_numba.exists()
+
+
+def test_installations_share_a_folder_and_prune_only_what_none_uses(install, tmp_path):
+    other, shared = installed(tmp_path / "second"), {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert compiled(start(install, **shared))
+    assert not compiled(start(other, **shared))
+    for _ in range(2):
+        upgrade(other)
+        assert compiled(start(other, **shared))
+        assert len(list((tmp_path / "cache").rglob("*.o"))) == 2
+    assert not compiled(start(install, **shared))
 
 
 def test_an_install_that_cannot_be_written_to(install):
-    # Files in the folders' places stop root too, as permissions would not.
+    # Files in the folders' places stop root too.
     (install / "briskmlp/_kernels/__pycache__").touch()
     assert compiled(start(install))
     assert not compiled(start(install))

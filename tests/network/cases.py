@@ -17,6 +17,7 @@ PAIRINGS = [
     ("identity", Objective("absolute_error")),
     ("identity", Objective("huber", parameter=0.7)),
     ("identity", Objective("quantile", parameter=0.8)),
+    ("identity", Objective("quantiles", parameter=2)),
     ("exp", Objective("poisson")),
     ("exp", Objective("tweedie", parameter=1.3)),
 ]

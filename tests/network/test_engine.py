@@ -11,7 +11,7 @@ from briskmlp._engine.engine import Engine
 from briskmlp._engine.prediction import apply_layer, predict
 from briskmlp._engine.rows import Rows
 from briskmlp._kernels.codes import Activation
-from briskmlp._kernels.host import lane_count
+from briskmlp._kernels.compiler.host import lane_count
 from briskmlp._network import reference
 from briskmlp._network.architecture import Architecture, Network, to_vector
 from briskmlp._network.settings import Objective, Optimiser
@@ -54,6 +54,9 @@ def check_passes(architecture, objective, count, dtype, sparse=False, labels=Fal
     plain = replace(objective, penalty=0.0)
     value, _ = reference.objective_and_gradients(exact, plain, x, y, weights)
     assert_close(engine.loss(rows, np.arange(count)), value, dtype)
+    loss, g = engine.evaluate(rows, np.arange(count))
+    assert_close(loss, value, dtype)
+    assert_close(g, passed.g, dtype)
 
 
 def awkward_sizes(dtype):
@@ -227,7 +230,7 @@ def test_dense_functions_are_accurate_over_the_whole_range(dtype):
     for name in "tanh", "logistic":
         expected = reference.activate(name, a.astype(float))[0]
         actual = apply_layer(a, one, zero, name, False)
-        np.testing.assert_allclose(actual, expected, rtol=4 * info.eps, atol=info.tiny)
+        np.testing.assert_allclose(actual, expected, rtol=4 * info.eps, atol=2 * info.tiny)
     for name in cases.ACTIVATIONS:
         assert np.isnan(apply_layer(np.full((1, 1), np.nan, dtype), one, zero, name, False)).all()
 

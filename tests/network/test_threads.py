@@ -9,8 +9,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from briskmlp import MLPRegressor
-from briskmlp._engine import thread_pool as helpers
-from briskmlp._engine import threads
+from briskmlp._engine import thread_pool, threads
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(0).normal(size=(3000, 30))
@@ -53,28 +52,28 @@ def test_limits_from_threadpoolctl_and_joblib_are_honoured():
 def test_a_failing_share_stops_the_others_and_is_raised():
     told = []
     with pytest.raises(ZeroDivisionError):
-        helpers.run_together([lambda: None, lambda: 1 / 0], abandon=lambda: told.append(True))
+        thread_pool.run_together([lambda: None, lambda: 1 / 0], abandon=lambda: told.append(True))
     assert told
 
 
-def test_helpers_are_reused_within_a_fit_and_end_with_it():
+def test_workers_are_reused_within_a_fit_and_end_with_it():
     seen = set()
     shares = [lambda: seen.add(threading.current_thread())] * 3
     with threads.sharing_cores():
         for _ in range(5):
-            helpers.run_together(shares, abandon=lambda: None)
+            thread_pool.run_together(shares, abandon=lambda: None)
     seen.remove(threading.current_thread())
     assert [thread.is_alive() for thread in seen] == [False, False]
 
 
 def _count_shares():
     done = []
-    helpers.run_together([lambda: done.append(1)] * 2, abandon=lambda: None)
+    thread_pool.run_together([lambda: done.append(1)] * 2, abandon=lambda: None)
     return len(done)
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-def test_a_child_forked_during_a_fit_starts_its_own_helpers():
+def test_a_child_forked_during_a_fit_starts_its_own_workers():
     with threads.sharing_cores():
         assert _count_shares() == 2
         with multiprocessing.get_context("fork").Pool(1) as pool:

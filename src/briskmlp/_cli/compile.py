@@ -13,5 +13,5 @@ def compile_kernels() -> None:
     from .._engine.precompiling import compile_all
 
     with console.working("Compiling"):
-        compile_all()
-    console.show("The kernels are compiled.")
+        folder = compile_all()
+    console.show(f"The kernels are compiled, in {folder}.")

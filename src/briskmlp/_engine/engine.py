@@ -3,7 +3,6 @@
 import functools
 import math
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,11 +11,23 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .._kernels import teamwork
-from .._kernels.codes import Input, Loss, Mode, Output, Rule
-from .._kernels.epoch import compiled_run
-from .._kernels.online import compiled_online
-from .._kernels.records import FIRST_MOMENT, FIRST_SHARD, PARAMETERS, SECOND_MOMENT
+from .._kernels import scheduling
+from .._kernels.codes import Loss, Mode, Output, Rule
+from .._kernels.compiling import working_time
+from .._kernels.epoch import run
+from .._kernels.online import run_online
+from .._kernels.records import (
+    FIRST_MOMENT,
+    FIRST_SHARD,
+    PARAMETERS,
+    SECOND_MOMENT,
+    Buffers,
+    Epoch,
+    Examples,
+    Stretch,
+    Tables,
+    Worker,
+)
 from .._network.architecture import Network, Parameters, to_vector
 from .._network.settings import Objective, Optimiser
 from .layout import aligned_zeros, ceil_div, layout_for
@@ -77,13 +88,10 @@ class Engine:
         self.precision = usable_precision(precision)
         self.steps = 0
         self.cancelled: threading.Event | None = None
-        self._kind = Input.SPARSE if sparse else Input.DENSE
-        if self.architecture.embedding:
-            self._kind = Input.TABLE
         self._layout = layout = layout_for(self.architecture, self.dtype, sparse)
         rows = FIRST_SHARD + MOST_SHARDS * can_shard(layout)
         self._state = aligned_zeros(rows * layout.size, self.dtype).reshape(rows, layout.size)
-        self._dtype_name, self._chooser = self.dtype.name, ThreadChooser()
+        self._chooser = ThreadChooser()
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
         self._tasks = layout.tasks.copy()
         if scales := {name: factors for name, *factors in optimiser.scales}:
@@ -150,6 +158,11 @@ class Engine:
         """The weighted mean loss, without dropout or penalty."""
         return self._run(Mode.EVALUATE, rows, order, len(order), _NO_SCHEDULE).data
 
+    def evaluate(self, rows: Rows, order: Array) -> tuple[float, Array]:
+        """`loss` and `predict` in one pass."""
+        g = np.full((len(order), self.architecture.widths[-1]), np.nan, self.dtype)
+        return self._run(Mode.EVALUATE, rows, order, len(order), _NO_SCHEDULE, g).data, g
+
     def predict(
         self,
         rows: Rows,
@@ -181,7 +194,7 @@ class Engine:
         columns, outputs = self.architecture.n_columns, self.architecture.widths[-1]
         if rows.shape[1] != columns:
             raise InputError(f"X has {rows.shape[1]} columns, but the network reads {columns}.")
-        if rows.x.dtype != self.dtype or rows.is_sparse != (self._kind == Input.SPARSE):
+        if rows.x.dtype != self.dtype or rows.is_sparse != self._layout.sparse:
             raise ValueError("The rows were prepared for another kind of engine.")
         if mode != Mode.PREDICT and rows.y.shape not in ((len(rows), 1), (len(rows), outputs)):
             raise InputError(f"y has shape {rows.y.shape}, but there are {outputs} outputs.")
@@ -192,7 +205,7 @@ class Engine:
         layout, trains = self._layout, mode == Mode.TRAIN
         # A chunk cannot be interrupted, so the largest networks get short ones.
         most = min(_CHUNK_ROWS, max(16, int(2 * _SLICE_WORK * layout.lanes / layout.size)))
-        if self._kind == Input.SPARSE:
+        if layout.sparse:
             most = _CHUNK_ROWS
         chunk_rows = batch_size if 2 * batch_size <= 3 * most else most
         key = (chunk_rows, trains, lane)
@@ -231,7 +244,7 @@ class Engine:
         workspace = self._workspace(mode, batch_size, lane)
         plan, first_step = workspace.plan[0], self.steps
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
-        plan["step"] = first_step
+        plan["step"], plan["writes_predictions"] = first_step, out is not None
         chunk_rows = workspace.chunk_rows
         chunk_work = min(chunk_rows, len(order)) * self.row_work(rows)
         if mode == Mode.TRAIN:
@@ -246,11 +259,14 @@ class Engine:
         if len(rows.weights) and mode != Mode.PREDICT:
             starts = np.arange(0, len(order), batch_size)
             batch_weights = np.add.reduceat(rows.weights[order], starts)
-        totals = np.zeros((max(len(self._tasks), MOST_SHARDS), teamwork.SLOT))
-        data = (rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights, order, batch_weights)
-        results = (totals, np.empty((0, 1), self.dtype) if out is None else out)
+        totals = np.zeros((max(len(self._tasks), MOST_SHARDS), scheduling.SLOT))
+        columns = self._layout.columns if self.architecture.embedding else None
+        tables = Tables(workspace.plan, workspace.stages, columns, self._tasks)
+        data = Examples(rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights)
+        predictions = np.empty((0, 1), self.dtype) if out is None else out
+        epoch = Epoch(order, batch_weights, schedule, totals, predictions)
 
-        is_plain = self._kind == Input.DENSE and not self.architecture.learned_gains
+        is_plain = not (rows.is_sparse or columns is not None or self.architecture.learned_gains)
         online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
         chunks = max(1, int(_SLICE_WORK / chunk_work))
         for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):
@@ -260,11 +276,14 @@ class Engine:
             if useful_threads > 1 and chunk_work * (stop - start) / chunk_rows > _THREAD_START_WORK:
                 threads = min(useful_threads, fair_share(self.n_jobs))
                 threads = self._chooser.choose(threads, in_doubt=chunk_work < _SURE_GAIN_WORK)
+            update, optimiser = first_step + start // batch_size + 1.0, self.optimiser
+            stretch = Stretch(start, stop, optimiser.momentum**update, optimiser.beta_2**update)
             if online:
-                own = rows.x, rows.y, order, batch_weights, schedule, totals
-                self._call_online(workspace, own, start, stop)
+                run_online(
+                    tables, Buffers(self._state, *workspace.buffers(0)), data, epoch, stretch
+                )
             else:
-                self._call(workspace, (*data, schedule, *results), start, stop, threads)
+                self._call(workspace, tables, data, epoch, stretch, threads)
             if mode == Mode.TRAIN:
                 batches = ceil_div(stop, batch_size) if stop == len(order) else stop // batch_size
                 self.steps = first_step + batches
@@ -273,33 +292,33 @@ class Engine:
                 break
         return Losses(loss / len(order), penalty / len(order))
 
-    def _call_online(
-        self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int
-    ) -> None:
-        tables = (workspace.plan, workspace.stages, self._tasks, self._state)
-        call = (*tables, workspace.buffers(0)[0], *data, start, stop)
-        compiled_online(self._dtype_name, call)(*call)
-
     def _call(
-        self, workspace: Workspace, data: tuple[Array, ...], start: int, stop: int, threads: int
+        self,
+        workspace: Workspace,
+        tables: Tables,
+        data: Examples,
+        epoch: Epoch,
+        stretch: Stretch,
+        threads: int,
     ) -> None:
         workspace.plan[0]["block_rows"] = workspace.block_rows(threads)
         jobs = max(len(self._tasks), workspace.chunk_rows) if threads > 1 else 0
-        board = np.zeros(teamwork.FIRST_CLAIM + teamwork.SLOT * jobs, np.int64)
-        tables = (workspace.plan, workspace.stages, self._layout.columns, self._tasks, self._state)
-        calls = [
-            (*tables, *workspace.buffers(thread), *data, board, start, stop, thread, threads)
+        counters = np.zeros(scheduling.FIRST_CLAIM + scheduling.SLOT * jobs, np.int64)
+        shares = [
+            functools.partial(
+                run, tables, Buffers(self._state, *workspace.buffers(thread)), data, epoch,
+                stretch, Worker(counters, thread, threads),
+            )
             for thread in range(threads)
-        ]
-        run = compiled_run(self._kind, self._dtype_name, calls[0])
-        started, cpu_seconds = time.perf_counter(), 0.0
+        ]  # fmt: skip
+        started, cpu_seconds = working_time(), 0.0
         if threads == 1:
-            run(*calls[0])
+            shares[0]()
         else:
-            shares = [functools.partial(run, *call) for call in calls]
-            cpu_seconds = run_together(shares, abandon=lambda: board.put(teamwork.ABANDONED, 1))
+            cpu_seconds = run_together(shares, lambda: counters.put(scheduling.ABANDONED, 1))
         if workspace.trains:
-            self._chooser.record(threads, stop - start, time.perf_counter() - started, cpu_seconds)
+            rows = stretch.stop - stretch.start
+            self._chooser.record(threads, rows, working_time() - started, cpu_seconds)
 
 
 def _slices(rows: int, batch_size: int, chunk_rows: int, chunks: int) -> Iterator[tuple[int, int]]:

@@ -14,9 +14,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Part
+from .._kernels.compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES, lane_count
 from .._kernels.embeddings import WAVE_FIELDS
-from .._kernels.host import CACHE_LINE_BYTES, TILE_ROWS, TILE_VECTORS, VECTOR_BYTES, lane_count
-from .._kernels.products import DOT_ROWS
+from .._kernels.products import DOT_ROWS, TILE_ROWS, TILE_VECTORS
 from .._kernels.records import COLUMN, STAGE, TASK
 from .._network.architecture import Architecture, Embedding, Parameters, level_width
 
@@ -25,6 +25,7 @@ _VECTOR = np.dtype((np.void, VECTOR_BYTES))
 _TASK_INPUTS = 256
 _TASK_VECTORS = 2 * TILE_VECTORS
 _WHOLE_LAYER_VECTORS = 1024  # a layer this small is not split
+_FEW_NUMBERS = 4096  # are packed sooner one by one, through an index, than through views
 _MOST_SPARSE_TASKS = 8  # each one reads through all of a chunk's entries
 
 
@@ -90,9 +91,26 @@ class Layout:
         self.tasks["penalised"] = [name.startswith("weights.") for name in self.task_parameters]
         self.tasks["decay_scale"] = self.tasks["penalised"]
         self.columns = np.array(self._columns, COLUMN)
+        self._indices = {
+            name: self._index(name)
+            for name, shape in self.shapes.items()
+            if math.prod(shape) <= _FEW_NUMBERS
+        }
+
+    def _index(self, name: str) -> Array:
+        """Where each of a parameter's numbers lies, in the parameter's shape."""
+        place, shape = self._places[name], self.shapes[name]
+        vector, lane = np.divmod(np.arange(place.width), self.lanes)
+        index = place.offset + vector * place.across + lane
+        for count, stride in zip(place.outer[::-1], place.outer_strides[::-1], strict=True):
+            index = np.add.outer(np.arange(count) * stride, index)
+        return np.ascontiguousarray(index.T if place.transposed else index).reshape(shape)
 
     def pack(self, parameters: Parameters, flat: Array) -> None:
         for name, place in self._places.items():
+            if name in self._indices:
+                flat[self._indices[name]] = parameters[name]
+                continue
             array = parameters[name].T if place.transposed else parameters[name]
             for packed, plain in self._pairs(place, flat, np.ascontiguousarray(array, flat.dtype)):
                 packed[...] = plain
@@ -100,6 +118,9 @@ class Layout:
     def unpack(self, flat: Array) -> Parameters:
         parameters = {}
         for name, shape in self.shapes.items():
+            if name in self._indices:
+                parameters[name] = flat.take(self._indices[name])
+                continue
             place = self._places[name]
             array = np.empty(shape[::-1] if place.transposed else shape, flat.dtype)
             for packed, plain in self._pairs(place, flat, array):

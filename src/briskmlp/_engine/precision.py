@@ -4,7 +4,7 @@ import functools
 import warnings
 
 from .._errors import InputError
-from .._kernels.host import HAS_BFLOAT16
+from .._kernels.compiler.host import HAS_BFLOAT16
 
 PRECISIONS = ("float32", "bfloat16")
 

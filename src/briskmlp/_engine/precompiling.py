@@ -1,10 +1,14 @@
 """Filling the kernel cache ahead of the first fit."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
+from .._errors import InputError
+from .._kernels.compiler import cache
+from .._kernels.compiling import kept_in
 from .._network.architecture import Architecture, Embedding, Network
 from .._network.settings import Objective, Optimiser
 from .engine import Engine
@@ -13,8 +17,8 @@ from .rows import Rows
 from .shuffling import shuffle
 
 
-def compile_all() -> None:
-    """Run every kernel once."""
+def compile_all() -> Path:
+    """Run every kernel once, and return the folder that keeps them."""
     shuffle(np.arange(1000), np.random.RandomState(0))
     embedding = Embedding(bins=(2,), levels=(), waves=1)
     for dtype, kind in itertools.product((np.float32, np.float64), ("dense", "sparse", "table")):
@@ -28,3 +32,10 @@ def compile_all() -> None:
         for batch_size in 1, 2:
             engine.train(rows, np.arange(2), batch_size, np.zeros((1, 3)))
         apply_layer(x, x.T, x[:, 0], "relu", False)
+    kept = [folder for folder in kept_in if folder is not None]
+    if len(kept) < len(kept_in):
+        raise InputError(
+            f"The kernels could not be written to {' or '.join(map(str, cache.folders()))}. "
+            "Set BRISKMLP_CACHE_DIR to a writable folder, both now and when briskmlp runs."
+        )
+    return kept[-1]

@@ -8,8 +8,8 @@ import scipy.sparse
 
 from .._arrays import Array
 from .._kernels.codes import Activation, Output
-from .._kernels.few_rows import compiled_layer
-from .._kernels.host import VECTOR_BYTES
+from .._kernels.compiler.host import VECTOR_BYTES
+from .._kernels.few_rows import dense_layer
 from .._network.architecture import Network
 from .engine import Engine
 from .rows import Matrix, Rows, contiguous
@@ -20,7 +20,6 @@ _PIECE_NUMBERS = 1 << 20  # of X, converted and handed to a thread at a time
 _THREAD_MULTIPLICATIONS = 2e7
 _ACTIVATIONS = {code.name.lower(): int(code) for code in Activation}
 _OUTPUTS = {code.name.lower(): int(code) for code in Output}
-_DTYPE_NAMES = {4: "float32", 8: "float64"}  # `dtype.name` takes longer than a small layer
 
 
 def predict(network: Network, x: Matrix, *, raw: bool = False, n_jobs: int | None = 1) -> Array:
@@ -52,7 +51,7 @@ def apply_layer(x: Array, weights: Array, biases: Array, function: str, is_last:
     if weights.shape != (x.shape[1], len(biases)):
         raise ValueError(f"Weights of shape {weights.shape} do not fit their inputs and biases.")
     out = np.empty((len(x), len(biases)), dtype)
-    arguments = (
+    dense_layer(
         x,
         contiguous(weights, dtype),
         contiguous(biases, dtype),
@@ -61,7 +60,6 @@ def apply_layer(x: Array, weights: Array, biases: Array, function: str, is_last:
         out,
         np.empty((len(biases) + 1) * VECTOR_BYTES // dtype.itemsize, dtype),
     )
-    compiled_layer(_DTYPE_NAMES[dtype.itemsize], arguments)(*arguments)
     return out
 
 

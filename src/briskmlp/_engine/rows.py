@@ -23,8 +23,8 @@ def contiguous(array: Any, dtype: DTypeLike) -> Array:
 class Rows:
     shape: tuple[int, int]
     x: Array  # (rows, columns); for CSR, (1, entries)
-    x_columns: Array  # for CSR, each entry's column; else empty
-    x_starts: Array  # for CSR, each row's first entry and then the end; else empty
+    x_columns: Any  # for CSR, each entry's column; else None
+    x_starts: Any  # for CSR, each row's first entry and then the end; else None
     y: Array  # (rows, outputs), or (rows, 1) class numbers; no rows when only predicting
     weights: Array  # (rows,), or empty when they are all 1
 
@@ -37,16 +37,15 @@ class Rows:
         for name, array in (("y", y), ("sample_weight", weights)):
             if array is not None and len(array) != x.shape[0]:
                 raise InputError(f"X has {x.shape[0]} rows, but {name} has {len(array)}.")
-        if scipy.sparse.issparse(x):
-            values, columns, starts = _csr_arrays(x.tocsr())
-        else:
-            values, columns, starts = x, np.empty(0), np.empty(0)
+        values, columns, starts = (
+            _csr_arrays(x.tocsr()) if scipy.sparse.issparse(x) else (x, None, None)
+        )
         targets = np.empty((0, 1)) if y is None else y[:, None] if y.ndim == 1 else y
         return cls(
             x.shape,
             contiguous(values, dtype),
-            contiguous(columns, np.int32),
-            contiguous(starts, np.int64),
+            columns,
+            starts,
             contiguous(targets, dtype),
             contiguous(np.empty(0) if weights is None else weights, np.float64),
         )
@@ -56,7 +55,7 @@ class Rows:
 
     @property
     def is_sparse(self) -> bool:
-        return len(self.x_starts) > 0
+        return self.x_starts is not None
 
 
 def _csr_arrays(x: Matrix) -> tuple[Array, Array, Array]:
@@ -72,4 +71,4 @@ def _csr_arrays(x: Matrix) -> tuple[Array, Array, Array]:
         or (entries > 0 and (columns.min() < 0 or columns.max() >= x.shape[1]))
     ):
         raise InputError("X is not a valid sparse matrix: its indices point outside its shape.")
-    return x.data[None, :entries], columns, starts
+    return x.data[None, :entries], contiguous(columns, np.int32), contiguous(starts, np.int64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.shuffling import compiled_shuffle
+from .._kernels.shuffling import settle
 
 _FEW = 400  # places that are left to NumPy
 _WORDS_AT_A_TIME = 1 << 15
@@ -19,6 +19,5 @@ def shuffle(order: Array, rng: np.random.RandomState) -> None:
         while last > _FEW:
             # Every place takes at least one word, so this never draws more than NumPy would.
             words = source.random_raw(min(last, _WORDS_AT_A_TIME))
-            arguments = (order, last, words, partners)
-            last = compiled_shuffle(arguments)(*arguments)
+            last = settle(order, last, words, partners)
     rng.shuffle(order[: last + 1])

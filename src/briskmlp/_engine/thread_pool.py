@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from queue import SimpleQueue
 
-Share = Callable[[], None]
+Share = Callable[[], object]
 
 
 class _Worker:

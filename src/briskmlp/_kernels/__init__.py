@@ -1,1 +1,1 @@
-"""Numba kernels on explicit vectors. They check no shapes: `_network` does, before each call."""
+"""Kernels on explicit vectors. They check no shapes: `_engine` does, before each call."""

@@ -1,15 +1,13 @@
 """Hidden activations, each beside its derivative, and dropout."""
 
-from .bridge import lanes, load, repeat, store, traced
 from .codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, Activation
-from .compiling import inlined, kernel
+from .compiler.frontend import inlined, kernel
+from .compiler.values import Span, Vector, lanes, load, repeat, store
 from .elementary import at_least, sigmoid, tanh, uniform
 from .records import Record
-from .values import Index, Span, Vector
 
 
-@traced("pair")
-def _leaky(a: Vector, slope: Vector) -> tuple[Vector, Vector]:
+def _leaky(a: Vector, slope: float) -> tuple[Vector, Vector]:
     return (a > 0.0).choose(a, a * slope), (a > 0.0).choose(1.0, slope)
 
 
@@ -22,25 +20,21 @@ def through_relu(h: Vector, error: Vector) -> Vector:
     return (h > 0.0).choose(error, 0.0)
 
 
-@traced("pair")
 def _relu(a: Vector) -> tuple[Vector, Vector]:
     return relu(a), through_relu(a, a.like(1.0))
 
 
-@traced("pair")
 def _logistic(a: Vector) -> tuple[Vector, Vector]:
     h = sigmoid(a)
     return h, h * (1.0 - h)
 
 
-@traced("pair")
 def _tanh(a: Vector) -> tuple[Vector, Vector]:
     h = tanh(a)
     return h, 1.0 - h * h
 
 
-@traced("pair")
-def _gated(a: Vector, linear: Vector, cubic: Vector) -> tuple[Vector, Vector]:
+def _gated(a: Vector, linear: float, cubic: float) -> tuple[Vector, Vector]:
     """a · sigmoid(linear a + cubic a³), which is SiLU or GELU."""
     cubic_part = cubic * a * a
     gate = sigmoid(a * (linear + cubic_part))
@@ -67,8 +61,7 @@ def activation_and_slope(activation: int, position: Span) -> tuple[Vector, Vecto
     return a, repeat(position, 1.0)
 
 
-@traced("vector")
-def _dropout_factor(like: Span, counter: Index, rate: Vector, kept_scale: Vector) -> Vector:
+def _dropout_factor(like: Span, counter: int, rate: Vector, kept_scale: Vector) -> Vector:
     return (uniform(like, counter) < rate).choose(0.0, kept_scale)
 
 

@@ -28,6 +28,7 @@ class Loss(IntEnum):
     HUBER = 4
     QUANTILE = 5
     TWEEDIE = 6
+    QUANTILES = 7  # of n levels: output k has the level ((k mod n) + ½) / n
 
 
 class Rule(IntEnum):
@@ -44,14 +45,6 @@ class Mode(IntEnum):
     PREDICT = 0
     EVALUATE = 1
     TRAIN = 2
-
-
-class Input(IntEnum):
-    """The only choice made at compile time, so that a fit compiles no reader it does not use."""
-
-    DENSE = 0
-    SPARSE = 1
-    TABLE = 2
 
 
 class Part(IntEnum):

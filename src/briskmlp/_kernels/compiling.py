@@ -1,8 +1,6 @@
-"""Compiling kernels, and keeping them on disk so that only the first process pays."""
+"""Entry points: the kernels that Python calls, compiled or loaded on first use."""
 
-import contextlib
-import functools
-import hashlib
+import ctypes
 import os
 import sys
 import threading
@@ -11,106 +9,73 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import llvmlite
-import numba
-from numba.core import config
-from numba.core.caching import FunctionCache
+import numpy as np
 
-from .bridge import CHECKS_BOUNDS
-from .host import REGISTERS, VECTOR_BYTES
+from .compiler import backend, cache, entry
 
-# Kernels allocate nothing, so they run without Numba's reference counts.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-kernel = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
-inlined = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-
-_entry_points: dict[str, Callable[..., Any]] = {}
 _lock = threading.Lock()
 _seconds_compiling = 0.0
+# For each kernel in use, the cache folder that holds it, or None if none could be written to.
+kept_in: list[Path | None] = []
 
 
 def working_time() -> float:
     """A clock that leaves out compilation, which happens once and cannot be cut short."""
     with _lock:
-        return time.monotonic() - _seconds_compiling
+        return time.perf_counter() - _seconds_compiling
 
 
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
-
-
-@functools.cache
-def _fingerprint() -> str:
-    """Everything the machine code depends on. Numba alone misses edits to a callee's file."""
-    target = (llvmlite.binding.get_host_cpu_name(), config.CPU_NAME, config.CPU_FEATURES)
-    versions = (numba.__version__, llvmlite.__version__)
-    digest = hashlib.sha256(
-        repr((versions, target, VECTOR_BYTES, REGISTERS, CHECKS_BOUNDS)).encode()
+if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in mid-compilation
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
 
 
-class _ForgivingCache(FunctionCache):
-    """A damaged or unwritable cache costs a compilation, never a fit."""
+class EntryPoint:
+    """A kernel that releases the GIL and returns an integer or nothing.
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            loaded = super().load_overload(signature, context)
-        except Exception:
-            loaded = None
-            with contextlib.suppress(OSError):
-                self.flush()
-        if loaded is None:
-            _announce("once for this machine")
-        return loaded
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(signature, compiled)
-
-
-def _announce(how_often: str) -> None:
-    if sys.stderr is not None and sys.stderr.isatty():
-        print(f"briskmlp: compiling kernels ({how_often})...", file=sys.stderr, flush=True)
-
-
-def entry_point(name: str, make: Callable[[], Any], example: tuple[Any, ...]) -> Callable[..., Any]:
-    """The function from `make`, compiled for arguments like `example`. It releases the GIL.
-
-    Each name has one signature and its own cache file: Numba numbers the signatures within a
-    file, and two processes that add different ones at once can overwrite each other's.
+    It takes C-ordered arrays, Python numbers, and named tuples of those. None and strings are
+    constants: like an array's type, each value has a compilation of its own.
     """
-    if name not in _entry_points:
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
+
+    def __call__(self, *arguments: Any) -> int:
+        flat: list[Any] = []
+        for argument in arguments:
+            flat += argument if isinstance(argument, tuple) else (argument,)
+        signature = tuple([
+            (a.dtype, a.ndim, a.flags.c_contiguous) if isinstance(a, np.ndarray)
+            else a if a is None or isinstance(a, str) else float if isinstance(a, float) else int
+            for a in flat
+        ])  # fmt: skip
+        compiled = self._compiled.get(signature) or self._compile(signature, arguments)
+        result = compiled(*flat)
+        if result == entry.OUT_OF_BOUNDS:
+            raise IndexError("a kernel reached outside its array")
+        return result
+
+    def _compile(self, signature: tuple[Any, ...], example: tuple[Any, ...]) -> Callable[..., int]:
+        global _seconds_compiling
         with _lock:
-            if name not in _entry_points:
-                _entry_points[name] = _compile(name, make(), example)
-    return _entry_points[name]
+            if signature not in self._compiled:
+                started = time.perf_counter()
+                types = [entry.c_type(kind) for kind in signature]
+                address = backend.load(self._object_code(signature, example), entry.SYMBOL)
+                self._compiled[signature] = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
+                _seconds_compiling += time.perf_counter() - started
+        return self._compiled[signature]
 
-
-def _read_only(kind: Any) -> Any:
-    return kind.copy(readonly=True) if isinstance(kind, numba.types.Array) else kind
-
-
-def _compile(name: str, function: Any, example: tuple[Any, ...]) -> Callable[..., Any]:
-    global _seconds_compiling
-    started = time.monotonic()
-    function.__qualname__ = f"{name}_{_fingerprint()}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        dispatcher._cache = _ForgivingCache(function)
-    except RuntimeError:  # no folder can be written to
-        _announce("set NUMBA_CACHE_DIR to a writable folder to keep them")
-    # Kernels write only through spans, so one signature serves read-only arrays too.
-    dispatcher.compile(tuple(_read_only(numba.typeof(argument)) for argument in example))
-    dispatcher.disable_compile()
-    if dispatcher.stats.cache_misses:
-        _seconds_compiling += time.monotonic() - started
-    return dispatcher
+    def _object_code(self, signature: tuple[Any, ...], example: tuple[Any, ...]) -> bytes:
+        name = cache.file_name(self._function.__name__, signature)
+        if found := cache.read(name):
+            kept_in.append(found[1])
+            return found[0]
+        code = backend.object_code(entry.module_text(self._function, example))
+        kept_in.append(folder := cache.write(name, code))
+        if folder is None and kept_in.count(None) == 1 and sys.stderr and sys.stderr.isatty():
+            advice = "set BRISKMLP_CACHE_DIR to a writable folder to keep them"
+            print(f"briskmlp: compiling kernels in each process; {advice}", file=sys.stderr)
+        return code

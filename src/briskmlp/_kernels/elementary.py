@@ -6,12 +6,8 @@ where the next term falls below the rounding error of the type.
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
-from llvmlite import ir
-
-from .bridge import traced
-from .values import INT32, Index, Operand, Span, Vector, vector_of
+from .compiler.values import Operand, Span, Vector, lanes
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 0.693359375
@@ -20,7 +16,6 @@ _FRACTION_BITS = {32: 23, 64: 52}
 _EXPONENT_BIAS = {32: 127, 64: 1023}
 
 
-@traced("vector")
 def at_least(x: Vector, floor: Operand) -> Vector:
     """The larger of the two. A NaN in `x` stays."""
     return (x < floor).choose(floor, x)
@@ -39,8 +34,8 @@ def _polynomial(x: Vector, coefficients: Iterable[float]) -> Vector:
     return result
 
 
-def _integers(x: Vector, value: int) -> Any:
-    return ir.VectorType(ir.IntType(x.bits), x.lanes)([value] * x.lanes)
+def _bits(x: Vector) -> Vector:
+    return x.view(f"i{x.bits}")
 
 
 def _rounder(x: Vector) -> float:
@@ -50,19 +45,15 @@ def _rounder(x: Vector) -> float:
 
 def _split_exp(x: Vector) -> tuple[Vector, Vector]:
     """(2ⁿ, eʳ - 1) with x = n ln 2 + r, for an x whose 2ⁿ is a normal number."""
-    builder = x.builder
     shifted = x * math.log2(math.e) + _rounder(x)
     n = shifted - _rounder(x)
     r = x - n * _LN2_HIGH - n * _LN2_LOW
     terms = range(2, 8 if x.bits == 32 else 14)
     excess = r + r * r * _polynomial(r, (1 / math.factorial(k) for k in terms))
-    bias = _integers(x, _EXPONENT_BIAS[x.bits])
-    exponent = builder.add(builder.bitcast(shifted.value, bias.type), bias)
-    power = builder.shl(exponent, _integers(x, _FRACTION_BITS[x.bits]))
-    return Vector(builder, builder.bitcast(power, x.value.type)), excess
+    power = (_bits(shifted) + _EXPONENT_BIAS[x.bits]) << _FRACTION_BITS[x.bits]
+    return power.view(x.element), excess
 
 
-@traced("vector")
 def exp(x: Vector) -> Vector:
     lowest, highest = (-87.0, 88.3) if x.bits == 32 else (-708.0, 709.4)
     power, excess = _split_exp(x)
@@ -75,26 +66,16 @@ def tanh(x: Vector) -> Vector:
     return exp_minus_one / (exp_minus_one + 2.0)
 
 
-@traced("vector")
 def sigmoid(x: Vector) -> Vector:
     return 1.0 / (1.0 + exp(-x))
 
 
-@traced("vector")
 def log(x: Vector) -> Vector:
     """For positive normal numbers; NaN and infinity give NaN."""
-    builder, fraction_bits = x.builder, _integers(x, _FRACTION_BITS[x.bits])
     # x = 2ⁿ m with m in [√½, √2): n is the exponent of x√2.
-    biased = builder.lshr(
-        builder.bitcast((x * math.sqrt(2)).value, fraction_bits.type), fraction_bits
-    )
-    exponent = builder.sub(biased, _integers(x, _EXPONENT_BIAS[x.bits]))
-    bits = builder.sub(
-        builder.bitcast(x.value, exponent.type), builder.shl(exponent, fraction_bits)
-    )
-    m = Vector(builder, builder.bitcast(bits, x.value.type))
-    narrow = builder.trunc(exponent, ir.VectorType(INT32, x.lanes))
-    n = Vector(builder, builder.sitofp(narrow, x.value.type))
+    exponent = (_bits(x * math.sqrt(2)) >> _FRACTION_BITS[x.bits]) - _EXPONENT_BIAS[x.bits]
+    m = (_bits(x) - (exponent << _FRACTION_BITS[x.bits])).view(x.element)
+    n = exponent.to("i32").to(x.element)
     s = (m - 1.0) / (m + 1.0)  # log m = 2 artanh s
     series = _polynomial(s * s, (2 / (2 * k + 1) for k in range(5 if x.bits == 32 else 11)))
     return n * math.log(2) + s * series + (x - x)
@@ -112,13 +93,11 @@ def _circle_series(turns: Vector, first_power: int) -> tuple[Vector, Vector]:
     return r, _polynomial(r * r, terms)
 
 
-@traced("vector")
 def cos_turns(turns: Vector) -> Vector:
     """cos(2π · turns)."""
     return _circle_series(turns, 0)[1]
 
 
-@traced("vector")
 def sin_turns(turns: Vector) -> Vector:
     """sin(2π · turns)."""
     r, series = _circle_series(turns, 1)
@@ -129,15 +108,9 @@ def sin_turns(turns: Vector) -> Vector:
 HASH_ROUNDS = ((16, 0x7FEB352D), (15, 0x846CA68B))
 
 
-def uniform(like: Span, counter: Index) -> Vector:
+def uniform(like: Span, counter: int) -> Vector:
     """Numbers in [0, 1) that depend only on counter + lane, so on no thread and no lane count."""
-    builder, result_type = like.builder, vector_of(like.element)
-    count = result_type.count
-    words = ir.VectorType(INT32, count)
-    first = builder.insert_element(words(None), builder.trunc(counter.value, INT32), INT32(0))
-    state = builder.add(builder.shuffle_vector(first, first, words(None)), words([*range(count)]))
+    state = Vector.of("i32", range(lanes(like))) + counter
     for shift, multiplier in HASH_ROUNDS:
-        state = builder.xor(state, builder.lshr(state, words([shift] * count)))
-        state = builder.mul(state, words([multiplier] * count))
-    top_bits = builder.lshr(state, words([8] * count))
-    return Vector(builder, builder.sitofp(top_bits, result_type)) * 2.0**-24
+        state = (state ^ (state >> shift)) * multiplier
+    return (state >> 8).to(like.element) * 2.0**-24

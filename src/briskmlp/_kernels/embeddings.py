@@ -5,12 +5,11 @@
 
 import math
 
-from .bridge import lanes, load, repeat, store
 from .codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Part
-from .compiling import kernel
+from .compiler.frontend import kernel
+from .compiler.values import Span, lanes, load, repeat, store
 from .elementary import cos_turns, sin_turns
 from .records import Record
-from .values import Span
 
 # A vector of columns has, for each wave, a frequency, a phase and the weights of the outputs;
 # then the outputs' offsets.
@@ -198,6 +197,6 @@ def embedding_gradient(
         return
     for row in range(rows):
         code = int(x[row * x_stride])
-        if 0 <= code < size:
+        if code >= 0 and code < size:
             for j in range(LEVEL_OUTPUTS):
                 out[code * LEVEL_OUTPUTS + j] += errors[row * stride + j]

@@ -9,146 +9,143 @@ own workspace, so that cores exchange a few parameters and not many activations.
 depend on the shapes alone. Either way every sum has one order, whatever the number of threads.
 """
 
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
-from .bridge import lanes, span, total
-from .codes import Input, Mode
-from .compiling import entry_point
-from .jobs import Block, Examples, pass_rows, sum_gradient, sum_shards, summed_loss
+from .codes import Mode
+from .compiler.frontend import inlined
+from .compiler.values import Grid, lanes, total
+from .compiling import EntryPoint
+from .jobs import Block, pass_rows, sum_gradient, sum_shards, summed_loss
 from .machine import flush_denormals, restore_denormals
 from .optimisers import Step, corrected_rate, update_scaled
-from .records import DECAY, DROPOUT, FIRST_SHARD, GRADIENT, RATE, Record
-from .sparse import SparseRows
-from .teamwork import SLOT, call_over, claim, finish_phase, job_in_turn
-from .values import Grid
+from .records import (
+    DECAY,
+    DROPOUT,
+    FIRST_SHARD,
+    GRADIENT,
+    RATE,
+    Buffers,
+    Epoch,
+    Examples,
+    Stretch,
+    Tables,
+    Worker,
+)
+from .scheduling import SLOT, barrier, claim, job_in_turn, prefetch_range
 
 
-def _make_run(kind: Input) -> Callable[..., None]:
-    is_sparse, is_table = kind == Input.SPARSE, kind == Input.TABLE
+class _Chunk(NamedTuple):
+    position: int  # in the epoch's order
+    rows: int
+    batch: int
+    row_in_batch: int
+    batch_rows: int
+    scale: float  # 1 over the batch's weight
+    dropout: float
+    blocks: int
 
-    def run(
-        plans: Record,
-        stages: Record,
-        table_columns: Record,
-        tasks: Record,
-        state_array: Any,  # (rows named in `records`, parameters)
-        work_array: Any,
-        scratch_array: Any,  # this thread's own
-        x: Any,  # (rows, features), or (1, entries) of a CSR matrix with the next two
-        x_columns: Any,
-        x_starts: Any,
-        y: Any,  # (rows, outputs), or (rows, 1) class numbers
-        weights: Any,  # (rows,) or empty
-        order_array: Any,  # the rows to visit
-        batch_weights: Any,  # (batches,) or empty
-        schedule: Any,
-        totals_array: Any,  # out: (jobs, SLOT), a job's (loss, penalty) times its batch's rows
-        predictions: Any,  # out: (len(order), outputs)
-        board_array: Any,
-        position: int,  # the stretch of `order` to work through; both ends lie between chunks
-        stop: int,
-        thread: int,
-        threads: int,
-    ) -> None:
-        control = flush_denormals(thread)
-        plan, state, size = plans[0], span(state_array), state_array.shape[1]
-        work, scratch, board = span(work_array), span(scratch_array), span(board_array)
-        totals, shards, step_size = span(totals_array), state + FIRST_SHARD * size, lanes(work)
-        columns = table_columns if is_table else None
-        sparse = SparseRows(span(x), span(x_columns), span(x_starts)) if is_sparse else None
-        data = Examples(span(x), x.shape[1], span(y), y.shape[1], span(weights), len(weights) > 0)
-        batch_size, block_rows, sharded = plan.batch_size, plan.block_rows, plan.sharded
-        batch, row_count = position // batch_size, len(order_array)
-        momentum_power = plan.momentum ** float(plan.step + batch + 1)
-        beta_2_power = plan.beta_2 ** float(plan.step + batch + 1)
-        jobs = len(tasks) if plan.mode == Mode.TRAIN else 1
-        phase, due = 0, 0
-        while position < stop:
-            batch_start = batch * batch_size
-            batch_rows = min(batch_size, row_count - batch_start)
-            rows = min(plan.chunk_rows, batch_start + batch_rows - position)
-            scale = 1.0 / (batch_weights[batch] if len(batch_weights) > 0 else batch_rows)
-            settings = span(schedule) + 3 * min(batch, len(schedule) - 1)
-            order = span(order_array) + position
 
-            blocks = 1 if rows <= block_rows else (rows + block_rows - 1) // block_rows
-            phase, due, done = phase + 1, due + blocks, 0
-            for turn in range(blocks):
-                job = job_in_turn(turn, blocks, thread, threads)
-                if not claim(board, job, phase, threads):
-                    continue
+@inlined
+def _pass_block(
+    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, chunk: _Chunk, job: int
+) -> None:
+    """One job of the first phase."""
+    plan, (state, work, _) = tables.plan[0], buffers
+    start = job * plan.block_rows
+    rows, place = min(plan.block_rows, chunk.rows - start), chunk.position + start
+    block = Block(
+        epoch.order + place, rows, len(epoch.order) - place, 0 if plan.sharded else start,
+        chunk.row_in_batch + start, plan.step + chunk.batch, chunk.dropout, chunk.scale,
+    )  # fmt: skip
+    pass_rows(tables, buffers, data, block, epoch.predictions + place * epoch.predictions.shape[1])
+    if plan.sharded:
+        epoch.totals[job * SLOT] += summed_loss(plan, work, rows) * chunk.batch_rows
+        shard = state + (FIRST_SHARD + job) * state.shape[1]
+        for index in range(len(tables.tasks)):
+            task = tables.tasks[index]
+            out = Grid(shard + task.offset, task.pitch, lanes(work))
+            sum_gradient(tables, buffers, data, task, block.order, rows, out, False)
+
+
+@inlined
+def _update_block(
+    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, chunk: _Chunk,
+    step: Step, job: int, threads: int,
+) -> None:  # fmt: skip
+    """One job of the second phase."""
+    plan, task, (state, work, scratch) = tables.plan[0], tables.tasks[job], buffers
+    size, width, adds = state.shape[1], lanes(work), chunk.row_in_batch > 0
+    if chunk.rows == chunk.batch_rows:  # the whole batch: its gradient need not leave the cache
+        gradient = Grid(scratch + plan.knots, (task.length + 2) * width, width)
+    else:
+        gradient = Grid(state + (GRADIENT * size + task.offset), task.pitch, width)
+    if plan.sharded:
+        shards = state + FIRST_SHARD * size
+        if threads > 1:
+            extent = (task.runs - 1) * task.pitch + task.length * width
+            for shard in range(chunk.blocks):
+                prefetch_range(shards + (shard * size + task.offset), extent, False)
+            prefetch_range(state + task.offset, extent, True)
+        sum_shards(task, shards, size, chunk.blocks, gradient, adds)
+    else:
+        order = epoch.order + chunk.position
+        sum_gradient(tables, buffers, data, task, order, chunk.rows, gradient, adds)
+    if chunk.row_in_batch + chunk.rows == chunk.batch_rows:
+        ones = Grid(work + plan.one, 0, 0)
+        squares = total(update_scaled(plan, task, state, size, gradient, ones, step))
+        if task.penalised * step.penalty > 0.0:
+            epoch.totals[job * SLOT + 1] += 0.5 * step.penalty * squares * chunk.batch_rows
+
+
+@EntryPoint
+def run(
+    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch, worker: Worker
+) -> None:
+    control = flush_denormals()
+    plan, state, size = tables.plan[0], buffers.state, buffers.state.shape[1]
+    position, stop, momentum_power, beta_2_power = stretch
+    batch, jobs = position // plan.batch_size, len(tables.tasks) if plan.mode == Mode.TRAIN else 1
+    phase, due = 0, 0
+    while position < stop:
+        row_in_batch = position - batch * plan.batch_size
+        batch_rows = min(plan.batch_size, len(epoch.order) - batch * plan.batch_size)
+        rows = min(plan.chunk_rows, batch_rows - row_in_batch)
+        scale = 1.0 / (epoch.batch_weights[batch] if len(epoch.batch_weights) else batch_rows)
+        settings = epoch.schedule + 3 * min(batch, len(epoch.schedule) - 1)
+        blocks = 1 if rows <= plan.block_rows else (rows + plan.block_rows - 1) // plan.block_rows
+        chunk = _Chunk(
+            position, rows, batch, row_in_batch, batch_rows, scale, settings[DROPOUT], blocks
+        )
+
+        phase, due, done = phase + 1, due + blocks, 0
+        for turn in range(blocks):
+            job = job_in_turn(worker, turn, blocks)
+            if claim(worker, job, phase):
+                if plan.sharded and worker.threads > 1:
+                    prefetch_range(state, 0 if done else size, False)
+                    prefetch_range(state + (FIRST_SHARD + job) * size, size, True)
+                _pass_block(tables, buffers, data, epoch, chunk, job)
                 done += 1
-                if sharded and threads > 1:
-                    call_over(state, size if done == 1 else 0, False)
-                    call_over(shards + job * size, size, True)
-                start = job * block_rows
-                count, place = min(block_rows, rows - start), position + start
-                block = Block(
-                    order + start, count, row_count - place, 0 if sharded else start,
-                    place - batch_start, plan.step + batch, settings[DROPOUT], scale,
-                )  # fmt: skip
-                out = span(predictions) + place * predictions.shape[1]
-                pass_rows(plan, stages, columns, sparse, data, state, work, scratch, block, out)
-                if sharded:
-                    totals[job * SLOT] += summed_loss(plan, work, count) * batch_rows
-                    for index in range(len(tasks)):
-                        task = tasks[index]
-                        shard = Grid(shards + (job * size + task.offset), task.pitch, step_size)
-                        sum_gradient(
-                            plan, stages, columns, sparse, task, state, work, scratch,
-                            block.order, count, shard, False,
-                        )  # fmt: skip
-            if not finish_phase(board, done, due, threads):
-                break
+        if not barrier(worker, done, due):
+            break
 
-            adds, ends_batch = position > batch_start, position + rows == batch_start + batch_rows
-            rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
-            step = Step(rate, settings[RATE] * settings[DECAY], plan.penalty * scale)
-            phase, due, done = phase + 1, due + jobs, 0
-            for turn in range(jobs):
-                job = job_in_turn(turn, jobs, thread, threads)
-                if not claim(board, job, phase, threads):
-                    continue
+        rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
+        step = Step(rate, settings[RATE] * settings[DECAY], plan.penalty * scale)
+        phase, due, done = phase + 1, due + jobs, 0
+        for turn in range(jobs):
+            job = job_in_turn(worker, turn, jobs)
+            if claim(worker, job, phase):
+                if job == 0 and not plan.sharded and plan.mode != Mode.PREDICT:
+                    epoch.totals[0] += summed_loss(plan, buffers.work, rows) * batch_rows
+                if plan.mode == Mode.TRAIN:
+                    _update_block(tables, buffers, data, epoch, chunk, step, job, worker.threads)
                 done += 1
-                if job == 0 and not sharded and plan.mode != Mode.PREDICT:
-                    totals[0] += summed_loss(plan, work, rows) * batch_rows
-                if plan.mode != Mode.TRAIN:
-                    continue
-                task, ones = tasks[job], Grid(work + plan.one, 0, 0)
-                if rows == batch_rows:  # the whole batch: its gradient need not leave the cache
-                    gradient = Grid(scratch + plan.knots, (task.length + 2) * step_size, step_size)
-                else:
-                    gradient = Grid(state + (GRADIENT * size + task.offset), task.pitch, step_size)
-                if sharded:
-                    if threads > 1:
-                        extent = (task.runs - 1) * task.pitch + task.length * step_size
-                        for shard_number in range(blocks):
-                            call_over(shards + (shard_number * size + task.offset), extent, False)
-                        call_over(state + task.offset, extent, True)
-                    sum_shards(task, shards, size, blocks, gradient, adds)
-                else:
-                    sum_gradient(
-                        plan, stages, columns, sparse, task, state, work, scratch,
-                        order, rows, gradient, adds,
-                    )  # fmt: skip
-                if ends_batch:
-                    squares = total(update_scaled(plan, task, state, size, gradient, ones, step))
-                    if task.penalised * step.penalty > 0.0:
-                        totals[job * SLOT + 1] += 0.5 * step.penalty * squares * batch_rows
-            if not finish_phase(board, done, due, threads):
-                break
+        if not barrier(worker, done, due):
+            break
 
-            position += rows
-            if ends_batch:
-                batch += 1
-                momentum_power *= plan.momentum
-                beta_2_power *= plan.beta_2
-        restore_denormals(control)
-
-    return run
-
-
-def compiled_run(kind: Input, dtype_name: str, example: tuple[Any, ...]) -> Callable[..., None]:
-    """The kernel for this kind of input and number type."""
-    return entry_point(f"run_{kind.name.lower()}_{dtype_name}", lambda: _make_run(kind), example)
+        position += rows
+        if row_in_batch + rows == batch_rows:
+            batch += 1
+            momentum_power *= plan.momentum
+            beta_2_power *= plan.beta_2
+    restore_denormals(control)

@@ -1,29 +1,18 @@
 """The pieces of a step that one thread does alone: a block of rows, or a block of parameters.
 
-`sparse` and `columns` are None unless the input is of that kind. Numba then leaves out their code.
+`columns` is None unless the input is an encoded table. Code for another kind of input is left out.
 """
 
 from typing import NamedTuple
 
-from .bridge import lanes, load, prefetch, repeat, store
 from .codes import Mode, Part
-from .compiling import inlined, kernel
+from .compiler.frontend import inlined, kernel
+from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .embeddings import embed, embedding_gradient
 from .layers import PREFETCH_ROWS, backward, dense_gradient, forward, gather
 from .losses import activate_outputs, score_outputs
-from .products import entry
-from .records import Record
-from .sparse import SparseRows, sparse_forward, sparse_gradient
-from .values import Grid, Span
-
-
-class Examples(NamedTuple):
-    x: Span
-    x_width: int
-    y: Span
-    y_width: int
-    weights: Span
-    is_weighted: bool
+from .records import Buffers, Examples, Record, Tables
+from .sparse import sparse_forward, sparse_gradient
 
 
 class Block(NamedTuple):
@@ -41,8 +30,8 @@ class Block(NamedTuple):
 def _gather_targets(plan: Record, stride: int, work: Span, data: Examples, block: Block) -> None:
     """Targets as (units, rows), and each row's share of its batch's weight."""
     targets, shares = work + (plan.targets + block.first), work + (plan.weights + block.first)
-    order, rows, width = block.order, block.rows, data.y_width
-    distance = max(rows, PREFETCH_ROWS)
+    order, rows, width = block.order, block.rows, data.y.shape[1]
+    distance, is_weighted = max(rows, PREFETCH_ROWS), len(data.weights) > 0
     store(shares + (rows - 1) // lanes(work) * lanes(work), repeat(work, 0.0))
     for row in range(rows):
         if row + distance < block.rows_left:
@@ -51,7 +40,7 @@ def _gather_targets(plan: Record, stride: int, work: Span, data: Examples, block
         targets[row] = source[0]
         for unit in range(1, width):
             targets[unit * stride + row] = source[unit]
-        shares[row] = block.scale * data.weights[order[row]] if data.is_weighted else block.scale
+        shares[row] = block.scale * data.weights[order[row]] if is_weighted else block.scale
 
 
 @kernel
@@ -71,37 +60,31 @@ def _write_predictions(
 
 @inlined
 def pass_rows(
-    plan: Record,
-    stages: Record,
-    columns: Record | None,
-    sparse: SparseRows | None,
-    data: Examples,
-    parameters: Span,
-    work: Span,
-    scratch: Span,
-    block: Block,
-    predictions: Span,
+    tables: Tables, buffers: Buffers, data: Examples, block: Block, predictions: Span
 ) -> None:
     """Forward; then, by the plan's mode, predictions, losses, or losses and errors."""
+    plan, stages, columns = tables.plan[0], tables.stages, tables.columns
+    parameters, work, scratch = buffers
     first, rows, outputs = block.first, block.rows, stages[len(stages) - 1]
     if plan.mode != Mode.PREDICT:
         _gather_targets(plan, outputs.stride, work, data, block)
-    if sparse is not None:
-        sparse_forward(stages, parameters, work, sparse, block.order, first, rows)
+    if data.is_sparse:
+        sparse_forward(stages, parameters, work, data, block.order, first, rows)
     else:
         stride = plan.gathered_stride
         gathered = work + (plan.gathered + first * stride)
-        gather(gathered, stride, data.x, data.x_width, block.order, rows, block.rows_left)
+        gather(gathered, stride, data.x, data.x.shape[1], block.order, rows, block.rows_left)
     if columns is not None:
         embed(plan, stages[0], columns, parameters, work, scratch, first, rows)
     forward(
-        plan, stages, parameters, work, first, rows, sparse is not None,
+        plan, stages, parameters, work, first, rows, data.is_sparse,
         block.dropout, block.step, block.row_in_batch,
     )  # fmt: skip
-    if plan.mode == Mode.PREDICT:
+    if plan.writes_predictions:
         _write_predictions(plan, outputs, work, first, rows, predictions)
+    if plan.mode == Mode.PREDICT:
         return
-    score_outputs(plan, outputs, work, first, rows, data.y_width < outputs.width)
+    score_outputs(plan, outputs, work, first, rows, data.y.shape[1] < outputs.width)
     if plan.mode == Mode.TRAIN:
         backward(plan, stages, parameters, work, first, rows)
 
@@ -116,29 +99,27 @@ def summed_loss(plan: Record, work: Span, rows: int) -> float:
 
 @kernel
 def sum_gradient(
-    plan: Record,
-    stages: Record,
-    columns: Record | None,
-    sparse: SparseRows | None,
+    tables: Tables,
+    buffers: Buffers,
+    data: Examples,
     task: Record,
-    parameters: Span,
-    work: Span,
-    scratch: Span,
     order: Span,
     rows: int,
     out: Grid,
     adds: bool,
 ) -> None:
     """The task's gradient over the workspace's first `rows`, written or added to `out`."""
+    plan, stages, columns = tables.plan[0], tables.stages, tables.columns
+    parameters, work, scratch = buffers
     if task.part <= Part.OUTPUT_BIASES:
         dense_gradient(plan, stages, task, work, out, adds, rows)
         return
     if not adds:
         for run in range(task.runs):
             for vector in range(task.length):
-                store(entry(out, run, vector), repeat(work, 0.0))
-    if sparse is not None:
-        sparse_gradient(stages, task, work, out, sparse, order, rows)
+                store(out.entry(run, vector), repeat(work, 0.0))
+    if data.is_sparse:
+        sparse_gradient(stages, task, work, out, data, order, rows)
     if columns is not None:
         embedding_gradient(
             plan, stages[0], columns, task, parameters, work, scratch, out.start, rows
@@ -150,7 +131,7 @@ def sum_shards(task: Record, shards: Span, size: int, count: int, out: Grid, add
     """Add up, in a fixed order, the gradients that blocks of rows left `size` apart."""
     step, length = lanes(shards), task.length
     for run in range(task.runs):
-        sums = entry(out, run, 0)
+        sums = out.entry(run, 0)
         for shard in range(count):
             part = shards + (shard * size + task.offset + run * task.pitch)
             for offset in range(0, length * step, step):

@@ -1,12 +1,11 @@
 """The forward and backward passes for a block of rows, and the dense gradients for a chunk."""
 
 from .activations import activate, apply_slopes
-from .bridge import lanes, load, prefetch, repeat, store, total
 from .codes import Part
-from .compiling import inlined, kernel
+from .compiler.frontend import inlined, kernel
+from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store, total
 from .products import AS_IS, RELU, THROUGH_RELU, Finish, multiply, multiply_transposed
 from .records import Record
-from .values import Grid, Span
 
 PREFETCH_ROWS = 8
 # Spreads the dropout streams of successive steps and layers over the 32-bit counters.

@@ -1,16 +1,10 @@
 """Output activations and losses, each beside its derivative. A vector holds adjacent rows."""
 
-from .bridge import lanes, load, repeat, store, traced
 from .codes import Loss, Output
-from .compiling import inlined
+from .compiler.frontend import inlined
+from .compiler.values import Span, Vector, lanes, load, repeat, store
 from .elementary import at_least, at_most, exp, log, log1p, sigmoid
 from .records import Record
-from .values import Span, Vector
-
-
-@traced("vector")
-def _reciprocal(x: Vector) -> Vector:
-    return 1.0 / x
 
 
 @inlined
@@ -31,7 +25,7 @@ def activate_outputs(output: int, z: Span, g: Span, units: int, stride: int) -> 
             store(z + k, shifted)
             store(g + k, power)
             normaliser += power
-        scale = _reciprocal(normaliser)
+        scale = 1.0 / normaliser
         for k in range(0, stop, stride):
             store(g + k, load(g + k) * scale)
         return normaliser
@@ -45,13 +39,11 @@ def activate_outputs(output: int, z: Span, g: Span, units: int, stride: int) -> 
     return normaliser
 
 
-@traced("vector")
-def _softmax_log_loss(z: Vector, y: Vector, log_normaliser: Vector, ceiling: Vector) -> Vector:
+def _softmax_log_loss(z: Vector, y: Vector, log_normaliser: Vector, ceiling: float) -> Vector:
     return y * at_most(log_normaliser - z, ceiling)
 
 
-@traced("vector")
-def _logistic_log_loss(z: Vector, y: Vector, ceiling: Vector) -> Vector:
+def _logistic_log_loss(z: Vector, y: Vector, ceiling: float) -> Vector:
     """From z, as g rounds to exactly 1 long before the loss stops growing."""
     tail = log1p(exp(-z.apply("fabs")))
     if_positive = at_most(at_least(-z, 0.0) + tail, ceiling)
@@ -59,42 +51,32 @@ def _logistic_log_loss(z: Vector, y: Vector, ceiling: Vector) -> Vector:
     return y * if_positive + (1.0 - y) * if_negative
 
 
-@traced("vector")
 def _poisson(z: Vector, g: Vector, y: Vector) -> Vector:
     return (y > 0.0).choose(y * (log(y) - z), 0.0) - y + g
 
 
-@traced("pair")
-def _tweedie(z: Vector, y: Vector, power: Vector) -> tuple[Vector, Vector]:
+def _tweedie(z: Vector, y: Vector, power: float) -> tuple[Vector, Vector]:
     """Half the deviance of the mean exp z, for 1 < power < 2."""
-    one_less, two_less = 1.0 - z.like(power), 2.0 - z.like(power)
+    one_less, two_less = 1.0 - power, 2.0 - power
     actual, predicted = (y > 0.0).choose(y * exp(one_less * z), 0.0), exp(two_less * z)
     saturated = (y > 0.0).choose(exp(two_less * log(y)), 0.0) / (one_less * two_less)
     return saturated - actual / one_less + predicted / two_less, predicted - actual
 
 
-@traced("pair")
-def _pinball(residual: Vector, above: Vector, below: Vector) -> tuple[Vector, Vector]:
+def _pinball(residual: Vector, above: float, below: float) -> tuple[Vector, Vector]:
     """Slope `above` where g > y and `-below` where g < y."""
-    slope = (residual > 0.0).choose(above, (residual < 0.0).choose(-residual.like(below), 0.0))
+    slope = (residual > 0.0).choose(above, (residual < 0.0).choose(-below, 0.0))
     return slope * residual, slope
 
 
-@traced("pair")
-def _huber(residual: Vector, threshold: Vector) -> tuple[Vector, Vector]:
-    slope = at_least(at_most(residual, threshold), -residual.like(threshold))
+def _huber(residual: Vector, threshold: float) -> tuple[Vector, Vector]:
+    slope = at_least(at_most(residual, threshold), -threshold)
     return slope * (residual - 0.5 * slope), slope
 
 
-@traced("vector")
 def _weighted(value: Vector, weight: Vector) -> Vector:
     """Rows of weight 0 pad a vector and may hold anything."""
     return (weight > 0.0).choose(value * weight, 0.0)
-
-
-@traced("vector")
-def _indicator(labels: Vector, label: Vector) -> Vector:
-    return labels.equals(label).choose(1.0, 0.0)
 
 
 @inlined
@@ -113,7 +95,7 @@ def score_outputs(
         for unit in range(units):
             k = unit * stride
             z, g = load(logits + k), load(errors + k)
-            y = _indicator(load(targets), unit) if from_labels else load(targets + k)
+            y = (load(targets) == unit).choose(1.0, 0.0) if from_labels else load(targets + k)
             delta = g - y
             if kind == Loss.LOG_LOSS and output == Output.SOFTMAX:
                 term = _softmax_log_loss(z, y, log_normaliser, ceiling)
@@ -135,6 +117,9 @@ def score_outputs(
                 term, delta = _huber(delta, parameter)
             elif kind == Loss.QUANTILE:
                 term, delta = _pinball(delta, 1.0 - parameter, parameter)
+            elif kind == Loss.QUANTILES:
+                level = (unit % max(int(parameter), 1) + 0.5) / parameter
+                term, delta = _pinball(delta, 1.0 - level, level)
             else:
                 term, delta = _pinball(delta, 1.0, 1.0)
             loss += term

@@ -6,20 +6,17 @@ Each output is repeated across a whole vector, as a vector cannot be read quickl
 was just written in smaller pieces.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 from .activations import apply_slopes
-from .bridge import lanes, load, prefetch, repeat, span, store, total
 from .codes import Part
-from .compiling import entry_point, inlined
+from .compiler.frontend import inlined
+from .compiler.values import Grid, Span, Vector, lanes, load, prefetch, repeat, store, total
+from .compiling import EntryPoint
 from .layers import PREFETCH_ROWS, activate_hidden, back_through, gather, rows_of, weights_of
 from .losses import score_outputs
 from .machine import flush_denormals, restore_denormals
 from .optimisers import Step, corrected_rate, update_by_outer_product, update_scaled
 from .products import AS_IS, RELU, Finish, multiply_row, multiply_transposed
-from .records import DECAY, DROPOUT, RATE, Record
-from .values import Grid, Span, Vector
+from .records import DECAY, DROPOUT, RATE, Buffers, Epoch, Examples, Record, Stretch, Tables
 
 
 @inlined
@@ -89,62 +86,42 @@ def _update(
     return update_scaled(plan, task, state, size, Grid(vectors, 0, width), factors, step)
 
 
-def _make_online() -> Callable[..., None]:
-    def online(
-        plans: Record,
-        stages: Record,
-        tasks: Record,
-        state_array: Any,
-        work_array: Any,
-        x: Any,
-        y: Any,
-        order_array: Any,
-        batch_weights: Any,
-        schedule: Any,
-        totals: Any,
-        position: int,
-        stop: int,
-    ) -> None:
-        """The arguments are those of the kernel in `epoch`."""
-        control = flush_denormals(position)
-        plan, state, size = plans[0], span(state_array), state_array.shape[1]
-        work, order, outputs = span(work_array), span(order_array), stages[len(stages) - 1]
-        row_count, y_width = len(order_array), y.shape[1]
-        momentum_power = plan.momentum ** float(plan.step + position + 1)
-        beta_2_power = plan.beta_2 ** float(plan.step + position + 1)
-        store(work + plan.weights, repeat(work, 1.0))  # a row is all of its batch's weight
-        loss = penalty = 0.0
-        for place in range(position, stop):
-            settings = span(schedule) + 3 * min(place, len(schedule) - 1)
-            inputs, left = work + plan.gathered, row_count - place
-            gather(inputs, 0, span(x), x.shape[1], order + place, 1, left)
-            if left > PREFETCH_ROWS:
-                prefetch(span(y) + order[place + PREFETCH_ROWS] * y_width)
-            for unit in range(y_width):
-                target = span(y)[order[place] * y_width + unit]
-                store(work + (plan.targets + unit * outputs.stride), repeat(work, target))
-            _forward(plan, stages, state, work, settings[DROPOUT], plan.step + place)
-            score_outputs(plan, outputs, work, 0, 1, y_width < outputs.width)
-            _backward(plan, stages, state, work)
+@EntryPoint
+def run_online(
+    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch
+) -> None:
+    control = flush_denormals()
+    plan, stages, tasks = tables.plan[0], tables.stages, tables.tasks
+    state, size, work = buffers.state, buffers.state.shape[1], buffers.work
+    order, batch_weights, schedule, totals, _ = epoch
+    x, y, y_width, outputs = data.x, data.y, data.y.shape[1], stages[len(stages) - 1]
+    position, stop, momentum_power, beta_2_power = stretch
+    store(work + plan.weights, repeat(work, 1.0))  # a row is all of its batch's weight
+    loss = penalty = 0.0
+    for place in range(position, stop):
+        settings = schedule + 3 * min(place, len(schedule) - 1)
+        inputs, left = work + plan.gathered, len(order) - place
+        gather(inputs, 0, x, x.shape[1], order + place, 1, left)
+        if left > PREFETCH_ROWS:
+            prefetch(y + order[place + PREFETCH_ROWS] * y_width)
+        for unit in range(y_width):
+            target = y[order[place] * y_width + unit]
+            store(work + (plan.targets + unit * outputs.stride), repeat(work, target))
+        _forward(plan, stages, state, work, settings[DROPOUT], plan.step + place)
+        score_outputs(plan, outputs, work, 0, 1, y_width < outputs.width)
+        _backward(plan, stages, state, work)
 
-            rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
-            alpha = plan.penalty / batch_weights[place] if len(batch_weights) else plan.penalty
-            step, squares = Step(rate, settings[RATE] * settings[DECAY], alpha), repeat(work, 0.0)
-            for index in range(len(tasks)):
-                sums = _update(plan, stages, tasks[index], state, size, work, step)
-                if tasks[index].penalised * alpha > 0.0:
-                    squares += sums
-            loss += work[plan.losses]
-            penalty += 0.5 * alpha * total(squares)
-            momentum_power *= plan.momentum
-            beta_2_power *= plan.beta_2
-        sums_so_far = span(totals)
-        sums_so_far[0] += loss
-        sums_so_far[1] += penalty
-        restore_denormals(control)
-
-    return online
-
-
-def compiled_online(dtype_name: str, example: tuple[Any, ...]) -> Callable[..., None]:
-    return entry_point(f"online_{dtype_name}", _make_online, example)
+        rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
+        alpha = plan.penalty / batch_weights[place] if len(batch_weights) else plan.penalty
+        step, squares = Step(rate, settings[RATE] * settings[DECAY], alpha), repeat(work, 0.0)
+        for index in range(len(tasks)):
+            sums = _update(plan, stages, tasks[index], state, size, work, step)
+            if tasks[index].penalised * alpha > 0.0:
+                squares += sums
+        loss += work[plan.losses]
+        penalty += 0.5 * alpha * total(squares)
+        momentum_power *= plan.momentum
+        beta_2_power *= plan.beta_2
+    totals[0] += loss
+    totals[1] += penalty
+    restore_denormals(control)

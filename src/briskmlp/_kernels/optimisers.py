@@ -1,14 +1,12 @@
 """One update of a block of parameters, with the L2 penalty and weight decay folded in."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .bridge import repeat, traced
 from .codes import Rule
-from .compiling import inlined
-from .products import DOT_ROWS, entry
+from .compiler.frontend import inlined
+from .compiler.values import Grid, Span, Vector, lanes, load, repeat, sqrt, store
+from .products import DOT_ROWS
 from .records import FIRST_MOMENT, SECOND_MOMENT, Record
-from .values import Grid, Index, Span, Variable, Vector
 
 
 class Step(NamedTuple):
@@ -32,7 +30,7 @@ class _Constants(NamedTuple):
 
 
 def _keep_gradient(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) -> Vector:
-    first.store(g)
+    store(first, g)
     return theta
 
 
@@ -43,25 +41,25 @@ def _sgd(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Spa
 
 def _momentum(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
     """v ← μ v - η g;  θ ← θ + v"""
-    velocity = c.momentum * first.load() - descent
-    first.store(velocity)
+    velocity = c.momentum * load(first) - descent
+    store(first, velocity)
     return theta * c.kept + velocity
 
 
 def _nesterov(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
     """v ← μ v - η g;  θ ← θ + μ v - η g"""
-    velocity = c.momentum * first.load() - descent
-    first.store(velocity)
+    velocity = c.momentum * load(first) - descent
+    store(first, velocity)
     return theta * c.kept + (c.momentum * velocity - descent)
 
 
 def _adam(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) -> Vector:
     """m ← β₁ m + (1 - β₁) g;  v ← β₂ v + (1 - β₂) g²;  θ ← θ - η m / (√v + ε)"""
-    mean = c.momentum * first.load() + c.momentum_rest * g
-    square = c.beta_2 * second.load() + c.beta_2_rest * g * g
-    first.store(mean)
-    second.store(square)
-    return theta * c.kept - c.rate * (mean / (square.apply("sqrt") + c.epsilon))
+    mean = c.momentum * load(first) + c.momentum_rest * g
+    square = c.beta_2 * load(second) + c.beta_2_rest * g * g
+    store(first, mean)
+    store(second, square)
+    return theta * c.kept - c.rate * (mean / (sqrt(square) + c.epsilon))
 
 
 _FORMULAS = {
@@ -74,62 +72,51 @@ _FORMULAS = {
 _TAKE_DESCENT = (Rule.SGD, Rule.MOMENTUM, Rule.NESTEROV)  # η g in place of g
 
 
-def _sweep(is_outer_product: bool) -> Callable[..., Vector]:
+def _stepped(rule: Rule, c: _Constants, place: Span, size: int, g: Vector, squares: Any) -> Any:
+    """Step one vector. The sums of squares take turns, so that none waits for its last addition."""
+    theta = load(place)
+    if rule != Rule.SGD:
+        g = (c.rate * c.penalty if rule in _TAKE_DESCENT else c.penalty) * theta + g
+    moments = place + size * FIRST_MOMENT, place + size * SECOND_MOMENT
+    store(place, _FORMULAS[rule](c, theta, g, *moments))
+    return [*squares[1:], theta * theta + squares[0]]
+
+
+@inlined
+def _sweep(
+    is_outer_product: bool, plan: Record, task: Record, state: Span, size: int,
+    vectors: Grid, factors: Grid, step: Step,
+) -> Vector:  # fmt: skip
     """A loop for each rule: at a batch of one row, the branch would cost as much as the step."""
     # One example's inputs and a panel's rows are both padded with zeros to a multiple of 4.
-    unrolled = DOT_ROWS if is_outer_product else 1
-
-    @traced("vector")
-    def sweep(
-        parameters: Grid,
-        size: Index,
-        runs: Index,
-        turns: Index,
-        gradient: Grid,
-        factors: Grid,
-        rule: Index,
-        c: _Constants,
-    ) -> Vector:
-        like, step = c.rate.like, c.rate.lanes
-        # Sums take turns, so that none waits for its last addition.
-        sums = [Variable(like(0.0)) for _ in range(max(2, unrolled))]
-        for code, formula in _FORMULAS.items():
-            with rule.when_equal(code), runs.times() as run:
-                scale = c.rate if code in _TAKE_DESCENT else like(1.0)
-                vectors, numbers = entry(gradient, run, 0), entry(factors, run, 0)
-                fixed = scale * (vectors.load() if is_outer_product else numbers[0])
-                with turns.times() as turn:
-                    squares = [variable.get() for variable in sums]
-                    for i in (turn * unrolled + extra for extra in range(unrolled)):
-                        place = entry(parameters, run, 0) + i * step
-                        theta = place.load()
-                        squares = [*squares[1:], theta * theta + squares[0]]
-                        varying = numbers[i] if is_outer_product else (vectors + i * step).load()
-                        g = fixed * varying
-                        if code != Rule.SGD:
-                            g = (scale * c.penalty) * theta + g
-                        moments = place + size * FIRST_MOMENT, place + size * SECOND_MOMENT
-                        place.store(formula(c, theta, g, *moments))
-                    for variable, value in zip(sums, squares, strict=True):
-                        variable.set(value)
-        return sum((variable.get() for variable in sums[1:]), sums[0].get())
-
-    return sweep
-
-
-_sweep_outer_product = _sweep(True)
-_sweep_scaled_runs = _sweep(False)
+    extras = range(DOT_ROWS if is_outer_product else 1)
+    c, squares = _constants(plan, task, state, step), [repeat(state, 0.0)] * max(2, len(extras))
+    for rule in _FORMULAS:
+        if plan.rule == rule:
+            for run in range(task.runs):
+                block = state + (task.offset + run * task.pitch)
+                line, numbers = vectors.entry(run, 0), factors.entry(run, 0)
+                fixed = load(line) if is_outer_product else repeat(state, numbers[0])
+                if rule in _TAKE_DESCENT:
+                    fixed = c.rate * fixed
+                for turn in range(0, task.length, len(extras)):
+                    for extra in extras:
+                        i = turn + extra
+                        g = fixed * (
+                            numbers[i] if is_outer_product else load(line + i * lanes(state))
+                        )
+                        squares = _stepped(rule, c, block + i * lanes(state), size, g, squares)
+    return sum(squares[1:], squares[0])
 
 
 @inlined
 def corrected_rate(plan: Record, rate: float, momentum_power: float, beta_2_power: float) -> float:
     """The powers are β₁ᵗ and β₂ᵗ."""
     if plan.rule == Rule.ADAM:
-        return rate * ((1.0 - beta_2_power) ** 0.5 / (1.0 - momentum_power))
+        return rate * (sqrt(1.0 - beta_2_power) / (1.0 - momentum_power))
     return rate
 
 
-@inlined
 def _constants(plan: Record, task: Record, state: Span, step: Step) -> _Constants:
     return _Constants(
         repeat(state, step.rate * task.rate_scale),
@@ -144,7 +131,6 @@ def _constants(plan: Record, task: Record, state: Span, step: Step) -> _Constant
     )
 
 
-@inlined
 def update_scaled(
     plan: Record, task: Record, state: Span, size: int, vectors: Grid, factors: Grid, step: Step
 ) -> Vector:
@@ -152,15 +138,11 @@ def update_scaled(
 
     The data's gradient for vector i of a run is vectors[run, i] · factors[run].
     """
-    block, c = Grid(state + task.offset, task.pitch, 0), _constants(plan, task, state, step)
-    return _sweep_scaled_runs(block, size, task.runs, task.length, vectors, factors, plan.rule, c)
+    return _sweep(False, plan, task, state, size, vectors, factors, step)
 
 
-@inlined
 def update_by_outer_product(
     plan: Record, task: Record, state: Span, size: int, vectors: Grid, factors: Grid, step: Step
 ) -> Vector:
     """The same, for the gradient vectors[run] · factors[i]."""
-    block, c = Grid(state + task.offset, task.pitch, 0), _constants(plan, task, state, step)
-    turns = (task.length + DOT_ROWS - 1) // DOT_ROWS
-    return _sweep_outer_product(block, size, task.runs, turns, vectors, factors, plan.rule, c)
+    return _sweep(True, plan, task, state, size, vectors, factors, step)

@@ -3,21 +3,23 @@
 Each result is summed in one fixed order, whatever tile or thread it falls to.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .activations import relu, through_relu
-from .bridge import lanes, traced
-from .compiling import inlined, kernel
-from .host import TILE_ROWS, TILE_VECTORS, VECTOR_BYTES
-from .values import Grid, Index, Span, Variable, Vector, vector_of
+from .compiler.frontend import inlined, kernel
+from .compiler.host import REGISTERS, VECTOR_BYTES
+from .compiler.values import Grid, Span, Vector, lanes, load, repeat, store
 
+# A tile's sums, one row of operands and a broadcast value must all stay in registers.
+TILE_ROWS = 4
+TILE_VECTORS = 3 if REGISTERS < 32 else 4
 # Steps of the inner dimension for which a strip of the right operand stays in the L1 cache.
 _DEPTH_BLOCK = min(256, 8192 // VECTOR_BYTES)
 # Vectors of the inner dimension for which the left operand of the dot products stays in L2.
 _DOT_DEPTH_BLOCK = 2048 // VECTOR_BYTES
 DOT_ROWS = 4
 _ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
+_ROW_TILES = range(1, _ROW_VECTORS + 1)
 
 AS_IS, RELU, THROUGH_RELU = range(3)
 
@@ -29,63 +31,40 @@ class Finish(NamedTuple):
     to_values: Any  # for THROUGH_RELU: from a result's place to that of its unit's h
 
 
-def _store_finished(results: list[tuple[Span, Vector]], finish: Finish) -> None:
-    with finish.kind.when_equal(AS_IS):
-        for place, result in results:
-            place.store(result)
-    with finish.kind.when_equal(RELU):
-        for place, result in results:
-            place.store(relu(result))
-    with finish.kind.when_equal(THROUGH_RELU):
-        for place, result in results:
-            place.store(through_relu((place + finish.to_values).load(result.lanes), result))
+@inlined
+def _store_finished(places: list[Span], results: list[Vector], finish: Finish) -> None:
+    if finish.kind == AS_IS:
+        for place, result in zip(places, results, strict=True):
+            store(place, result)
+    elif finish.kind == RELU:
+        for place, result in zip(places, results, strict=True):
+            store(place, relu(result))
+    else:
+        for place, result in zip(places, results, strict=True):
+            store(place, through_relu(load(place + finish.to_values, result.lanes), result))
 
 
-@traced("span")
-def entry(grid: Grid, i: Index | int, j: Index | int) -> Span:
-    return grid.start + (i * grid.down + j * grid.across)
+def _add_product(sums: Vector, left: Vector, right: Vector) -> Vector:
+    return left.apply("fmuladd", right, sums)
 
 
-def _product_tile(rows: int, vectors: int) -> Callable[..., None]:
-    @traced("nothing")
-    def tile(
-        out: Grid,
-        start: Grid,
-        left: Grid,
-        right: Grid,
-        row: Index,
-        vector: Index,
-        depth: Index,
-        finish: Finish,
-    ) -> None:
-        cells = [(i, j) for i in range(rows) for j in range(vectors)]
-        sums = {(i, j): Variable(entry(start, row + i, vector + j).load()) for i, j in cells}
-        columns = [entry(right, 0, vector + j) for j in range(vectors)]
-        if rows == 1:  # else each address is derived from the last, and that chain sets the pace
-            columns = [column.pinned() for column in columns]
-        with depth.times() as k:
-            strip = [(column + k * right.down).load() for column in columns]
-            for i in range(rows):
-                factor = left.start.repeat(entry(left, row + i, k)[0])
-                for j in range(vectors):
-                    sums[i, j].add_product(factor, strip[j])
-        results = [(entry(out, row + i, vector + j), sums[i, j].get()) for i, j in cells]
-        _store_finished(results, finish)
-
-    return tile
-
-
-_full_tile = _product_tile(TILE_ROWS, TILE_VECTORS)
-_tile_of_2 = _product_tile(TILE_ROWS, 2)
-_tile_of_1 = _product_tile(TILE_ROWS, 1)
-_ROW_TILES = {count: _product_tile(1, count) for count in range(1, _ROW_VECTORS + 1)}
-
-
-@traced("nothing")
-def _row_tile(count: Index, *arguments: Any) -> None:
-    for vectors, tile in _ROW_TILES.items():
-        with count.when_equal(vectors):
-            tile(*arguments)
+@inlined
+def _tile(
+    rows: int, vectors: int, out: Grid, start: Grid, left: Grid, right: Grid,
+    row: int, vector: int, depth: int, finish: Finish,
+) -> None:  # fmt: skip
+    """`rows` by `vectors` results, summed in registers. Those two are constants."""
+    cells = [(i, j) for i in range(rows) for j in range(vectors)]
+    sums = [load(start.entry(row + i, vector + j)) for i, j in cells]
+    lines = [left.entry(row + i, 0) for i in range(rows)]
+    columns = [right.entry(0, vector + j) for j in range(vectors)]
+    if rows == 1:  # else each address is derived from the last, and that chain sets the pace
+        columns = [column.pinned() for column in columns]
+    for k in range(depth):
+        strip = [load(column + k * right.down) for column in columns]
+        factors = [repeat(line, line[k * left.across]) for line in lines]
+        sums = [_add_product(sums[n], factors[i], strip[j]) for n, (i, j) in enumerate(cells)]
+    _store_finished([out.entry(row + i, vector + j) for i, j in cells], sums, finish)
 
 
 @inlined
@@ -102,7 +81,9 @@ def multiply_row(
     """One row of `multiply`."""
     for vector in range(0, vectors, _ROW_VECTORS):
         count = min(vectors - vector, _ROW_VECTORS)
-        _row_tile(count, out, start, left, right, row, vector, depth, finish)
+        for size in _ROW_TILES:
+            if count == size:
+                _tile(1, size, out, start, left, right, row, vector, depth, finish)
 
 
 @kernel
@@ -131,15 +112,17 @@ def multiply(
             # A tile one vector wide has too few sums to hide the latency: 2 + 2 beats 3 + 1.
             if remaining >= TILE_VECTORS and (remaining != 4 or TILE_VECTORS == 4):
                 for row in range(0, tiled_rows, TILE_ROWS):
-                    _full_tile(out, start, left, right, row, vector, steps, finish)
+                    _tile(
+                        TILE_ROWS, TILE_VECTORS, out, start, left, right, row, vector, steps, finish
+                    )
                 vector += TILE_VECTORS
             elif remaining >= 2:
                 for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile_of_2(out, start, left, right, row, vector, steps, finish)
+                    _tile(TILE_ROWS, 2, out, start, left, right, row, vector, steps, finish)
                 vector += 2
             else:
                 for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile_of_1(out, start, left, right, row, vector, steps, finish)
+                    _tile(TILE_ROWS, 1, out, start, left, right, row, vector, steps, finish)
                 vector += 1
         for row in range(tiled_rows, rows):
             multiply_row(out, start, left, right, row, vectors, steps, finish)
@@ -147,8 +130,8 @@ def multiply(
         if depth <= 0:
             return
         start = out
-        left = Grid(entry(left, 0, steps), left.down, left.across)
-        right = Grid(entry(right, steps, 0), right.down, right.across)
+        left = Grid(left.entry(0, steps), left.down, left.across)
+        right = Grid(right.entry(steps, 0), right.down, right.across)
 
 
 def _interleaved(width: int, segment: int, group: int) -> list[int]:
@@ -184,41 +167,27 @@ def _lane_sums(vectors: list[Vector]) -> Vector:
     return result
 
 
-def _dot_tile(rows: int) -> Callable[..., None]:
-    @traced("nothing")
-    def tile(
-        out: Grid,
-        start: Grid,
-        left: Grid,
-        right: Grid,
-        row: Index,
-        column: Index,
-        depth: Index,
-        finish: Finish,
-    ) -> None:
-        zero = out.start.repeat(0.0)
-        sums = [[Variable(zero) for _ in range(DOT_ROWS)] for _ in range(rows)]
-        with depth.times() as k:
-            strip = [entry(left, row + i, k).load() for i in range(rows)]
-            for j in range(DOT_ROWS):
-                other = entry(right, column + j, k).load()
-                for i in range(rows):
-                    sums[i][j].add_product(strip[i], other)
-        group = min(DOT_ROWS, vector_of(out.start.element).count)
-        results = []
-        for i in range(rows):
-            for j in range(0, DOT_ROWS, group):
-                partial = [variable.get() for variable in sums[i][j : j + group]]
-                before = entry(start, row + i, column + j).load(group)
-                results.append((entry(out, row + i, column + j), before + _lane_sums(partial)))
-        _store_finished(results, finish)
-
-    return tile
-
-
-_full_dots = _dot_tile(TILE_VECTORS)
-_dots_of_2 = _dot_tile(2)
-_dots_of_1 = _dot_tile(1)
+@inlined
+def _dot_tile(
+    rows: int, out: Grid, start: Grid, left: Grid, right: Grid,
+    row: int, column: int, depth: int, finish: Finish,
+) -> None:  # fmt: skip
+    """`rows`, a constant, by DOT_ROWS dot products."""
+    sums = [[repeat(out.start, 0.0)] * DOT_ROWS] * rows
+    for k in range(depth):
+        strip = [load(left.entry(row + i, k)) for i in range(rows)]
+        others = [load(right.entry(column + j, k)) for j in range(DOT_ROWS)]
+        sums = [
+            [_add_product(sums[i][j], strip[i], others[j]) for j in range(DOT_ROWS)]
+            for i in range(rows)
+        ]
+    group = min(DOT_ROWS, lanes(out.start))
+    cells = [(i, j) for i in range(rows) for j in range(0, DOT_ROWS, group)]
+    results = [
+        load(start.entry(row + i, column + j), group) + _lane_sums(sums[i][j : j + group])
+        for i, j in cells
+    ]
+    _store_finished([out.entry(row + i, column + j) for i, j in cells], results, finish)
 
 
 @kernel
@@ -245,16 +214,16 @@ def multiply_transposed(
         for column in range(0, columns, DOT_ROWS):
             row = 0
             while row + TILE_VECTORS <= rows:
-                _full_dots(out, start, left, right, row, column, steps, finish)
+                _dot_tile(TILE_VECTORS, out, start, left, right, row, column, steps, finish)
                 row += TILE_VECTORS
             if row + 2 <= rows:
-                _dots_of_2(out, start, left, right, row, column, steps, finish)
+                _dot_tile(2, out, start, left, right, row, column, steps, finish)
                 row += 2
             if row < rows:
-                _dots_of_1(out, start, left, right, row, column, steps, finish)
+                _dot_tile(1, out, start, left, right, row, column, steps, finish)
         depth -= steps
         if depth <= 0:
             return
         start = out
-        left = Grid(entry(left, 0, steps), left.down, step)
-        right = Grid(entry(right, 0, steps), right.down, right.across)
+        left = Grid(left.entry(0, steps), left.down, step)
+        right = Grid(right.entry(0, steps), right.down, right.across)

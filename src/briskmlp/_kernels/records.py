@@ -3,11 +3,11 @@
 Offsets count numbers from the start of the parameter vector or of the workspace; -1 means absent.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Record = Any  # one row of a table below, whose fields Numba reads as attributes
+Record = Any  # one row of a table below, whose fields a kernel reads as attributes
 
 
 def _table(integers: str, floats: str = "") -> np.dtype[np.void]:
@@ -36,7 +36,8 @@ COLUMN = _table("part source size parameters target")
 
 PLAN = _table(
     "mode rule output loss batch_size chunk_rows block_rows sharded"
-    " step seed raw_outputs"  # updates made so far; dropout's seed; predict z instead of g
+    " step seed"  # updates made so far; dropout's seed
+    " writes_predictions raw_outputs"  # z instead of g
     " numeric waves wave_parameters knots gathered gathered_stride"  # for an encoded table
     " targets weights losses deltas zeros one",  # workspace
     "loss_parameter loss_ceiling penalty momentum beta_2 epsilon",
@@ -46,3 +47,54 @@ PLAN = _table(
 PARAMETERS, FIRST_MOMENT, SECOND_MOMENT, GRADIENT, FIRST_SHARD = range(5)
 # Columns of a schedule, which has one row for each batch or one for all.
 RATE, DECAY, DROPOUT = range(3)
+
+
+# The arguments of a run. Each array is NumPy's on the way in, and a span or table in a kernel.
+
+
+class Tables(NamedTuple):
+    plan: Any  # one row
+    stages: Any
+    columns: Any  # None unless the input is an encoded table
+    tasks: Any
+
+
+class Buffers(NamedTuple):
+    state: Any  # (the rows named above, parameters)
+    work: Any
+    scratch: Any  # this thread's own
+
+
+class Examples(NamedTuple):
+    x: Any  # (rows, features), or (1, entries) of a CSR matrix with the next two
+    x_columns: Any  # None if x is dense
+    x_starts: Any
+    y: Any  # (rows, outputs), or (rows, 1) class numbers
+    weights: Any  # (rows,) or empty
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.x_starts is not None
+
+
+class Epoch(NamedTuple):
+    order: Any  # the rows to visit
+    batch_weights: Any  # (batches,) or empty
+    schedule: Any
+    totals: Any  # out: (jobs, SLOT), a job's (loss, penalty) times its batch's rows
+    predictions: Any  # out: (len(order), outputs)
+
+
+class Stretch(NamedTuple):
+    """The part of an epoch's order that one call works through. Both ends lie between chunks."""
+
+    start: int
+    stop: int
+    momentum_power: float  # β₁ᵗ and β₂ᵗ at its first update
+    beta_2_power: float
+
+
+class Worker(NamedTuple):
+    counters: Any  # shared; see `scheduling`
+    number: int
+    threads: int

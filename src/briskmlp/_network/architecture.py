@@ -1,5 +1,6 @@
 """A network as plain data, the same on every machine."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -112,6 +113,9 @@ class Architecture:
         return shapes | (self.embedding.shapes() if self.embedding else {})
 
 
+_shapes_of = functools.lru_cache(maxsize=64)(Architecture.shapes)  # for reading only
+
+
 @dataclass(frozen=True)
 class Network:
     architecture: Architecture
@@ -119,7 +123,9 @@ class Network:
 
     def __post_init__(self) -> None:
         found = {name: array.shape for name, array in self.parameters.items()}
-        expected = self.architecture.shapes()
+        expected = _shapes_of(self.architecture)
+        if found == expected:
+            return
         for name in expected.keys() | found.keys():
             if found.get(name) != expected.get(name):
                 raise InputError(

@@ -60,8 +60,11 @@ def loss_and_delta(objective: Objective, output: str, z: Array, y: Array) -> tup
     elif objective.loss == "huber":
         delta = np.clip(residual, -objective.parameter, objective.parameter)
         terms = delta * (residual - delta / 2)
-    elif objective.loss == "quantile":
-        delta = (1 - objective.parameter) * (residual > 0) - objective.parameter * (residual < 0)
+    elif objective.loss in ("quantile", "quantiles"):
+        level, n = np.asarray(objective.parameter), objective.parameter
+        if objective.loss == "quantiles":
+            level = (np.arange(z.shape[1]) % n + 0.5) / n
+        delta = (1 - level) * (residual > 0) - level * (residual < 0)
         terms = delta * residual
     else:
         terms, delta = np.abs(residual), np.sign(residual)

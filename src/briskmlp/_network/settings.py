@@ -9,7 +9,9 @@ class Objective:
     """The weighted mean over a batch of `loss`, plus penalty/2 · ΣW² over the batch's weight."""
 
     loss: str = "squared_error"  # a lower-case name from `codes.Loss`
-    parameter: float = 0.0  # Huber's threshold, the quantile, or Tweedie's power
+    parameter: float = (
+        0.0  # Huber's threshold, the quantile, the number of quantiles, Tweedie's power
+    )
     penalty: float = 0.0
     ceiling: float = math.inf  # the most that one term of a log loss counts; δ ignores it
 

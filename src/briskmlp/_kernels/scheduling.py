@@ -5,25 +5,28 @@ share first, and then waits until all are done. No thread waits for another to a
 job under way, so a thread that the system has put aside holds up little.
 """
 
-from .bridge import lanes, prefetch, prefetch_to_write
-from .compiling import inlined
-from .host import CACHE_LINE_BYTES, VECTOR_BYTES
+from .compiler.frontend import inlined
+from .compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES
+from .compiler.values import Span, lanes, prefetch
 from .machine import atomic_add, atomic_max, atomic_read, pause, yield_core
-from .values import Span
+from .records import Worker
 
-# The board is an array of integers, one to a cache line: jobs done, a flag that tells every
-# thread to leave, and for each job the last phase in which it was claimed.
+# The workers share an array of counters, one to a cache line: jobs done, a flag that tells every
+# worker to leave, and for each job the last phase in which it was claimed.
 SLOT = 8
 DONE, ABANDONED, FIRST_CLAIM = 0, SLOT, 2 * SLOT
 _SPINS_BEFORE_YIELD = 200
 
 
 @inlined
-def job_in_turn(turn: int, jobs: int, thread: int, threads: int) -> int:
+def job_in_turn(worker: Worker, turn: int, jobs: int) -> int:
     """Own jobs in order, then the others' in reverse, so that data mostly stays with one core."""
-    if threads == 1:
+    if worker.threads == 1:
         return turn
-    start, stop = thread * jobs // threads, (thread + 1) * jobs // threads
+    start, stop = (
+        worker.number * jobs // worker.threads,
+        (worker.number + 1) * jobs // worker.threads,
+    )
     if turn < stop - start:
         return start + turn
     job = stop - 1 - turn
@@ -31,36 +34,33 @@ def job_in_turn(turn: int, jobs: int, thread: int, threads: int) -> int:
 
 
 @inlined
-def claim(board: Span, job: int, phase: int, threads: int) -> bool:
-    if threads == 1:
+def claim(worker: Worker, job: int, phase: int) -> bool:
+    if worker.threads == 1:
         return True
-    slot = board + (FIRST_CLAIM + job * SLOT)
+    slot = worker.counters + (FIRST_CLAIM + job * SLOT)
     return atomic_read(slot) < phase and atomic_max(slot, phase) < phase
 
 
 @inlined
-def call_over(start: Span, count: int, to_write: bool) -> None:
+def prefetch_range(start: Span, count: int, to_write: bool) -> None:
     """Ask at once for numbers that another core holds; a line at a time they arrive slowly."""
     for offset in range(0, count, lanes(start) * (CACHE_LINE_BYTES // VECTOR_BYTES)):
-        if to_write:
-            prefetch_to_write(start + offset)
-        else:
-            prefetch(start + offset)
+        prefetch(start + offset, to_write)
 
 
 @inlined
-def finish_phase(board: Span, done_here: int, due: int, threads: int) -> bool:
+def barrier(worker: Worker, done_here: int, due: int) -> bool:
     """Wait until `due` jobs have been done in all. False if the run was abandoned."""
-    if threads == 1:
+    if worker.threads == 1:
         return True
-    atomic_add(board + DONE, done_here)
+    atomic_add(worker.counters + DONE, done_here)
     spins = 0
-    while atomic_read(board + DONE) < due:
-        if atomic_read(board + ABANDONED) != 0:
+    while atomic_read(worker.counters + DONE) < due:
+        if atomic_read(worker.counters + ABANDONED) != 0:
             return False
         spins += 1
         if spins < _SPINS_BEFORE_YIELD:
-            pause(spins)
+            pause()
         else:
-            yield_core(spins)
+            yield_core()
     return True

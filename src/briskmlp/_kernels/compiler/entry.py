@@ -1,0 +1,101 @@
+"""The function through which Python enters a kernel: its C signature, and its whole module."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import ir
+from .control_flow import mapped
+from .frontend import inlined
+from .host import CHECKS_BOUNDS
+from .values import Scalar, Span, Table, scalar
+
+SYMBOL = "entry"
+OUT_OF_BOUNDS = -(2**63)
+_ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u8": "i64"}
+# In the C struct of a NumPy array, `data`, `nd` and `dimensions` follow the object's header.
+_DATA_OFFSET = object.__basicsize__
+_SHAPE_OFFSET = _DATA_OFFSET + 2 * ctypes.sizeof(ctypes.c_void_p)
+
+# An access outside its array is noted, and sent to a harmless place.
+_BOUNDS_CHECK = """
+@failed = internal global i1 false
+@harmless = internal global [64 x i8] zeroinitializer, align 64
+define internal ptr @checked({ptr, ptr, ptr} %span, i64 %bytes) noinline nounwind {
+  %first = extractvalue {ptr, ptr, ptr} %span, 0
+  %start = extractvalue {ptr, ptr, ptr} %span, 1
+  %end = extractvalue {ptr, ptr, ptr} %span, 2
+  %last = getelementptr i8, ptr %first, i64 %bytes
+  %before = icmp ult ptr %first, %start
+  %after = icmp ugt ptr %last, %end
+  %outside = or i1 %before, %after
+  br i1 %outside, label %fail, label %pass
+fail:
+  store i1 true, ptr @failed
+  ret ptr @harmless
+pass:
+  ret ptr %first
+}"""
+
+
+def c_type(kind: Any) -> Any:
+    """For one argument's part of a signature. Arrays are passed as objects, which is quickest."""
+    if isinstance(kind, tuple) and not kind[2]:
+        raise TypeError("A kernel takes C-ordered arrays only.")
+    if isinstance(kind, type):
+        return ctypes.c_double if kind is float else ctypes.c_int64
+    return ctypes.py_object
+
+
+def _read(kind: str, pointer: str, offset: int) -> str:
+    place = ir.compute(f"getelementptr i8, ptr {pointer}, i64 {offset}")
+    return ir.compute(f"load {kind}, ptr {place}")
+
+
+def _packed(kind: str, *members: str) -> str:
+    name = "poison"
+    for index, member in enumerate(members):
+        name = ir.compute(f"insertvalue {kind} {name}, {member}, {index}")
+    return name
+
+
+def _array(example: Any, array: str) -> Span | Table:
+    data, sizes = _read("ptr", array, _DATA_OFFSET), _read("ptr", array, _SHAPE_OFFSET)
+    shape = tuple(Scalar("i64", _read("i64", sizes, 8 * axis)) for axis in range(example.ndim))
+    if example.dtype.names:
+        return Table(example.dtype, _packed(Table.type, f"ptr {data}", str(shape[0])))
+    span = Span(_ELEMENTS[example.dtype.str.lstrip("<")], data)
+    if CHECKS_BOUNDS:
+        count = shape[0] if example.ndim == 1 else shape[0] * shape[1]
+        end = ir.compute(f"getelementptr {span.element}, ptr {data}, {count}")
+        span.name = _packed(Span.type, f"ptr {data}", f"ptr {data}", f"ptr {end}")
+    span.shape = shape
+    return span
+
+
+def module_text(function: Callable[..., Any], example: tuple[Any, ...]) -> str:
+    """The module for arguments of the same types as `example`."""
+    parameters = []
+
+    def parameter(argument: Any) -> Any:
+        name = ir.new_name()
+        if argument is None or isinstance(argument, str | np.ndarray):
+            parameters.append(f"ptr {name}")
+            return _array(argument, name) if isinstance(argument, np.ndarray) else argument
+        number = Scalar("double" if isinstance(argument, float) else "i64", name)
+        parameters.append(str(number))
+        return number
+
+    ir.module.reset()
+    with ir.function_body() as blocks:
+        returned = inlined(function)(*mapped(parameter, example))
+        result = scalar(0 if returned is None else returned)
+        if CHECKS_BOUNDS:
+            ir.declare(_BOUNDS_CHECK)
+            failed = ir.compute("load i1, ptr @failed")
+            result = result.named(ir.compute(f"select i1 {failed}, i64 {OUT_OF_BOUNDS}, {result}"))
+        ir.emit(f"ret {result}")
+    ir.define(f"i64 @{SYMBOL}({', '.join(parameters)})", blocks)
+    return "\n".join(ir.module.parts)
