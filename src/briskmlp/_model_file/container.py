@@ -32,7 +32,7 @@ _OPENING = b'{"__metadata__":{"briskmlp"'  # after the header's 8-byte length
 _STAMP = re.compile(rb'"briskmlp":\s*"version=([0-9]{1,9}) sha256=([0-9a-f]{64})"')
 _HEAD_BYTES = 4096  # the stamp opens the header
 _PIECE_BYTES = 2**24
-_DTYPES = {"F32": "<f4", "F64": "<f8", "U8": "u1"}
+_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I64": "<i8", "U8": "u1", "U32": "<u4"}
 _OTHER_KINDS = {
     b"\x80": "It looks like a pickle, which can run code and so is never opened here.",
     b"\x08": "It looks like an ONNX file, which ONNX Runtime opens.",
