@@ -1,5 +1,7 @@
 """Each row keeps its own target and weight, whatever the partitions and the graph before it."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,8 @@ distributed = pytest.importorskip("distributed", reason="the dask extra is not i
 import dask.dataframe as dd  # noqa: E402
 
 from briskmlp import DataWarning, InputError  # noqa: E402
-from briskmlp.distributed import _cluster, _collections  # noqa: E402
+from briskmlp._cli.main import main  # noqa: E402
+from briskmlp.distributed import DaskTabularRegressor, _cluster, _collections  # noqa: E402
 
 DAYS = pd.DataFrame({"day": range(9), "rain": range(9)})
 STEPS = {
@@ -57,8 +60,19 @@ def test_an_order_that_cannot_be_shown_is_refused(client, rows, step):
     for y in (rows.y.to_dask_array(), np.zeros(300)):
         with pytest.raises(InputError, match="X and y"):
             _collections.aligned_parts(client, rows[["x"]], {"y": y})
+
+
+def test_scores_pair_rows_and_lazy_predictions_warn_of_their_order(client, rows):
+    rows = STEPS["merge"](STEPS["sort"](rows))
+    X, y = rows[["x"]], rows.y
+    model = DaskTabularRegressor("fast", n_networks=1).fit(X, y, X_val=X, y_val=y)
+    assert model.score(X, y, rows.w) > 0.99
     with pytest.warns(DataWarning, match="persist"):
-        _collections.warn_if_reordered(rows)
+        model.predict(X)
+    rows = rows.persist()
+    with warnings.catch_warnings(action="error"):
+        predicted = model.predict(rows[["x"]]).compute()
+    assert predicted == pytest.approx(rows.y.compute().to_numpy(), abs=30)
 
 
 def test_one_index_in_two_orders_is_refused(client):
@@ -66,8 +80,9 @@ def test_one_index_in_two_orders_is_refused(client):
         _collections.aligned_parts(client, dd.from_pandas(DAYS, 2), {"y": DAYS.rain[::-1]})
 
 
-def test_workers_must_have_the_clients_version(client, monkeypatch):
-    _cluster.require_same_version(client)
+def test_workers_must_have_the_clients_version(client, rows, monkeypatch, capsys):
     monkeypatch.setattr(_cluster, "__version__", "0.0.0")
     with pytest.raises(InputError, match="same version"):
-        _cluster.require_same_version(client)
+        DaskTabularRegressor().fit(rows[["x"]], rows.y)
+    assert main(["train", "a.csv", "--target", "y", "--scheduler", client.scheduler.address]) == 1
+    assert "same version" in capsys.readouterr().err

@@ -40,6 +40,7 @@ LOOPBACK = {
     "threads_per_worker": 1,
     "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
 }
+IN_THREADS = LOOPBACK | {"protocol": "tcp://"}
 
 
 @pytest.fixture(scope="module")
@@ -97,8 +98,8 @@ def test_prediction_is_lazy_and_keeps_the_order(fitted, by_class):
     assert chances.numblocks == (4, 1)
     np.testing.assert_allclose(chances.compute(), fitted.predict_proba(by_class), atol=1e-6)
     assert fitted.score(X, y) == fitted.score(by_class, by_class.y)
-    unreadable = fitted.predict(X.assign(a="text"))
-    with pytest.raises(InputError, match="should hold numbers"):
+    unreadable = fitted.predict(X.assign(a=np.inf))
+    with pytest.raises(InputError, match="infinite"):
         unreadable.compute()
     with pytest.raises(InputError, match="'kind'"):
         fitted.predict(X.drop(columns="kind"))
@@ -236,6 +237,16 @@ def test_a_cluster_with_no_workers_is_not_waited_on_for_ever(monkeypatch):
         pytest.raises(InputError, match="no workers"),
     ):
         DaskTabularClassifier().fit(*partitioned(table(50)))
+
+
+def test_an_adaptive_cluster_grows_from_no_workers():
+    with (
+        distributed.LocalCluster(n_workers=0, processes=False, **IN_THREADS) as cluster,
+        distributed.Client(cluster),
+    ):
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=20)
+        X, y = partitioned(table(200), 100)
+        assert DaskTabularClassifier("fast", n_networks=1).fit(X, y).score(X, y) > 0.7
 
 
 def test_a_killed_worker_changes_nothing(client, fitted, by_class, monkeypatch):

@@ -7,7 +7,7 @@ from .._messages import counted, listing
 from .._table.columns import VALUE_MARKERS
 from .._table.recognition import looks_like_value
 from .layout import Layout, Row
-from .options import Job
+from .options import ReadContext
 
 MAX_FOOTNOTE_ROWS = 100
 _MARK = re.compile(
@@ -20,10 +20,10 @@ _MARK = re.compile(
 class Footnotes:
     """Judges a table's last rows by its first ones."""
 
-    def __init__(self, first_rows: Sequence[Row], layout: Layout, job: Job) -> None:
-        self.job, self.width = job, len(layout.names)
+    def __init__(self, first_rows: Sequence[Row], layout: Layout, context: ReadContext) -> None:
+        self.context, self.width = context, len(layout.names)
         self.lengths = {self.width, layout.fields}
-        self.markers = VALUE_MARKERS.union(marker.lower() for marker in job.options.na_values)
+        self.markers = VALUE_MARKERS.union(marker.lower() for marker in context.options.na_values)
         body = [row for row in first_rows if len(row) in self.lengths and _filled(row)]
         self.body = body[: (len(body) + 1) // 2]  # a short table's footnotes are among them
         self.fewest_cells = min((len(_filled(row)) for row in self.body), default=0)
@@ -43,7 +43,7 @@ class Footnotes:
             if self._starts_them(last_rows[index], set_apart):
                 texts = [" ".join(cells) for cells in map(_filled, last_rows[index:]) if cells]
                 text = f"Skipped {counted(len(texts), 'row')} below the table: {listing(texts, 2)}."
-                self.job.note("rows", text, warning=True)
+                self.context.note("rows", text, warning=True)
                 return index
         return len(last_rows)
 

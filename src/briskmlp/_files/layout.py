@@ -11,7 +11,7 @@ from .._messages import counted, listing, quoted
 from .._table.columns import VALUE_MARKERS, default_names, unique_names
 from .._table.recognition import looks_like_value
 from .matching import folded, names_by_position
-from .options import Job, check_width
+from .options import ReadContext, check_width
 
 SAMPLE_ROWS = 300
 _MAX_TITLE_ROWS = 100
@@ -32,27 +32,27 @@ class Layout:
     header: Row
 
 
-def find_layout(rows: Sequence[Row], job: Job, source: str) -> Layout:
+def find_layout(rows: Sequence[Row], context: ReadContext, source: str) -> Layout:
     """Work out the layout from the first rows, blank ones included, and note each decision."""
-    sample = _Sample(rows, job)
+    sample = _Sample(rows, context)
     if not sample.filled:
         raise InputError(f"{source} is empty.")
     check_width(sample.length, source)
-    top, is_header = _find_top(sample, job, source)
+    top, is_header = _find_top(sample, context, source)
     if titles := [" ".join(filter(None, row)) for row in sample.rows[:top] if any(row)]:
         text = f"Skipped {counted(len(titles), 'row')} above the table: {listing(titles, 2)}."
-        job.note("rows", text, warning=len(titles) > 5 or not is_header)
+        context.note("rows", text, warning=len(titles) > 5 or not is_header)
     body = [row for row in sample.rows[top + is_header :] if any(row)]
     fields, used = usual_length(body), max(map(_extent, body), default=0)
     if not is_header:
-        return Layout(_names_for_headerless(fields, used, job, source), top, fields, [])
+        return Layout(_names_for_headerless(fields, used, context, source), top, fields, [])
     header = sample.rows[top]
     check_width(len(header), source)
     header = header[: max(_extent(header), min(used, len(header)))]
-    job.note("header", f"Header: row {top + 1}.")
-    start = top + 1 + _has_units(sample, top, job)
+    context.note("header", f"Header: row {top + 1}.")
+    start = top + 1 + _has_units(sample, top, context)
     fields = max(fields, len(header)) if used <= len(header) else len(sample.rows[top])
-    return Layout(_names_from(header, job), start, fields, header)
+    return Layout(_names_from(header, context), start, fields, header)
 
 
 def usual_length(rows: Iterable[Row]) -> int:
@@ -64,9 +64,9 @@ def usual_length(rows: Iterable[Row]) -> int:
 class _Sample:
     """The first rows, trimmed, and which of their columns hold numbers or dates."""
 
-    def __init__(self, rows: Sequence[Row], job: Job) -> None:
+    def __init__(self, rows: Sequence[Row], context: ReadContext) -> None:
         self.rows = [[cell.strip() for cell in row] for row in rows]
-        self.markers = VALUE_MARKERS.union(marker.lower() for marker in job.options.na_values)
+        self.markers = VALUE_MARKERS.union(marker.lower() for marker in context.options.na_values)
         self.filled = [index for index, row in enumerate(self.rows) if any(row)]
         self.length = usual_length(self.rows[index] for index in self.filled[1:] or self.filled)
         body = [self.rows[i] for i in self.filled[1:] if len(self.rows[i]) == self.length]
@@ -107,16 +107,16 @@ def _extent(row: Row) -> int:
     return len(row) - sum(1 for _ in itertools.takewhile(lambda cell: not cell, reversed(row)))
 
 
-def _find_top(sample: _Sample, job: Job, source: str) -> tuple[int, bool]:
+def _find_top(sample: _Sample, context: ReadContext, source: str) -> tuple[int, bool]:
     """The index of the table's first row, and whether that row is a header."""
-    options = job.options
-    if not options.no_header and (named := _row_naming_the_model(sample, job)) is not None:
+    options = context.options
+    if not options.no_header and (named := _row_naming_the_model(sample, context)) is not None:
         return named, True
     top = _skip_titles(sample, expect_header=not options.no_header)
     if options.no_header or options.header:
         return top, options.header
-    if job.columns:
-        return top, not _fits_the_model(sample, top, job)
+    if context.columns:
+        return top, not _fits_the_model(sample, top, context)
     is_header, sure = _judge_first_row(sample, top)
     if not sure:
         reading, flag = ("names", "--no-header") if is_header else ("data", "--header")
@@ -124,12 +124,12 @@ def _find_top(sample: _Sample, job: Job, source: str) -> tuple[int, bool]:
             f"The first row of {source} ({listing(sample.rows[top], 3)}) could be names or data, "
             f"and was read as {reading}. If that is wrong, pass {flag}."
         )
-        job.note("header", text, warning=True)
+        context.note("header", text, warning=True)
     return top, is_header
 
 
-def _row_naming_the_model(sample: _Sample, job: Job) -> int | None:
-    names = {folded(column.name) for column in job.columns}
+def _row_naming_the_model(sample: _Sample, context: ReadContext) -> int | None:
+    names = {folded(column.name) for column in context.columns}
     for index in sample.filled[:_MAX_TITLE_ROWS] if names else ():
         cells = {folded(cell) for cell in sample.rows[index] if cell}
         shared = len(cells & names)
@@ -225,24 +225,24 @@ def _lies_apart(number: float, others: list[float]) -> bool:
     return not 2 * lowest - highest <= number <= 2 * highest - lowest
 
 
-def _fits_the_model(sample: _Sample, top: int, job: Job) -> bool:
+def _fits_the_model(sample: _Sample, top: int, context: ReadContext) -> bool:
     """Whether a first row that does not name most of the model's columns is data for them."""
     row = sample.rows[top]
-    names = names_by_position(len(row), _extent(row), job.columns)
+    names = names_by_position(len(row), _extent(row), context.columns)
     if names is None:
         return not sample.words_and_values(top)[0] and any(map(looks_like_value, row))
     cells = dict(zip(names, row, strict=False))
-    valued = [c for c in job.columns if c.kind in ("numeric", "datetime") and c.name in cells]
+    valued = [c for c in context.columns if c.kind in ("numeric", "datetime") and c.name in cells]
     words = sum(sample.is_word(cells[c.name]) and cells[c.name] not in c.missing for c in valued)
     if valued:
         return 2 * words < len(valued)
     # Only levels, so nothing but the training file tells: it had no names either.
-    return all(re.fullmatch("x[0-9]+", column.name) for column in job.columns)
+    return all(re.fullmatch("x[0-9]+", column.name) for column in context.columns)
 
 
-def _has_units(sample: _Sample, top: int, job: Job) -> bool:
+def _has_units(sample: _Sample, top: int, context: ReadContext) -> bool:
     """Whether the row below the header is dashes, or has words where the others have values."""
-    if len([index for index in sample.filled if index > top + 1]) < 2 or job.options.header:
+    if len([index for index in sample.filled if index > top + 1]) < 2 or context.options.header:
         return False
     words, values = sample.words_and_values(top + 1)
     ruled = {cell.strip("-") for cell in sample.rows[top + 1]} == {""} and top + 1 in sample.filled
@@ -251,31 +251,31 @@ def _has_units(sample: _Sample, top: int, job: Job) -> bool:
         return False
     units = quoted(" ".join(filter(None, sample.rows[top + 1])))
     text = f"Skipped row {top + 2}, which looks like units or a second header: {units}."
-    job.note("rows", text, warning=True)
+    context.note("rows", text, warning=True)
     return True
 
 
-def _names_from(header: Row, job: Job) -> list[str]:
+def _names_from(header: Row, context: ReadContext) -> list[str]:
     given = [name or f"Unnamed: {position}" for position, name in enumerate(header)]
     names = unique_names(given)
-    job.unnamed.update(name for name, cell in zip(names, header, strict=True) if not cell)
+    context.unnamed.update(name for name, cell in zip(names, header, strict=True) if not cell)
     if renamed := [name for name, old in zip(names, given, strict=True) if name != old]:
-        job.note("columns", f"Repeated column names were numbered: {listing(renamed)}.")
+        context.note("columns", f"Repeated column names were numbered: {listing(renamed)}.")
     return names
 
 
-def _names_for_headerless(fields: int, used: int, job: Job, source: str) -> list[str]:
-    if not job.columns:
+def _names_for_headerless(fields: int, used: int, context: ReadContext, source: str) -> list[str]:
+    if not context.columns:
         names = default_names(fields)
-        job.unnamed.update(names[used:])
-        job.note("header", f"Header: none, so the columns are called x0 to {names[-1]}.")
+        context.unnamed.update(names[used:])
+        context.note("header", f"Header: none, so the columns are called x0 to {names[-1]}.")
         return names
-    matched = names_by_position(fields, used, job.columns)
+    matched = names_by_position(fields, used, context.columns)
     if matched is None:
         raise InputError(
             f"{source} has no header, and its {counted(fields, 'column')} cannot be matched by "
-            f"position to the model's {len(job.columns):,}: "
-            f"{listing([column.name for column in job.columns])}. Add a header row."
+            f"position to the model's {len(context.columns):,}: "
+            f"{listing([column.name for column in context.columns])}. Add a header row."
         )
-    job.note("header", "Header: none, so the columns are taken in the order of training.")
+    context.note("header", "Header: none, so the columns are taken in the order of training.")
     return matched

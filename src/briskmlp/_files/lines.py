@@ -1,6 +1,7 @@
 """Turn a file's bytes into blocks of whole lines in UTF-8, each ending in LF or CRLF."""
 
 import codecs
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -8,20 +9,20 @@ import chardet
 import numpy as np
 
 from .._errors import InputError
-from .options import MAX_LINE_BYTES, Job
+from .options import MAX_LINE_BYTES, ReadContext
 from .sources import OpenFile
 
 # Given more code pages to choose from, a detector takes a few Western accents for another script.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _GARBLED = re.compile(rb"[\x80-\xff]{3}|\xc3[\x80-\xbf]")  # Western text has single accents
 _USUAL_LINE_BYTES = 65_536
 _DOS_END = b"\x1a"
 
 
-def read_blocks(file: OpenFile, job: Job) -> Iterator[bytes]:
-    """Yield the file in blocks of about `job.batch_bytes`."""
+def read_blocks(file: OpenFile, context: ReadContext) -> Iterator[bytes]:
+    """Yield the file in blocks of about `context.batch_bytes`."""
     rest = b""
-    for chunk in utf8_chunks(file, job):
+    for chunk in utf8_chunks(file, context):
         block = rest + chunk
         end = block.rfind(b"\n") + 1 or block.rstrip(b"\r").rfind(b"\r") + 1
         block, rest = block[:end], block[end:]
@@ -36,31 +37,29 @@ def read_blocks(file: OpenFile, job: Job) -> Iterator[bytes]:
         yield _without_lone_returns(rest + b"\n")
 
 
-def numbered_lines(file: OpenFile, job: Job) -> Iterator[list[tuple[int, str]]]:
+def numbered_lines(file: OpenFile, context: ReadContext) -> Iterator[list[tuple[int, str]]]:
     """Yield, block by block, the trimmed lines that are not blank, each with its number."""
     first = 1
-    for block in read_blocks(file, job):
+    for block in read_blocks(file, context):
         lines = [line.strip() for line in block.decode().split("\n")[:-1]]
         yield [(number, line) for number, line in enumerate(lines, first) if line]
         first += len(lines)
 
 
-def utf8_chunks(file: OpenFile, job: Job) -> Iterator[bytes]:
-    """Yield the file as UTF-8. ASCII leaves the encoding open, however long it goes on."""
-    encoding = job.options.encoding or "ascii"
-    decoder = codecs.getincrementaldecoder(encoding)()
+def utf8_chunks(file: OpenFile, context: ReadContext) -> Iterator[bytes]:
+    """Yield the file as UTF-8. ASCII is that already, and says nothing of the encoding."""
+    chunks, encoding = _chunks(file, context.batch_bytes), context.options.encoding
+    for first in chunks:
+        if encoding or not first.isascii() or b"\0" in first:
+            break
+        yield first
+    else:
+        return
+    encoding = encoding or _encoding_of(first, file.name, context)
     try:
-        for index, chunk in enumerate(_chunks(file, job.batch_bytes)):
-            plain = chunk.isascii()
-            if encoding == "ascii" and not job.options.encoding and not (plain and index):
-                encoding = _detect_encoding(file.head if plain else chunk, file.name, job)
-                decoder = codecs.getincrementaldecoder(encoding)()
-            if encoding not in ("ascii", "utf-8"):
-                chunk = decoder.decode(chunk).encode()
-            elif not plain:
-                decoder.decode(chunk)  # only to check it
-            yield chunk if index else chunk.removeprefix(codecs.BOM_UTF8)
-        decoder.decode(b"", final=True)
+        texts = codecs.iterdecode(itertools.chain([first], chunks), encoding)
+        yield next(texts, "").removeprefix("\ufeff").encode()
+        yield from map(str.encode, texts)
     except UnicodeError as error:
         raise InputError(
             f"{file.name} is not {encoding} text throughout ({error}). "
@@ -68,13 +67,10 @@ def utf8_chunks(file: OpenFile, job: Job) -> Iterator[bytes]:
         ) from error
 
 
-def _detect_encoding(sample: bytes, source: str, job: Job) -> str:
-    sample = sample.removesuffix(_DOS_END)
-    if b"\0" in sample:  # in UTF-16 and UTF-32, a chunk may end inside a character
-        sample = sample[: len(sample) // 4 * 4]
-    found = chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=_ENCODINGS)[
-        "encoding"
-    ]
+def _encoding_of(chunk: bytes, source: str, context: ReadContext) -> str:
+    if b"\0" in chunk:  # in UTF-16 and UTF-32, it may end inside a character
+        chunk = chunk[: len(chunk) // 4 * 4] or chunk
+    found = chardet.detect(chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(
             f"{source} is not a table that briskmlp reads: CSV or other delimited text, Parquet, "
@@ -86,9 +82,9 @@ def _detect_encoding(sample: bytes, source: str, job: Job) -> str:
             "Encoding: not UTF-8, so read as Windows-1252. If letters look wrong, "
             "give the --encoding."
         )
-        job.note("encoding", text, warning=bool(_GARBLED.search(sample)))
-    elif encoding != "ascii":
-        job.note("encoding", f"Encoding: {encoding}.")
+        context.note("encoding", text, warning=bool(_GARBLED.search(chunk)))
+    else:
+        context.note("encoding", f"Encoding: {encoding}.")
     return encoding
 
 

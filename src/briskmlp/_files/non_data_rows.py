@@ -7,28 +7,28 @@ import polars as pl
 
 from .._messages import counted, quoted
 from .matching import folded
-from .options import Job
+from .options import ReadContext
 
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|average|mean)\s*:?\s*", re.IGNORECASE)
 
 
-def holds_only_features(names: Sequence[str], job: Job) -> bool:
+def holds_only_features(names: Sequence[str], context: ReadContext) -> bool:
     """Whether a row of empty cells is a case to predict, with every feature missing.
 
     Where the file also has an identifier or a target, a real row would fill that in.
     """
-    features = {folded(column.name) for column in job.columns if column.kind != "ignored"}
+    features = {folded(column.name) for column in context.columns if column.kind != "ignored"}
     return bool(features) and all(folded(name) in features for name in names)
 
 
-def data_rows(frame: pl.DataFrame, header: Sequence[str], job: Job) -> pl.DataFrame:
+def data_rows(frame: pl.DataFrame, header: Sequence[str], context: ReadContext) -> pl.DataFrame:
     """Drop, and count, the rows that are blank or that repeat the header."""
-    if not holds_only_features(frame.columns, job):
+    if not holds_only_features(frame.columns, context):
         frame, dropped = _without_rows(frame, [""] * frame.width)
-        job.blank_rows += dropped
+        context.blank_rows += dropped
     if len(header) > 1:
         frame, dropped = _without_rows(frame, header)
-        job.repeated_headers += dropped
+        context.repeated_headers += dropped
     return frame
 
 
@@ -47,16 +47,18 @@ def _without_rows(frame: pl.DataFrame, cells: Sequence[str]) -> tuple[pl.DataFra
     return frame.filter(~matching), int(matching.sum())
 
 
-def note_skipped_rows(last_row: Sequence[object], rows: int, job: Job) -> None:
+def note_skipped_rows(last_row: Sequence[object], rows: int, context: ReadContext) -> None:
     """At the end of the data, say what was dropped, and warn of a row of totals."""
-    if job.blank_rows:
-        job.note("rows", f"Skipped {counted(job.blank_rows, 'blank row')}.")
-    if job.repeated_headers:
-        job.note("rows", f"Skipped {counted(job.repeated_headers, 'repeat')} of the header.")
+    if context.blank_rows:
+        context.note("rows", f"Skipped {counted(context.blank_rows, 'blank row')}.")
+    if context.repeated_headers:
+        context.note(
+            "rows", f"Skipped {counted(context.repeated_headers, 'repeat')} of the header."
+        )
     label = next((cell for cell in last_row if cell is not None), None)
     if isinstance(label, str) and _TOTAL.fullmatch(label):
         text = (
             f"The last row (row {rows:,}) starts with {quoted(label)}, and was read as data. "
             "If it sums up the others, delete it."
         )
-        job.note("rows", text, warning=True)
+        context.note("rows", text, warning=True)

@@ -82,7 +82,7 @@ class Note:
 
 
 @dataclass
-class Job:
+class ReadContext:
     """One reading of one source: what was asked, and what the format's reader has found."""
 
     options: ReadOptions

@@ -18,7 +18,7 @@ from .formats import READERS
 from .hints import file_hints
 from .matching import match_names
 from .non_data_rows import note_skipped_rows
-from .options import Job, Note, ReadOptions
+from .options import Note, ReadContext, ReadOptions
 from .sampling import stacked
 from .sources import STDIN, format_of, list_files, open_file
 
@@ -52,21 +52,23 @@ def read_cells(
     `columns` are a trained model's, by which the header is found. The text of the columns in
     `keep` (names or 1-based positions) is not parsed on the way, however plain its numbers.
     """
-    job = Job(options or ReadOptions(), tuple(columns), tuple(keep), BATCH_BYTES)
-    frame = stacked([frame for frame, _ in _cell_frames(source, job)], name_of(source))
-    note_skipped_rows(frame.row(-1) if frame.height else (), frame.height, job)
-    return cells_of(frame, job, name_of(source))
+    context = ReadContext(options or ReadOptions(), tuple(columns), tuple(keep), BATCH_BYTES)
+    frame = stacked([frame for frame, _ in _cell_frames(source, context)], name_of(source))
+    note_skipped_rows(frame.row(-1) if frame.height else (), frame.height, context)
+    return cells_of(frame, context, name_of(source))
 
 
-def cells_of(frame: pl.DataFrame, job: Job, name: str) -> FileCells:
+def cells_of(frame: pl.DataFrame, context: ReadContext, name: str) -> FileCells:
     """From all rows of a source, or rows that stand for all."""
     if frame.is_empty():
         raise InputError(f"{name} has no rows of data. If its one row is data, pass --no-header.")
-    if empty := [c for c in job.unnamed if c in frame and frame[c].null_count() == frame.height]:
+    if empty := [
+        c for c in context.unnamed if c in frame and frame[c].null_count() == frame.height
+    ]:
         frame = pl.DataFrame([column for column in frame if column.name not in empty])
-        job.note("columns", f"Skipped {counted(len(empty), 'empty column')} with no name.")
-    raw = replace(numbered_table(frame, job, name, 0), hints=file_hints(frame, job))
-    return FileCells(frame, raw, tuple(job.notes))
+        context.note("columns", f"Skipped {counted(len(empty), 'empty column')} with no name.")
+    raw = replace(numbered_table(frame, context, name, 0), hints=file_hints(frame, context))
+    return FileCells(frame, raw, tuple(context.notes))
 
 
 def read_batches(
@@ -81,25 +83,29 @@ def read_batches(
     Memory does not grow with the length of the source. Every batch has the same columns and at
     least one row, except that a source with a header and no rows gives one empty batch.
     """
-    job = Job(options or ReadOptions(), tuple(columns), tuple(keep), max(batch_bytes, 1))
+    context = ReadContext(
+        options or ReadOptions(), tuple(columns), tuple(keep), max(batch_bytes, 1)
+    )
     names: list[str] = []
     hints, notes_given, rows = None, 0, 0
-    for frame, progress, is_last in _with_rows(_cell_frames(source, job)):
+    for frame, progress, is_last in _with_rows(_cell_frames(source, context)):
         names = names or frame.columns
-        frame = aligned(frame, names, job)
-        hints = hints or file_hints(frame, job)
-        raw = replace(numbered_table(frame, job, name_of(source), rows), hints=hints)
+        frame = aligned(frame, names, context)
+        hints = hints or file_hints(frame, context)
+        raw = replace(numbered_table(frame, context, name_of(source), rows), hints=hints)
         rows += frame.height
         if is_last:
-            note_skipped_rows(frame.row(-1) if frame.height else (), rows, job)
-        notes, notes_given = tuple(job.notes[notes_given:]), len(job.notes)
+            note_skipped_rows(frame.row(-1) if frame.height else (), rows, context)
+        notes, notes_given = tuple(context.notes[notes_given:]), len(context.notes)
         yield FileCells(
-            frame, raw, notes, progress and (1.0 if is_last else progress), job.columns_vary
+            frame, raw, notes, progress and (1.0 if is_last else progress), context.columns_vary
         )
 
 
-def numbered_table(frame: pl.DataFrame, job: Job, source: str, rows_before: int) -> RawTable:
-    renames = match_names(frame.columns, job)
+def numbered_table(
+    frame: pl.DataFrame, context: ReadContext, source: str, rows_before: int
+) -> RawTable:
+    renames = match_names(frame.columns, context)
     return replace(
         polars_table(frame),
         names=[renames.get(name, name) for name in frame.columns],
@@ -112,27 +118,31 @@ def name_of(source: Source) -> str:
     return "standard input" if source == STDIN else os.fspath(source)
 
 
-def _cell_frames(source: Source, job: Job) -> Iterator[tuple[pl.DataFrame, float | None]]:
+def _cell_frames(
+    source: Source, context: ReadContext
+) -> Iterator[tuple[pl.DataFrame, float | None]]:
     """The untyped frames of every file, each with the share of all bytes read so far."""
     paths = list_files(source)
     sizes = [0 if path == STDIN else Path(path).stat().st_size for path in paths]
     total, done, first_names = sum(sizes), 0, None
     if len(paths) > 1:
-        job.note("format", f"Read {len(paths):,} files, from {paths[0]} to {paths[-1]}.")
+        context.note("format", f"Read {len(paths):,} files, from {paths[0]} to {paths[-1]}.")
     for path, size in zip(paths, sizes, strict=True):
-        for frame, share in file_cells(path, source, job):
+        for frame, share in file_cells(path, source, context):
             first_names = first_names or frame.columns
-            if not job.columns_vary:
+            if not context.columns_vary:
                 require_same_columns(path, frame.columns, paths[0], first_names)
             yield frame, (done + size * share) / total if total else None
         done += size
 
 
-def file_cells(path: str, source: Source, job: Job) -> Iterator[tuple[pl.DataFrame, float]]:
+def file_cells(
+    path: str, source: Source, context: ReadContext
+) -> Iterator[tuple[pl.DataFrame, float]]:
     """The untyped frames of one of the source's files, each with the share of it read so far."""
     partition = _partition_values(path, source)
     with open_file(path) as file:
-        for frame in READERS[format_of(file)](file, job):
+        for frame in READERS[format_of(file)](file, context):
             frame = frame.with_columns(
                 pl.repeat(value, frame.height, dtype=pl.String).alias(key)
                 for key, value in partition.items()
@@ -176,12 +186,12 @@ def _with_rows(
     yield *held, True
 
 
-def aligned(cells: pl.DataFrame, names: list[str], job: Job) -> pl.DataFrame:
+def aligned(cells: pl.DataFrame, names: list[str], context: ReadContext) -> pl.DataFrame:
     """A later batch with the columns of the first, in their order."""
     if cells.columns == names:
         return cells
     if late := sorted(set(cells.columns).difference(names)):
         text = f"Skipped {listing(late)}, which the first rows do not have."
-        job.note("columns", text, warning=not job.columns)
+        context.note("columns", text, warning=not context.columns)
     absent = pl.Series([None] * cells.height, dtype=pl.String)
     return pl.DataFrame([cells[name] if name in cells else absent.alias(name) for name in names])

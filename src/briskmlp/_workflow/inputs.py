@@ -12,10 +12,14 @@ from .._files.reading import FileCells, name_of, read_cells
 from .._messages import listing, quoted
 from .._table.cells import RawTable
 from .._table.columns import Column, find_column
-from .._table.inference import categories
+from .._table.inference import categories, ways_to_use
 from .._table.kinds import READERS
 from .._table.schema import Schema
+from .._table.table import Table
 from .observer import Observer
+
+_TITLES = {"numeric": "Numbers", "categorical": "Categories", "datetime": "Dates"}
+_TITLES |= {"text": "Text", "list": "Lists"}
 
 
 def read(
@@ -57,10 +61,12 @@ class ColumnFlags:
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    text: Sequence[str] = ()
 
     def as_written(self) -> list[str]:
         """What may name a column whose text must reach the schema as the file has it."""
-        return [*self.categorical, *listed_names(self.categorical, ())]
+        both = [*self.categorical, *self.text]
+        return [*both, *listed_names(both, ())]
 
     def resolved(self, names: Sequence[str]) -> dict[str, str]:
         """For each column that is named, the estimator's parameter that is to name it."""
@@ -102,15 +108,12 @@ def missing_counts(raw: RawTable, schema: Schema) -> dict[str, int]:
         if column.kind == "ignored":
             column = categories(column.name, cells, raw.hints)
         values = READERS[column.kind](cells, column, raw.hints).values
-        gaps = (
-            values.counts().get(None, 0) if column.kind == "categorical" else np.isnan(values).sum()
-        )
-        counts[column.name] = int(gaps)
+        counts[column.name] = int(Table({"": values}, raw.height).missing("").sum())
     return counts
 
 
 def note_columns(schema: Schema, observer: Observer) -> None:
-    for kind, title in ("numeric", "Numbers"), ("categorical", "Categories"), ("datetime", "Dates"):
+    for kind, title in _TITLES.items():
         if names := [column.name for column in schema.columns if column.kind == kind]:
             observer.note(f"{title}: {listing(names, 12)}.")
     ignored = [column for column in schema.columns if column.kind == "ignored"]
@@ -118,5 +121,7 @@ def note_columns(schema: Schema, observer: Observer) -> None:
         observer.note(f"Ignored: {quoted(column.name)} ({column.reason}).")
     if len(ignored) > 12:
         observer.note(f"Ignored: {len(ignored) - 12:,} more. `briskmlp inspect` lists them.")
+    if usable := [c for c in ignored if "free text" in c.reason or c.reason == "lists of numbers"]:
+        observer.note(ways_to_use(usable, "--{}"))
     if not schema.used:
         warn_of_each(["No column can be used as a feature, so the model is a constant."])

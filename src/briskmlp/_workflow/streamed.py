@@ -181,9 +181,9 @@ class _Reader:
     roles: Roles
 
     def __call__(self, position: int, piece: Piece) -> tuple[Dataset, Array]:
-        job = replace(piece.job, notes=[])
-        frame = aligned(piece.cells, self.names, job)
-        raw: RawTable = numbered_table(frame, job, self.source, self.starts[position])
+        context = replace(piece.context, notes=[])
+        frame = aligned(piece.cells, self.names, context)
+        raw: RawTable = numbered_table(frame, context, self.source, self.starts[position])
         usable, dropped = usable_rows(replace(raw, hints=self.hints), self.roles)
         return dataset_of(usable, self.schema, self.roles), dropped
 

@@ -28,6 +28,7 @@ def connected(address: str) -> Iterator[Client]:
             "is running, and give the address that it prints, such as tcp://HOST:8786."
         ) from None
     with client:
+        require_workers(client)
         yield client
 
 
@@ -45,8 +46,9 @@ def workers_of(client: Client) -> dict[str, int]:
     return dict(sorted(threads.items()))
 
 
-def require_same_version(client: Client) -> None:
-    """Refuse workers that lack briskmlp or have another version of it."""
+def require_workers(client: Client) -> None:
+    """Wait for workers, and refuse any that lack briskmlp or have another version of it."""
+    workers_of(client)
 
     def version() -> str:  # nested, so that it is sent whole and needs no briskmlp to unpickle
         try:

@@ -3,7 +3,7 @@
 import itertools
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
@@ -23,6 +23,9 @@ _WAY_OUT = (
     "fit(rows.drop(columns='y'), rows['y']). To persist, persist that frame."
 )
 
+# A pandas index in brief: rows, the sum of its hashes, and that sum weighted by position.
+Labels = tuple[int, int, int] | None
+
 
 def row_blocks(collection: Any) -> list[Any]:
     """One delayed value for each stretch of whole rows."""
@@ -34,9 +37,9 @@ def row_blocks(collection: Any) -> list[Any]:
     return list(collection.to_delayed(optimize_graph=False))
 
 
-def warn_if_reordered(X: Any) -> None:
+def warn_if_reordered(blocks: list[Any]) -> None:
     """Warn that lazy predictions for X need not be in the order of another computation of X."""
-    if _shuffles(row_blocks(X)):
+    if _shuffles(blocks):
         warnings.warn(
             "X comes from a shuffle, sort or merge, so Dask may order its rows differently each "
             "time. To match predictions to rows, use X = X.persist() first.",
@@ -45,20 +48,32 @@ def warn_if_reordered(X: Any) -> None:
         )
 
 
-def in_memory(client: Client | None, values: dict[str, Any]) -> list[Any]:
-    """The values on the client, with the rows of each in the order of those of the first."""
-    blocks = {name: row_blocks(v) for name, v in values.items() if dask.is_dask_collection(v)}
-    (pieces,) = dask.compute(blocks, scheduler=client, optimize_graph=False)
-    whole = values | {name: _joined(computed) for name, computed in pieces.items()}
+def in_memory(
+    client: Client | None, values: dict[str, Any], function: Callable[[Any], Any] | None = None
+) -> list[Any]:
+    """The values on the client, with the rows of each in the order of those of the first.
+
+    Each delayed block of the first goes through `function`, which may give None for no rows.
+    """
     first, *others = values
+    blocks = {name: row_blocks(v) for name, v in values.items() if dask.is_dask_collection(v)}
+    wanted = blocks | {first: list(map(function, blocks[first]))} if function else blocks
+    indexes = {name: list(map(dask.delayed(_labels), each)) for name, each in blocks.items()}
+    pieces, indexes = dask.compute(wanted, indexes, scheduler=client, optimize_graph=False)
+    labels = {
+        name: _joined_labels(indexes[name]) if name in blocks else _labels(value)
+        for name, value in values.items()
+    }
     for name in others:
         if blocks and values[name] is not None:
             shuffles = (_shuffles(blocks.get(key, [])) for key in (first, name))
-            _require_same_order(first, name, *shuffles, _labels(whole[first]), _labels(whole[name]))
-    return list(whole.values())
+            _require_same_order(first, name, *shuffles, labels[first], labels[name])
+    return [_joined(pieces[name]) if name in blocks else value for name, value in values.items()]
 
 
 def _joined(pieces: list[Any]) -> Any:
+    if not (pieces := [piece for piece in pieces if piece is not None]):
+        raise InputError("X has no rows.")
     if isinstance(pieces[0], np.ndarray):
         return np.concatenate(pieces)
     from dask.dataframe.dispatch import concat
@@ -73,8 +88,7 @@ def _shuffles(blocks: list[Any]) -> set[Any]:
     return {name for name in names if _REORDERING.search(key_split(name))}
 
 
-def _labels(block: Any) -> tuple[int, int, int] | None:
-    """A pandas index in brief: rows, the sum of its hashes, and that sum weighted by position."""
+def _labels(block: Any) -> Labels:
     if not hasattr(block, "iloc"):
         return None
     from pandas.util import hash_pandas_object
@@ -84,9 +98,13 @@ def _labels(block: Any) -> tuple[int, int, int] | None:
     return len(hashes), int(hashes.sum()), int(by_position.sum())
 
 
-def _labels_of_all(client: Client, blocks: list[Future]) -> tuple[int, int, int] | None:
+def _labels_of_all(client: Client, blocks: list[Future]) -> Labels:
+    return _joined_labels(results(client, client.map(_labels, blocks, pure=False)))
+
+
+def _joined_labels(parts: list[Labels]) -> Labels:
     rows = total = by_position = 0
-    for labels in results(client, client.map(_labels, blocks, pure=False)):
+    for labels in parts:
         if labels is None:
             return None
         by_position += labels[2] + rows * labels[1]

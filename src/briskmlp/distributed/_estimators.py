@@ -1,8 +1,10 @@
 """DaskTabularClassifier and DaskTabularRegressor."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from functools import partial
+from inspect import Signature, signature
+from typing import Any, ClassVar, Self, TypeVar
 
 import dask
 import dask.array
@@ -17,14 +19,15 @@ from .._arrays import Array
 from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular, fit_on, settings_of, validation_rows
 from .._estimators.tabular.classifier import TabularClassifier, accuracy
-from .._estimators.tabular.columns import Markers, Selection
 from .._estimators.tabular.regressor import TabularRegressor
 from .._model.target import target_array
 from .._table.containers import any_table
 from .._training.sharded.checkpoint import checkpoint_for
-from ._cluster import workers_of
-from ._collections import aligned_parts, row_blocks
+from ._cluster import require_workers
+from ._collections import aligned_parts, in_memory, row_blocks, warn_if_reordered
 from ._source import source_of
+
+Estimator = TypeVar("Estimator", bound="_OnCluster")
 
 _OWN_CONSTRAINTS: dict[str, list[Any]] = {
     "client": [None, Client],
@@ -76,14 +79,18 @@ class _OnCluster(BaseTabular):
         client = self._connected_client()
         parts = aligned_parts(client, X, {"y": y, "sample_weight": sample_weight, "groups": groups})
         source = source_of(self._twin(), parts, settings.seed, checkpoint)
-        given = (_in_memory(client, value) for value in (X_val, y_val, sample_weight_val))
+        given = in_memory(
+            client, {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
+        )
         fit_on(self, source, settings, validation_rows(self, source.schema, *given))
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression. Predictions and targets are brought to the client."""
-        values = y, self.predict(X), sample_weight
-        truth, predicted, weights = (_in_memory(self.client, value) for value in values)
+        values = {"X": X, "y": y, "sample_weight": sample_weight}
+        predict = self._on_blocks("predict", X) if dask.is_dask_collection(X) else None
+        rows, truth, weights = in_memory(self.client, values, predict)
+        predicted = rows if predict else self.predict(rows)
         if is_classifier(self):
             return accuracy(predicted, target_array(truth).ravel(), weights)
         return float(r2_score(truth, predicted, sample_weight=weights))
@@ -107,27 +114,32 @@ class _OnCluster(BaseTabular):
                 "There is no Dask client. Start one, as with distributed.Client(address), and "
                 "pass it as client=."
             ) from None
-        workers_of(client)
+        require_workers(client)
         return client
 
-    def _predicted(self, method: str, X: Any, width: tuple[int, ...], dtype: Any) -> Any:
+    def _predicted(
+        self, method: str, X: Any, shape: tuple[int, ...], dtype: Any, *more: Any
+    ) -> Any:
         """A lazy array for a Dask collection; for anything else, what the ordinary method gives."""
-        local = self.to_local()
         if not dask.is_dask_collection(X):
-            return getattr(local, method)(X)
-        if hasattr(X, "columns") and self._model.schema.named:  # refuse now what would fail later
-            self._model.schema.positions_in(any_table(X._meta), type(self).__name__)
-        local.n_jobs = 1  # Dask runs partitions side by side
-        model = dask.delayed(local, traverse=False)
-        empty, blocks = np.empty((0, *width), dtype), row_blocks(X)
+            return getattr(self.to_local(), method)(X, *more)
+        predict, blocks = self._on_blocks(method, X, *more), row_blocks(X)
+        warn_if_reordered(blocks)
+        empty = np.empty((0, *shape), dtype)
         lengths = X.chunks[0] if isinstance(X, dask.array.Array) else [np.nan] * len(blocks)
         pieces = [
-            dask.array.from_delayed(
-                dask.delayed(_predict)(model, method, block, empty), (rows, *width), meta=empty
-            )
+            dask.array.from_delayed(predict(block, empty), (rows, *shape), meta=empty)
             for block, rows in zip(blocks, lengths, strict=True)
         ]
         return dask.array.concatenate(pieces)
+
+    def _on_blocks(self, method: str, X: Any, *more: Any) -> Callable[..., Any]:
+        """The ordinary method, for delayed blocks of X. It refuses now what would fail later."""
+        local = self.to_local()
+        if hasattr(X, "columns"):
+            self._model.schema.positions_in(any_table(X._meta), type(self).__name__)
+        local.n_jobs = 1  # Dask runs partitions side by side
+        return partial(dask.delayed(_predict), dask.delayed(local, traverse=False), method, more)
 
     def __getstate__(self) -> dict[str, Any]:
         """A connection cannot be pickled."""
@@ -139,14 +151,30 @@ class _OnCluster(BaseTabular):
         return type(self)(client=client, **clone(parameters, safe=False))
 
 
-def _in_memory(client: Client | None, value: Any) -> Any:
-    return value.compute(scheduler=client) if dask.is_dask_collection(value) else value
+def _predict(
+    model: BaseTabular, method: str, more: tuple[Any, ...], block: Any, empty: Array | None = None
+) -> Array | None:
+    return getattr(model, method)(block, *more) if len(block) else empty
 
 
-def _predict(model: BaseTabular, method: str, block: Any, empty: Array) -> Array:
-    return getattr(model, method)(block) if len(block) else empty
+def _with_ordinary_parameters(cls: type[Estimator]) -> type[Estimator]:
+    """Give a class the constructor of its ordinary estimator, plus `client` and `checkpoint`."""
+    ordinary: Any = cls._ordinary
+
+    def __init__(
+        self: Any, *preset: str, client: Any = None, checkpoint: Any = None, **parameters: Any
+    ) -> None:
+        ordinary.__init__(self, *preset, **parameters)
+        self.client, self.checkpoint = client, checkpoint
+
+    own, theirs = ([*signature(f).parameters.values()] for f in (__init__, ordinary.__init__))
+    __init__.__signature__ = Signature([*theirs[:2], *own[2:4], *theirs[2:]])  # type: ignore[attr-defined]
+    cls.__init__ = __init__  # type: ignore[method-assign]
+    cls._parameter_constraints = ordinary._parameter_constraints | _OWN_CONSTRAINTS
+    return cls
 
 
+@_with_ordinary_parameters
 class DaskTabularClassifier(_OnCluster, TabularClassifier):
     """TabularClassifier, trained on a Dask cluster from Dask frames or arrays.
 
@@ -167,40 +195,6 @@ class DaskTabularClassifier(_OnCluster, TabularClassifier):
     """
 
     _ordinary = TabularClassifier
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **TabularClassifier._parameter_constraints,
-        **_OWN_CONSTRAINTS,
-    }
-
-    def __init__(
-        self,
-        preset: str = "default",
-        *,
-        client: Client | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        time_limit: float | None = None,
-        class_weight: dict[Any, float] | str | None = None,
-        categorical: Selection = None,
-        numeric: Selection = None,
-        ignore: Selection = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-        verbose: bool | int = False,
-        na_values: Markers = None,
-        decimal: str | None = None,
-        day_first: bool | None = None,
-        loss: str = "log_loss",
-        hidden_layer_sizes: Sequence[int] | int | None = None,
-        activation: str | None = None,
-        solver: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        dropout: float | None = None,
-        weight_decay: float | None = None,
-        epochs: int | None = None,
-        n_networks: int | None = None,
-    ) -> None:
-        self._store(locals())
 
     def predict(self, X: Any) -> Any:
         """The most probable class for each row: a lazy Dask array, if X is a Dask collection."""
@@ -213,6 +207,7 @@ class DaskTabularClassifier(_OnCluster, TabularClassifier):
         return self._predicted("predict_proba", X, (len(self.classes_),), np.float64)
 
 
+@_with_ordinary_parameters
 class DaskTabularRegressor(_OnCluster, TabularRegressor):
     """TabularRegressor, trained on a Dask cluster from Dask frames or arrays.
 
@@ -225,41 +220,6 @@ class DaskTabularRegressor(_OnCluster, TabularRegressor):
     """
 
     _ordinary = TabularRegressor
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **TabularRegressor._parameter_constraints,
-        **_OWN_CONSTRAINTS,
-    }
-
-    def __init__(
-        self,
-        preset: str = "default",
-        *,
-        client: Client | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        time_limit: float | None = None,
-        clip: bool = True,
-        categorical: Selection = None,
-        numeric: Selection = None,
-        ignore: Selection = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-        verbose: bool | int = False,
-        na_values: Markers = None,
-        decimal: str | None = None,
-        day_first: bool | None = None,
-        loss: str = "squared_error",
-        tweedie_power: float = 1.5,
-        hidden_layer_sizes: Sequence[int] | int | None = None,
-        activation: str | None = None,
-        solver: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        dropout: float | None = None,
-        weight_decay: float | None = None,
-        epochs: int | None = None,
-        n_networks: int | None = None,
-    ) -> None:
-        self._store(locals())
 
     def predict(self, X: Any) -> Any:
         """A prediction, or a row of them, for each row: a lazy Dask array, if X is a collection."""

@@ -16,7 +16,7 @@ import xlsxwriter
 
 from briskmlp._errors import DataWarning, InputError
 from briskmlp._files.formats import READERS
-from briskmlp._files.options import Job, ReadOptions
+from briskmlp._files.options import ReadContext, ReadOptions
 from briskmlp._files.sources import format_of, list_files, open_file
 
 CODE = 4_100_000_000_000_000_001
@@ -27,10 +27,10 @@ def read(write):
     """The cells of a file with this content, and the notes on it."""
 
     def read(content, keep=(), batch_bytes=10**6, **options):
-        job = Job(ReadOptions(**options), (), keep, batch_bytes)
+        context = ReadContext(ReadOptions(**options), (), keep, batch_bytes)
         with open_file("-" if content is None else str(write(content))) as file:
-            frames = list(READERS[format_of(file)](file, job))
-        return pl.concat(frames, how="vertical_relaxed"), " ".join(map(str, job.notes))
+            frames = list(READERS[format_of(file)](file, context))
+        return pl.concat(frames, how="vertical_relaxed"), " ".join(map(str, context.notes))
 
     return read
 

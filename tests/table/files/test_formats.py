@@ -9,6 +9,7 @@ import pytest
 from briskmlp._errors import InputError, MissingExtraError
 from briskmlp._files.options import ReadOptions
 from tests.table.files.cases import read_table
+from tests.tables import schema_of
 
 ARFF = """% a comment
 @RELATION r
@@ -30,7 +31,7 @@ def test_arff(write):
         (None, "it's, ok", None),
         (0.0, "1", dt.datetime(2024, 4, 5)),
     ]
-    assert infer_columns(frame[::2])[1].kind == "categorical"
+    assert schema_of(frame[::2]).columns[1].kind == "categorical"
 
 
 @pytest.mark.parametrize("line", ["1,2", "x,1,?", "1,'open,?", "{7 1}"])

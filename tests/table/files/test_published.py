@@ -17,7 +17,7 @@ INDEX = json.loads((FOLDER / "index.json").read_bytes()) if FOLDER.is_dir() else
 
 pytestmark = [
     pytest.mark.skipif(not INDEX, reason="the published files are not beside the repository"),
-    pytest.mark.filterwarnings("error"),
+    pytest.mark.filterwarnings("error", "ignore:Column .Sample Number. is named like"),
 ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from ..options import Job
+from ..options import ReadContext
 from ..sources import OpenFile
 from .arff import read_arff
 from .arrow import read_ipc, read_parquet
@@ -13,7 +13,7 @@ from .excel import read_excel
 from .json import read_json, read_json_lines
 
 #: By the name that `sources.format_of` gives.
-READERS: dict[str, Callable[[OpenFile, Job], Iterator[pl.DataFrame]]] = {
+READERS: dict[str, Callable[[OpenFile, ReadContext], Iterator[pl.DataFrame]]] = {
     "arff": read_arff,
     "delimited": read_delimited,
     "excel": read_excel,

@@ -10,10 +10,10 @@ import polars as pl
 from ..._errors import InputError
 from ..._messages import counted, quoted
 from ..._table.columns import unique_names
-from ..cells import kept_names
 from ..lines import numbered_lines
-from ..options import Job, check_width
-from ..series import from_objects
+from ..matching import kept_names
+from ..options import ReadContext, check_width
+from ..series import series_of
 from ..sources import OpenFile
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -42,12 +42,12 @@ class _Attribute:
     date_format: str = ""  # for strptime
 
 
-def read_arff(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_arff(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield one frame for each block. Nominal attributes are categorical, even if digits."""
-    job.note("format", "Format: ARFF.")
+    context.note("format", "Format: ARFF.")
     attributes: list[_Attribute] = []
     in_data = False
-    for lines in numbered_lines(file, job):
+    for lines in numbered_lines(file, context):
         rows: dict[int, Cells] = {}
         for number, line in lines:
             try:
@@ -65,7 +65,7 @@ def read_arff(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
                 raise InputError(f"{file.name}, line {number:,}: {error}") from None
             check_width(len(attributes), file.name)
         if in_data:
-            yield _frame(rows, attributes, file.name, job)
+            yield _frame(rows, attributes, file.name, context)
     if not in_data:
         raise InputError(f"{file.name} has no @data line, so it holds no rows. Is it cut short?")
 
@@ -161,11 +161,11 @@ def _unquoted(text: str) -> str:
 
 
 def _frame(
-    rows: dict[int, Cells], attributes: list[_Attribute], source: str, job: Job
+    rows: dict[int, Cells], attributes: list[_Attribute], source: str, context: ReadContext
 ) -> pl.DataFrame:
     names = unique_names([attribute.name for attribute in attributes])
     # ARFF's decimal mark is the point, so its numbers are not left to be read with a comma.
-    as_written = set() if job.options.decimal == "," else kept_names(names, job)
+    as_written = set() if context.options.decimal == "," else kept_names(names, context)
     cells = zip(*rows.values(), strict=True) if rows else [()] * len(names)
     columns = []
     for name, attribute, values in zip(names, attributes, cells, strict=True):
@@ -192,7 +192,7 @@ def _declared_type(text: pl.Series, attribute: _Attribute) -> pl.Series:
     if attribute.kind != "date":
         return text.cast(pl.Categorical) if attribute.kind == "nominal" else text
     layout = attribute.date_format
-    moments = from_objects(text.name, [_moment(cell, layout) for cell in text])
+    moments = series_of(text.name, [_moment(cell, layout) for cell in text])
     moments = moments.cast(pl.Datetime("us", "UTC" if "%z" in layout.lower() else None))
     return moments if re.search("%[yYmbBdj]", layout) else moments.dt.time()
 

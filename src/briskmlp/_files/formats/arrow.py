@@ -12,7 +12,7 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._messages import listing
-from ..options import Job, check_width
+from ..options import ReadContext, check_width
 from ..sources import OpenFile
 
 _BATCHES_PER_READ = 4  # each read decodes whole row groups, so small reads would repeat that work
@@ -26,17 +26,17 @@ _PERIOD_MONTHS = {"Y": 12, "A": 12, "Q": 3, "M": 1}
 _PERIOD_SECONDS = {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
 
 
-def read_parquet(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_parquet(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield the rows in order, holding a few batches and a row group in memory."""
     return _read(
         file,
-        job,
+        context,
         "Parquet",
         lambda path: pl.scan_parquet(path, glob=False, hive_partitioning=False),
     )
 
 
-def read_ipc(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_ipc(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield the rows in order. A stream, unlike a file, has no index and is read whole."""
 
     def scan(path: Path) -> pl.LazyFrame:
@@ -44,29 +44,31 @@ def read_ipc(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
             return pl.scan_ipc(path, glob=False, hive_partitioning=False)
         return pl.read_ipc_stream(path).lazy()
 
-    return _read(file, job, "Arrow IPC", scan)
+    return _read(file, context, "Arrow IPC", scan)
 
 
 def _read(
-    file: OpenFile, job: Job, kind: str, scan: Callable[[Path], pl.LazyFrame]
+    file: OpenFile, context: ReadContext, kind: str, scan: Callable[[Path], pl.LazyFrame]
 ) -> Iterator[pl.DataFrame]:
-    job.note("format", f"Format: {kind}.")
+    context.note("format", f"Format: {kind}.")
     with file.on_disk() as path:
         try:
             with _any_time_zone():
                 table = scan(path)
                 check_width(len(table.collect_schema()), file.name)
                 total = table.select(pl.len()).collect().item()
-                probe = _plain(table.head(_PROBE_ROWS).collect(), job)
-            if total <= _PROBE_ROWS and probe.estimated_size() <= job.batch_bytes:
+                probe = _plain(table.head(_PROBE_ROWS).collect(), context)
+            if total <= _PROBE_ROWS and probe.estimated_size() <= context.batch_bytes:
                 file.share_read = 1.0
                 yield probe
                 return
             row_bytes = max(int(probe.estimated_size()) // max(probe.height, 1), 8 * probe.width, 1)
-            rows, done = max(job.batch_bytes // row_bytes, 1), 0
+            rows, done = max(context.batch_bytes // row_bytes, 1), 0
             for start in range(0, total, rows * _BATCHES_PER_READ):
                 with _any_time_zone():
-                    batches = _plain(table.slice(start, rows * _BATCHES_PER_READ).collect(), job)
+                    batches = _plain(
+                        table.slice(start, rows * _BATCHES_PER_READ).collect(), context
+                    )
                 for frame in batches.iter_slices(rows):
                     done += frame.height
                     file.share_read = done / total
@@ -92,14 +94,14 @@ def _any_time_zone() -> Iterator[None]:
                 del os.environ[_ZONE_SWITCH]
 
 
-def _plain(frame: pl.DataFrame, job: Job) -> pl.DataFrame:
+def _plain(frame: pl.DataFrame, context: ReadContext) -> pl.DataFrame:
     """Without pandas' unnamed index, unless it is asked for, and in Polars' ordinary types."""
-    wanted = {*job.keep, *(column.name for column in job.columns)}
+    wanted = {*context.keep, *(column.name for column in context.columns)}
     index = [
         name for name in frame.columns if _UNNAMED_INDEX.fullmatch(name) and name not in wanted
     ]
     if index:
-        job.note("columns", f"Skipped the index that pandas stored: {listing(index)}.")
+        context.note("columns", f"Skipped the index that pandas stored: {listing(index)}.")
     return pl.DataFrame([_ordinary(column) for column in frame if column.name not in index])
 
 

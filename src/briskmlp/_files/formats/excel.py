@@ -9,22 +9,22 @@ import polars as pl
 
 from ..._errors import InputError, import_extra
 from ..._messages import listing, quoted, suggestion
-from ..cells import cell_text, column_of
 from ..footnotes import MAX_FOOTNOTE_ROWS, Footnotes
 from ..layout import SAMPLE_ROWS, Row, find_layout
 from ..non_data_rows import data_rows
-from ..options import MAX_WORKBOOK_BYTES, Job
+from ..options import MAX_WORKBOOK_BYTES, ReadContext
+from ..series import cell_text, series_of
 from ..sources import OpenFile
 
 _LAST_EPOCH_YEAR = 1904  # a workbook counts its days from 1900 or from 1904
 
 
-def read_excel(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_excel(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield the table of one worksheet, which is read whole."""
     calamine = import_extra("python_calamine", "excel", f"Reading the workbook {file.name}")
     try:
         book = calamine.load_workbook(io.BytesIO(file.stream.read(MAX_WORKBOOK_BYTES)))
-        sheet = _choose_sheet(book, job, file.name)
+        sheet = _choose_sheet(book, context, file.name)
         rows = sheet.to_python()
     except calamine.CalamineError as error:
         reason = str(error).partition("\n")[0]
@@ -32,23 +32,23 @@ def read_excel(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
             f"{file.name} is not a workbook that can be read ({reason}). "
             "Remove any password and save it again, as .xlsx or CSV."
         ) from error
-    job.marks_missing_in_text = True
+    context.marks_missing_in_text = True
     first_rows = _as_text(rows[:SAMPLE_ROWS])
-    layout = find_layout(first_rows, job, f"Sheet {quoted(sheet.name)} of {file.name}")
+    layout = find_layout(first_rows, context, f"Sheet {quoted(sheet.name)} of {file.name}")
     rows = rows[layout.start :]
     last_rows = _as_text(rows[-MAX_FOOTNOTE_ROWS:])
-    above = Footnotes(first_rows[layout.start :], layout, job).skip(last_rows)
+    above = Footnotes(first_rows[layout.start :], layout, context).skip(last_rows)
     del rows[len(rows) - len(last_rows) + above :]
     body = [row for row in rows if row[: len(layout.header)] != layout.header or not layout.header]
-    job.repeated_headers += len(rows) - len(body)
+    context.repeated_headers += len(rows) - len(body)
     names = layout.names + [f"Unnamed: {index}" for index in range(len(layout.names), sheet.width)]
     columns = [
-        column_of(name, _cells([row[position] for row in body]), job)
+        series_of(name, _cells([row[position] for row in body]), context.options.decimal)
         for position, name in enumerate(names)
     ]
     named = len(layout.names)
     columns[named:] = [column for column in columns[named:] if column.null_count() < len(body)]
-    yield data_rows(pl.DataFrame(columns), (), job)
+    yield data_rows(pl.DataFrame(columns), (), context)
 
 
 def _as_text(rows: Sequence[list[Any]]) -> list[Row]:
@@ -75,8 +75,8 @@ def _clock(day: dt.date) -> dt.date | dt.time:
     return day.time() if isinstance(day, dt.datetime) else dt.time()
 
 
-def _choose_sheet(book: Any, job: Job, source: str) -> Any:
-    names, asked = book.sheet_names, job.options.sheet
+def _choose_sheet(book: Any, context: ReadContext, source: str) -> Any:
+    names, asked = book.sheet_names, context.options.sheet
     if asked is not None:
         by_position = {str(position): name for position, name in enumerate(names, 1)}
         chosen = str(asked) if str(asked) in names else by_position.get(str(asked))
@@ -88,7 +88,7 @@ def _choose_sheet(book: Any, job: Job, source: str) -> Any:
                     or f"Its sheets, from 1, are {listing(names, 20)}."
                 )
             )
-        job.note("format", f"Format: Excel, sheet {quoted(chosen)}.")
+        context.note("format", f"Format: Excel, sheet {quoted(chosen)}.")
         return book.get_sheet_by_name(chosen)
     sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.width]
     if not sheets:
@@ -99,5 +99,5 @@ def _choose_sheet(book: Any, job: Job, source: str) -> Any:
     text = f"Format: Excel, sheet {quoted(first.name)}."
     if others := [sheet.name for sheet in sheets if sheet is not first]:
         text += f" {source} also has {listing(others)}; choose with --sheet."
-    job.note("format", text, warning=bool(others))
+    context.note("format", text, warning=bool(others))
     return first

@@ -10,9 +10,9 @@ import polars as pl
 from ..._errors import InputError
 from ..._table.columns import default_names, unique_names
 from ..._table.recognition import looks_like_value
-from ..cells import column_of
 from ..lines import numbered_lines, utf8_chunks
-from ..options import MAX_JSON_BYTES, Job, check_width
+from ..options import MAX_JSON_BYTES, ReadContext, check_width
+from ..series import series_of
 from ..sources import OpenFile
 
 _SPACE = re.compile(r"\s*")
@@ -20,19 +20,19 @@ _SPACE = re.compile(r"\s*")
 Record = dict[str, Any]
 
 
-def read_json_lines(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_json_lines(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield one frame for each block. Nested objects become columns such as `address.city`."""
-    job.note("format", "Format: JSON Lines.")
-    for lines in numbered_lines(file, job):
+    context.note("format", "Format: JSON Lines.")
+    for lines in numbered_lines(file, context):
         rows = [_row(line, f"{file.name}, line {number:,}") for number, line in lines]
-        yield _frame(rows, file.name, job)
+        yield _frame(rows, file.name, context)
 
 
-def read_json(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_json(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield the table of a document, which is read whole."""
-    job.note("format", "Format: JSON.")
+    context.note("format", "Format: JSON.")
     content = bytearray()
-    for chunk in utf8_chunks(file, job):
+    for chunk in utf8_chunks(file, context):
         content += chunk
         if len(content) > MAX_JSON_BYTES:
             raise InputError(
@@ -41,11 +41,11 @@ def read_json(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
             )
     try:
         values = list(_values(content.decode().strip()))
-        records = _records(values[0] if len(values) == 1 else values, job)
+        records = _records(values[0] if len(values) == 1 else values, context)
         rows = [dict(_flattened(record, "")) for record in records]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file.name} is not a table in JSON: {error}.") from error
-    yield _frame(rows, file.name, job)
+    yield _frame(rows, file.name, context)
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -57,7 +57,7 @@ def _values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _records(document: Any, job: Job) -> list[Record]:
+def _records(document: Any, context: ReadContext) -> list[Record]:
     """The rows of an array, of an object in one of pandas' orients, or of a lone record."""
     if isinstance(document, list):
         if _all(document, dict):
@@ -65,7 +65,9 @@ def _records(document: Any, job: Job) -> list[Record]:
         if _all(document, list):
             return _named(default_names(len(document[0])), document)
         raise ValueError("its rows must all be objects, or all be arrays")
-    if any(not isinstance(document.get(column.name, {}), dict | list) for column in job.columns):
+    if any(
+        not isinstance(document.get(column.name, {}), dict | list) for column in context.columns
+    ):
         return [document]
     parts = list(document.values())
     if _all([document.get("columns"), document.get("data")], list) and _all(document["data"], list):
@@ -122,12 +124,13 @@ def _flattened(record: Record, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, json.dumps(value) if isinstance(value, list) else value
 
 
-def _frame(rows: list[Record], source: str, job: Job) -> pl.DataFrame:
-    job.columns_vary = True
+def _frame(rows: list[Record], source: str, context: ReadContext) -> pl.DataFrame:
+    context.columns_vary = True
     names = dict.fromkeys(name for row in rows for name in row)
     check_width(len(names), source)
+    decimal = context.options.decimal
     columns = [
-        column_of(name.encode(errors="replace").decode(), [row.get(name) for row in rows], job)
+        series_of(name.encode(errors="replace").decode(), [row.get(name) for row in rows], decimal)
         for name in names
     ]
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))

@@ -16,12 +16,13 @@ import polars as pl
 from ...._errors import InputError
 from ...._messages import counted
 from ...._table.recognition import looks_like_value
-from ...cells import MAY_BE_THOUSANDS, kept_names
 from ...footnotes import MAX_FOOTNOTE_ROWS, Footnotes
 from ...layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_length
 from ...lines import read_blocks
+from ...matching import kept_names
 from ...non_data_rows import data_rows, holds_only_features
-from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, Job
+from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, ReadContext
+from ...series import MAY_BE_THOUSANDS
 from ...sources import OpenFile
 from .dialect import Dialect, find_dialect
 from .row_counts import count_rows
@@ -33,33 +34,33 @@ _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,14})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
-def read_delimited(file: OpenFile, job: Job) -> Iterator[pl.DataFrame]:
+def read_delimited(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield frames of text, in which plainly numeric columns may already be numbers."""
-    blocks = read_blocks(file, job)
+    blocks = read_blocks(file, context)
     head, lines = _first_lines(blocks)
-    separator, skipped = job.options.sep, 0
+    separator, skipped = context.options.sep, 0
     if declared := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', lines[0]):  # a line for Excel
         separator, skipped = separator or declared[1], 1
     dialect = find_dialect(lines[skipped:], separator)
-    job.note("separator", f"Separator: {dialect}.")
-    job.marks_missing_in_text, job.continental = True, dialect.separator == ";"
+    context.note("separator", f"Separator: {dialect}.")
+    context.marks_missing_in_text, context.continental = True, dialect.separator == ";"
     sample = list(dialect.sample_rows(lines[skipped:]))
     if not sample and lines[skipped:]:
         raise _cell_too_long(file.name, skipped + 1)
     rows = [row for _, row in sample]
-    _head_row_names(rows, lines[skipped:], job)
-    layout = find_layout(rows, job, file.name)
+    _head_row_names(rows, lines[skipped:], context)
+    layout = find_layout(rows, context, file.name)
     if layout.start < len(sample):
         skipped += sample[layout.start][0]
     else:
         skipped += sample[-1][0] + 1 + sum(cell.count("\n") for cell in rows[-1])
-    parser = _Parser(file.name, dialect, layout, job, line=skipped + 1)
-    parser.dtypes.update(_plain_numbers(rows[layout.start :], layout, job))
+    parser = _Parser(file.name, dialect, layout, context, line=skipped + 1)
+    parser.dtypes.update(_plain_numbers(rows[layout.start :], layout, context))
     data = head[sum(len(line.encode()) for line in lines[:skipped]) :]
-    footnotes = Footnotes(rows[layout.start :], layout, job)
+    footnotes = Footnotes(rows[layout.start :], layout, context)
     blocks = _without_footnotes(itertools.chain([data], blocks), dialect, footnotes)
     for frame in parser.frames(blocks):
-        yield data_rows(frame, layout.header, job)
+        yield data_rows(frame, layout.header, context)
 
 
 def _first_lines(blocks: Iterator[bytes]) -> tuple[bytes, list[str]]:
@@ -77,10 +78,10 @@ def _first_lines(blocks: Iterator[bytes]) -> tuple[bytes, list[str]]:
     return b"".join(taken), lines or ["\n"]
 
 
-def _head_row_names(rows: list[Row], lines: list[str], job: Job) -> None:
+def _head_row_names(rows: list[Row], lines: list[str], context: ReadContext) -> None:
     """Give an empty heading to a first column of row names, for which R writes none."""
     header, *body = [row for row in rows if any(row) and not row[0].startswith("#")] or [[]]
-    if job.options.no_header or usual_length(body) != len(header) + 1:
+    if context.options.no_header or usual_length(body) != len(header) + 1:
         return
     body = [row for row in body if len(row) > len(header)]
     labels = [row[0] for row in body]
@@ -97,7 +98,7 @@ def _head_row_names(rows: list[Row], lines: list[str], job: Job) -> None:
             return
     header.insert(0, "")
     text = "The header is one name short, so the first column was read as row names, as R writes."
-    job.note("header", text, warning=not in_quotes)
+    context.note("header", text, warning=not in_quotes)
 
 
 def _without_footnotes(
@@ -130,20 +131,20 @@ def _rows_from_the_end(block: bytes, dialect: Dialect) -> Iterator[tuple[bytes, 
             yield text, rows[0][1]
 
 
-def _plain_numbers(rows: list[Row], layout: Layout, job: Job) -> dict[str, pl.DataType]:
+def _plain_numbers(rows: list[Row], layout: Layout, context: ReadContext) -> dict[str, pl.DataType]:
     """The columns that Polars can parse as it reads, which is much faster, with nothing lost."""
-    numeric = {column.name for column in job.columns if column.kind == "numeric"}
+    numeric = {column.name for column in context.columns if column.kind == "numeric"}
     columns = zip(*(row for row in rows if len(row) == layout.fields), strict=True)
     spellings = {
         name: {cell.lstrip(" ") for cell in column} - {""}
         for name, column in zip(layout.names, columns, strict=False)
     }
     # A position may or may not count the empty columns that have no name.
-    shown = [name for name, cells in spellings.items() if cells or name not in job.unnamed]
-    as_text = kept_names(layout.names, job) | kept_names(shown, job)
+    shown = [name for name, cells in spellings.items() if cells or name not in context.unnamed]
+    as_text = kept_names(layout.names, context) | kept_names(shown, context)
     dtypes: dict[str, pl.DataType] = {}
     for name, cells in spellings.items():
-        if not cells or name in as_text or (job.columns and name not in numeric):
+        if not cells or name in as_text or (context.columns and name not in numeric):
             continue
         if not all(map(_FLOAT.fullmatch, cells)) or len(set(map(float, cells))) < len(cells):
             continue  # 250.1 and 250.10 may be two codes
@@ -151,7 +152,7 @@ def _plain_numbers(rows: list[Row], layout: Layout, job: Job) -> dict[str, pl.Da
             widths = set(map(len, cells))
             if len(widths) > 1 or widths == {1}:  # with one width, a code like 02139 may follow
                 dtypes[name] = pl.Int64()
-        elif job.options.decimal != ",":
+        elif context.options.decimal != ",":
             fractions = [cell for cell in cells if "." in cell]
             if not all(map(MAY_BE_THOUSANDS.fullmatch, fractions)):
                 dtypes[name] = pl.Float64()
@@ -168,12 +169,14 @@ def _cell_too_long(source: str, line: int) -> InputError:
 class _Parser:
     """Turns blocks of lines into frames, and keeps count of the lines."""
 
-    def __init__(self, source: str, dialect: Dialect, layout: Layout, job: Job, line: int) -> None:
-        self.source, self.dialect, self.layout, self.job = source, dialect, layout, job
+    def __init__(
+        self, source: str, dialect: Dialect, layout: Layout, context: ReadContext, line: int
+    ) -> None:
+        self.source, self.dialect, self.layout, self.context = source, dialect, layout, context
         self.line = line  # the number of the next line to be read
         self.dtypes: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
         # With one column, a blank line is how a missing value is written.
-        self.keeps_blank_lines = layout.fields == 1 and holds_only_features(layout.names, job)
+        self.keeps_blank_lines = layout.fields == 1 and holds_only_features(layout.names, context)
 
     def frames(self, blocks: Iterator[bytes]) -> Iterator[pl.DataFrame]:
         """One frame for each block. A row that a block cuts inside quotes goes with the next."""
@@ -262,7 +265,7 @@ class _Parser:
             if len(row) > 1 or (row and row[0].strip()) or self.keeps_blank_lines:
                 rows.append(self._fitted(row, self.line + done))
             else:
-                self.job.blank_rows += 1
+                self.context.blank_rows += 1
             done = end
         self.line += done
         columns = zip(*rows, strict=True) if rows else [()] * len(self.layout.names)
