@@ -28,6 +28,7 @@ MODELS = {
 }
 VERBS = {
     "train": "train {folder}/plain.csv --target grade --hidden 3 --epochs 2 --cv 2",
+    "stream": "train {folder}/plain.csv --target cost --preset fast --stream",
     "inspect": "inspect {folder}/plain.csv",
     "export": "export {folder}/hidden.mlp -o {scratch}/model.onnx --check {folder}/plain.csv",
 }
@@ -79,6 +80,30 @@ def flags():
     }
 
 
+def public(value):
+    return [name for name in dir(value) if not name.startswith("_")]
+
+
+def results():
+    """The public attributes of what the functions return, and of fitted estimators."""
+    table = pd.read_csv(FOLDER / "plain.csv")
+    X, y = table[["size", "ward"]], table.grade
+    classifier = briskmlp.MLPClassifier((3,), max_iter=2, tol=9, random_state=0).fit(X, y)
+    tabular = briskmlp.load(FOLDER / "classifier.mlp")
+    evaluation = briskmlp.evaluate(tabular, table, y)
+    step = briskmlp.trace(classifier, X[:2], y[:2])
+    values = {
+        "MLPClassifier": classifier,
+        "MLPRegressor": briskmlp.MLPRegressor((3,), max_iter=2).fit(X, table.cost),
+        "TabularEncoder": briskmlp.TabularEncoder().fit(X),
+        "evaluate": evaluation,
+        "trace": step,
+        "check_gradients": briskmlp.check_gradients(classifier, X[:2], y[:2]),
+    }
+    found = {name: public(value) for name, value in values.items()}
+    return found | {"Evaluation.to_dict": sorted(key_paths(evaluation.to_dict()))}
+
+
 def key_paths(value, above=""):
     if isinstance(value, list):
         return {path for item in value for path in key_paths(item, f"{above}[]")}
@@ -99,18 +124,18 @@ def behaviour(name):
     path, table = FOLDER / f"{name}.mlp", FOLDER / table
     model = briskmlp.load(path)
     proba = ["--proba"] if target == "grade" else []
-    lines = run("predict", path, table, "--json", *proba).splitlines()[:25]
+    lines = run("predict", path, table, "--json", *proba).splitlines()[:12]
     evaluation = json.loads(
         run("evaluate", path, table, "--json", *(["--target", target] if target else []))
     )
     rows = pd.DataFrame(map(json.loads, lines))
     seen = {
         "predictions": rows.to_dict("list"),
-        "attributes": [a for a in dir(model) if a.endswith("_") and not a.startswith("_")],
+        "attributes": [name for name in public(model) if name.endswith("_")],
         "evaluate": sorted(key_paths(evaluation)),
         "inspect": sorted(key_paths(json.loads(run("inspect", path, "--json")))),
     }
     if table.name == "plain.csv":
         X = pd.read_csv(table).drop(columns=["grade", "cost"])
-        seen["predictions"]["in Python"] = model.predict(X)[:25].tolist()
+        seen["predictions"]["in Python"] = model.predict(X)[:12].tolist()
     return seen

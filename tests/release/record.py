@@ -1,7 +1,9 @@
 """Write the fixtures: `python -m tests.release.record`, with the release on PYTHONPATH."""
 
 import json
+import re
 import tempfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -34,6 +36,10 @@ def write_tables(rows=150):
 
 
 def write_models():
+    """The presets' networks are narrowed, to keep the files small."""
+    from briskmlp._training import recipe
+
+    recipe.replace = lambda old, **changes: replace(old, **changes | {"hidden": (8, 8)})
     for name, (table, target, options) in observing.MODELS.items():
         path = FOLDER / f"{name}.mlp"
         if options is None:
@@ -46,6 +52,11 @@ def write_models():
             observing.run("train", FOLDER / table, *named, *options.split(), "-o", path)
 
 
+def one_list_a_line(value):
+    text = json.dumps(value, indent=1)
+    return re.sub(r"\n +(?=[^ ].*,?\n)(?!\".*\": |})", " ", text) + "\n"
+
+
 if __name__ == "__main__":
     write_tables()
     write_models()
@@ -53,7 +64,8 @@ if __name__ == "__main__":
         expected = {
             "signatures": {module: observing.signatures(module) for module in observing.MODULES},
             "flags": observing.flags(),
+            "results": observing.results(),
             "json": {verb: observing.json_keys(verb, scratch) for verb in observing.VERBS},
             "models": {name: observing.behaviour(name) for name in observing.MODELS},
         }
-    (FOLDER / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+    (FOLDER / "expected.json").write_text(one_list_a_line(expected))

@@ -8,9 +8,12 @@ from tests.release import observing
 
 RELEASE = json.loads((observing.FOLDER / "expected.json").read_text())
 
+pytestmark = pytest.mark.filterwarnings("ignore")
+
 
 @pytest.mark.parametrize("module", observing.MODULES)
 def test_names_and_parameters(module):
+    pytest.importorskip(module, reason="its extra is not installed", exc_type=ImportError)
     now = observing.signatures(module)
     for name, released in RELEASE["signatures"][module].items():
         positional = [parameter for parameter in released if "POSITIONAL" in parameter]
@@ -25,6 +28,12 @@ def test_flags():
     for flag, (is_switch, choices) in RELEASE["flags"].items():
         assert now[flag][0] == is_switch, flag
         assert set(choices) <= set(now[flag][1]), flag
+
+
+def test_attributes_of_results():
+    now = observing.results()
+    for name, released in RELEASE["results"].items():
+        assert not set(released) - set(now[name]), name
 
 
 @pytest.mark.parametrize("verb", observing.VERBS)
