@@ -1,5 +1,6 @@
 """`briskmlp evaluate`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from . import console, flags
@@ -18,6 +19,10 @@ def evaluate(
         str | None, option("--weight", "COL", "The column of weights, if not as in training.")
     ] = None,
     positive: flags.Positive = None,
+    threshold: Annotated[
+        float | None,
+        option("--threshold", "P", "Judge the answers at this probability of the positive class."),
+    ] = None,
     threads: flags.Threads = None,
     sep: flags.Sep = None,
     decimal: flags.Decimal = None,
@@ -34,6 +39,7 @@ def evaluate(
     Examples:
       briskmlp evaluate churn.mlp last-month.csv
       briskmlp evaluate churn.mlp last-month.csv --report last-month.html --json
+      briskmlp evaluate churn.mlp last-month.csv --threshold 30%
     """
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     check_outputs({"--report": report}, model, data)
@@ -41,5 +47,6 @@ def evaluate(
     from . import results
 
     saved = open_model(model, threads)
+    saved = replace(saved, predictor=saved.predictor.with_threshold(threshold, "--threshold"))
     scored, name, cells = score_saved(saved, data, reading, (target, weight), positive, console)
-    results.show(scored, name, cells, "", json, report)
+    results.show(scored, name, cells, "", json, report, model)

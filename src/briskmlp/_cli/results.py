@@ -23,27 +23,38 @@ def kept_model(scored: Scored, path: str | None) -> str:
 
 
 def show(
-    scored: Scored, target: str, cells: FileCells, kept: str, as_json: bool, report: str | None
+    scored: Scored,
+    target: str,
+    cells: FileCells,
+    kept: str,
+    as_json: bool,
+    report: str | None,
+    model_file: str | None = None,
 ) -> None:
     """`kept` is the sentence from `kept_model`, or empty."""
     evaluation = scored.evaluation
     for warning in evaluation.warnings:
         console.warn(warning)
-    if as_json:
-        console.show_json(evaluation.to_dict() | {"target": target})
-        if kept:
-            console.note(kept)
-    else:
+    if not as_json:
         positive = f", looking for {quoted(evaluation.positive)}" if evaluation.positive else ""
         console.show(f"{evaluation.task.capitalize()} of {quoted(target)}{positive}.")
         console.show(f"{evaluation}\n{kept}".rstrip())
+    if not (as_json or report):
+        return
+    with console.working("Inspecting the model"):
+        raw, schema = cells.raw, scored.run.schema
+        notes = [*map(str, cells.notes), *notes_on(schema)]
+        name, missing = Path(raw.source).name, missing_counts(raw, schema)
+        subject = Subject(target, name, raw.height, missing, notes, kept, model_file)
+        findings = findings_of(evaluation, scored.run, subject)
+    if as_json:
+        figures = findings.figures(with_charts=bool(report))
+        console.show_json(evaluation.to_dict() | {"target": target, "report": figures})
+        if kept:
+            console.note(kept)
     if report:
         with console.working("Writing the report"):
-            from .._report.page import write_report  # late, as it brings matplotlib
+            from .._report.page import report_of  # late, as it brings matplotlib
 
-            raw, schema = cells.raw, scored.run.schema
-            notes = [*map(str, cells.notes), *notes_on(schema)]
-            name, missing = Path(raw.source).name, missing_counts(raw, schema)
-            subject = Subject(target, name, raw.height, missing, notes, kept)
-            write_report(findings_of(evaluation, scored.run, subject), report)
+            report_of(findings).save(report)
         console.note(f"Wrote the report to {report}.")

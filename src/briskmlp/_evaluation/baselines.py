@@ -1,44 +1,45 @@
-"""What a network has to beat: a constant, and a linear or logistic model."""
+"""What a network has to beat: a constant, and a linear model with the same loss and link."""
 
-import functools
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from scipy.special import softmax
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from .._arrays import Array
 from .._model.encoder import Encoder
+from .._model.losses import RegressionLoss
 from .._model.one_hot import flatten
-from .._model.target import RegressionTarget
 from .._table.table import Table
-from .metrics import row_losses
+from .linear import PENALTIES, fit_log_link, fit_logistic, fit_quantile, fit_ridge
+from .losses import best_constant
+from .metrics import log_losses
 from .outcomes import CONSTANT, LINEAR
 
 _MOST_INDICATORS = 1000
 _MOST_NUMBERS = 20_000_000  # in the matrix that is fitted, times a tenth of the classes
 _PIECE_NUMBERS = 2_000_000  # predicted at a time
 _ROWS_TO_CHOOSE_ON = 3000
-_PENALTIES = (0.01, 0.3, 3.0, 30.0, 1000.0)
+_NUMBERS_TO_CHOOSE_ON = 500_000  # more rows for a regression, as rare claims say little each
 
 
 @dataclass(frozen=True)
 class Baselines:
     """Plain data, so that a model file can carry the baselines of its own training rows."""
 
-    constant: Array  # each class's share, or the mean as (1,)
+    constant: Array  # each class's share, or the mean or quantile as (1,)
     weights: Array  # (features, classes or 1)
     biases: Array
     tamed: bool  # the numbers are the encoder's, whose outliers are drawn in, not the raw ones
     max_levels: int
     classifies: bool
     rows: int  # that the linear one was fitted on: a sample, if the table is very large
+    metric: str = "rmse"  # that a regression's were fitted for
+    log_ceiling: float | None = None  # under a log link, of the largest training target
 
     def predict(self, encoder: Encoder, table: Table) -> dict[str, Array]:
         """Probabilities (rows, classes), or values (rows,), by baseline."""
@@ -50,7 +51,7 @@ class Baselines:
         constant = np.tile(self.constant, (table.height, 1))
         if self.classifies:
             return {CONSTANT: constant, LINEAR: softmax(z, axis=1)}
-        return {CONSTANT: constant[:, 0], LINEAR: z[:, 0]}
+        return {CONSTANT: constant[:, 0], LINEAR: _values(z, self.log_ceiling)[:, 0]}
 
     def to_json(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
@@ -61,6 +62,11 @@ class Baselines:
         arrays["weights"] = arrays["weights"].reshape(-1, len(arrays["biases"]))
         fields: dict[str, Any] = stored | arrays
         return cls(**fields)
+
+
+def _values(z: Array, log_ceiling: float | None) -> Array:
+    """The ceiling keeps one far row from sinking a GLM, which would flatter its rival."""
+    return z if log_ceiling is None else np.exp(np.minimum(z, log_ceiling))
 
 
 class _Form(NamedTuple):
@@ -77,30 +83,33 @@ class _Form(NamedTuple):
 
 
 _MakeForm = Callable[[bool, int], _Form]  # (tamed, how many of the first rows)
+_Fit = Callable[[Array, Array, Array, float], tuple[Array, Array]]  # as in `linear`
+_RowLosses = Callable[[Array, Array], Array]  # from logits and targets
 
 
 def fit_baselines(
     encoder: Encoder,
     table: Table,
     truth: Array,
-    n_classes: int | None,
+    task: int | RegressionLoss,
     weights: Array | None = None,
     class_weights: Array | None = None,
 ) -> Baselines:
-    """`truth` holds positions among `n_classes`, or values if that is None.
+    """`task` is the loss of a regression, or the number of classes that `truth` are positions in.
 
     The penalty, and whether to tame outliers, are chosen by cross-validation on these rows.
     """
     weights = np.ones(len(truth)) if weights is None else weights / weights.max()
-    if n_classes is None:
-        constant = np.array([(weights / weights.sum()) @ truth])
+    n_classes, metric, ceiling = 0, "rmse", None
+    if isinstance(task, RegressionLoss):
+        constant, metric = np.array([best_constant(task, truth, weights)]), task.metric
     else:
-        totals = np.bincount(truth, weights, n_classes)
+        totals = np.bincount(truth, weights, n_classes := task)
         totals[totals == 0] = weights.mean() / 2  # a class with no chance would sink any score
         constant = totals / totals.sum()
     levels = _most_levels(encoder)
     width = _features(encoder, table.take(slice(1)), True, levels).shape[1]
-    count = max(2000, _MOST_NUMBERS // max(width * max((n_classes or 0) // 10, 1), 1))
+    count = max(2000, _MOST_NUMBERS // max(width * max(n_classes // 10, 1), 1))
     rows = np.random.default_rng(0).permutation(len(truth))
     firsts = rows[np.unique(truth[rows], return_index=True)[1]] if n_classes else rows[:0]
     rows = np.append(rows[:count], np.setdiff1d(firsts, rows[:count]))  # every class, however rare
@@ -109,9 +118,9 @@ def fit_baselines(
         rows = rows[weights[rows] > 0]
     y, weights = truth[rows], weights[rows] / weights[rows].mean()
     if not width or len(y) < 3 or y.min() == y.max():
-        biases = constant if n_classes is None else np.log(constant.clip(1e-300))
+        biases = np.log(constant.clip(1e-300)) if n_classes else constant
         flat = np.zeros((width, len(biases)))
-        return Baselines(constant, flat, biases, True, levels, n_classes is not None, len(truth))
+        return Baselines(constant, flat, biases, True, levels, n_classes > 0, len(truth), metric)
 
     def form(tamed: bool, count: int) -> _Form:
         x = _features(encoder, table.take(rows[:count]), tamed, levels)
@@ -119,11 +128,16 @@ def fit_baselines(
 
     # Threads only slow small products down, and they would change the result in its last digits.
     with threadpool_limits(1):
-        if n_classes is None:
+        if not isinstance(task, RegressionLoss):
+            tamed, slopes, biases = _logistic(form, y, weights, task, width)
+        elif metric == "rmse":
             tamed, slopes, biases = _ridge(form, y, weights)
         else:
-            tamed, slopes, biases = _logistic(form, y, weights, n_classes)
-    return Baselines(constant, slopes, biases, tamed, levels, n_classes is not None, len(y))
+            ceiling = float(np.log(y.max())) if task.output == "exp" else None
+            tamed, slopes, biases = _for_loss(form, y, weights, task, ceiling, width)
+    return Baselines(
+        constant, slopes, biases, tamed, levels, n_classes > 0, len(y), metric, ceiling
+    )
 
 
 def _most_levels(encoder: Encoder) -> int:
@@ -150,58 +164,68 @@ def _standardise(x: Array, numbers: int) -> tuple[Array, Array]:
 
 
 def _ridge(form: _MakeForm, y: Array, weights: Array) -> tuple[bool, Array, Array]:
-    target = RegressionTarget.fit(y[:, None], clip=False)
-    standard = target.encode(y[:, None])[:, 0]
-
     def fit(tamed: bool) -> tuple[float, bool, Array, Array]:
         rows = form(tamed, len(y))
-        ridge = RidgeCV((1e-6, *_PENALTIES)).fit(rows.x, standard, weights)
-        biases = target.decode(np.array([ridge.intercept_]))
-        return ridge.best_score_, tamed, *rows.undo(ridge.coef_[:, None] * target.scale, biases)
+        score, slopes, biases = fit_ridge(rows.x, y, weights)
+        return score, tamed, *rows.undo(slopes, biases)
 
     return max(fit(False), fit(True), key=lambda result: result[0])[1:]
 
 
 def _logistic(
-    form: _MakeForm, y: Array, weights: Array, n_classes: int
+    form: _MakeForm, y: Array, weights: Array, n_classes: int, width: int
 ) -> tuple[bool, Array, Array]:
-    count = min(len(y), _ROWS_TO_CHOOSE_ON)
-    folds = list(KFold(3).split(np.arange(count)))  # the rows are shuffled already
-    folds = [(fit, check) for fit, check in folds if len(np.unique(y[fit])) > 1]
+    def row_losses(z: Array, truth: Array) -> Array:
+        return log_losses(truth, softmax(z, axis=1))
 
-    @functools.cache
+    fit, count = partial(fit_logistic, n_classes), min(len(y), _ROWS_TO_CHOOSE_ON)
+    tamed, penalty = True, 1.0
+    if count * width * n_classes <= _MOST_NUMBERS:
+        tamed, penalty = _choose(form, y[:count], weights, fit, row_losses, PENALTIES[:4])
+    rows = form(tamed, len(y))
+    return tamed, *rows.undo(*fit(rows.x, y, weights, penalty))
+
+
+def _for_loss(
+    form: _MakeForm,
+    y: Array,
+    weights: Array,
+    loss: RegressionLoss,
+    ceiling: float | None,
+    width: int,
+) -> tuple[bool, Array, Array]:
+    def row_losses(z: Array, truth: Array) -> Array:
+        return loss.row_losses(_values(z, ceiling), truth[:, None])
+
+    fit = partial(fit_quantile if ceiling is None else fit_log_link, loss)
+    count = max(_ROWS_TO_CHOOSE_ON, _NUMBERS_TO_CHOOSE_ON // width)
+    tamed, penalty = _choose(form, y[:count], weights, fit, row_losses, PENALTIES)
+    rows = form(tamed, len(y))
+    return tamed, *rows.undo(*fit(rows.x, y, weights, penalty))
+
+
+def _choose(
+    form: _MakeForm,
+    y: Array,
+    weights: Array,
+    fit: _Fit,
+    row_losses: _RowLosses,
+    penalties: tuple[float, ...],
+) -> tuple[bool, float]:
+    """Whether to tame outliers, and the penalty, by cross-validation on the first rows."""
+    folds = KFold(3).split(y)  # the rows are shuffled already
+    folds = [(train, check) for train, check in folds if np.ptp(y[train])]
+
+    @cache
     def held_out_loss(tamed: bool, penalty: float) -> float:
-        x, total = form(tamed, count).x, 0.0
-        for fit, check in folds:
-            slopes, biases = _fit_logistic(x[fit], y[fit], weights[fit], penalty, n_classes)
-            chances = softmax(x[check] @ slopes + biases, axis=1)
-            total += float(weights[check] @ row_losses(y[check], chances))
+        x, total = form(tamed, len(y)).x, 0.0
+        for train, check in folds:
+            slopes, biases = fit(x[train], y[train], weights[train], penalty)
+            total += float(weights[check] @ row_losses(x[check] @ slopes + biases, y[check]))
         return total
 
-    tamed, penalty = True, 1.0
-    if count * form(True, 1).x.shape[1] * n_classes <= _MOST_NUMBERS:
-        # From the strongest penalty down, as the weak ones are slow to fit and seldom needed.
-        penalty, *weaker = reversed(_PENALTIES[:4])
-        while weaker and held_out_loss(True, weaker[0]) < held_out_loss(True, penalty):
-            penalty = weaker.pop(0)
-        tamed = held_out_loss(True, penalty) < held_out_loss(False, penalty)
-    rows = form(tamed, len(y))
-    return tamed, *rows.undo(*_fit_logistic(rows.x, y, weights, penalty, n_classes))
-
-
-def _fit_logistic(
-    x: Array, y: Array, weights: Array, penalty: float, n_classes: int
-) -> tuple[Array, Array]:
-    """Softmax weights for all classes. One that these rows lack is as likely as half a row."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # separable classes never converge
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        fitted = LogisticRegression(C=1 / penalty, max_iter=200).fit(x, y, weights)
-    slopes, biases = np.zeros((x.shape[1], n_classes)), np.full(n_classes, -30.0)
-    biases[fitted.classes_] = 0.0
-    scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second
-    slopes[:, scored], biases[scored] = fitted.coef_.T, fitted.intercept_
-    if len(fitted.classes_) < n_classes:
-        usual = logsumexp(x.mean(axis=0) @ slopes + biases)
-        biases[np.setdiff1d(np.arange(n_classes), fitted.classes_)] = usual + np.log(0.5 / len(y))
-    return slopes, biases
+    # From the strongest penalty down, as the weak ones are slow to fit and seldom needed.
+    penalty, *weaker = reversed(penalties)
+    while weaker and held_out_loss(True, weaker[0]) < held_out_loss(True, penalty):
+        penalty = weaker.pop(0)
+    return held_out_loss(True, penalty) < held_out_loss(False, penalty), penalty

@@ -16,10 +16,10 @@ from .._model.target import ClassTarget
 from .._table.dataset import Dataset, numbered
 from .._table.schema import Schema
 from .._table.table import Table
-from .._training.class_weights import weigh_classes
 from .._training.fit import RowSource
 from . import audit
 from .baselines import Baselines, fit_baselines
+from .losses import loss_of
 from .outcomes import NETWORK, Outcomes, label_text, positions, widened, with_new_labels
 from .predictor import Predictor
 from .provenance import Provenance
@@ -74,7 +74,7 @@ def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Tr
         partial(audit.telling_hashes, test_hashes),
     )
     assert hashes is not None
-    baselines = _baselines(encoder, sample, predictor.labels, predictor.estimator)
+    baselines = _baselines(encoder, sample, predictor.labels, predictor)
     return Trained(predictor, encoder, baselines, train.rows, hashes)
 
 
@@ -82,11 +82,11 @@ def _hashes(classifies: bool, test_hashes: Array, position: int, part: Dataset) 
     return audit.telling_hashes(test_hashes, [audit.row_hashes(part, classifies)])
 
 
-def _baselines(encoder: Encoder, train: Dataset, labels: Any, estimator: Any) -> Baselines:
+def _baselines(encoder: Encoder, train: Dataset, labels: Any, predictor: Predictor) -> Baselines:
     if labels is None:
-        return fit_baselines(encoder, train.table, train.y, None, train.weights)
-    truth, class_weight = positions(train.y, labels), getattr(estimator, "class_weight", None)
-    of_class = weigh_classes(class_weight, np.asarray(labels), truth, train.weights)
+        return fit_baselines(encoder, train.table, train.y, predictor.loss, train.weights)
+    truth = positions(train.y, labels)
+    of_class = predictor.class_weights(labels, truth, train.weights)
     return fit_baselines(encoder, train.table, truth, len(labels), train.weights, of_class)
 
 
@@ -97,21 +97,27 @@ def cross_validate(
     positive: int,
 ) -> HeldOutRun:
     """`labels` are the classes of all folds, training and test."""
-    tests, predictions, repeated = [], [], 0
+    tests, predictions, bounds, repeated = [], [], [], 0
     leaks: list[str] = []
     unlearned: list[Any] = []
+    losses: set[str] = set()
     for train, test in folds:
         if labels is not None:  # what is wrong with the test rows should show before the training
             unlearned += _unlearned(test.y, ClassTarget.fit(train.sample.y).labels)
         leaks = leaks or _leaks(train.sample, labels is not None)
         hashes = audit.row_hashes(test, labels is not None)
         trained = train_with_baselines(fit, train, hashes)
+        losses.add(trained.baselines.metric)
         own = trained.baselines.predict(trained.encoder, test.table)
         own[NETWORK] = _network_outputs(trained.predictor, test)
         predictions.append(_for_all_labels(own, trained.predictor.labels, labels))
+        bounds.append(trained.predictor.bounds(test))
         repeated += int(np.isin(hashes, trained.hashes).sum())
         tests.append(replace(test, table=Table({}, len(test))))
-    outcomes = _outcomes(Dataset.joined(tests), predictions, labels, positive, trained.predictor)
+    if len(losses) > 1:
+        raise InputError("The search chose different losses in different folds. Give it one.")
+    test_rows = Dataset.joined(tests)
+    outcomes = _outcomes(test_rows, predictions, bounds, labels, positive, trained.predictor)
     warnings = leaks + audit.duplicate_warnings(repeated, len(outcomes.truth))
     warnings += _unlearned_warnings(unlearned)
     return HeldOutRun(outcomes, warnings, trained.predictor, test, trained)
@@ -130,13 +136,17 @@ def apply_fitted(
         predicted |= _for_all_labels(stored, known, labels)
     else:
         predicted |= _cross_fitted_baselines(test, predictor, labels)
+        if known is not None and len(test) > 1 and (test.y == test.y[0]).all():
+            warnings.append(
+                "These rows are all of one class, so baselines fitted on them cannot lose."
+            )
     if provenance.sketch:
         hashes = audit.row_hashes(test, known is not None)
         warnings += audit.overlap_warnings(provenance.sketch, hashes)
     warnings += _leaks(test, known is not None)
     if predictor.is_tabular:
         warnings += map(str, estimator._model.surprises(test.table))
-    outcomes = _outcomes(test, [predicted], labels, positive, predictor)
+    outcomes = _outcomes(test, [predicted], [predictor.bounds(test)], labels, positive, predictor)
     return HeldOutRun(outcomes, warnings, predictor, test)
 
 
@@ -146,7 +156,7 @@ def _cross_fitted_baselines(data: Dataset, predictor: Predictor, labels: Any) ->
     for train, test in split_rows(data, labels is not None, None, 5, 0) if len(data) >= 5 else ():
         rows = data.take(train)
         encoder = fit_encoder(predictor.schema, rows.table)
-        baselines = _baselines(encoder, rows, labels, predictor.estimator)
+        baselines = _baselines(encoder, rows, labels, predictor)
         for name, values in baselines.predict(encoder, data.table.take(test)).items():
             predicted.setdefault(name, np.empty((len(data), *values.shape[1:])))[test] = values
     return predicted
@@ -156,7 +166,16 @@ def _leaks(rows: Dataset, classifies: bool) -> list[str]:
     return audit.leak_warnings(rows.table, numbered(rows.y) if classifies else rows.y, classifies)
 
 
+def check_test_targets(estimator: Any, test: Dataset) -> None:
+    """Raise if the estimator's loss is undefined on these rows."""
+    try:
+        loss_of(estimator).check(test.y)
+    except InputError as error:
+        raise InputError(f"The test rows cannot be scored: {error}") from None
+
+
 def _network_outputs(predictor: Predictor, test: Dataset) -> Array:
+    check_test_targets(predictor.estimator, test)
     outputs = predictor.outputs(test)
     several_labels = getattr(predictor.estimator, "_label_form", "column") != "column"
     if several_labels or (predictor.labels is None and outputs.ndim > 1):
@@ -195,6 +214,7 @@ def _names(labels: list[Any]) -> str:
 def _outcomes(
     test: Dataset,
     predictions: list[dict[str, Array]],
+    bounds: list[Any],
     labels: Sequence[Any] | None,
     positive: int,
     predictor: Predictor,
@@ -209,5 +229,8 @@ def _outcomes(
         test.weights,
         units,
         positive,
-        getattr(predictor.estimator, "class_weight", None) is not None,
+        predictor.class_weight is not None,
+        predictor.loss,
+        predictor.threshold(labels, positive),
+        None if any(each is None for each in bounds) else np.concatenate(bounds),
     )

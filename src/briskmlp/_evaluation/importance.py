@@ -13,7 +13,7 @@ from .audit import strengths
 from .cross_validation import HeldOutRun
 from .curves import MOST_LINES, commonest
 from .metrics import main_loss
-from .outcomes import label_text, positions, widened
+from .outcomes import Outcomes, label_text, positions, widened
 
 _MOST_ROWS = 2000
 _SHUFFLED_ROWS = 4000  # rows × repeats, for each column
@@ -26,7 +26,7 @@ _MOST_LEVELS = 8
 @dataclass(frozen=True)
 class Importance:
     column: str
-    rise: float  # of the log loss or RMSE, when the column is shuffled
+    rise: float  # of the loss's metric, when the column is shuffled
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ class _Sample:
         self.predictor, self.labels = run.predictor, run.outcomes.labels
         self.truth = rows.y if self.labels is None else positions(rows.y, self.labels)
         self.weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        self._counted = self.weights  # in the loss, which weights the classes as training did
+        if run.outcomes.rebalanced:
+            of_class: Any = self.predictor.class_weights(self.labels, self.truth, rows.weights)
+            self._counted = self.weights * of_class[self.truth]
 
     def outputs(self, rows: Any, name: str | None = None, donors: Any = None) -> Array:
         """Of a dataset, with the column `name` taken from the sample's rows at `donors`."""
@@ -70,8 +74,8 @@ class _Sample:
     def loss(self, outputs: Array) -> float:
         """Of outputs for the rows, once or several times over."""
         copies = len(outputs) // len(self.truth)
-        truth, weights = np.tile(self.truth, copies), np.tile(self.weights, copies)
-        return main_loss(truth, outputs, weights / weights.sum())
+        truth, weights = np.tile(self.truth, copies), np.tile(self._counted, copies)
+        return main_loss(truth, outputs, weights / weights.sum(), self.predictor.loss).value
 
 
 def inspect_model(run: HeldOutRun) -> Inspection:
@@ -89,7 +93,7 @@ def inspect_model(run: HeldOutRun) -> Inspection:
         )
     importances.sort(key=lambda importance: -importance.rise)
     leading = [used[each.column] for each in importances[:_EFFECTS] if each.rise > 0]
-    effects = [_effect(sample, column, run.outcomes.positive) for column in leading]
+    effects = [_effect(sample, column, run.outcomes) for column in leading]
     return Inspection(rows, loss, importances, len(used) - len(names), effects)
 
 
@@ -103,7 +107,7 @@ def _worth_shuffling(sample: _Sample) -> list[str]:
     return sorted(names, key=lambda name: -found[name])[:most]
 
 
-def _effect(sample: _Sample, column: Column, positive: int) -> Effect:
+def _effect(sample: _Sample, column: Column, outcomes: Outcomes) -> Effect:
     values, rows = sample.rows.table[column.name], min(len(sample.rows), _EFFECT_ROWS)
     if isinstance(values, Objects):
         levels = np.array([level or "(missing)" for level in values.to_array()], object)
@@ -118,7 +122,8 @@ def _effect(sample: _Sample, column: Column, positive: int) -> Effect:
     if (labels := sample.labels) is None:
         lines = {"": means[:, 0]}
     else:
-        drawn = [positive] if len(labels) == 2 else commonest(sample.truth, len(labels), MOST_LINES)
+        leading = commonest(outcomes.truth, len(labels), MOST_LINES)
+        drawn = [outcomes.positive] if len(labels) == 2 else leading
         lines = {label_text(labels[k]): means[:, k] for k in drawn}
     return Effect(column, shown.tolist(), lines)
 

@@ -12,55 +12,78 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .._arrays import Array
+from .._model.losses import RegressionLoss
 from .outcomes import CONSTANT, Outcomes
 
 _LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss
-_SHARES = ("accuracy", "balanced_accuracy", "roc_auc")
-# A smaller gap is of no use to anyone, however sure: a share of the rival's loss, or points of AUC.
-_LEAST_GAIN = {"loss": 0.01, "share": 0.002}
+_SHARES = ("accuracy", "balanced_accuracy", "roc_auc", "precision", "recall", "coverage")
+_EXPLAINED = ("r2", "d2")  # 1 - a ratio of losses
+# A smaller gap is of no use to anyone, however sure. It is a share of the rival's loss: less for
+# a deviance, most of which is the luck of rare events that no model can foresee.
+_LEAST_GAIN, _LEAST_DEVIANCE_GAIN = 0.01, 0.002
+_LEAST_OF_CONSTANT = 0.001  # of the constant's loss, where both models are nearly perfect
+_LEAST_POINTS = {"roc_auc": 0.002, "log_loss": 0.001}
 
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
     influence: Array  # (rows,), summing to 0
+    rows: float = math.inf  # that a mean rests on
 
     def times(self, factor: float) -> "Estimate":
         return Estimate(self.value * factor, self.influence * factor)
+
+    def over(self, other: "Estimate") -> "Estimate":
+        if not other.value > 0:
+            return _undefined(len(self.influence))
+        ratio = self.value / other.value
+        return Estimate(ratio, (self.influence - ratio * other.influence) / other.value)
+
+
+def _undefined(rows: int) -> Estimate:
+    return Estimate(math.nan, np.zeros(rows))
 
 
 def estimates(outcomes: Outcomes, model: str) -> dict[str, Estimate]:
     truth, predicted, shares = outcomes.truth, outcomes.predicted[model], outcomes.shares
     if outcomes.labels is None:
-        return _regression(truth, predicted, shares)
-    right = predicted.argmax(axis=1) == truth
+        return _regression(truth, predicted, shares, outcomes.loss)
+    right = (answers := outcomes.answers(model)) == truth
     # A constant ranks nothing, though it may differ a little from fold to fold.
     ranking = np.zeros_like(predicted) if model == CONSTANT else predicted
     found = {
-        "accuracy": _mean(right, shares),
-        "log_loss": _mean(row_losses(truth, predicted), shares),
+        "accuracy": mean(right, shares),
+        "log_loss": mean(log_losses(truth, predicted), shares),
         "roc_auc": _roc_auc(truth, ranking, shares),
     }
     if outcomes.rebalanced:
-        recalls = [_mean(right, shares * (truth == label)) for label in np.unique(truth)]
+        recalls = [mean(right, shares * (truth == label)) for label in np.unique(truth)]
         found["balanced_accuracy"] = _average(recalls)
+    if outcomes.threshold is not None:
+        found["precision"] = mean(right, shares * (answers == outcomes.positive))
+        found["recall"] = mean(right, shares * (truth == outcomes.positive))
     return found
 
 
-def row_losses(truth: Array, probabilities: Array) -> Array:
+def log_losses(truth: Array, probabilities: Array) -> Array:
     return -np.log(probabilities[np.arange(len(truth)), truth].clip(_LEAST_PROBABILITY, 1)) + 0.0
 
 
-def main_loss(truth: Array, predicted: Array, shares: Array) -> float:
-    """Log loss for probabilities, RMSE for values."""
+def main_loss(truth: Array, predicted: Array, shares: Array, loss: RegressionLoss) -> Estimate:
+    """Log loss for probabilities, and for values the metric of their loss."""
     if predicted.ndim == 2:
-        return _mean(row_losses(truth, predicted), shares).value
-    return _root_mean_square(predicted - truth, shares).value
+        return mean(log_losses(truth, predicted), shares)
+    if loss.metric == "rmse":
+        return _root_mean_square(predicted - truth, shares)
+    return mean(loss.row_losses(predicted[:, None], truth[:, None]), shares)
 
 
-def _mean(values: Array, shares: Array) -> Estimate:
+def mean(values: Array, shares: Array) -> Estimate:
+    if not shares.any():
+        return _undefined(len(values))
     value = float(np.average(values, weights=shares))
-    return Estimate(value, shares / shares.sum() * (values - value))
+    return Estimate(value, shares / shares.sum() * (values - value), np.count_nonzero(shares))
 
 
 def _average(parts: list[Estimate]) -> Estimate:
@@ -72,34 +95,40 @@ def _root_mean_square(values: Array, shares: Array) -> Estimate:
     size = float(np.abs(values).max())
     if not size:
         return Estimate(0.0, np.zeros(len(values)))
-    square = _mean((values / size) ** 2, shares)  # scaled, so that no square overflows
+    square = mean((values / size) ** 2, shares)  # scaled, so that no square overflows
     root = math.sqrt(square.value)
     return Estimate(root, square.influence / (2 * root)).times(size)
 
 
-def _regression(truth: Array, predicted: Array, shares: Array) -> dict[str, Estimate]:
+def _regression(
+    truth: Array, predicted: Array, shares: Array, loss: RegressionLoss
+) -> dict[str, Estimate]:
+    """The loss's own metric comes first."""
+    found = {loss.metric: main_loss(truth, predicted, shares, loss)}
+    centre = np.full(len(truth), shares @ truth if np.ptp(truth) else truth[0])
+    if loss.metric == "deviance":
+        spread = main_loss(truth, centre, shares * bool(np.ptp(truth)), loss)
+        ratio = found["deviance"].over(spread)
+        found["d2"] = Estimate(1 - ratio.value, -ratio.influence)
+        found["total_ratio"] = mean(predicted, shares).over(mean(truth, shares))
     error = _root_mean_square(predicted - truth, shares)
-    r2 = Estimate(math.nan, np.zeros(len(truth)))
-    if truth.min() < truth.max():
-        spread = _root_mean_square(truth - shares @ truth, shares)
-        ratio = error.value / spread.value
-        dratio = (error.influence - ratio * spread.influence) / spread.value
-        r2 = Estimate(1 - ratio * ratio, -2 * ratio * dratio)
-    return {"rmse": error, "mae": _mean(np.abs(predicted - truth), shares), "r2": r2}
+    ratio = error.over(_root_mean_square(truth - centre, shares))
+    r2 = Estimate(1 - ratio.value * ratio.value, -2 * ratio.value * ratio.influence)
+    return found | {"rmse": error, "mae": mean(np.abs(predicted - truth), shares), "r2": r2}
 
 
 def _roc_auc(truth: Array, probabilities: Array, shares: Array) -> Estimate:
     """With more than two classes, the mean of each one against the rest."""
     present = np.unique(truth)
     if len(present) < 2:
-        return Estimate(math.nan, np.zeros(len(truth)))
+        return _undefined(len(truth))
     classes = present[1:] if probabilities.shape[1] == 2 else present
     value, influence = 0.0, np.zeros(len(truth))
     for label in classes:
         ranks = np.unique(probabilities[:, label], return_inverse=True)[1]
         own, others = shares * (truth == label), shares * (truth != label)
-        above = _mean(_share_below(ranks, others), own)
-        below = _mean(1 - _share_below(ranks, own), others)
+        above = mean(_share_below(ranks, others), own)
+        below = mean(1 - _share_below(ranks, own), others)
         value, influence = value + above.value, influence + above.influence + below.influence
     return Estimate(min(value / len(classes), 1.0), influence / len(classes))
 
@@ -122,7 +151,7 @@ def _standard_error(influence: Array, units: Array | None) -> tuple[float, float
 
 
 def interval(metric: str, estimate: Estimate, outcomes: Outcomes) -> tuple[float, float]:
-    """Wilson's for shares; symmetric in the logarithm for losses and for 1 - R²."""
+    """Wilson's for shares; symmetric in the logarithm for losses, 1 - R² and 1 - D²."""
     error, t = _standard_error(estimate.influence, outcomes.units)
     value = estimate.value
     if math.isnan(value + error):
@@ -131,19 +160,20 @@ def interval(metric: str, estimate: Estimate, outcomes: Outcomes) -> tuple[float
         if 1e-9 < value < 1 - 1e-9:
             trials = value * (1 - value) / max(error, 1e-12) ** 2
         else:  # no row differs from the others, which says nothing of how far the next may
-            trials = _independent_rows(outcomes, of_rarest=metric != "accuracy")
+            trials = _independent_rows(outcomes, metric, estimate)
         low, high = _wilson(value, trials, t)
         return max(min(low, value), 0.0), min(max(high, value), 1.0)
-    loss = 1 - value if metric == "r2" else value
+    loss = 1 - value if metric in _EXPLAINED else value
     factor = math.exp(min(t * error / loss, 50)) if loss else 1.0
     low, high = loss / factor, loss * factor
-    return (1 - high, 1 - low) if metric == "r2" else (low, high)
+    return (1 - high, 1 - low) if metric in _EXPLAINED else (low, high)
 
 
-def _independent_rows(outcomes: Outcomes, of_rarest: bool) -> float:
-    count = 1 / float(outcomes.shares @ outcomes.shares)
+def _independent_rows(outcomes: Outcomes, metric: str, estimate: Estimate) -> float:
+    count = min(1 / float(outcomes.shares @ outcomes.shares), estimate.rows)
     if outcomes.units is not None:
         count = min(count, len(np.unique(outcomes.units)))
+    of_rarest = metric in ("balanced_accuracy", "roc_auc")
     if of_rarest and len(sizes := np.unique(outcomes.truth, return_counts=True)[1]) > 1:
         count = min(count, int(sizes.sum() - sizes.max()))
     return count
@@ -155,11 +185,17 @@ def _wilson(share: float, trials: float, t: float) -> tuple[float, float]:
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
 
 
-def compare(metric: str, own: Estimate, rival: Estimate, outcomes: Outcomes) -> str:
-    """ "better" or "worse" if the gap matters and its 95% interval leaves out 0, else "unclear"."""
+def compare(own: Estimate, rival: Estimate, constant: Estimate, outcomes: Outcomes) -> str:
+    """Whether the first is "better" or "worse" by the metric that judges, or that is "unclear".
+
+    It is clear if the gap matters and its 95% interval leaves out 0.
+    """
     error, t = _standard_error(own.influence - rival.influence, outcomes.units)
-    gain = own.value - rival.value if metric in _SHARES else rival.value - own.value
-    least = _LEAST_GAIN["share"] if metric in _SHARES else _LEAST_GAIN["loss"] * abs(rival.value)
-    if not abs(gain) > max(t * error, least, 0.001 * (metric == "log_loss")):
+    metric, gain = outcomes.judged_by, own.value - rival.value
+    least = _LEAST_POINTS.get(metric, 0.0)
+    if metric not in _SHARES:
+        share = _LEAST_DEVIANCE_GAIN if metric == "deviance" else _LEAST_GAIN
+        gain, least = -gain, max(least, share * rival.value, _LEAST_OF_CONSTANT * constant.value)
+    if not abs(gain) > max(t * error, least):
         return "unclear"
     return "better" if gain > 0 else "worse"

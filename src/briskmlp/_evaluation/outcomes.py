@@ -1,17 +1,26 @@
 """What was true of the held-out rows, and what each model predicted for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import listing, quoted
+from .._model.losses import RegressionLoss, SquaredError
 from .._table.kinds.categories import canonical
 
 NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
+
+
+class Threshold(NamedTuple):
+    """The class at `above` is the answer where its probability reaches the level."""
+
+    level: float
+    above: int
+    below: int
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,34 @@ class Outcomes:
     positive: int = 1
     #: Training weighted the classes, so its probabilities are not meant to match their shares.
     rebalanced: bool = False
+    #: What a regression was trained on.
+    loss: RegressionLoss = field(default_factory=SquaredError)
+    #: How a model of two classes decides, unless it takes the likelier.
+    threshold: Threshold | None = None
+    #: The network's prediction intervals, as (rows, `coverage.LEVELS`, 2).
+    bounds: Array | None = None
+
+    @property
+    def positive_threshold(self) -> float | None:
+        """The threshold, as a probability of the positive class."""
+        if self.threshold is None:
+            return None
+        level, above, _ = self.threshold
+        return level if above == self.positive else round(1 - level, 12)
+
+    @property
+    def judged_by(self) -> str:
+        if self.labels is None:
+            return self.loss.metric
+        return "roc_auc" if self.rebalanced else "log_loss"
+
+    def answers(self, model: str = NETWORK) -> Array:
+        """(rows,): the position of the label that the model decides on."""
+        chances = self.predicted[model]
+        if self.threshold is None:
+            return chances.argmax(axis=1)
+        level, above, below = self.threshold
+        return np.where(chances[:, above] >= level, above, below)
 
     @property
     def shares(self) -> Array:

@@ -1,6 +1,6 @@
 """Any fitted estimator, seen as a function from a dataset's rows to an array."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,18 @@ from sklearn.utils import _safe_indexing
 
 from .._arrays import Array
 from .._errors import InputError
-from .._estimators.tabular.base import BaseTabular, outputs_of
+from .._estimators.tabular.base import BaseTabular, outputs_of, quantiles_of
 from .._messages import counted, quoted
+from .._model.intervals import interval_levels
+from .._model.losses import RegressionLoss
+from .._model.wrappers import last_step
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
+from .._training.class_weights import weigh_classes
+from .coverage import LEVELS
+from .losses import loss_of
+from .outcomes import Threshold, positions
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,8 @@ class Predictor:
     schema: Schema
     #: For an estimator that reads its own container: the one that the rows' numbers point into.
     X: Any = None
+    #: For the positive class, in place of the estimator's own threshold.
+    given_threshold: float | None = None
 
     @property
     def is_tabular(self) -> bool:
@@ -32,6 +41,36 @@ class Predictor:
     @property
     def labels(self) -> Array | None:
         return self.estimator.classes_ if is_classifier(self.estimator) else None
+
+    @property
+    def loss(self) -> RegressionLoss:
+        return loss_of(self.estimator)
+
+    def with_threshold(self, level: float | None, option: str) -> "Predictor":
+        labels = self.labels
+        if level is not None and (labels is None or len(labels) != 2):
+            found = "predicts a number" if labels is None else f"has {len(labels):,}"
+            raise InputError(f"{option} needs a model of two classes, and this one {found}.")
+        return replace(self, given_threshold=level)
+
+    def threshold(self, labels: Any, positive: int) -> Threshold | None:
+        """How the model decides between two classes, as positions among all the `labels`."""
+        if self.labels is None or len(self.labels) != 2:
+            return None
+        if self.given_threshold is not None:
+            return Threshold(self.given_threshold, positive, 1 - positive)
+        model, (below, above) = last_step(self.estimator), positions(self.labels, labels).tolist()
+        level = getattr(model, "threshold", None) if isinstance(model, BaseTabular) else None
+        return None if level is None else Threshold(float(level), above, below)
+
+    @property
+    def class_weight(self) -> Any:
+        given = getattr(last_step(self.estimator), "class_weight", None)
+        return "balanced" if isinstance(given, str) else given  # forests have a second spelling
+
+    def class_weights(self, labels: Any, truth: Array, weights: Array | None) -> Array | None:
+        """How much training counted each of `labels`, were these its rows."""
+        return weigh_classes(self.class_weight, np.asarray(labels), truth, weights)
 
     def outputs(self, rows: Dataset, donors: Dataset | None = None) -> Array:
         """Probabilities (rows, labels), or values: (rows,) for one target, else (rows, targets).
@@ -46,6 +85,13 @@ class Predictor:
             method = self.estimator.predict if self.labels is None else self.estimator.predict_proba
             outputs = np.asarray(method(X), np.float64)
         return outputs[:, 0] if self.labels is None and outputs.shape[1:] == (1,) else outputs
+
+    def bounds(self, rows: Dataset) -> Array | None:
+        """Prediction intervals as (rows, `LEVELS`, 2), if the model has them."""
+        if not self.is_tabular or self.estimator._model.intervals is None:
+            return None
+        levels = np.ravel([interval_levels(level) for level in LEVELS])
+        return quantiles_of(self.estimator, rows.table, levels).reshape(len(rows), -1, 2)
 
     def matrix(self, table: Table) -> Any:
         """Numbers from a file, as MLPClassifier and MLPRegressor take them."""

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
+from .._messages import quoted
+from . import wording
+from .coverage import coverage_of, coverage_warnings
 from .metrics import compare, estimates, interval
-from .outcomes import NETWORK, Outcomes, label_text
-from .wording import score_table, verdict
+from .outcomes import CONSTANT, NETWORK, Outcomes, label_text
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """How a model did on rows that it had not seen. `print` shows it as the command line does.
+    """How a model did on rows that it had not seen.
+
+    `print` shows it as the command line does, and a notebook shows it as a table.
 
     Attributes
     ----------
@@ -20,6 +25,7 @@ class Evaluation:
         The number of "train" and of "test" rows. The first is None if it is not known.
     metrics : dict
         "accuracy", "log_loss" and "roc_auc", or "rmse", "mae" and "r2". NaN where undefined.
+        A loss, class weights or a threshold may add others.
     baselines : dict
         The same metrics for "constant" and for "linear", on the same rows.
     intervals : dict
@@ -28,8 +34,8 @@ class Evaluation:
         The metric on which the model is compared with the baselines.
     comparison : dict
         For each baseline, whether the model is "better", "worse" or "unclear".
-    verdict, split : str
-        The comparison, and how the rows were divided, in words.
+    verdict, split, method : str
+        In words: the comparison, how the rows were divided, and any unusual loss or threshold.
     warnings : tuple of str
         Reasons to doubt the scores.
     positive : str or None
@@ -37,6 +43,15 @@ class Evaluation:
     model : estimator
         The scored model, or a refit on all rows. None after cross-validation with no refit.
     refit : bool
+    loss : str
+        The loss that the metrics and baselines follow.
+    threshold : float or None
+        The probability from which the positive class is the answer. None: the likelier class is.
+    coverage : list of dict
+        If the model gives prediction intervals, for each "level" the share of rows "covered",
+        that share's 95% "interval", and the mean "width".
+    report : Report or None
+        The page, if one was asked for. A notebook shows it inline.
     """
 
     task: str
@@ -52,33 +67,65 @@ class Evaluation:
     positive: str | None
     model: Any = field(default=None, compare=False)
     refit: bool = False
+    loss: str = ""
+    method: str = ""
+    threshold: float | None = None
+    coverage: list[dict[str, Any]] = field(default_factory=list)
+    report: Any = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything but the model, as plain data."""
-        return {name: value for name, value in vars(self).items() if name != "model"}
+        """Everything but the model and the report, as plain data."""
+        return {name: v for name, v in vars(self).items() if name not in ("model", "report")}
 
     def __repr__(self) -> str:
-        table = score_table(self.task, {NETWORK: self.metrics, **self.baselines}, self.intervals)
-        return f"{self.split}\n\n{table}\n\n{self.verdict}"
+        return wording.evaluation_text(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        cells = wording.score_cells({NETWORK: self.metrics, **self.baselines}, self.intervals)
+        rows = [["", *(wording.METRIC_NAMES[metric] for metric in self.metrics)]]
+        rows += [[name, *map("\n".join, own.values())] for name, own in cells.items()]
+        parts = [
+            f"<p>{escape(f'{self.split} {self.method}')} Small figures are 95% intervals.</p>",
+            _html_table(rows),
+            _html_table(wording.coverage_rows(self.coverage)) if self.coverage else "",
+            f"<p><strong>{escape(self.verdict)}</strong></p>",
+            *(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings),
+        ]
+        # The classes keep MathJax from reading a user's dollar signs as formulas.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _html_table(rows: list[list[str]]) -> str:
+    """The first row and column are headings. A cell's second line is small."""
+
+    def cell(text: str, tag: str) -> str:
+        first, _, second = escape(text).partition("\n")
+        return f"<{tag}>{first}{second and f'<br><small>{second}</small>'}</{tag}>"
+
+    head = "".join(cell(text, "th") for text in rows[0])
+    body = "".join(
+        f"<tr>{cell(name, 'th')}{''.join(cell(text, 'td') for text in texts)}</tr>"
+        for name, *texts in rows[1:]
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def score(
     outcomes: Outcomes, train_rows: int | None, split: str, warnings: Sequence[str] = ()
 ) -> Evaluation:
     """Judge arrays of predictions. `split` is a sentence that says where the rows came from."""
-    labels = outcomes.labels
-    task = "regression" if labels is None else "classification"
-    judged_by = "rmse" if labels is None else "roc_auc" if outcomes.rebalanced else "log_loss"
+    labels, judged_by, coverage = outcomes.labels, outcomes.judged_by, coverage_of(outcomes)
     found = {name: estimates(outcomes, name) for name in outcomes.predicted}
     values = {name: {m: e.value for m, e in own.items()} for name, own in found.items()}
+    judged = {name: own[judged_by] for name, own in found.items()}
     comparison = {
-        name: compare(judged_by, found[NETWORK][judged_by], own[judged_by], outcomes)
-        for name, own in found.items()
+        name: compare(judged[NETWORK], rival, judged[CONSTANT], outcomes)
+        for name, rival in judged.items()
         if name != NETWORK
     }
     is_binary = labels is not None and len(labels) == 2
     return Evaluation(
-        task=task,
+        task="regression" if labels is None else "classification",
         rows={"train": train_rows, "test": len(outcomes.truth)},
         metrics=values[NETWORK],
         baselines={name: values[name] for name in comparison},
@@ -88,8 +135,23 @@ def score(
         },
         judged_by=judged_by,
         comparison=comparison,
-        verdict=verdict(task, judged_by, values, comparison),
+        verdict=wording.verdict(judged_by, values, comparison),
         split=split,
-        warnings=tuple(warnings),
+        warnings=(*warnings, *coverage_warnings(coverage)),
         positive=label_text(labels[outcomes.positive]) if labels and is_binary else None,
+        loss=outcomes.loss.name if labels is None else "log_loss",
+        method=_method(outcomes),
+        threshold=outcomes.positive_threshold,
+        coverage=coverage,
+    )
+
+
+def _method(outcomes: Outcomes) -> str:
+    if outcomes.labels is None:
+        return wording.loss_sentence(outcomes.loss)
+    if (level := outcomes.positive_threshold) is None:
+        return ""
+    name = quoted(label_text(outcomes.labels[outcomes.positive]))
+    return (
+        f"Each model answers {name} from a probability of {wording.exact_percent(level)} upwards."
     )

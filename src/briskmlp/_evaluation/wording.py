@@ -1,38 +1,71 @@
 """Scores as text, the same in the terminal and in the report."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from .._model.losses import RegressionLoss
 from .outcomes import CONSTANT, LINEAR, NETWORK
+
+#: By model, and then by metric.
+Scores = Mapping[str, Mapping[str, float]]
+Intervals = Mapping[str, Mapping[str, tuple[float, float]]]
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "log_loss": "log loss",
     "roc_auc": "ROC AUC",
+    "precision": "precision",
+    "recall": "recall",
+    "deviance": "deviance",
+    "d2": "D²",
+    "total_ratio": "predicted ÷ actual",
+    "pinball": "pinball loss",
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
 }
 
 
-def model_name(model: str, task: str) -> str:
-    return "logistic" if model == LINEAR and task == "classification" else model
+def model_name(model: str, judged_by: str) -> str:
+    special = {"log_loss": "logistic", "roc_auc": "logistic", "deviance": "GLM"}
+    return special.get(judged_by, model) if model == LINEAR else model
 
 
-def figure(value: float) -> str:
-    """Three or four digits that matter, with no exponent for everyday sizes."""
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """So many digits that matter, with no exponent for everyday sizes."""
     size = abs(value)
     if not math.isfinite(size):
         return "n/a"
     if size and not 1e-4 <= size < 1e12:
-        return f"{value:.3g}"
-    decimals = 3 if not size else min(max(2 - math.floor(math.log10(size)), 0), 6)
+        return f"{value:.{digits}g}"
+    decimals = 3 if not size else max(digits - 1 - math.floor(math.log10(size)), 0)
     return f"{value:,.{decimals}f}"
 
 
+def percent(share: float) -> str:
+    """Never 0% or 100% for what is not quite that."""
+    if math.isnan(share):
+        return "–"
+    if 1e-9 < min(share, 1 - share) < 0.01:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"
+
+
+def exact_percent(share: float) -> str:
+    """For a setting, such as a threshold, which the reader may type in."""
+    return f"{100 * share:.10g}%"
+
+
 def metric_text(metric: str, value: float) -> str:
-    if metric in ("rmse", "mae") or not abs(value) < 100:
+    if metric == "deviance":
+        return figure(value, 4)  # good and bad models differ by little
+    if metric in ("rmse", "mae", "pinball") or not abs(value) < 100:
         return figure(value)
     return f"{round(value, 3) + 0.0:.3f}"
 
@@ -42,30 +75,85 @@ def interval_text(metric: str, low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{metric_text(metric, low)} to {metric_text(metric, high)}"
 
 
-def score_table(
-    task: str,
-    values: Mapping[str, Mapping[str, float]],
-    intervals: Mapping[str, Mapping[str, tuple[float, float]]],
-) -> str:
+def score_cells(values: Scores, intervals: Intervals) -> dict[str, dict[str, tuple[str, str]]]:
+    """By the model's name in words and then by metric: the score, and its interval."""
+    judged_by = "log_loss" if "log_loss" in values[NETWORK] else next(iter(values[NETWORK]))
+    return {
+        model_name(model, judged_by) + ("" if model == NETWORK else " baseline"): {
+            metric: (metric_text(metric, value), interval_text(metric, *intervals[model][metric]))
+            for metric, value in values[model].items()
+        }
+        for model in (NETWORK, LINEAR, CONSTANT)
+        if model in values
+    }
+
+
+def score_table(task: str, values: Scores, intervals: Intervals) -> str:
     """A row for each model. Each score has its 95% interval beneath it."""
-    metrics = list(values[NETWORK])
-    rows = [["", *(METRIC_NAMES[metric] for metric in metrics)]]
-    for model in (name for name in (NETWORK, LINEAR, CONSTANT) if name in values):
-        name = model_name(model, task) + ("" if model == NETWORK else " baseline")
-        rows.append([name, *(metric_text(m, values[model][m]) for m in metrics)])
-        ranges = [interval_text(metric, *intervals[model][metric]) for metric in metrics]
-        if any(ranges):
-            rows.append(["  95% interval", *(text and f"  {text}" for text in ranges)])
+    cells, metrics = score_cells(values, intervals), list(values[NETWORK])
+    blocks = []
+    for shown in [metrics] if len(metrics) <= 4 else [metrics[:3], metrics[3:]]:
+        rows = [["", *(METRIC_NAMES[metric] for metric in shown)]]
+        for name, own in cells.items():
+            rows.append([name, *(own[metric][0] for metric in shown)])
+            if any(ranges := [own[metric][1] for metric in shown]):
+                rows.append(["  95% interval", *(text and f"  {text}" for text in ranges)])
+        blocks.append(aligned(rows))
+    return "\n\n".join(blocks)
+
+
+def coverage_rows(coverage: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    """A table, with its headings."""
+    return [["prediction interval", "rows inside", "95% interval", "mean width"]] + [
+        [
+            exact_percent(row["level"]),
+            percent(row["covered"]),
+            " to ".join(percent(end) for end in row["interval"] if not math.isnan(end)),
+            figure(row["width"]),
+        ]
+        for row in coverage
+    ]
+
+
+def evaluation_text(stored: Mapping[str, Any]) -> str:
+    """Of `Evaluation.to_dict()`. One from an early model file lacks the later keys."""
+    values = {NETWORK: stored["metrics"], **stored["baselines"]}
+    parts = [
+        f"{stored['split']} {stored.get('method', '')}".rstrip(),
+        score_table(stored["task"], values, stored["intervals"]),
+        stored.get("coverage") and aligned(coverage_rows(stored["coverage"])),
+        stored["verdict"],
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def verdict(
-    task: str, metric: str, values: Mapping[str, Mapping[str, float]], comparison: Mapping[str, str]
-) -> str:
+def loss_sentence(loss: RegressionLoss) -> str:
+    """Empty for the usual one."""
+    if loss.metric == "deviance":
+        name = "Poisson" if loss.name == "poisson" else f"Tweedie (power {loss.parameter:g})"
+        return (
+            f"The loss is the {name} deviance, with a log link. The baselines are the mean, and a "
+            "generalised linear model (GLM) with the same loss and link."
+        )
+    if loss.metric == "mae":
+        return "The loss is the absolute error, so the model and its baselines predict the median."
+    if loss.metric == "pinball":
+        return (
+            "The loss is the pinball loss, so the model and its baselines predict the "
+            f"{exact_percent(loss.parameter)} quantile."
+        )
+    return "The loss is Huber's, and the verdict rests on RMSE." if loss.name == "huber" else ""
+
+
+def verdict(metric: str, values: Scores, comparison: Mapping[str, str]) -> str:
     if CONSTANT not in comparison:
         return "There are too few rows to fit a baseline to compare with."
-    name, linear = METRIC_NAMES[metric], f"the {model_name(LINEAR, task)} baseline"
+    name, linear = METRIC_NAMES[metric], f"the {model_name(LINEAR, metric)} baseline"
 
     def against(rival: str) -> str:
         own, other = (metric_text(metric, values[side][metric]) for side in (NETWORK, rival))

@@ -16,10 +16,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from .._evaluation.curves import Line, ValueViews
+from .._evaluation.curves import Dots, Line
 from .._evaluation.importance import Effect
+from .._evaluation.tables import Band
 from ..plots import plot_history
-from ..plots._style import INK, MARKERS, MUTED, PALETTE, label, literal_legend
+from ..plots._style import INK, MARKERS, MUTED, PALETTE, labels, literal_legend
 
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, so the browser finds fonts for any script
@@ -37,6 +38,7 @@ _STYLE = {
     "lines.linewidth": 2,
 }
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (3, 1)))
+_LEGEND_LETTERS = 40
 _GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": ":"}
 
 
@@ -65,10 +67,18 @@ def _svg(ax: Axes, description: str) -> Markup:
 
 def _legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Beneath the chart, where it hides nothing."""
-    columns = max(1, min(3, 48 // (max(len(label(name)) for name in names) + 6)))
+    columns = max(1, min(3, 48 // (max(map(len, labels(names, _LEGEND_LETTERS))) + 6)))
     figure: Any = ax.figure
     figure.set_figheight(figure.get_figheight() + 0.24 * -(-len(names) // columns))
-    literal_legend(figure, handles, names, loc="outside lower center", ncols=columns, frameon=False)
+    literal_legend(
+        figure,
+        handles,
+        names,
+        _LEGEND_LETTERS,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+    )
 
 
 def _as_shares(ax: Axes, across: str, up: str) -> None:
@@ -91,12 +101,12 @@ def _tick(value: float, _: int) -> str:
     return f"{value + 0.0:.9g}{suffix}".replace("-", "−")
 
 
-def _lines(ax: Axes, lines: Sequence[Line], baseline: str, **settings: Any) -> None:
+def _lines(ax: Axes, lines: Sequence[Line], **settings: Any) -> None:
     handles = [
         ax.plot(line.x, line.y, color=colour, linestyle=dashes, **settings)[0]
         for line, colour, dashes in zip(lines, PALETTE, _DASHES, strict=False)
     ]
-    _legend(ax, handles, [baseline if line.is_baseline else line.name for line in lines])
+    _legend(ax, handles, [line.name for line in lines])
 
 
 def learning(estimator: Any) -> Markup | None:
@@ -109,7 +119,7 @@ def learning(estimator: Any) -> Markup | None:
 def roc(lines: Sequence[Line]) -> Markup:
     ax = _axes()
     ax.plot([0, 1], [0, 1], **_GUIDE)
-    _lines(ax, lines, "logistic baseline")
+    _lines(ax, lines)
     _as_shares(ax, "false alarms", "cases found")
     return _svg(ax, "ROC curve")
 
@@ -118,32 +128,43 @@ def precision_recall(lines: Sequence[Line], prevalence: float | None) -> Markup:
     ax = _axes()
     if prevalence is not None:
         ax.axhline(prevalence, **_GUIDE)
-    _lines(ax, lines, "logistic baseline", drawstyle="steps-post")
+    _lines(ax, lines, drawstyle="steps-post")
     _as_shares(ax, "cases found (recall)", "flags that are right (precision)")
     return _svg(ax, "Precision-recall curve")
 
 
-def calibration(line: Line) -> Markup:
+def calibration(found: Sequence[Band]) -> Markup:
     ax = _axes()
     ax.plot([0, 1], [0, 1], **_GUIDE)
-    ax.plot(line.x, line.y, "o-", color=PALETTE[0], clip_on=False)
+    given, happened = np.array([(band.predicted, band.actual) for band in found]).T
+    ax.plot(given, happened, "o-", color=PALETTE[0], clip_on=False)
     _as_shares(ax, "probability given", "how often it came true")
     return _svg(ax, "Calibration")
 
 
-def predicted_against_actual(views: ValueViews) -> Markup:
+def predicted_against_actual(views: Dots) -> Markup:
     ax = _scatter(views.actual, views.predicted, "actual", "predicted")
     ends = [function([views.actual, views.predicted]) for function in (np.min, np.max)]
     ax.plot(ends, ends, **_GUIDE)
     return _svg(ax, "Predicted against actual")
 
 
-def residuals(views: ValueViews) -> Markup:
+def residuals(views: Dots) -> Markup:
     ax = _scatter(
         views.predicted, views.actual - views.predicted, "predicted", "actual − predicted"
     )
     ax.axhline(0, **_GUIDE)
     return _svg(ax, "Residuals")
+
+
+def bands(found: Sequence[Band]) -> Markup:
+    ax, places = _axes(), np.arange(len(found)) + 1
+    predicted, actual = np.array([(band.predicted, band.actual) for band in found]).T
+    lines = [Line("mean predicted", places, predicted), Line("mean actual", places, actual)]
+    _lines(ax, lines, marker="o")
+    ax.set(xlabel="band, from the lowest predictions to the highest", xticks=places, ylim=0)
+    _as_numbers(ax.yaxis)
+    return _svg(ax, "Predicted and actual, by band")
 
 
 def _scatter(x: Any, y: Any, across: str, up: str) -> Axes:
@@ -173,7 +194,7 @@ def effect(found: Effect, limits: tuple[float, float], is_probability: bool) -> 
 
 def _level_dots(ax: Axes, found: Effect) -> list[Any]:
     places = np.arange(len(found.values))
-    ax.set_yticks(places, [label(value) for value in found.values], parse_math=False)
+    ax.set_yticks(places, labels(found.values), parse_math=False)
     ax.set_ylim(len(places) - 0.5, -0.5)
     return [
         ax.plot(means, places, marker, color=colour, markersize=8, clip_on=False)[0]

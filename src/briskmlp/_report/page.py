@@ -1,25 +1,28 @@
 """The report on an evaluation: one HTML file with no scripts, which needs no network."""
 
 import math
-import os
+import re
 from typing import Any
 
 import jinja2
 import numpy as np
+from markupsafe import Markup
 
-from .._atomic import replacing
 from .._evaluation import wording
-from .._evaluation.curves import ClassViews
+from .._evaluation.curves import ClassCurves
 from .._evaluation.findings import Findings
 from .._evaluation.importance import Importance
 from .._evaluation.outcomes import CONSTANT, LINEAR, NETWORK
+from .._evaluation.tables import FEW_ROWS, ClassTables
+from .._messages import counted
 from .._version import __version__
-from . import charts, sentences
+from . import charts, matrix, sentences
+from .report import Report
 
 _MOST_BARS = 15
 
 
-def write_report(findings: Findings, path: str | os.PathLike[str]) -> None:
+def report_of(findings: Findings) -> Report:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "evaluation_page"),
         autoescape=True,
@@ -27,43 +30,70 @@ def write_report(findings: Findings, path: str | os.PathLike[str]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["few_rows"] = FEW_ROWS
     environment.filters |= {
-        "percent": sentences.percent,
+        "percent": wording.percent,
+        "exact_percent": wording.exact_percent,
         "figure": wording.figure,
         "count": "{:,}".format,
+        "counted": counted,
+        "ratio": _ratio,
+        "name": _name,
     }
     with charts.style():
         page = environment.get_template("page.html").render(_content(findings))
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    return Report(page.encode(errors="replace").decode(), findings.figures())
+
+
+def _name(text: str) -> Markup:
+    """A user's name for something, whose lines may break between its parts."""
+    parts = re.split(r"(?<=[_/.])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z])", sentences.visible(text))
+    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(parts))
+
+
+def _ratio(value: float) -> str:
+    return "–" if math.isinf(value) else f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
 
 
 def _content(findings: Findings) -> dict[str, Any]:
-    evaluation, views = findings.evaluation, findings.views
+    evaluation, tables = findings.evaluation, findings.tables
     tone, headline = sentences.headline(findings)
     models = [name for name in (NETWORK, LINEAR, CONSTANT) if name in evaluation.intervals]
+    names = [wording.model_name(name, evaluation.judged_by) for name in models]
+    loss = "log_loss" if evaluation.judged_by == "roc_auc" else evaluation.judged_by
     return {
         **vars(findings),
+        **(_of_classes(findings, tables) if isinstance(tables, ClassTables) else {}),
         "version": __version__,
         "tone": tone,
         "headline": headline,
         "summary": sentences.summary(findings),
-        "classifies": isinstance(views, ClassViews),
-        "linear": wording.model_name(LINEAR, evaluation.task),
-        "models": [wording.model_name(name, evaluation.task) for name in models],
+        "grounds": sentences.GROUNDS[evaluation.judged_by],
+        "classifies": isinstance(tables, ClassTables),
+        "loss": wording.METRIC_NAMES[loss],
+        "models": list(map(wording.capitalised, names)),
         "scores": [_score_row(findings, metric, models) for metric in evaluation.metrics],
+        "coverage": wording.coverage_rows(evaluation.coverage)[1:],
         "charts": _charts(findings),
         "bars": _bars(findings.inspection.importances[:_MOST_BARS]),
         "effects": _effects(findings),
     }
 
 
+def _of_classes(findings: Findings, tables: ClassTables) -> dict[str, Any]:
+    names, content = [sentences.visible(each.name) for each in tables.classes], {}
+    if tables.confusion is not None:
+        content["layouts"] = matrix.layouts(names, tables.confusion)
+    example = next((row for row in tables.thresholds if row.threshold == 0.2), None)
+    command = example and sentences.applying(findings, example.threshold)
+    return {**content, "example": example, "command": command}
+
+
 def _score_row(findings: Findings, metric: str, models: list[str]) -> dict[str, Any]:
     evaluation = findings.evaluation
     values = {NETWORK: evaluation.metrics, **evaluation.baselines}
-    name = wording.METRIC_NAMES[metric]
     return {
-        "name": name[0].upper() + name[1:],
+        "name": wording.capitalised(wording.METRIC_NAMES[metric]),
         "meaning": sentences.MEANINGS[metric],
         "cells": [
             (
@@ -89,22 +119,25 @@ def _bars(importances: list[Importance]) -> list[dict[str, Any]]:
 
 
 def _charts(findings: Findings) -> dict[str, Any]:
-    views, drawn = findings.views, {"learning": charts.learning(findings.estimator)}
-    if not isinstance(views, ClassViews):
-        return drawn | {
-            "predicted": charts.predicted_against_actual(views),
-            "residuals": charts.residuals(views),
-        }
-    if views.roc:
-        drawn["roc"] = charts.roc(views.roc)
+    curves, drawn = findings.curves, {"learning": charts.learning(findings.estimator)}
+    tables: Any = findings.tables
+    if not isinstance(curves, ClassCurves):
+        if of_counts := findings.evaluation.judged_by == "deviance":
+            drawn["bands"] = charts.bands(tables.bands)
+        if not (of_counts and np.mean(curves.actual == 0) > 0.5):  # such dots show nothing
+            drawn["predicted"] = charts.predicted_against_actual(curves)
+            drawn["residuals"] = charts.residuals(curves)
+        return drawn
+    if curves.roc:
+        drawn["roc"] = charts.roc(curves.roc)
         drawn["precision_recall"] = charts.precision_recall(
-            views.precision_recall, views.prevalence
+            curves.precision_recall, tables.prevalence
         )
-    return drawn | {"calibration": charts.calibration(views.calibration)}
+    return drawn | {"calibration": charts.calibration(tables.calibration)}
 
 
 def _effects(findings: Findings) -> list[tuple[str, Any]]:
-    effects, is_probability = findings.inspection.effects, isinstance(findings.views, ClassViews)
+    effects, is_probability = findings.inspection.effects, isinstance(findings.tables, ClassTables)
     if not effects:
         return []
     means = np.concatenate([line for effect in effects for line in effect.lines.values()])

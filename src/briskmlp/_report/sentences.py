@@ -1,37 +1,52 @@
 """An evaluation in words for someone who does not know the metrics."""
 
 import math
+import shlex
 
-from .._evaluation.curves import ClassViews
 from .._evaluation.findings import Findings
 from .._evaluation.outcomes import CONSTANT, LINEAR, NETWORK
-from .._evaluation.wording import figure, model_name
+from .._evaluation.tables import ClassTables, ValueTables
+from .._evaluation.wording import exact_percent, figure, model_name, percent
 
 MEANINGS = {
     "accuracy": "Share of rows answered correctly. Higher is better.",
     "balanced_accuracy": "Accuracy if every class were equally common. Higher is better.",
     "log_loss": "Error of the probabilities; confident mistakes cost most. Lower is better.",
     "roc_auc": "How well rows are ranked: 0.5 is chance and 1 is perfect.",
+    "precision": "Share of the flags that are right, at the threshold in use.",
+    "recall": "Share of the cases that are found, at the threshold in use.",
+    "deviance": "Error for counts and amounts, which allows for their scatter. Lower is better.",
+    "d2": "Share of the deviance explained. Where events are rare, a good model has only a little.",
+    "total_ratio": "The sum of the predictions over that of the actual values. 1 is in balance.",
+    "pinball": "Error of a quantile; misses on one side count more. Lower is better.",
     "rmse": "Typical error, with large misses counting extra. Lower is better.",
     "mae": "Average error, in the target's own units. Lower is better.",
     "r2": "Share of the variation explained: 0 is none and 1 is all.",
 }
+#: What the verdict rests on, by its metric.
+GROUNDS = {
+    "log_loss": "the quality of the probabilities (log loss), which tells more than the share of "
+    "right answers",
+    "roc_auc": "how well the rows are ranked (ROC AUC), since class weights shift the "
+    "probabilities on purpose",
+    "deviance": "the deviance, which is the model's loss",
+    "pinball": "the pinball loss, which is the model's own",
+    "mae": "the average error (MAE), which is the model's loss",
+    "rmse": "RMSE, in which large misses count extra",
+}
 
 
-def percent(share: float) -> str:
-    """Never 0% or 100% for what is not quite that."""
-    if math.isnan(share):
-        return "–"
-    if 1e-9 < min(share, 1 - share) < 0.01:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
-    return f"{share:.0%}"
+def visible(name: str) -> str:
+    """In quotes, if a page would hide some of it and so make two names alike."""
+    return name if name and name.isprintable() and name == " ".join(name.split()) else repr(name)
 
 
 def headline(findings: Findings) -> tuple[str, str]:
     """The tone ("good", "mixed" or "bad") and the verdict in a line."""
     evaluation = findings.evaluation
     constant, linear = (evaluation.comparison.get(name) for name in (CONSTANT, LINEAR))
-    simple = f"a simple {model_name(LINEAR, evaluation.task)} model"
+    simple = f"a simple {model_name(LINEAR, evaluation.judged_by)}"
+    simple += "" if evaluation.judged_by == "deviance" else " model"
     if constant is None:
         return "mixed", "There are too few rows to judge the model"
     if constant != "better":
@@ -46,40 +61,91 @@ def headline(findings: Findings) -> tuple[str, str]:
 
 
 def summary(findings: Findings) -> list[str]:
-    evaluation, views = findings.evaluation, findings.views
-    metric, spell = ("accuracy", percent) if isinstance(views, ClassViews) else ("mae", figure)
+    scored = findings.evaluation.rows.get("scored", findings.evaluation.rows["test"])
+    rows = f"{scored:,} test rows" + (", counted by their weights" if findings.weighted else "")
+    if isinstance(findings.tables, ClassTables):
+        return _of_classes(findings, findings.tables, rows)
+    return _of_values(findings, findings.tables, rows) + _of_intervals(findings)
+
+
+def _spelled(findings: Findings, metric: str) -> tuple[str, str, dict[str, str]]:
+    """The model's score, its interval as an aside, and each baseline's score."""
+    evaluation = findings.evaluation
+    spell = {"mae": figure, "d2": "{:.1%}".format}.get(metric, percent)
     low, high = evaluation.intervals[NETWORK][metric]
-    own = spell(evaluation.metrics[metric])
     reach = "" if math.isnan(low) else f" (on more such rows, expect {spell(low)} to {spell(high)})"
     rivals = {name: spell(scores[metric]) for name, scores in evaluation.baselines.items()}
-    rows = f"{evaluation.rows.get('scored', evaluation.rows['test']):,} test rows"
-    if not isinstance(views, ClassViews):
-        said = [
-            f"On {rows}, its predictions were off by {own} on average{reach}. "
-            f"Nine in ten were within {figure(views.within)}."
-        ]
-        if rivals:
-            said.append(
-                f"Always guessing the average is off by {rivals[CONSTANT]}, and a linear model "
-                f"by {rivals[LINEAR]}."
-            )
-        return said
+    return spell(evaluation.metrics[metric]), reach, rivals
+
+
+def _of_values(findings: Findings, tables: ValueTables, rows: str) -> list[str]:
+    evaluation = findings.evaluation
+    if math.isfinite(evaluation.metrics.get("d2", math.nan)):
+        own, reach, rivals = _spelled(findings, "d2")
+        said = [f"On {rows}, it explains {own} of the deviance{reach}."]
+        said[0] += f" A GLM explains {rivals[LINEAR]}." if rivals else ""
+        own, reach, _ = _spelled(findings, "total_ratio")
+        return [*said, f"Its predictions add up to {own} of the actual total{reach}."]
+    if evaluation.judged_by == "pinball":
+        return [f"Of {rows}, {percent(tables.below)} were at or below their prediction."]
+    own, reach, rivals = _spelled(findings, "mae")
+    said = [
+        f"On {rows}, its predictions were off by {own} on average{reach}. "
+        f"Nine in ten were within {figure(tables.within)}."
+    ]
+    if rivals:
+        said.append(
+            f"Always guessing the {'median' if evaluation.judged_by == 'mae' else 'average'} is "
+            f"off by {rivals[CONSTANT]}, and a linear model by {rivals[LINEAR]}."
+        )
+    return said
+
+
+def _of_intervals(findings: Findings) -> list[str]:
+    return [
+        f"Its {exact_percent(row['level'])} prediction intervals held {percent(row['covered'])} of "
+        f"the actual values, and were {figure(row['width'])} wide on average."
+        for row in findings.evaluation.coverage
+        if row["level"] == 0.9
+    ]
+
+
+def _of_classes(findings: Findings, tables: ClassTables, rows: str) -> list[str]:
+    evaluation = findings.evaluation
+    own, reach, rivals = _spelled(findings, "accuracy")
     said = [f"It was right on {own} of {rows}{reach}."]
     if rivals:
         said[0] += (
-            f" Always guessing the commonest class gets {rivals[CONSTANT]}, and a logistic model "
+            f" Always giving the same answer gets {rivals[CONSTANT]}, and a logistic model "
             f"{rivals[LINEAR]}."
         )
-    return said + _of_the_positive_class(views, evaluation.positive)
+    if "balanced_accuracy" in evaluation.metrics:
+        own, _, rivals = _spelled(findings, "balanced_accuracy")
+        said.append(
+            f"It was trained with class weights. If every class were equally common, it would be "
+            f"right on {own}" + (f", and a single answer on {rivals[CONSTANT]}." if rivals else ".")
+        )
+    return said + _of_the_positive_class(tables, evaluation.positive)
 
 
-def _of_the_positive_class(views: ClassViews, positive: str | None) -> list[str]:
-    even = next(row for row in views.thresholds if row.threshold == 0.5)
-    if positive is None or math.isnan(even.found):
+def _of_the_positive_class(tables: ClassTables, positive: str | None) -> list[str]:
+    used = next((row for row in tables.thresholds if row.in_use), None)
+    if positive is None or used is None or not used.recall.of:
         return []
-    if not even.chosen:
-        return [f"It never answered “{positive}”. A lower threshold, in the table below, would."]
+    name, at = f"“{visible(positive)}”", f"At a threshold of {exact_percent(used.threshold)}"
+    if not used.flagged.rows:
+        return [f"{at}, it never answered {name}. Choose a lower one from the table below."]
     return [
-        f"It found {percent(even.found)} of the “{positive}” rows, and when it answered "
-        f"“{positive}” it was right {percent(even.right)} of the time."
+        f"{at}, it found {percent(used.recall.share)} of the {name} rows, and when it answered "
+        f"{name} it was right {percent(used.precision.share)} of the time."
     ]
+
+
+def applying(findings: Findings, threshold: float) -> str:
+    """The command that applies a threshold, or the Python if the report was made there."""
+    subject, positive = findings.subject, findings.evaluation.positive or ""
+    if not subject.source:
+        return f"flagged = model.predict_proba(X)[:, {findings.positive}] >= {threshold:g}"
+    words = ["briskmlp", "predict", subject.model_file or "MODEL", "NEW.csv"]
+    named = [f"--positive={positive}"] if positive.startswith("-") else ["--positive", positive]
+    return shlex.join([*words, "--threshold", exact_percent(threshold), *named])

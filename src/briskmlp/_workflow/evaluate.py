@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -41,7 +42,7 @@ def evaluate(
     positive: Any = None,
     refit: bool = False,
     random_state: Any = 0,
-    report: str | os.PathLike[str] | None = None,
+    report: str | os.PathLike[str] | bool | None = None,
 ) -> Evaluation:
     """Score a model on rows it has not seen, beside a constant and a linear or logistic baseline.
 
@@ -73,8 +74,9 @@ def evaluate(
         After scoring, train on all of X and return that model.
     random_state : int, RandomState or None, default=0
         For the split. The model keeps its own.
-    report : str or path-like, default=None
-        Write an HTML report here.
+    report : str, path-like or bool, default=None
+        Make an HTML report, and write it to this path. It is also the result's `report`, which a
+        notebook shows inline; True makes it for that alone.
 
     Returns
     -------
@@ -83,8 +85,9 @@ def evaluate(
     """
     choices = {"test": test, "test_size": test_size, "cv": cv, "groups": groups, "time": time}
     check_choices(model, {name: value for name, value in choices.items() if value is not None})
-    if report is not None:
-        check_writable(report, "report")
+    path = None if isinstance(report, bool) else report
+    if path is not None:
+        check_writable(path, "report")
     roles, owner = (sample_weight, groups, time), type(model).__name__
     rows = given_rows(model, X, y, *roles)
     as_it_is = _is_fitted(model) and not (test or test_size or cv or refit)
@@ -110,19 +113,23 @@ def evaluate(
         folds = folds_in_memory(
             schema, data, separate, Splitting(test_size, cv, seed), is_classifier(model)
         )
+        folds.check_for(model)
         scored = fit_and_score(
             partial(_fit, model, rows.X, other.X), folds, positive, "positive", refit
         )
         if scored.kept and scored.kept.predictor.is_tabular:
             scored.provenance().attach_to(scored.evaluation.model)
     warn_of_each(scored.evaluation.warnings)
-    if report is not None:
-        from .._report.page import write_report  # late, as it brings matplotlib
+    if not report:
+        return scored.evaluation
+    from .._report.page import report_of  # late, as it brings matplotlib
 
-        name = y if isinstance(y, str) else getattr(y, "name", None) or "the target"
-        subject = Subject(str(name), "", len(data), missing_counts(rows.raw, schema))
-        write_report(findings_of(scored.evaluation, scored.run, subject), report)
-    return scored.evaluation
+    name = y if isinstance(y, str) else getattr(y, "name", None) or "the target"
+    subject = Subject(str(name), "", len(data), missing_counts(rows.raw, schema))
+    page = report_of(findings_of(scored.evaluation, scored.run, subject))
+    if path is not None:
+        page.save(path)
+    return replace(scored.evaluation, report=page)
 
 
 def _schema(model: Any, rows: GivenRows, as_it_is: bool) -> Schema:

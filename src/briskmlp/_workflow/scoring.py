@@ -13,6 +13,7 @@ from .._evaluation.cross_validation import (
     Trained,
     TrainingSet,
     apply_fitted,
+    check_test_targets,
     cross_validate,
     train_with_baselines,
 )
@@ -47,6 +48,11 @@ class Folds:
     is_separate: bool = False  # the user chose the test rows
     everything: TrainingSet | None = None  # for a refit
 
+    def check_for(self, estimator: Any) -> None:
+        """Refuse test rows that the loss cannot score, before the time for training is spent."""
+        for _, test in self.pairs if isinstance(self.pairs, list) else ():
+            check_test_targets(estimator, test)
+
 
 def all_labels(train: Dataset, test: Dataset, classifies: bool) -> list[Any] | None:
     return with_new_labels(ClassTarget.fit(train.y).labels.tolist(), test.y) if classifies else None
@@ -67,7 +73,8 @@ def folds_in_memory(
         rows = {"train": len(data), "test": len(test)}
         return Folds([(everything, test)], 1, labels, rows, text, True, everything)
     split = split_rows(data, classifies, splitting.test_size, splitting.cv, splitting.seed)
-    pairs = ((training_set(data.take(train)), data.take(held)) for train, held in split)
+    pairs: Any = ((training_set(data.take(train)), data.take(held)) for train, held in split)
+    pairs = list(pairs) if len(split) == 1 else pairs  # many would each hold a copy of the rows
     tested = int((split.parts >= 0).sum())
     rows = {"train": len(data) - tested * (len(split) == 1), "test": tested}
     return Folds(pairs, len(split), labels, rows, split.description, False, everything)
@@ -95,14 +102,13 @@ class Scored:
 def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: bool) -> Scored:
     """`option` is the parameter or flag that gave `positive`."""
     position = positive_position(positive, folds.labels, option)
-    pairs = list(folds.pairs) if folds.count == 1 else folds.pairs
-    run = cross_validate(fit, pairs, folds.labels, position)
+    run = cross_validate(fit, folds.pairs, folds.labels, position)
     assert run.trained
     text, warnings = folds.description, run.warnings
     if (sample := run.trained.baselines.rows) < run.trained.rows:
         text += f" To save memory, the baselines were fitted on a sample of {sample:,}."
     if folds.is_separate:
-        warnings = warnings + _separation_warnings(*next(iter(pairs)), run.trained)
+        warnings = warnings + _separation_warnings(*next(iter(folds.pairs)), run.trained)
     kept = run.trained if folds.count == 1 else None
     if refit:
         assert folds.everything
@@ -117,6 +123,8 @@ def score_fitted(
 ) -> Scored:
     labels = None if predictor.labels is None else predictor.labels.tolist()
     positive = provenance.positive_of(labels) if positive is None else positive
+    if provenance.baselines and provenance.baselines.metric != predictor.loss.metric:
+        provenance = replace(provenance, baselines=None)  # early files' are for the squared error
     run = apply_fitted(predictor, test, provenance, positive_position(positive, labels, option))
     caveat = "" if provenance.sketch else ", which the model must not have been trained on"
     source = "The model carries no baselines, so they were cross-validated on these rows."

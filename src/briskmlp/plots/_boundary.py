@@ -1,15 +1,17 @@
 """Where a classifier changes its mind, in the plane of two features."""
 
-from collections.abc import Sequence
-from numbers import Integral
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Number
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from matplotlib.axes import Axes
+from sklearn.utils import _safe_indexing
 
 from .._arrays import Array
 from .._errors import InputError
+from .._table.cells import Cells, Typed, is_missing, text_of
+from .._table.containers import raw_table
 from ._style import (
     INK,
     MARKERS,
@@ -111,20 +113,20 @@ class _Table:
     """X, which can make rows in its own form: the model may insist on its names and types."""
 
     def __init__(self, X: Any) -> None:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
-        self._frame = frame if isinstance(frame, nw.DataFrame) else None
-        if self._frame is not None:
-            self.names, self.rows = list(frame.columns), len(frame)
-            self._numeric = [dtype.is_numeric() for dtype in frame.schema.dtypes()]
-        else:
-            self._array = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
-            if self._array.ndim != 2 or self._array.dtype.kind not in "fiub":
-                raise InputError("X must be a data frame or a two-dimensional array of numbers.")
-            self.rows, columns = self._array.shape
-            self.names, self._numeric = [f"x{i + 1}" for i in range(columns)], [True] * columns
+        is_frame = isinstance(X, Mapping) or hasattr(X, "columns")
+        self._X = X if is_frame else np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        if not (is_frame or (self._X.ndim == 2 and self._X.dtype.kind in "fiub")):
+            raise InputError("X must be a data frame or a two-dimensional array of numbers.")
+        raw = raw_table(self._X if is_frame else self._X.astype(float))
+        cells = [raw.cells_at(position) for position in range(len(raw.names))]
+        self.rows, self._numbers = raw.height, [_as_numbers(column) for column in cells]
+        self._typical = list(map(_typical_row, cells, self._numbers))
+        self.names: list[Any] = [f"x{i + 1}" for i in range(len(cells))]
+        if is_frame:
+            self.names = list(getattr(X, "column_names", getattr(X, "columns", X)))
 
     def choose(self, features: Sequence[int | str] | None) -> list[int]:
-        numeric = [i for i, is_numeric in enumerate(self._numeric) if is_numeric]
+        numeric = [i for i, values in enumerate(self._numbers) if values is not None]
         wanted = numeric[:2] if features is None else features if np.iterable(features) else []
         pair = [self.names.index(item) if item in self.names else item for item in wanted]
         if len(pair) != 2 or pair[0] == pair[1] or not all(item in numeric for item in pair):
@@ -135,30 +137,43 @@ class _Table:
         return [int(item) for item in pair]
 
     def numbers(self, position: int) -> Array:
-        if self._frame is None:
-            values = self._array[:, position].astype(float)
-        else:
-            values = self._frame.get_column(self.names[position]).cast(nw.Float64).to_numpy()
+        values: Any = self._numbers[position]
         if not np.isfinite(values).any():
             raise InputError(f"The feature {self.names[position]!r} holds no finite number.")
         return np.where(np.isfinite(values), values, np.nan)
 
     def slice(self, pair: list[int], grid: Array) -> Any:
         """Typical rows, with the pair of features taken from `grid`."""
-        if self._frame is None:
-            rows = np.tile(np.nanmedian(self._array.astype(float), axis=0), (len(grid), 1))
+        X = self._X
+        if isinstance(X, np.ndarray):
+            rows = np.tile(np.nanmedian(X.astype(float), axis=0), (len(grid), 1))
             rows[:, pair] = grid
             return rows
-        backend, columns = self._frame.implementation, {}
-        for position, name in enumerate(self.names):
-            if position in pair:
-                columns[name] = nw.new_series(name, grid[:, pair.index(position)], backend=backend)
-                continue
-            series = self._frame.get_column(name)
-            known = series.drop_nulls()
-            if len(known):
-                series = (
-                    known.sort()[[len(known) // 2]] if self._numeric[position] else known.mode()
-                )
-            columns[name] = nw.maybe_reset_index(series[[0] * len(grid)])
-        return nw.from_dict(columns, backend=backend).to_native()
+        columns = {}
+        for name, row in zip(self.names, self._typical, strict=True):
+            column = _safe_indexing(X[name], np.full(len(grid), row))
+            columns[name] = getattr(column, "array", column)  # without pandas' index
+        columns |= {self.names[position]: grid[:, side] for side, position in enumerate(pair)}
+        return getattr(X, "from_pydict", type(X))(columns)
+
+
+def _as_numbers(cells: Cells) -> Array | None:
+    """Floats with NaN, if the container holds the column as numbers."""
+    if isinstance(cells, Typed):
+        return cells.array.astype(float) if cells.array.dtype.kind in "fiu" else None
+    present = [value for value in cells.values if not is_missing(value)]
+    if cells.declared or not all(isinstance(v, Number) and type(v) is not bool for v in present):
+        return None
+    values = [np.nan if is_missing(value) else value for value in cells.values]
+    return cells.per_row(np.array(values, float)) if present else None
+
+
+def _typical_row(cells: Cells, numbers: Array | None) -> int:
+    """One that holds the column's median, or its commonest level."""
+    if numbers is not None:
+        return int(np.argsort(numbers)[np.count_nonzero(numbers == numbers) // 2])
+    objects = cells.objects()
+    texts = np.array([text_of(value) or "" for value in objects.values], object)
+    levels, codes = np.unique(texts, return_inverse=True)
+    codes = objects.per_row(codes)
+    return int(np.argmax(codes == np.bincount(codes, (levels != "")[codes]).argmax()))

@@ -14,8 +14,8 @@ from .._model.encoder import Encoder
 from .._model.model import Model
 from .._model.one_hot import flat_names
 from .._model.target import ClassTarget
+from .._model.wrappers import last_step
 from .._network.architecture import Embedding
-from ._style import last_step
 
 _MOST_LAYERS = 40
 

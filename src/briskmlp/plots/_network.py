@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from .._errors import InputError
 from ._diagram import Diagram, describe
-from ._style import INK, MUTED, NEGATIVE, POSITIVE, axes_or_new, label
+from ._style import INK, MUTED, NEGATIVE, POSITIVE, axes_or_new, labels
 
 _ROW_INCHES, _LAYER_INCHES, _LETTER_INCHES = 0.42, 1.9, 0.078
 _THICKEST = 4.0  # points
@@ -87,7 +87,7 @@ def _input_labels(diagram: Diagram, given: Sequence[Any] | None, column: Column)
     names = diagram.feature_names if given is None else list(given)
     if names is not None and len(names) != diagram.widths[0]:
         raise InputError(f"feature_names has {len(names)} names for {diagram.widths[0]} inputs.")
-    return [f"x{unit + 1}" if names is None else label(names[unit]) for unit in column]
+    return labels([f"x{unit + 1}" if names is None else names[unit] for unit in column])
 
 
 def _output_labels(diagram: Diagram, given: Sequence[Any] | None, column: Column) -> list[str]:
@@ -95,10 +95,10 @@ def _output_labels(diagram: Diagram, given: Sequence[Any] | None, column: Column
     if names is None:
         return [f"ŷ{unit + 1 if count > 1 else ''}" for unit in column]
     if count == 1 and len(names) == 2:  # the one output speaks for the second class
-        return [f"P({label(names[1])})"]
+        return [f"P({labels(names)[1]})"]
     if len(names) != count:
         raise InputError(f"class_names has {len(names)} names for {count} outputs.")
-    return [label(names[unit]) for unit in column]
+    return labels([names[unit] for unit in column])
 
 
 def _heading(diagram: Diagram, layer: int) -> str:

@@ -21,9 +21,49 @@ _STRONGEST_TINT = 0.42
 
 def label(name: Any) -> str:
     """A name from the user's data as one short line."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    # Names often differ only at their ends, so the middle goes.
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 11]}…{text[-10:]}"
+    return labels([name])[0]
+
+
+def labels(names: Sequence[Any], longest: int = _LONGEST_LABEL) -> list[str]:
+    """Names as short lines that still tell them apart."""
+    texts = ["".join(c if c.isprintable() else " " for c in str(name)) for name in names]
+    short = [_without_middle(text, longest) for text in texts]
+    for group in _alike(short):  # they differ in the part that was cut, so show that part
+        for at in group:
+            rivals = {texts[other] for other in group} - {texts[at]}
+            if shared := [_first_difference(texts[at], rival) for rival in rivals]:
+                short[at] = _around(texts[at], max(shared), longest)
+    for group in _alike(short):
+        for number, at in enumerate(group, 1):
+            short[at] += f" ({number})"
+    return short
+
+
+def _alike(texts: list[str]) -> list[list[int]]:
+    groups: dict[str, list[int]] = {}
+    for at, text in enumerate(texts):
+        groups.setdefault(" ".join(text.split()), []).append(at)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _first_difference(one: str, other: str) -> int:
+    places = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(places, min(len(one), len(other)))
+
+
+def _without_middle(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 11]}…{text[-10:]}"
+
+
+def _around(text: str, place: int, longest: int) -> str:
+    """The start of the text, and then the stretch from the word at `place`."""
+    if len(text) <= longest:
+        return text
+    start = place
+    while start > max(place - 8, 0) and text[start - 1].isalnum():
+        start -= 1
+    text = text if start <= 9 else f"{text[:8]}…{text[start:]}"
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
@@ -34,18 +74,17 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return plt.subplots(figsize=size, layout="constrained")[1]
 
 
-def literal_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[Any], **style: Any) -> None:
+def literal_legend(
+    ax: Axes,
+    handles: Sequence[Artist],
+    names: Sequence[Any],
+    longest: int = _LONGEST_LABEL,
+    **style: Any,
+) -> None:
     """A legend in which `$` and a leading `_` are only text."""
     legend = ax.legend(handles, ["-"] * len(handles), **style)
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=label(name), parse_math=False)
-
-
-def last_step(model: Any) -> Any:
-    """The model at the end of a pipeline or a search, or the model itself."""
-    if hasattr(model, "best_estimator_"):
-        return last_step(model.best_estimator_)
-    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+    for text, name in zip(legend.get_texts(), labels(names, longest), strict=True):
+        text.set(text=name, parse_math=False)
 
 
 def class_tints(probabilities: Array) -> Array:

@@ -1,0 +1,102 @@
+"""Penalised linear models, one for each loss: ridge, logistic, log-link and quantile regression.
+
+Each takes standardised features and gives slopes (features, outputs) and biases (outputs,).
+"""
+
+import warnings
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, RidgeCV, TweedieRegressor
+
+from .._arrays import Array
+from .._model.losses import RegressionLoss
+from .._model.target import RegressionTarget
+from .losses import best_constant, quantile_level
+
+PENALTIES = (0.01, 0.3, 3.0, 30.0, 1000.0)
+_SMOOTHING_STAGES = 4
+
+
+def fit_ridge(x: Array, y: Array, weights: Array) -> tuple[float, Array, Array]:
+    """It chooses its own penalty, by leaving one row out. That score comes first."""
+    target = RegressionTarget.fit(y[:, None], clip=False)
+    ridge = RidgeCV((1e-6, *PENALTIES)).fit(x, target.encode(y[:, None])[:, 0], weights)
+    biases = target.decode(np.array([ridge.intercept_]))
+    return ridge.best_score_, ridge.coef_[:, None] * target.scale, biases
+
+
+def fit_logistic(
+    n_classes: int, x: Array, y: Array, weights: Array, penalty: float
+) -> tuple[Array, Array]:
+    """Softmax weights for all classes. One that these rows lack is as likely as half a row."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # separable classes never converge
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        fitted = LogisticRegression(C=1 / penalty, max_iter=200).fit(x, y, weights)
+    slopes, biases = np.zeros((x.shape[1], n_classes)), np.full(n_classes, -30.0)
+    biases[fitted.classes_] = 0.0
+    scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second
+    slopes[:, scored], biases[scored] = fitted.coef_.T, fitted.intercept_
+    if len(fitted.classes_) < n_classes:
+        usual = logsumexp(x.mean(axis=0) @ slopes + biases)
+        biases[np.setdiff1d(np.arange(n_classes), fitted.classes_)] = usual + np.log(0.5 / len(y))
+    return slopes, biases
+
+
+def fit_log_link(
+    loss: RegressionLoss, x: Array, y: Array, weights: Array, penalty: float
+) -> tuple[Array, Array]:
+    """A Poisson or Tweedie GLM, for the logarithm of the mean."""
+    mean, power = best_constant(loss, y, weights), 1.0 if loss.name == "poisson" else loss.parameter
+    glm = TweedieRegressor(power=power, link="log", alpha=penalty / weights.sum(), max_iter=200)
+    with warnings.catch_warnings(), np.errstate(all="ignore"):  # a trial step may overflow
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        glm.fit(x, y / mean, weights)
+    return glm.coef_[:, None], np.array([glm.intercept_ + np.log(mean)])
+
+
+def fit_quantile(
+    loss: RegressionLoss, x: Array, y: Array, weights: Array, penalty: float
+) -> tuple[Array, Array]:
+    """The exact linear programme is too slow, so L-BFGS descends a loss with a rounded corner.
+
+    Each stage fits what the last one left, with a corner that is small beside those residuals.
+    """
+    level, shares = quantile_level(loss) or 0.5, weights / weights.sum()
+    slopes, bias = np.zeros(x.shape[1]), best_constant(loss, y, weights)
+    unit = None
+    for stage in range(_SMOOTHING_STAGES):
+        left = y - x @ slopes - bias
+        if not left.any():
+            break
+        size = float(np.median(np.abs(left[left != 0])))
+        unit = unit or size
+        pull = penalty / weights.sum() * size / unit
+        corner = 0.3 / 2**stage
+        step = _descend(x, left / size, shares, level, corner, pull, slopes / size)
+        slopes = slopes + size * step
+        bias = best_constant(loss, y - x @ slopes, weights)
+    return slopes[:, None], np.array([bias])
+
+
+def _descend(
+    x: Array, y: Array, shares: Array, level: float, corner: float, pull: float, start: Array
+) -> Array:
+    """The change of slopes that minimises the rounded loss + pull · |start + change|² / 2."""
+
+    def loss_and_gradient(change: Array) -> tuple[float, Array]:
+        error, slopes = y - x @ change[:-1] - change[-1], start + change[:-1]
+        # Less the loss of no change, so that an outlier's does not swamp the digits of the rest.
+        gain = level * (error - y) + corner * (np.logaddexp(0, -error / corner) - at_first)
+        derror = shares * (level - expit(-error / corner))
+        value = shares @ gain + pull * (slopes @ slopes - start @ start) / 2
+        return value, np.append(pull * slopes - derror @ x, -derror.sum())
+
+    at_first, origin = np.logaddexp(0, -y / corner), np.zeros(len(start) + 1)
+    found = minimize(
+        loss_and_gradient, origin, jac=True, method="L-BFGS-B", options={"maxiter": 40}
+    )
+    return found.x[:-1]

@@ -1,0 +1,43 @@
+"""The loss that a regression was trained on, which its baselines and its verdict follow."""
+
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._model.losses import REGRESSION_LOSSES, RegressionLoss, SquaredError
+from .._model.wrappers import last_step
+
+
+class Pinball(RegressionLoss):
+    """The loss of the quantile at the level `parameter`."""
+
+    name, metric = "quantile", "pinball"
+
+    def row_losses(self, g: Array, y: Array) -> Array:
+        return ((y - g) * (self.parameter - (y < g))).mean(axis=1)
+
+
+def loss_of(estimator: Any) -> RegressionLoss:
+    """A fitted tabular model knows its own. Others say it in a `loss` parameter, or do not say."""
+    model = last_step(estimator)
+    own = getattr(getattr(getattr(model, "_model", None), "target", None), "loss", None)
+    if isinstance(own, RegressionLoss):
+        return own
+    name = str(getattr(model, "loss", None))
+    if name == Pinball.name and getattr(model, "quantile", None):
+        return Pinball(float(model.quantile))
+    if name == "tweedie":
+        return REGRESSION_LOSSES[name](float(getattr(model, "tweedie_power", 1.5)))
+    return REGRESSION_LOSSES.get(name, SquaredError)()
+
+
+def quantile_level(loss: RegressionLoss) -> float | None:
+    """The quantile that the loss is least at, or None if that is the mean."""
+    return {"mae": 0.5, "pinball": loss.parameter}.get(loss.metric)
+
+
+def best_constant(loss: RegressionLoss, y: Array, weights: Array) -> float:
+    if (level := quantile_level(loss)) is None:
+        return float((weights / weights.sum()) @ y)
+    return float(np.quantile(y, level, weights=weights, method="inverted_cdf"))
