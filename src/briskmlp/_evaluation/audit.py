@@ -34,7 +34,7 @@ def strengths(table: Table, truth: Array, classifies: bool) -> dict[str, float]:
     expected = unlike if classifies else 2 * y.var()
     found = {}
     for name, values in table.take(rows).columns.items():
-        has_levels = isinstance(values, Objects)
+        has_levels = isinstance(values, Objects) or values.ndim > 1  # lists have no order either
         keys = bits_of(values) if has_levels else values
         order = np.argsort(keys, kind="stable")
         steps = np.diff(y[order])

@@ -9,6 +9,7 @@ import numpy as np
 from .._table.columns import Column
 from .cross_validation import HeldOutRun
 from .curves import ClassCurves, Dots, class_curves, dots
+from .examples import Example, explained_rows
 from .importance import Inspection, inspect_model
 from .result import Evaluation
 from .tables import ClassTables, ValueTables, class_tables, value_tables
@@ -34,6 +35,7 @@ class Findings:
     tables: ClassTables | ValueTables
     curves: ClassCurves | Dots
     inspection: Inspection
+    examples: list[Example]
     columns: list[tuple[Column, int | None]]  # each with its number of missing values
     estimator: Any  # the scored one, for its learning curves
     weighted: bool
@@ -50,6 +52,7 @@ class Findings:
         found = _plain(self.tables) | {
             "weighted": self.weighted,
             "importance": inspection,
+            "explained_rows": _plain(self.examples),
             "data": {"rows": subject.rows, "columns": columns, "notes": list(subject.notes)},
         }
         if with_charts:
@@ -79,6 +82,7 @@ def findings_of(evaluation: Evaluation, run: HeldOutRun, subject: Subject) -> Fi
         value_tables(outcomes) if outcomes.labels is None else class_tables(outcomes),
         dots(outcomes) if outcomes.labels is None else class_curves(outcomes),
         inspect_model(run),
+        explained_rows(run),
         [(column, subject.missing.get(column.name)) for column in run.schema.columns],
         run.predictor.estimator,
         outcomes.weights is not None,

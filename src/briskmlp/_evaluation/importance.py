@@ -92,7 +92,8 @@ def inspect_model(run: HeldOutRun) -> Inspection:
             Importance(name, sample.loss(sample.outputs(stacked, name, order)) - loss)
         )
     importances.sort(key=lambda importance: -importance.rise)
-    leading = [used[each.column] for each in importances[:_EFFECTS] if each.rise > 0]
+    leading = [used[each.column] for each in importances if each.rise > 0]
+    leading = [column for column in leading if column.kind not in ("text", "list")][:_EFFECTS]
     effects = [_effect(sample, column, run.outcomes) for column in leading]
     return Inspection(rows, loss, importances, len(used) - len(names), effects)
 

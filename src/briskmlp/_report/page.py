@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from .._evaluation import wording
 from .._evaluation.curves import ClassCurves
+from .._evaluation.examples import Example
 from .._evaluation.findings import Findings
 from .._evaluation.importance import Importance
 from .._evaluation.outcomes import CONSTANT, LINEAR, NETWORK
@@ -20,6 +21,7 @@ from . import charts, matrix, sentences
 from .report import Report
 
 _MOST_BARS = 15
+_LONGEST_VALUE = 60
 
 
 def report_of(findings: Findings) -> Report:
@@ -77,6 +79,7 @@ def _content(findings: Findings) -> dict[str, Any]:
         "charts": _charts(findings),
         "bars": _bars(findings.inspection.importances[:_MOST_BARS]),
         "effects": _effects(findings),
+        "examples": _examples(findings.examples),
     }
 
 
@@ -105,14 +108,55 @@ def _score_row(findings: Findings, metric: str, models: list[str]) -> dict[str, 
     }
 
 
+def _decimals(longest: float) -> int:
+    """As many as give the longest bar three digits."""
+    return 2 - math.floor(math.log10(longest)) if 0 < longest < math.inf else 0
+
+
+def _signed(value: float, decimals: int) -> str:
+    text = f"{value:+,.{max(decimals, 0)}f}" if abs(decimals) <= 6 else f"{value:+.3g}"
+    return text.replace("-", "−", 1) if value < 0 else text
+
+
+def _examples(examples: list[Example]) -> list[tuple[Example, str, list[dict[str, Any]], str]]:
+    """Each with its base, its steps and its prediction. All bars share one scale."""
+    steps = [
+        [(reason.column, _value(reason.value), reason.effect) for reason in each.reasons]
+        + ([] if each.others is None else [(None, "", each.others)])
+        for each in examples
+    ]
+    longest = max((abs(effect) for own in steps for *_, effect in own), default=0.0) or 1.0
+    laid_out = []
+    for example, own in zip(examples, steps, strict=True):
+        is_share = example.of_class is not None
+        spell: Any = "{:.1%}".format if is_share else wording.figure
+        unit, decimals = (100, 1) if is_share else (1, _decimals(longest))
+        rows = [
+            {
+                "column": column,
+                "value": value,
+                "length": effect / longest,
+                "text": _signed(unit * effect, decimals),
+            }
+            for column, value, effect in own
+        ]
+        laid_out.append((example, spell(example.base), rows, spell(example.prediction)))
+    return laid_out
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, str):
+        return value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 1]}…"
+    return "missing" if math.isnan(value) else f"{value:.7g}"
+
+
 def _bars(importances: list[Importance]) -> list[dict[str, Any]]:
     """All to the precision of the longest. A rise that rounds to nothing has no bar."""
     longest = max((each.rise for each in importances), default=0.0)
-    decimals = 2 - math.floor(math.log10(longest)) if 0 < longest < math.inf else 0
-    bars = []
+    decimals, bars = _decimals(longest), []
     for each in importances:
         rise = max(round(each.rise, decimals), 0.0)
-        text = f"{rise:+,.{max(decimals, 0)}f}" if abs(decimals) <= 6 else f"{rise:+.3g}"
+        text = _signed(rise, decimals)
         length = rise and each.rise / longest
         bars.append({"column": each.column, "length": length, "text": text if rise else "none"})
     return bars
