@@ -169,7 +169,7 @@ def first_run_seconds(module: str) -> float:
     """CPU time of the README's example, in a new process with an empty kernel cache."""
     with tempfile.TemporaryDirectory() as cache:
         code = README_EXAMPLE.format(module=module) + "import time; print(time.process_time())"
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        environment = os.environ | {"BRISKMLP_CACHE_DIR": cache}
         printed = subprocess.check_output([sys.executable, "-Wignore", "-c", code], env=environment)
     return float(printed.split()[-1])
 

@@ -130,7 +130,7 @@ def _filled(items: Iterable[Any], dtype: np.dtype[Any]) -> Array:
     return np.fromiter(items, object).astype(dtype)  # np.array would unpack a tuple into a row
 
 
-def _write_twister(generator: np.random.RandomState) -> dict[str, Any]:
+def _write_twister(generator: "np.random.RandomState") -> dict[str, Any]:
     state: Any = generator.get_state(legacy=False)
     if state["bit_generator"] != "MT19937":
         raise _unstorable(generator)
@@ -142,7 +142,7 @@ def _write_twister(generator: np.random.RandomState) -> dict[str, Any]:
     }
 
 
-def _read_twister(stored: Any) -> np.random.RandomState:
+def _read_twister(stored: Any) -> "np.random.RandomState":  # quoted, as the import is slow
     state = checked(stored, _TWISTER, "random_state")
     # NumPy checks no bounds on the position, and would draw zeros for ever from a blank key.
     require(state["position"] <= len(state["key"]) == _TWISTER_WORDS, "bad position")

@@ -31,7 +31,8 @@ class Validation:
     def measure(self, engine: Engine) -> tuple[float, float]:
         """The loss and the score. If `asks_estimator`, that must hold the engine's weights."""
         model, held_out = self._estimator, self._held_out
-        loss = engine.loss(held_out.rows, held_out.chosen) * model._loss_scale()
+        loss, outputs = engine.evaluate(held_out.rows, held_out.chosen)
+        loss *= model._loss_scale()
         if not math.isfinite(loss):
             return loss, math.nan
         if self.asks_estimator:
@@ -39,7 +40,6 @@ class Validation:
                 return loss, float(self._scorer(model, *self._x_and_y, **self._weights))
         if model.scoring == "loss":
             return loss, -loss
-        outputs = engine.predict(held_out.rows, held_out.chosen)
         return loss, model._default_score(outputs, held_out.y, held_out.weights)
 
 
