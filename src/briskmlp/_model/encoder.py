@@ -1,7 +1,9 @@
 """The fitted encoding of a table, as plain data that training, prediction and export all read."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from .._table.kinds.dates import DAY
 from .._table.table import Surprise, Table
 from .derived.base import Derivation
 from .derived.statistics import with_boolean_words
+from .knots import Knots
 
 # A moment, in seconds since 1970, also gives floor(((seconds + shift) mod period) / grain).
 CYCLES = {  # part: (shift, period, grain)
@@ -50,9 +53,10 @@ class Number:
 
 
 def part_of(values: Array, part: str) -> Array:
-    if part == "value":
-        return values
-    shift, period, grain = CYCLES[part]
+    return values if part == "value" else _phase(values, *CYCLES[part])
+
+
+def _phase(values: Array, shift: Any, period: Any, grain: Any) -> Array:
     return np.floor((values + shift) % period / grain)
 
 
@@ -83,7 +87,7 @@ class Category:
     def n_codes(self) -> int:
         return len(self.levels) - max(0, self.pooled - 1)
 
-    @property
+    @functools.cached_property
     def unseen_code(self) -> int:
         return 0 if self.pooled else -1
 
@@ -93,11 +97,20 @@ class Category:
         codes = {level: max(0, index - skipped) for index, level in enumerate(self.levels)}
         return with_boolean_words(codes)
 
+    @functools.cached_property
+    def known(self) -> frozenset[str | None]:
+        """The levels that are no surprise."""
+        return frozenset([None, *self.code_of])
+
+    def code(self, value: Any) -> int:
+        if self.part == "missing":
+            return value == value
+        return self.code_of.get(value, self.unseen_code)
+
     def codes(self, values: Array | Objects) -> Array:
         if not isinstance(values, Objects):
             return values == values
-        code_of, unseen = self.code_of, self.unseen_code
-        return values.per_row(np.array([code_of.get(level, unseen) for level in values.values]))
+        return values.per_row(np.array(list(map(self.code, values.values))))
 
 
 @dataclass(frozen=True)
@@ -106,7 +119,7 @@ class Encoder:
     categories: tuple[Category, ...]
     derived: tuple[Derivation, ...] = ()  # their columns are among the numbers
 
-    @property
+    @functools.cached_property
     def n_columns(self) -> int:
         return 2 * len(self.numbers) + len(self.categories)
 
@@ -128,40 +141,40 @@ class Encoder:
 
     def encode(self, table: Table) -> Array:
         """float32 (rows, 2 · numbers + categories): scaled values, positions, then codes."""
-        table = self.extended(table)
-        count, out = len(self.numbers), np.zeros((table.height, self.n_columns), np.float32)
-        for rows in self._blocks(table):
-            u = self.standardised(table, rows)
-            positions = np.zeros(u.shape, np.float32)
-            for index, knots, steps in self._knots:
-                positions[index] = np.interp(u[index], knots, steps)
-            out[rows, :count] = (u / np.sqrt(1 + (u / SOFT_LIMIT) ** 2)).T
-            out[rows, count : 2 * count] = positions.T
+        count, out = len(self.numbers), np.empty((table.height, self.n_columns), np.float32)
+        for rows, values in self._blocks(table):
+            u = standardise(values, *self._figures)
+            out[rows, :count] = (u / np.sqrt(1 + np.square(u / SOFT_LIMIT))).T
+            out[rows, count : 2 * count] = self._knots.positions(u).T
+        if table.height == 1:
+            pairs = zip(self.categories, table.only_row(self._category_columns), strict=True)
+            out[0, 2 * count :] = [category.code(value) for category, value in pairs]
+            return out
         for index, category in enumerate(self.categories, 2 * count):
             out[:, index] = category.codes(table[category.column])
         return out
 
-    def standardised(self, table: Table, rows: slice = slice(None)) -> Array:
+    def standardised(self, table: Table) -> Array:
         """u, as float64 (numbers, rows)."""
-        centre, scale, _, _ = self._figures
-        return standardise(self._values(table, rows), centre, scale)
+        u = np.empty((len(self.numbers), table.height))
+        for rows, values in self._blocks(table):
+            u[:, rows] = standardise(values, *self._figures)
+        return u
 
     def surprises(self, table: Table) -> list[Surprise]:
         """Far values, unseen levels, and columns that have gone empty."""
-        if self.derived:
-            return self.underived.surprises(table)
-        _, _, lowest, highest = self._figures
-        is_odd = np.zeros(len(self.numbers), bool)
-        for rows in self._blocks(table):
-            values = self._values(table, rows)
-            is_odd |= ((values < lowest) | (values > highest)).any(axis=1)
-        found = [self._far_values(index, table) for index in is_odd.nonzero()[0].tolist()]
-        levelled = [category for category in self.categories if category.part == "value"]
-        found += filter(None, (_unseen_levels(each, table[each.column]) for each in levelled))
+        columns, found = table.columns, []
+        for number, lowest, highest in self._near_ranges:
+            values = columns[number.column]
+            if table.height != 1 or (value := values.item()) < lowest or value > highest:
+                found.append(_far_values(number, values, lowest, highest))
+        for category in self._levelled:
+            if not category.known.issuperset(columns[category.column].values):
+                found.append(_unseen_levels(category, columns[category.column]))
         if table.height > 1:  # one row may lack any value
-            features: list[Number | Category] = [*self.numbers, *levelled]
-            found += filter(None, (_gone_empty(f, table) for f in features if f.part == "value"))
-        return found
+            features = [*(number for number, _, _ in self._near_ranges), *self._levelled]
+            found += [_gone_empty(feature, table) for feature in features]
+        return list(filter(None, found))
 
     @functools.cached_property
     def underived(self) -> "Encoder":
@@ -169,52 +182,81 @@ class Encoder:
         own = tuple(n for n in self.numbers if n.column not in self._derived_from)
         return Encoder(own, self.categories)
 
-    def _blocks(self, table: Table) -> list[slice]:
-        step = max(_BLOCK_NUMBERS // max(len(self.numbers), 1), 1024)
-        return [slice(start, start + step) for start in range(0, table.height, step)]
+    def _blocks(self, table: Table) -> Iterator[tuple[slice, Array]]:
+        """Some rows at a time, with their values as float64 (numbers, rows)."""
+        if not self.numbers:
+            return
+        columns, (inputs, places, cyclic, cycles) = table.columns, self._layout
+        parts = [columns[name] for name in inputs]  # each is (rows,), or (names, rows)
+        for derivation in self.derived:
+            if derivation.names[0] in columns:
+                parts += [columns[name] for name in derivation.names]
+            else:
+                parts.append(derivation.columns(table))
+        step = max(_BLOCK_NUMBERS // len(self.numbers), 1024)
+        for start in range(0, table.height, step):
+            rows, height = slice(start, start + step), min(step, table.height - start)
+            block = parts if height == table.height else [part[..., rows] for part in parts]
+            values = np.concatenate(block, None, dtype=np.float64).reshape(-1, height)
+            values = values if places is None else values.take(places, axis=0)
+            if len(cyclic):
+                values[cyclic] = _phase(values[cyclic], *cycles)
+            yield rows, values
 
-    def _values(self, table: Table, rows: slice) -> Array:
-        values = [part_of(table.columns[n.column][rows], n.part) for n in self.numbers]
+    @functools.cached_property
+    def _layout(self) -> tuple[list[str], Array | None, Array, tuple[Array, ...]]:
+        """The input columns that numbers read, and each number's place among those and the derived.
+
+        Then the numbers that are parts of dates, and the figures of their cycles.
+        """
+        inputs = list(dict.fromkeys(number.column for number in self.underived.numbers))
+        place_of = {name: place for place, name in enumerate([*inputs, *self._derived_from])}
+        places = [place_of[number.column] for number in self.numbers]
+        parts = {at: CYCLES[n.part] for at, n in enumerate(self.numbers) if n.part != "value"}
         return (
-            np.array(values, np.float64)
-            if values
-            else np.zeros((0, len(range(table.height)[rows])))
+            inputs,
+            None if places == list(place_of.values()) else np.array(places),
+            np.array(list(parts), np.intp),
+            tuple(np.array(list(parts.values())).T[..., None]),
         )
 
     @functools.cached_property
-    def _figures(self) -> Array:
-        """(4, numbers, 1): the centre, the scale, and the bounds past which a value is far."""
-        figures = []
-        for n in self.numbers:
-            margin = _FAR * (n.high - n.low) if n.part == "value" else np.inf
-            figures.append((n.centre, n.scale, n.low - margin, n.high + margin))
-        return np.array(figures).reshape(-1, 4).T[:, :, None].copy()
+    def _figures(self) -> tuple[Array, ...]:
+        """The centres and the scales, each (numbers, 1)."""
+        return tuple(np.array([(n.centre, n.scale) for n in self.numbers]).T[:, :, None].copy())
 
     @functools.cached_property
-    def _knots(self) -> list[tuple[int, Array, Array]]:
-        return [
-            (index, np.array(number.knots), np.arange(len(number.knots), dtype=np.float64))
-            for index, number in enumerate(self.numbers)
-            if number.knots
-        ]
+    def _knots(self) -> Knots:
+        return Knots([number.knots for number in self.numbers])
 
-    def _far_values(self, index: int, table: Table) -> Surprise:
-        number, (lowest, highest) = self.numbers[index], self._figures[2:, index, 0]
-        values = table[number.column]
-        far = values[(values < lowest) | (values > highest)]
-        texts = [
-            str(np.datetime64(int(value), "s")) if number.is_date else f"{value:.6g}"
-            for value in (far[0], number.low, number.high)
-        ]
-        detail = "such as {}, against {} to {}".format(*texts)
-        return Surprise(number.column, "far", len(far), detail)
+    @functools.cached_property
+    def _near_ranges(self) -> list[tuple[Number, float, float]]:
+        """For each input column, the bounds past which a value is far."""
+        own = [number for number in self.underived.numbers if number.part == "value"]
+        return [(n, n.low - _FAR * (n.high - n.low), n.high + _FAR * (n.high - n.low)) for n in own]
+
+    @functools.cached_property
+    def _levelled(self) -> list[Category]:
+        return [category for category in self.categories if category.part == "value"]
+
+    @functools.cached_property
+    def _category_columns(self) -> list[str]:
+        return [category.column for category in self.categories]
 
 
-def _unseen_levels(category: Category, levels: Objects) -> Surprise | None:
-    code_of = category.code_of
-    if all(level is None or level in code_of for level in levels.values):
+def _far_values(number: Number, values: Array, lowest: float, highest: float) -> Surprise | None:
+    far = values[(values < np.float64(lowest)) | (values > np.float64(highest))]
+    if not len(far):
         return None
-    new = {k: rows for k, rows in levels.counts().items() if k is not None and k not in code_of}
+    texts = [
+        str(np.datetime64(int(value), "s")) if number.is_date else f"{value:.6g}"
+        for value in (far[0], number.low, number.high)
+    ]
+    return Surprise(number.column, "far", len(far), "such as {}, against {} to {}".format(*texts))
+
+
+def _unseen_levels(category: Category, levels: Objects) -> Surprise:
+    new = {level: rows for level, rows in levels.counts().items() if level not in category.known}
     return Surprise(category.column, "unseen", sum(new.values()), listing(list(new), 3))
 
 

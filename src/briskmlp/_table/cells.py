@@ -2,14 +2,14 @@
 
 import datetime as dt
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .columns import Hints
+from .columns import NO_HINTS, Hints
 
 FEW_ROWS = 32  # up to here, a Python loop beats the fixed cost of finding distinct values
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
@@ -105,6 +105,16 @@ class Typed:
 Cells = Objects | Typed
 
 
+class OneRow:
+    """The `cells_at` of a table of one row, which has its values at hand as Python objects."""
+
+    def __init__(self, values: Sequence[Any], cells_at: Callable[[int], Cells] | None = None):
+        self.values, self._cells_at = values, cells_at
+
+    def __call__(self, position: int) -> Cells:
+        return self._cells_at(position) if self._cells_at else Objects([self.values[position]])
+
+
 @dataclass(frozen=True)
 class RawTable:
     """Columns are converted when they are asked for, so that unused ones cost nothing."""
@@ -113,7 +123,7 @@ class RawTable:
     height: int
     cells_at: Callable[[int], Cells]
     named: bool = True  # else the names are made up: x0, x1, ...
-    hints: Hints = field(default=Hints())
+    hints: Hints = NO_HINTS
     source: str = ""  # a file's name, for messages
     row_numbers: Array | None = None  # from 1 in a file, and from 0 in Python; None is 0, 1, ...
 

@@ -1,6 +1,5 @@
 """What is known about one column, and how columns are named and looked up."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -64,11 +63,7 @@ class Column:
 
     def marks_as_missing(self, trimmed: str) -> bool:
         """Whether text in a column of numbers or dates stands for a missing value."""
-        return trimmed.lower() in VALUE_MARKERS or trimmed in self._markers
-
-    @functools.cached_property
-    def _markers(self) -> frozenset[str]:
-        return frozenset(self.missing)
+        return trimmed.lower() in VALUE_MARKERS or trimmed in self.missing
 
 
 @dataclass(frozen=True)
@@ -89,6 +84,9 @@ class Hints:
     marks_missing_in_text: bool = False
 
 
+NO_HINTS = Hints()
+
+
 def default_names(count: int) -> list[str]:
     """Names for columns that have none."""
     return [f"x{position}" for position in range(count)]
@@ -97,6 +95,8 @@ def default_names(count: int) -> list[str]:
 def unique_names(names: Sequence[str]) -> list[str]:
     """Number the repeats as pandas does: a, a.1, a.2."""
     taken = set(names)
+    if len(taken) == len(names):
+        return list(names)
     repeats: dict[str, int] = {}
     result = []
     for name in names:

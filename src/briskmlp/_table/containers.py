@@ -11,7 +11,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .arrays import from_arrow, from_column, from_numpy, from_pandas, from_polars
-from .cells import Objects, RawTable
+from .cells import Objects, OneRow, RawTable
 from .columns import default_names, unique_names
 
 MAX_COLUMNS = 100_000
@@ -32,6 +32,11 @@ def raw_table(X: Any) -> RawTable:
             f"X has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Is it transposed?"
         )
     return table
+
+
+def record_table(record: Mapping[Any, Any]) -> RawTable:
+    """One row, from a value for each column."""
+    return RawTable(unique_names(list(map(str, record))), 1, OneRow(list(record.values())))
 
 
 def polars_table(frame: Any) -> RawTable:
@@ -100,15 +105,18 @@ def _from_pandas(X: Any) -> RawTable:
         names = [f"x{label}" for label in labels]  # pandas' own numbering, in any order
     else:
         names = [str(label) for label in labels]
-    columns = [column for _, column in X.items()]
     named = labels != list(range(len(labels)))
+    if len(X) == 1:  # a Series for each column would take longer than the prediction
+        row = OneRow(X.to_numpy(object)[0].tolist(), lambda at: from_pandas(X.iloc[:, at]))
+        return RawTable(unique_names(names), 1, row, named)
+    columns = [column for _, column in X.items()]
     return RawTable(unique_names(names), len(X), lambda at: from_pandas(columns[at]), named)
 
 
 def _from_mapping(X: Mapping[Any, Any]) -> RawTable:
     names, columns = unique_names([str(key) for key in X]), list(X.values())
     for name, values in zip(names, columns, strict=True):
-        if not _is_sequence(values):
+        if not is_sequence(values):
             raise InputError(
                 f"X is a dict whose entry {name!r} is not a column. For one row, pass [X]."
             )
@@ -120,23 +128,27 @@ def _from_mapping(X: Mapping[Any, Any]) -> RawTable:
     return RawTable(names, len(columns[0]) if columns else 0, lambda at: from_column(columns[at]))
 
 
-def _is_sequence(value: Any) -> bool:
+def is_sequence(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
 
 
 def _from_rows(rows: Sequence[Any]) -> RawTable:
-    if all(isinstance(row, Mapping) for row in rows):
+    if all(isinstance(row, dict | Mapping) for row in rows):  # the first is quicker to test
+        if len(rows) == 1:
+            return record_table(rows[0])
         keys = list({key: None for row in rows for key in row})
         names = unique_names([str(key) for key in keys])
         return RawTable(names, len(rows), lambda at: Objects.of([r.get(keys[at]) for r in rows]))
-    if not _is_sequence(rows[0]):
+    if not is_sequence(rows[0]):
         raise _not_a_table(1)
     width = len(rows[0])
-    if width and all(_is_sequence(value) for value in rows[0]):
+    if width and all(is_sequence(value) for value in rows[0]):
         raise _not_a_table(3)
     for index, row in enumerate(rows):
-        if not _is_sequence(row) or len(row) != width:
+        if not is_sequence(row) or len(row) != width:
             raise InputError(f"X[{index}] is not a row of {width} values, as X[0] is.")
     fields, columns = getattr(rows[0], "_fields", None), list(zip(*rows, strict=True))
     names = list(fields or default_names(width))
+    if len(rows) == 1:
+        return RawTable(names, 1, OneRow(list(rows[0])), bool(fields))
     return RawTable(names, len(rows), lambda at: Objects.of(list(columns[at])), bool(fields))

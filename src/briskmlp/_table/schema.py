@@ -3,12 +3,13 @@
 import functools
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .._errors import InputError
 from .._messages import counted, listing, quoted, suggestion
-from .cells import RawTable, row_name
-from .columns import Column
-from .kinds import READERS
+from .cells import OneRow, RawTable, row_name
+from .columns import NO_HINTS, Column
+from .kinds import PLAIN_READERS, READERS
 from .kinds.reading import Reading
 from .table import Surprise, Table
 
@@ -27,8 +28,15 @@ class Schema:
     def read(self, raw: RawTable, owner: str = "the model") -> Table:
         """The used columns with their kinds. A stray value is missing, and among the surprises."""
         positions, surprises = self.positions_in(raw, owner)
-        columns, conventions = {}, dict[str, object]()
+        columns: dict[str, Any] = {}
+        conventions: dict[str, object] = {}
+        row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else None
+        plain_readers = PLAIN_READERS if row and raw.hints is NO_HINTS else {}
         for column in self.used:
+            if row and (read_plain := plain_readers.get(column.kind)):
+                values = columns[column.name] = read_plain(row[positions[column.name]], column)
+                if values is not None:
+                    continue
             reading = read_column(raw, positions[column.name], column)
             columns[column.name] = reading.values
             if reading.strays and column.kind == "list":

@@ -1,5 +1,6 @@
 """Rows whose columns have their kinds: what the encoder, the splits and the audits read."""
 
+import warnings
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
+from .._errors import DataWarning
 from .._messages import counted, quoted
 from .cells import Objects
 
@@ -37,6 +39,12 @@ class Surprise:
         )
 
 
+def warn_of(findings: Iterable[object]) -> None:
+    """One warning for all, from a helper of the public method that the user called."""
+    if text := " ".join(map(str, findings)):
+        warnings.warn(text, DataWarning, stacklevel=4)
+
+
 def added_up(surprises: Iterable[Surprise]) -> list[Surprise]:
     """One for each column and kind, with the detail of the first."""
     totals: dict[tuple[str, str], Surprise] = {}
@@ -59,6 +67,15 @@ class Table:
 
     def __getitem__(self, name: str) -> Any:
         return self.columns[name]
+
+    def only_row(self, names: Iterable[str]) -> list[Any]:
+        """The levels and floats of a table of one row."""
+        return [
+            values.item()
+            if type(values) is np.ndarray
+            else values.values[0 if values.codes is None else values.codes[0]]
+            for values in map(self.columns.__getitem__, names)
+        ]
 
     def take(self, rows: Array | slice) -> "Table":
         """`rows` are positions."""

@@ -25,8 +25,10 @@ class Pairs:
     is_ratio: tuple[bool, ...]
 
     def columns(self, table: Table) -> Array:
-        operands = np.array([table[name] for name in self._operands], np.float64)
-        return combined(operands[::2], operands[1::2], np.array(self.is_ratio)[:, None])
+        names, places, is_ratio = self._layout
+        values = np.concatenate([table.columns[name] for name in names], dtype=np.float64)
+        operands = values.reshape(len(names), table.height).take(places, axis=0)
+        return combined(operands[0], operands[1], is_ratio)
 
     def is_sound(self, kinds: Mapping[str, str]) -> bool:
         return (
@@ -37,4 +39,11 @@ class Pairs:
 
     @functools.cached_property
     def _operands(self) -> list[str]:
-        return [name for pair in self.sources for name in pair]
+        return list(dict.fromkeys(name for pair in self.sources for name in pair))
+
+    @functools.cached_property
+    def _layout(self) -> tuple[list[str], Array, Array]:
+        """The operands, each side's places among them as (2, pairs), and `is_ratio` as a column."""
+        place_of = {name: place for place, name in enumerate(self._operands)}
+        places = np.array([[place_of[name] for name in pair] for pair in self.sources]).T.copy()
+        return self._operands, places, np.array(self.is_ratio)[:, None]

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..._table.table import Table
 
 #: A value's code is under this, and so is the number of crosses.
 CODE_LIMIT = 2**20
+_MOST_CELLS = 2**22
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,8 @@ class Codebook:
     whole: tuple[float, ...] = ()  # ascending
 
     @functools.cached_property
-    def code_of(self) -> dict[str | None, int]:
-        codes = {level: code for code, level in enumerate(self.levels, 1)}
+    def code_of(self) -> dict[Any, int]:
+        codes: dict[Any, int] = {v: code for code, v in enumerate(self.levels or self.whole, 1)}
         return with_boolean_words(codes)
 
     def codes(self, table: Table) -> Array:
@@ -74,9 +76,39 @@ class Statistics:
         return tuple(tuple(names) for names in each for _ in range(self.values.shape[1]))
 
     def columns(self, table: Table) -> Array:
-        codes = np.array([codebook.codes(table) for codebook in self.codebooks])
-        found = self.values[found_at(self.keys, keys_of(codes, self.crosses))]
+        if table.height == 1:
+            row = zip(self.codebooks, table.only_row(self._columns), strict=True)
+            codes = np.array([book.code_of.get(value, 0) for book, value in row])[:, None]
+        else:
+            codes = np.array([codebook.codes(table) for codebook in self.codebooks])
+        found = self.values.take(self._places(codes), axis=0)
         return found.transpose(0, 2, 1).reshape(len(self.names), table.height)
+
+    def _places(self, codes: Array) -> Array:
+        """(crosses, rows): the row of `values` for each key."""
+        if self._grid is None:
+            return found_at(self.keys, keys_of(codes, self.crosses))
+        places, first, second, strides, starts = self._grid
+        return places.take(codes.take(first, axis=0) * strides + codes.take(second, axis=0) + starts)
+
+    @functools.cached_property
+    def _grid(self) -> tuple[Array, ...] | None:
+        """A cell for every key that could occur, which spares the search. None if too many."""
+        first, second = np.transpose(self.crosses).copy()
+        counts = np.array([1 + len(book.levels or book.whole) for book in self.codebooks])
+        strides = np.where(first == second, 0, counts[second])
+        sizes = np.where(first == second, 1, counts[first]) * counts[second]
+        if sizes.sum() > _MOST_CELLS:
+            return None
+        starts = np.cumsum(sizes) - sizes
+        cross, a, b = np.unravel_index(self.keys, (len(first), CODE_LIMIT, CODE_LIMIT))
+        places = np.full(sizes.sum(), -1, np.int32)
+        places[starts[cross] + a * strides[cross] + b] = np.arange(len(self.keys))
+        return places, first, second, strides[:, None], starts[:, None]
+
+    @functools.cached_property
+    def _columns(self) -> list[str]:
+        return [codebook.column for codebook in self.codebooks]
 
     def is_sound(self, kinds: Mapping[str, str]) -> bool:
         return (
@@ -90,4 +122,14 @@ class Statistics:
             and (self.keys.dtype, self.keys.ndim, self.values.ndim) == (np.int64, 1, 2)
             and len(self.values) == len(self.keys) + 1 > 1
             and bool((np.diff(self.keys) > 0).all())
+            and self._has_possible_keys()
         )
+
+    def _has_possible_keys(self) -> bool:
+        if self.keys[0] < 0 or self.keys[-1] >= len(self.crosses) * CODE_LIMIT**2:
+            return False
+        cross, *codes = np.unravel_index(self.keys, (len(self.crosses), CODE_LIMIT, CODE_LIMIT))
+        books = np.transpose(self.crosses)[:, cross]
+        counts = np.array([len(book.levels or book.whole) for book in self.codebooks])
+        agree = (books[0] != books[1]) | (codes[0] == codes[1])
+        return bool((codes <= counts[books]).all() and agree.all())

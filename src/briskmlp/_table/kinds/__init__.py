@@ -12,3 +12,10 @@ READERS = {
     "text": texts.read,
     "list": lists.read,
 }
+#: For a table of one row: `read_plain(value, column)` gives the values that `read` would, or None
+#: unless it is plain at a glance that `read` would have nothing to settle, remark on or refuse.
+PLAIN_READERS = {
+    "numeric": numbers.read_plain,
+    "datetime": dates.read_plain,
+    "categorical": categories.read_plain,
+}

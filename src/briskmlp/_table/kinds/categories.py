@@ -5,6 +5,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,18 @@ def read(cells: Cells, column: Column, hints: Hints) -> Reading:
         texts = _as_values(texts, column, hints)
     levels = [text if text is None else level_of(text, column) for text in texts]
     return Reading(column, Objects(levels, objects.codes))
+
+
+def read_plain(value: Any, column: Column) -> Objects | None:
+    if column.decimal or column.day_first is not None:
+        return None
+    if type(value) is not str:
+        if value is None:
+            return Objects([None])
+        if type(value) not in (int, bool):
+            return None
+        value = text_of(value)
+    return Objects([level_of(value, column)])
 
 
 def level_of(text: str, column: Column) -> str | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._arrays import Array
 from ..._messages import quoted
 from ..cells import Cells, Objects, Typed, text_of
 from ..columns import Column, Hints
@@ -77,6 +78,15 @@ def read(cells: Cells, column: Column, hints: Hints) -> Reading:
             "UTC and the others as written, so the hours may be shifted. Give all a zone, or none."
         )
     return reading
+
+
+def read_plain(value: Any, column: Column) -> Array | None:
+    if value is None:
+        return np.array([math.nan])
+    if type(value) is not str or column.time_of_day or not _ISO.match(value):
+        return None
+    moment = None if column.missing else parse_date(value.strip())
+    return np.array([moment[0]], float) if moment and column.zoned in (None, moment[1]) else None
 
 
 def _read_objects(cells: Objects, column: Column, hints: Hints) -> tuple[Reading, set[bool]]:

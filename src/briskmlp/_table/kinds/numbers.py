@@ -26,6 +26,7 @@ TRUTH = {"true": 1.0, "false": 0.0}
 _GROUPING = "[ \u00a0\u202f\u2009'’]"  # groups digits under either decimal mark
 _INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 _LONGEST = 400  # characters
+_PLAIN_TYPES = frozenset({float, int, bool, np.float64})
 
 
 def _grammar(decimal: str, *groupings: str) -> re.Pattern[str]:
@@ -63,7 +64,7 @@ def read(cells: Cells, column: Column, hints: Hints) -> Reading:
     values = reading.values
     for marker in missing_numbers(column.missing):
         values = np.where(values == marker, np.nan, values)
-    if math.isinf(values[0]) if len(values) == 1 else np.isinf(values).any():
+    if np.isinf(values).any():
         count = counted(int(np.isinf(values).sum()), "infinite value")
         raise InputError(
             f"Column {quoted(column.name)} has {count}. Replace infinity with a number or a "
@@ -71,6 +72,27 @@ def read(cells: Cells, column: Column, hints: Hints) -> Reading:
         )
     reading.values = values
     return reading
+
+
+def read_plain(value: Any, column: Column) -> Array | None:
+    kind = type(value)
+    if kind is str:
+        is_ambiguous = _EITHER_WAY.fullmatch(value)
+        if is_ambiguous or not _PLAIN["."].fullmatch(value) or value in column.missing:
+            return None
+        value = float(value)
+    elif value is None:
+        value = math.nan
+    elif kind not in _PLAIN_TYPES:
+        return None
+    if abs(value) > 1e300:
+        return None
+    # Closeness is enough for doubt, as the value may have been a float32.
+    if column.missing and any(
+        math.isclose(value, marker, rel_tol=1e-6) for marker in missing_numbers(column.missing)
+    ):
+        return None
+    return np.array([float(value)])
 
 
 @functools.lru_cache(1024)
@@ -86,8 +108,6 @@ def _floats(array: Array) -> Array:
 
 
 def _read_objects(cells: Objects, column: Column, hints: Hints) -> Reading:
-    if len(cells) == 1 and type(value := cells.values[0]) in (float, int) and abs(value) < 1e300:
-        return Reading(column, np.array([value], np.float64))  # a served record's usual value
     texts, rest = trimmed_texts(cells.sample(1000)), cells
     mark = _settled(column, texts, hints).column.decimal or "."
     plain = cells.bulk_floats(_PLAIN[mark].pattern, mark)

@@ -1,0 +1,118 @@
+"""The embeddings of several networks as shared lookup tables. `Embedding` states the formulas."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._arrays import Array
+from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._network.architecture import Embedding, Network, level_width
+
+
+class StackedEmbedding:
+    """Gives the inputs in the order: numbers, one-hot levels, ramps, learned levels.
+
+    Their scales are left to the first layer, whose weights `first_weights` puts in that order.
+    """
+
+    def __init__(self, networks: Sequence[Network]) -> None:
+        shape = networks[0].architecture
+        embedding = shape.embedding or Embedding((0,) * shape.n_columns, (), 0)
+        self.count, self.numeric = len(networks), (numeric := embedding.numeric)
+        ramped = [column for column, bins in enumerate(embedding.bins) if bins]
+        learned = [at for at, n in enumerate(embedding.levels) if n > embedding.one_hot_limit]
+        widths = [level_width(levels, embedding.one_hot_limit) for levels in embedding.levels]
+        of_input = np.repeat(np.arange(len(widths)), widths)  # the category of each of their inputs
+        is_learned = np.isin(of_input, learned)
+        self.one_hot_columns = 2 * numeric + of_input[~is_learned]
+        codes = np.arange(len(of_input)) - of_input.searchsorted(of_input)
+        self.one_hot_codes = codes[~is_learned].astype(np.float32)
+        ramps = numeric + np.arange(RAMP_OUTPUTS * len(ramped))
+        levels = numeric + len(ramps) + np.arange(len(of_input))
+        self.order = np.r_[:numeric, levels[~is_learned], ramps, levels[is_learned]]
+        self.shared = numeric + len(self.one_hot_codes)
+        self.n_ramps, self.ramps_end = len(ramped), self.shared + len(ramps)
+
+        def stacked(name: str) -> Array:
+            return np.stack([network.parameters[name] for network in networks], axis=-1)
+
+        # Tables are (entries, outputs · networks). A ramp has an entry for each knot: its value
+        # there, and its rise to the next. A category's first entry is for the code -1.
+        heights, rises, vectors = [], [], []
+        for column in ramped:
+            rise = stacked(f"ramps.{column}")
+            rises.append(np.concatenate([rise, np.zeros_like(rise[:1])]))
+            climbed = np.cumsum(rises[-1], axis=0, dtype=np.float64)
+            heights.append(climbed - rises[-1] - climbed[-1] / 2)
+        for column in learned:
+            vector = stacked(f"levels.{column}")
+            vectors.append(np.concatenate([np.zeros_like(vector[:1]), vector]))
+        self.heights, self.rises = (_table(t, RAMP_OUTPUTS * self.count) for t in (heights, rises))
+        self.vectors = _table(vectors, LEVEL_OUTPUTS * self.count)
+        self.looked_up = np.array(
+            [numeric + column for column in ramped] + [2 * numeric + at for at in learned], np.intp
+        )
+        self.starts = np.r_[_starts(heights), _starts(vectors) + 1][None]
+
+    def first_weights(self, network: Network) -> Array:
+        """(inputs, units) with the scales folded in. Any waves come last."""
+        weights = network.weights[0]
+        if "scales" not in network.parameters:
+            return weights
+        waves = len(weights) - len(self.order)
+        order = np.where(self.order < self.numeric, self.order, self.order + waves)
+        order = np.r_[order, self.numeric : self.numeric + waves]
+        return (weights * network.parameters["scales"][:, None])[order]
+
+    def inputs(self, x: Array) -> Array:
+        """(networks, rows, inputs), from what `Encoder.encode` gave."""
+        rows, count, ramps = len(x), self.count, self.n_ramps
+        inputs = np.empty((count, rows, len(self.order)), np.float32)
+        inputs[:, :, : self.numeric] = x[:, : self.numeric]
+        if self.shared > self.numeric:
+            is_level = x.take(self.one_hot_columns, axis=1) == self.one_hot_codes
+            inputs[:, :, self.numeric : self.shared] = is_level.astype(np.float32)
+        positions = x.take(self.looked_up, axis=1)
+        entries = positions.astype(np.intp)
+        positions -= entries.astype(np.float32)
+        entries += self.starts
+        if ramps:
+            knots = entries[:, :ramps]
+            values = self.rises.take(knots, axis=0)
+            values *= positions[:, :ramps, None]
+            values += self.heights.take(knots, axis=0)
+            values = values.reshape(rows, -1, count)
+            inputs[:, :, self.shared : self.ramps_end] = values.transpose(2, 0, 1)
+        if len(self.vectors):
+            values = self.vectors.take(entries[:, ramps:], axis=0).reshape(rows, -1, count)
+            inputs[:, :, self.ramps_end :] = values.transpose(2, 0, 1)
+        return inputs
+
+
+def _table(parts: list[Array], width: int) -> Array:
+    rows = [part.reshape(-1, width) for part in parts]
+    return np.concatenate([np.zeros((0, width)), *rows], dtype=np.float32)
+
+
+def _starts(parts: list[Array]) -> Array:
+    return np.cumsum([0, *map(len, parts)])[:-1]
+
+
+class StackedWaves:
+    """For networks that have the same number of waves."""
+
+    def __init__(self, networks: Sequence[Network]) -> None:
+        frequencies, self.phases, self.weights, self.offsets = (
+            np.array([network.parameters[f"wave_{name}"] for network in networks])[:, None]
+            for name in ("frequencies", "phases", "weights", "offsets")
+        )
+        self.frequencies = 2 * np.pi * frequencies  # (networks, 1, waves, numbers)
+
+    def inputs(self, x: Array) -> Array:
+        """(networks, rows, 3 · numbers)."""
+        count, _, _, numeric = self.phases.shape
+        angles = self.frequencies * x[:, None, :numeric]
+        angles += self.phases
+        waves = np.einsum("grkn,gkjn->grjn", np.cos(angles, angles), self.weights[:, 0])
+        waves += self.offsets
+        return waves.reshape(count, len(x), WAVE_OUTPUTS * numeric)

@@ -1,0 +1,1 @@
+"""Predicting from a model file with NumPy and safetensors alone."""

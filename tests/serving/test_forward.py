@@ -1,0 +1,54 @@
+"""The stacked NumPy networks against the reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from briskmlp._kernels.codes import Activation
+from briskmlp._model import forward
+from briskmlp._model.ensemble import Ensemble, network_inputs
+from briskmlp._model.knots import Knots
+from briskmlp._model.target import ClassTarget
+from briskmlp._network import reference
+from tests.formats.cases import THREE_CLASSES, dirty_table, untrained, varied_members
+from tests.network.cases import random_network
+from tests.tables import table_of
+
+
+@pytest.fixture(scope="module")
+def encoded():
+    model = untrained(dirty_table(150, 0))._model
+    encoder = model.ensemble.encoder
+    return encoder, network_inputs(encoder, table_of(dirty_table(40, 1, wild=True), model.schema))
+
+
+@pytest.mark.parametrize("target", [THREE_CLASSES, ClassTarget(np.array([0, 1]))])
+def test_any_mixture_of_networks_gives_the_reference_mean(encoded, target, monkeypatch):
+    (encoder, x), rng = encoded, np.random.default_rng(0)
+    names = [code.name.lower() for code in Activation]
+    shapes = [shape for name in names for shape in varied_members(encoder, target, name)] * 2
+    shapes += [replace(shapes[0], widths=(shapes[0].widths[0], 6, target.n_outputs), activation=name)
+               for name in ("silu", "silu")]  # fmt: skip
+    networks = [random_network(shape, rng, np.float32) for shape in rng.permutation(shapes)]
+    for network in networks:
+        if len(network.weights) == 3:  # these leave half of their inputs unread
+            network.weights[0][::2] = 0
+    shares = rng.dirichlet([5] * len(networks))
+    expected = sum(
+        share * reference.forward(network, x.astype(float)).g
+        for share, network in zip(shares, networks, strict=True)
+    )
+    monkeypatch.setattr(forward, "_BLOCK_NUMBERS", 1)
+    ensemble = Ensemble(encoder, tuple(networks), tuple(shares))
+    np.testing.assert_allclose(forward.numpy_forward(ensemble, x), expected, atol=2e-6)
+    np.testing.assert_allclose(forward.numpy_forward(ensemble, x[:1]), expected[:1], atol=2e-6)
+
+
+def test_positions_have_the_same_bits_in_few_rows_and_in_many():
+    rng = np.random.default_rng(0)
+    knots = [(), tuple(np.sort(rng.normal(size=50))), (-1.0, 0.0, 1e-9, 2.0), (), (0.0, 1.0)]
+    values = np.r_[rng.normal(size=200), knots[1], knots[2], -0.0, 1, 1e15, -1e15]
+    u, among = np.tile(values, (len(knots), 1)), Knots(knots)
+    alone = np.hstack([among.positions(column[:, None]) for column in u.T])
+    np.testing.assert_array_equal(alone.astype(np.float32), among.positions(u))
