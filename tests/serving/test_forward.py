@@ -28,8 +28,8 @@ def test_any_mixture_of_networks_gives_the_reference_mean(encoded, target, monke
     (encoder, x), rng = encoded, np.random.default_rng(0)
     names = [code.name.lower() for code in Activation]
     shapes = [shape for name in names for shape in varied_members(encoder, target, name)] * 2
-    shapes += [replace(shapes[0], widths=(shapes[0].widths[0], 6, target.n_outputs), activation=name)
-               for name in ("silu", "silu")]  # fmt: skip
+    widths = (shapes[0].widths[0], 6, target.n_outputs)
+    shapes += [replace(shapes[0], widths=widths, activation="silu")] * 2  # with no ReLU beside them
     networks = [random_network(shape, rng, np.float32) for shape in rng.permutation(shapes)]
     for network in networks:
         if len(network.weights) == 3:  # these leave half of their inputs unread

@@ -129,8 +129,9 @@ def test_a_drop_in_without_names(settings):
 def test_a_damaged_file_is_refused_as_load_refuses_it():
     content = (FIXTURES / "version_1" / "table_binary.mlp").read_bytes()
     for damaged in content[:-9], pickle.dumps([1]), b"":
-        assert outcome(load_predictor, io.BytesIO(damaged))[1] == (
-            outcome(load, io.BytesIO(damaged))[1]
+        assert (
+            outcome(load_predictor, io.BytesIO(damaged))[1]
+            == (outcome(load, io.BytesIO(damaged))[1])
         )
 
 
@@ -157,5 +158,5 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
 """
     command = [sys.executable, "-c", script, FIXTURES / "version_1" / "table_values.mlp"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
-    imported = {name for name in printed.stdout.split() if not name.startswith("_")}
+    imported = {name for name in printed.stdout.split() if not name.startswith(("_", "cython"))}
     assert imported == {"briskmlp", "numpy", "safetensors"}

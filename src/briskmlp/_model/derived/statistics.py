@@ -89,7 +89,9 @@ class Statistics:
         if self._grid is None:
             return found_at(self.keys, keys_of(codes, self.crosses))
         places, first, second, strides, starts = self._grid
-        return places.take(codes.take(first, axis=0) * strides + codes.take(second, axis=0) + starts)
+        return places.take(
+            codes.take(first, axis=0) * strides + codes.take(second, axis=0) + starts
+        )
 
     @functools.cached_property
     def _grid(self) -> tuple[Array, ...] | None:
