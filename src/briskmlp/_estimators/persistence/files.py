@@ -8,20 +8,13 @@ from sklearn.utils._param_validation import InvalidParameterError
 
 from ..._errors import InputError
 from ..._model_file import container
+from ..._model_file.description import DESCRIPTION
 from ..._model_file.fields import checked, require
 from ..._model_file.values import UnstorableError, read_value, write_value
 from ..._version import __version__
 from ..mlp.base import BaseMLP
 from . import mlp, tabular
 from .kinds import ESTIMATORS, fitted_kind
-
-_DESCRIPTION = {
-    "written_by": str,
-    "estimator": set(ESTIMATORS),
-    "parameters": object,
-    "fitted": object,
-    "metadata": object,
-}
 
 
 def save(model: Any, path: container.File) -> None:
@@ -109,7 +102,7 @@ def _write_parameters(model: Any, estimator: Any) -> dict[str, Any]:
 
 
 def _restore(stored: Any, tensors: container.Tensors) -> Any:
-    description = checked(stored, _DESCRIPTION, "the description")
+    description = checked(stored, DESCRIPTION, "the description")
     model = ESTIMATORS[description["estimator"]]()
     _set_parameters(model, description["parameters"])
     (mlp if isinstance(model, BaseMLP) else tabular).restore(model, description["fitted"], tensors)

@@ -9,8 +9,9 @@ from ..._engine.engine import OptimiserState
 from ..._engine.snapshots import MOMENTS_OF_RULE
 from ..._model_file.container import Tensors
 from ..._model_file.fields import OrAbsent, OrNull, checked, require, written
-from ..._model_file.networks import ARCHITECTURE, prefixed, read_network, take_parameters
-from ..._model_file.values import read_labels, write_array
+from ..._model_file.mlp import MLP, read_mlp
+from ..._model_file.networks import prefixed, take_parameters
+from ..._model_file.values import write_array
 from ..._network.architecture import Architecture
 from ..._training.schedules import EpochSchedule
 from ..mlp.progress import Criterion, Progress
@@ -46,10 +47,7 @@ _OPTIMISER = {
     "data_fingerprint": OrNull(int),
 }
 _FITTED = {
-    "network": ARCHITECTURE,
-    "feature_names": OrNull([str]),
-    "classes": OrAbsent(object),
-    "label_form": OrAbsent({"column", "dense", "sparse"}),
+    **MLP,
     "history": {field: OrAbsent(kind) for field, (_, kind) in _HISTORY.items()},
     "optimiser": OrAbsent(_OPTIMISER),
 }
@@ -83,35 +81,20 @@ def describe(model: Any) -> tuple[Any, Tensors]:
 
 def restore(model: Any, stored: Any, tensors: Tensors) -> None:
     record = checked(stored, _FITTED, "fitted")
-    network = read_network(record["network"], tensors, "networks/0")
+    network, names, classes, label_form = read_mlp(record, tensors, is_classifier(model))
     shape = network.architecture
-    require(not (shape.embedding or shape.learned_gains), "its network is not a plain one")
     require(shape.activation == model.activation, "it names two different activations")
     model._publish(network)
     model.n_features_in_, model.n_outputs_ = shape.widths[0], shape.widths[-1]
     model.out_activation_ = shape.output
-    if (names := record["feature_names"]) is not None:
-        require(len(names) == shape.widths[0], "there is not one name for each feature")
+    if names is not None:
         model.feature_names_in_ = np.array(names, object)
-    if is_classifier(model):
-        _restore_classes(model, record, shape)
-    else:
-        suits = shape.output in ("identity", "exp") and "classes" not in record
-        require(suits, "its outputs are not those of a regressor")
+    if classes is not None:
+        model.classes_, model._label_form = classes, label_form
     for field, value in record["history"].items():
         setattr(model, _HISTORY[field][0], list(value) if isinstance(value, tuple) else value)
     if "optimiser" in record:
         model._optimizer = _read_progress(record["optimiser"], record["history"], shape, tensors)
-
-
-def _restore_classes(model: Any, record: dict[str, Any], shape: Architecture) -> None:
-    require("classes" in record and "label_form" in record, "it is a classifier without classes")
-    model.classes_, model._label_form = read_labels(record["classes"]), record["label_form"]
-    count = len(model.classes_)
-    allowed = [(count, "logistic")]
-    if model._label_form == "column":
-        allowed = [(count if count > 2 else 1, "logistic")] + [(count, "softmax")] * (count > 1)
-    require((shape.widths[-1], shape.output) in allowed, "its outputs do not suit its classes")
 
 
 def _read_progress(
