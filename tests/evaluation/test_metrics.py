@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import expit, ndtr, ndtri, softmax
 from sklearn import metrics
 
-from briskmlp._evaluation.outcomes import Outcomes
+from briskmlp._evaluation.coverage import LEVELS
+from briskmlp._evaluation.outcomes import Outcomes, Threshold
 from briskmlp._evaluation.result import score
 
 
@@ -104,6 +105,40 @@ def test_the_verdict_is_plain(network, linear, words):
     truth, signal = values(np.random.default_rng(0), 300)
     rivals = {"constant": 0 * signal, "linear": linear * signal}
     assert words in scored(truth, network * signal, rivals=rivals).verdict
+
+
+@pytest.mark.parametrize(("network", "linear"), [(694.0, 694.4), (1e-9, 1e-7)])
+def test_a_sure_gap_that_does_not_matter_is_no_win(network, linear):
+    truth = np.random.default_rng(0).normal(0, 2000, 500)
+    rivals = {"constant": 0 * truth, "linear": truth + linear}
+    result = scored(truth, truth + network, rivals=rivals)
+    assert result.comparison == {"constant": "better", "linear": "unclear"}
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_answers_are_judged_at_the_threshold(positive):
+    truth, chances = two_classes(rng := np.random.default_rng(0), 200)
+    given = {"weights": rng.random(200), "threshold": Threshold(0.2, 1, 0), "positive": positive}
+    result, answers = scored(truth, chances, [0, 1], **given), chances[:, 1] >= 0.2
+    precision, recall, *_ = metrics.precision_recall_fscore_support(
+        truth, answers, sample_weight=given["weights"]
+    )
+    right = np.average(truth == answers, weights=given["weights"])
+    found = [result.metrics[name] for name in ("accuracy", "precision", "recall")]
+    assert found == pytest.approx([right, precision[positive], recall[positive]])
+    assert result.threshold == [0.8, 0.2][positive]
+
+
+@pytest.mark.parametrize("narrowed", [1, 0.5])
+def test_coverage_is_measured_and_a_shortfall_is_a_warning(narrowed):
+    truth, signal = values(np.random.default_rng(0), 4000)
+    reach = narrowed * ndtri((1 + np.array(LEVELS)) / 2)
+    result = scored(truth, signal, bounds=signal[:, None, None] + np.c_[-reach, reach])
+    covered, widths = ([row[key] for row in result.coverage] for key in ("covered", "width"))
+    assert covered == pytest.approx(2 * ndtr(reach) - 1, abs=0.02)
+    assert widths == pytest.approx(2 * reach)
+    assert len(result.warnings) == (narrowed < 1)
+    assert all("rows inside" in shown for shown in (str(result), result._repr_html_()))
 
 
 def test_equally_good_models_are_seldom_told_apart():

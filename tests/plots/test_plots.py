@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
@@ -16,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from briskmlp import InputError, MLPClassifier, MLPRegressor, TabularClassifier, TabularEncoder
 from briskmlp.plots import plot_cross_entropy, plot_decision_boundary, plot_history, plot_network
-from briskmlp.plots._style import NEGATIVE, POSITIVE
+from briskmlp.plots._style import NEGATIVE, POSITIVE, labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -78,6 +79,24 @@ def test_names_stay_text(ax):
     ax.figure.savefig(io.BytesIO())
 
 
+@pytest.mark.parametrize(
+    ("middles", "telling"),
+    [
+        (["north", "south", "east"], True),
+        (["north-1", "north-2", "south-1"], True),
+        ([f"{'x' * 50}{end}" for end in "ab"], False),
+        (["two  spaces", "two\tspaces", "two spaces"], False),
+    ],
+)
+def test_names_that_differ_in_the_middle_stay_apart(middles, telling):
+    shown = labels([f"Regional distribution centre {word}, second shift" for word in middles])
+    assert len({" ".join(text.split()) for text in shown}) == len(middles)
+    assert max(map(len, shown)) <= 32
+    assert not telling or all(
+        word.split("-")[-1] in text for word, text in zip(middles, shown, strict=True)
+    )
+
+
 def test_a_tabular_model_names_every_input(penguins, ax):
     model, _, _ = penguins
     shown = texts(plot_network(model, max_units=200, ax=ax))
@@ -118,7 +137,10 @@ def test_the_boundary_of_a_raw_table(penguins, ax):
     table = pl.from_pandas(frame)
     pipeline = make_pipeline(TabularEncoder(), LogisticRegression()).fit(table, y)
     plot_decision_boundary(pipeline, table, features=["year", "body_mass_g"], resolution=20, ax=ax)
-    assert [image.get_array().shape for image in ax.images] == [(20, 20, 3)] * 2
+    plot_decision_boundary(model, pa.Table.from_pandas(frame), resolution=20, ax=ax)
+    from_pandas, of_pipeline, from_arrow = (image.get_array() for image in ax.images)
+    assert of_pipeline.shape == (20, 20, 3)
+    assert_allclose(from_arrow, from_pandas)
 
 
 @pytest.mark.parametrize(

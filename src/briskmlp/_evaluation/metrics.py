@@ -18,10 +18,10 @@ from .outcomes import CONSTANT, Outcomes
 _LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss
 _SHARES = ("accuracy", "balanced_accuracy", "roc_auc", "precision", "recall", "coverage")
 _EXPLAINED = ("r2", "d2")  # 1 - a ratio of losses
-# A smaller gap is of no use to anyone, however sure. It is a share of the rival's loss: less for
-# a deviance, most of which is the luck of rare events that no model can foresee.
-_LEAST_GAIN, _LEAST_DEVIANCE_GAIN = 0.01, 0.002
-_LEAST_OF_CONSTANT = 0.001  # of the constant's loss, where both models are nearly perfect
+# A smaller gap is of no use to anyone, however sure. It must pass a share of the rival's loss, and
+# one of the constant's, for when both models are nearly perfect. A deviance is on a squared scale,
+# and most of it can be the luck of rare events, which no model foresees.
+_LEAST_GAINS, _LEAST_DEVIANCE_GAINS = (0.01, 1e-3), (0.002, 1e-6)
 _LEAST_POINTS = {"roc_auc": 0.002, "log_loss": 0.001}
 
 
@@ -194,8 +194,8 @@ def compare(own: Estimate, rival: Estimate, constant: Estimate, outcomes: Outcom
     metric, gain = outcomes.judged_by, own.value - rival.value
     least = _LEAST_POINTS.get(metric, 0.0)
     if metric not in _SHARES:
-        share = _LEAST_DEVIANCE_GAIN if metric == "deviance" else _LEAST_GAIN
-        gain, least = -gain, max(least, share * rival.value, _LEAST_OF_CONSTANT * constant.value)
+        of_rival, of_constant = _LEAST_DEVIANCE_GAINS if metric == "deviance" else _LEAST_GAINS
+        gain, least = -gain, max(least, of_rival * rival.value, of_constant * constant.value)
     if not abs(gain) > max(t * error, least):
         return "unclear"
     return "better" if gain > 0 else "worse"
