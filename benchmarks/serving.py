@@ -182,7 +182,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.table:
         X = pd.read_parquet(options.table).drop(columns="fold", errors="ignore")
-        X = X.sample(TRAINING_ROWS + BATCH_ROWS, replace=True, random_state=0, ignore_index=True)
+        X = X.sample(frac=1, random_state=0)
+        X = pd.concat([X[:TRAINING_ROWS], X.sample(BATCH_ROWS, replace=True, random_state=0)])
         y, words = X.pop("target").to_numpy(), X.select_dtypes(exclude="number").columns
         X[words] = X[words].astype(str).fillna("")
     else:
@@ -190,11 +191,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (folder := options.models or Path(scratch)).mkdir(exist_ok=True)
         if not (folder / "default.mlp").exists():
-            fit_models(folder, X[:TRAINING_ROWS], y[:TRAINING_ROWS])
+            fit_models(folder, X[:-BATCH_ROWS], y[:-BATCH_ROWS])
         if options.turns:
             print(machine())
             with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-                measure(folder, X[TRAINING_ROWS:], options.turns)
+                measure(folder, X[-BATCH_ROWS:], options.turns)
 
 
 if __name__ == "__main__":

@@ -60,10 +60,10 @@ def _phase(values: Array, shift: Any, period: Any, grain: Any) -> Array:
     return np.floor((values + shift) % period / grain)
 
 
+@np.errstate(over="ignore")
 def standardise(values: Array, centre: Array | float, scale: Array | float) -> Array:
     """u, from float64 values."""
-    with np.errstate(over="ignore"):
-        u = (values - centre) / scale
+    u = (values - centre) / scale
     u[np.isnan(u)] = 0.0
     return np.minimum(np.maximum(u, -HARD_LIMIT, out=u), HARD_LIMIT, out=u)
 
@@ -144,7 +144,9 @@ class Encoder:
         count, out = len(self.numbers), np.empty((table.height, self.n_columns), np.float32)
         for rows, values in self._blocks(table):
             u = standardise(values, *self._figures)
-            out[rows, :count] = (u / np.sqrt(1 + np.square(u / SOFT_LIMIT))).T
+            softened = np.square(u / SOFT_LIMIT)
+            softened += 1.0
+            out[rows, :count] = np.divide(u, np.sqrt(softened, softened), softened).T
             out[rows, count : 2 * count] = self._knots.positions(u).T
         if table.height == 1:
             pairs = zip(self.categories, table.only_row(self._category_columns), strict=True)

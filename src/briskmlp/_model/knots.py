@@ -37,8 +37,9 @@ class Knots:
     def positions(self, u: Array) -> Array:
         """(columns, rows), from finite values of that shape. Both ways do the same arithmetic."""
         if u.shape[1] <= _FEW_ROWS:
-            stretches = self._edges.searchsorted(u * 1j + self._columns, "right")
-            lines = self._lines.take(stretches, axis=1)
+            keys = self._columns.repeat(u.shape[1], axis=1)
+            keys.imag = u
+            lines = self._lines.take(self._edges.searchsorted(keys, "right"), axis=1)
             return (u - lines[0]) * lines[1] + lines[2]
         positions = np.zeros(u.shape, np.float32)
         for column, knots, steps in self._each:

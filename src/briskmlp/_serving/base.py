@@ -25,7 +25,7 @@ class Predictor:
         return f"<predictor of a {self._estimator}, {self.n_features_in_:,} columns>"
 
     def _read(self, X: Any) -> Table:
-        is_record = isinstance(X, dict | Mapping) and (
+        is_record = isinstance(X, (dict, Mapping)) and (
             self._takes_only_lists or not all(map(is_sequence, X.values()))
         )
         return self._schema.read(record_table(X) if is_record else raw_table(X), self._estimator)

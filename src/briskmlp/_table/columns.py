@@ -61,6 +61,9 @@ class Column:
         for field in ("missing", "not_missing", "place"):  # JSON gives lists
             object.__setattr__(self, field, tuple(getattr(self, field)))
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # far quicker than of every field
+
     def marks_as_missing(self, trimmed: str) -> bool:
         """Whether text in a column of numbers or dates stands for a missing value."""
         return trimmed.lower() in VALUE_MARKERS or trimmed in self.missing

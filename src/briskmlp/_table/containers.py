@@ -133,7 +133,7 @@ def is_sequence(value: Any) -> bool:
 
 
 def _from_rows(rows: Sequence[Any]) -> RawTable:
-    if all(isinstance(row, dict | Mapping) for row in rows):  # the first is quicker to test
+    if all(isinstance(row, (dict, Mapping)) for row in rows):  # the first is quicker to test
         if len(rows) == 1:
             return record_table(rows[0])
         keys = list({key: None for row in rows for key in row})

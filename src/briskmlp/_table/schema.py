@@ -1,6 +1,7 @@
 """The schema: each column's kind and form. Fit, predict, the model file and ONNX all read it."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +25,10 @@ class Schema:
     @functools.cached_property
     def used(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.kind != "ignored")
+
+    @functools.cached_property
+    def _used_names(self) -> frozenset[str]:
+        return frozenset(column.name for column in self.used)
 
     def read(self, raw: RawTable, owner: str = "the model") -> Table:
         """The used columns with their kinds. A stray value is missing, and among the surprises."""
@@ -55,7 +60,9 @@ class Schema:
 
     def positions_in(self, raw: RawTable, owner: str) -> tuple[dict[str, int], list[Surprise]]:
         """Columns are matched by label, and by position only where one side has no labels."""
-        positions = {name: position for position, name in enumerate(raw.names)}
+        positions = dict(zip(raw.names, itertools.count()))
+        if raw.named and positions.keys() >= self._used_names:
+            return positions, []
         absent = [column.name for column in self.used if column.name not in positions]
         in_order = not (self.named and raw.named)
         if absent:  # the label 0 may have become "0", or the other way round

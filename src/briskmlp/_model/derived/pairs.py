@@ -10,10 +10,10 @@ from ..._arrays import Array
 from ..._table.table import Table
 
 
+@np.errstate(all="ignore")
 def combined(left: Array, right: Array, is_ratio: Array | bool) -> Array:
     """Rounded to float32, so that 0.3 - 0.1 and 0.5 - 0.3 are one value. x / 0 is missing."""
-    with np.errstate(all="ignore"):
-        values = np.where(is_ratio, left / right, left - right).astype(np.float32)
+    values = np.where(is_ratio, left / right, left - right).astype(np.float32)
     values[np.isinf(values)] = np.nan
     return values
 

@@ -18,6 +18,7 @@ from .reading import Reading
 
 _PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.([0-9]*?)0*")
 _PLACE_NAME = re.compile(r"region|countr|continent|territor|market|geo|iso", re.IGNORECASE)
+_LONGEST_REMEMBERED = 200  # characters
 _SHOUTED_WORDS = {"YES", "NO", "TRUE", "FALSE", "MALE", "LOW", "HIGH", "GOOD", "BAD", "ON", "OFF"}
 
 
@@ -40,7 +41,13 @@ def read_plain(value: Any, column: Column) -> Objects | None:
         if type(value) not in (int, bool):
             return None
         value = text_of(value)
-    return Objects([level_of(value, column)])
+    return _recent_level(value, column) if len(value) <= _LONGEST_REMEMBERED else None
+
+
+@functools.lru_cache(4096)
+def _recent_level(text: str, column: Column) -> Objects:
+    """Records repeat their levels, and nothing changes an `Objects` once it is made."""
+    return Objects([level_of(text, column)])
 
 
 def level_of(text: str, column: Column) -> str | None:
