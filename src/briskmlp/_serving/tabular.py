@@ -24,7 +24,7 @@ class _TablePredictor(Predictor):
             model.surprises(table := model.schema.read(raw_table(rows)))
             model.predict(table, numpy_forward)
             if model.intervals:
-                model.intervals.anchors.outputs(table, numpy_forward)
+                model.quantiles(table, interval_levels(0.9), numpy_forward)
 
     def _table(self, X: Any) -> Table:
         table = self._read(X)
