@@ -107,7 +107,9 @@ def _from_pandas(X: Any) -> RawTable:
         names = [str(label) for label in labels]
     named = labels != list(range(len(labels)))
     if len(X) == 1:  # a Series for each column would take longer than the prediction
-        row = OneRow(X.to_numpy(object)[0].tolist(), lambda at: from_pandas(X.iloc[:, at]))
+        cell = X.iat
+        values = [cell[0, at] for at in range(len(names))]
+        row = OneRow(values, lambda at: from_pandas(X.iloc[:, at]))
         return RawTable(unique_names(names), 1, row, named)
     columns = [column for _, column in X.items()]
     return RawTable(unique_names(names), len(X), lambda at: from_pandas(columns[at]), named)

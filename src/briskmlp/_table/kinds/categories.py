@@ -38,7 +38,7 @@ def read_plain(value: Any, column: Column) -> Objects | None:
     if type(value) is not str:
         if value is None:
             return Objects([None])
-        if type(value) not in (int, bool):
+        if type(value) not in (int, bool, np.int64, np.bool_):
             return None
         value = text_of(value)
     return _recent_level(value, column) if len(value) <= _LONGEST_REMEMBERED else None

@@ -26,7 +26,7 @@ TRUTH = {"true": 1.0, "false": 0.0}
 _GROUPING = "[ \u00a0\u202f\u2009'’]"  # groups digits under either decimal mark
 _INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 _LONGEST = 400  # characters
-_PLAIN_TYPES = frozenset({float, int, bool, np.float64})
+_PLAIN_TYPES = {float, int, bool, *(np.dtype(code).type for code in "?bhilqBHILQfd")}
 
 
 def _grammar(decimal: str, *groupings: str) -> re.Pattern[str]:
@@ -77,22 +77,20 @@ def read(cells: Cells, column: Column, hints: Hints) -> Reading:
 def read_plain(value: Any, column: Column) -> Array | None:
     kind = type(value)
     if kind is str:
-        is_ambiguous = _EITHER_WAY.fullmatch(value)
-        if is_ambiguous or not _PLAIN["."].fullmatch(value) or value in column.missing:
+        if not _PLAIN["."].fullmatch(value) or _EITHER_WAY.fullmatch(value):
             return None
-        value = float(value)
     elif value is None:
         value = math.nan
-    elif kind not in _PLAIN_TYPES:
+    elif kind not in _PLAIN_TYPES or (kind is int and abs(value) > 1e300):
         return None
-    if abs(value) > 1e300:
+    if math.isinf(number := float(value)):
         return None
-    # Closeness is enough for doubt, as the value may have been a float32.
+    # Closeness is enough for doubt, as a float32 matches a marker that is rounded likewise.
     if column.missing and any(
-        math.isclose(value, marker, rel_tol=1e-6) for marker in missing_numbers(column.missing)
+        math.isclose(number, marker, rel_tol=1e-6) for marker in missing_numbers(column.missing)
     ):
         return None
-    return np.array([float(value)])
+    return np.array([number])
 
 
 @functools.lru_cache(1024)
