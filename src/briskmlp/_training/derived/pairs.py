@@ -66,12 +66,4 @@ def _step_evidence(candidates: Array, residuals: Array) -> Array:
     bins = np.zeros(candidates.shape, np.uint8)
     for edge in np.hstack([edges, around_zero]).T:
         bins += candidates > edge[:, None]
-    size = _BINS + 3
-    places = (bins + size * np.arange(len(bins))[:, None]).ravel()
-    sums, squares = (
-        np.stack(
-            [np.bincount(places, np.tile(each, len(bins)), size * len(bins)) for each in terms], 1
-        ).reshape(len(bins), -1)
-        for terms in (residuals.T, np.square(residuals.T))
-    )
-    return evidence(sums, squares, axis=1)
+    return evidence(bins, residuals, _BINS + 3)

@@ -28,11 +28,23 @@ def _standardised(values: Array) -> Array:
     return (values / np.maximum(values.std(axis=0), 1e-30)).astype(np.float32)
 
 
-def evidence(sums: Array, squares: Array, axis: int = 0) -> Array:
-    """How far groups of residuals are from a mean of 0, in deviations of what chance would give.
+def evidence(groups: Array, residuals: Array, size: int) -> Array:
+    """How far the groups' mean residuals are from 0, in deviations of what chance would give.
 
-    Each group's sum is set against its own sum of squares, as rows differ widely in variance.
+    `groups` is (candidates, rows), with values under `size`; the result is (candidates,).
     """
-    terms = (np.square(sums) - squares) / (squares + 4)
-    chance = 2 * np.square(squares / (squares + 4))
-    return terms.sum(axis) / np.sqrt(chance.sum(axis) + 4)
+    count = len(groups)
+    places = (groups + size * np.arange(count)[:, None]).ravel()
+
+    def totals(values: Array | None) -> Array:
+        weights = None if values is None else np.tile(values, count)
+        return np.bincount(places, weights, size * count).reshape(count, size)
+
+    rows, found, chance = totals(None), np.zeros(count), np.full(count, 4.0)
+    for column in residuals.T:
+        # Rows differ widely in variance, and a small group's own squares say little of it.
+        squares = totals(np.square(column))
+        variance = (squares + rows) / 2 + 4
+        found += ((np.square(totals(column)) - squares) / variance).sum(axis=1)
+        chance += 2 * (np.square(squares / variance) * (1 - 1 / np.maximum(rows, 1))).sum(axis=1)
+    return found / np.sqrt(chance)

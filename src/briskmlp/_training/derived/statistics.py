@@ -58,11 +58,7 @@ def find_crosses(
 def _group_evidence(groups: Array, residuals: Array) -> float:
     if groups.max() > 8 * len(groups):
         groups = np.unique(groups, return_inverse=True)[1]
-    sums, squares = (
-        np.concatenate([np.bincount(groups, each) for each in terms])
-        for terms in (residuals.T, np.square(residuals.T))
-    )
-    return float(evidence(sums, squares))
+    return float(evidence(groups[None], residuals, groups.max() + 1)[0])
 
 
 def fit_statistics(
