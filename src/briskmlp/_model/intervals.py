@@ -8,7 +8,8 @@ from .._arrays import Array
 from .._errors import InputError
 from .ensemble import Ensemble
 
-_LEAST_GAP = 1e-6  # between neighbouring anchors, in the scaled target's units
+ANCHORS = 11  # from about 5% to 95%
+LEAST_GAP = 1e-6  # between neighbouring anchors, in the scaled target's units
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,39 +20,40 @@ class Intervals:
     a position among them, and the positions of held-out rows say where each level lies.
     """
 
-    anchors: Ensemble  # on the model's own encoder; gives (rows, targets · anchors)
+    anchors: Ensemble  # reads the table and `prediction_columns`; gives (rows, targets · anchors)
     positions: Array  # (targets, n) ascending; the i-th of n is the level i / (n + 1)
 
     def errors(self, anchors: Array, levels: Array) -> Array:
         """(rows, targets, levels), from what the anchors' networks gave."""
-        targets, count = self.positions.shape
-        ranks = np.arange(1, count + 1) / (count + 1)
-        wanted = np.array([np.interp(levels, ranks, own) for own in self.positions])
-        rising = in_order(anchors.reshape(len(anchors), targets, -1))
-        last = rising.shape[2] - 1
-        inside = np.clip(wanted, 0, last)
-        lower = np.minimum(inside.astype(np.intp), last - 1)
-        low, high = (np.take_along_axis(rising, at[None], 2) for at in (lower, lower + 1))
-        beyond = (wanted - inside) * _tail_width(rising, wanted[None] > 0)
-        return np.minimum(low + (inside - lower) * (high - low), high) + beyond
+        rising = in_order(anchors.reshape(len(anchors), len(self.positions), ANCHORS))
+        return np.einsum("rta,tal->rtl", rising, self.mixing(levels))
+
+    def mixing(self, levels: Array) -> Array:
+        """(targets, anchors, levels): the weight of each rising anchor in each quantile."""
+        ranks = np.arange(1, self.positions.shape[1] + 1) / (self.positions.shape[1] + 1)
+        wanted = np.array([np.interp(levels, ranks, own) for own in self.positions])[:, None]
+        inside, places = np.clip(wanted, 0, ANCHORS - 1), np.arange(ANCHORS)[:, None]
+        between = np.maximum(1 - np.abs(inside - places), 0)
+        # Beyond the anchors, one step is the way from the middle one to the outermost.
+        return between + np.abs(wanted - inside) * (between - (places == ANCHORS // 2))
+
+
+def prediction_columns(g: Array) -> dict[str, Array]:
+    """The model's own outputs (rows, targets), under names that no input column has."""
+    return {f"\0prediction {index}": column for index, column in enumerate(g.T)}
 
 
 def in_order(anchors: Array) -> Array:
-    return np.sort(anchors, axis=-1) + _LEAST_GAP * np.arange(anchors.shape[-1])
-
-
-def _tail_width(rising: Array, is_upper: Array) -> Array:
-    """Beyond the anchors, one step is the way from the middle one to the outermost."""
-    middle = rising[..., rising.shape[-1] // 2, None]
-    return np.where(is_upper, rising[..., -1:] - middle, middle - rising[..., :1])
+    return np.sort(anchors, axis=-1) + LEAST_GAP * np.arange(ANCHORS)
 
 
 def positions_among(anchors: Array, errors: Array) -> Array:
     """The inverse of `Intervals.errors`: (rows, targets), from anchors (rows, targets, anchors)."""
     rising, errors = in_order(anchors), errors[..., None]
     passed = np.clip((errors - rising[..., :-1]) / np.diff(rising), 0, 1).sum(axis=-1)
-    outside = errors - np.clip(errors, rising[..., :1], rising[..., -1:])
-    return passed + (outside / _tail_width(rising, outside > 0))[..., 0]
+    inside = np.clip(errors, rising[..., :1], rising[..., -1:])
+    step = np.maximum(np.abs(inside - rising[..., ANCHORS // 2, None]), LEAST_GAP)
+    return passed + ((errors - inside) / step)[..., 0]
 
 
 def checked_levels(levels: object, name: str = "quantiles") -> Array:

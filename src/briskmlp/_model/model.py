@@ -9,7 +9,7 @@ from .._errors import InputError
 from .._table.schema import Schema
 from .._table.table import Surprise, Table
 from .ensemble import Ensemble, Forward
-from .intervals import Intervals
+from .intervals import Intervals, prediction_columns
 from .target import RegressionTarget, Target
 from .trend import Trend
 
@@ -27,12 +27,12 @@ class Model:
 
     def predict(self, table: Table, forward: Forward) -> Array:
         """float64 probabilities (rows, classes), or values (rows, targets)."""
-        return self.target.decode(self.outputs(table, forward))
+        return self._decoded(self.ensemble.outputs(table, forward), table)
 
-    def outputs(self, table: Table, forward: Forward) -> Array:
-        """Predictions of the target as it is encoded."""
-        g = self.ensemble.outputs(table, forward)
-        return self.target.loss.shifted(g, self.trend.offsets(table)) if self.trend else g
+    def _decoded(self, g: Array, table: Table) -> Array:
+        if self.trend:
+            g = self.target.loss.shifted(g, self.trend.offsets(table))
+        return self.target.decode(g)
 
     def quantiles(self, table: Table, levels: Array, forward: Forward) -> Array:
         """(rows, levels), or (rows, targets, levels) for several targets."""
@@ -41,9 +41,11 @@ class Model:
                 "This model has no intervals. Fit a TabularRegressor with intervals=True (on the "
                 "command line, train with --intervals)."
             )
-        errors = self.intervals.errors(self.intervals.anchors.outputs(table, forward), levels)
-        g = self.outputs(table, forward) + np.moveaxis(errors, 2, 0)
-        values = np.moveaxis(self.target.decode(g), 0, 2)
+        g = self.ensemble.outputs(table, forward)
+        anchors = self.intervals.anchors.outputs(table.with_columns(prediction_columns(g)), forward)
+        g = g + np.moveaxis(self.intervals.errors(anchors, levels), 2, 0)  # (levels, rows, targets)
+        g = np.maximum(g, 0) if self.target.loss.output == "exp" else g
+        values = np.moveaxis(self._decoded(g, table), 0, 2)
         return values[:, 0] if self.target.n_outputs == 1 else values
 
     def surprises(self, table: Table) -> list[Surprise]:

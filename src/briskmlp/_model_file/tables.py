@@ -9,14 +9,17 @@ import numpy as np
 from .._messages import quoted
 from .._model.encoder import CYCLES, Category, Encoder, Number
 from .._model.ensemble import Ensemble, embedding_for
+from .._model.intervals import ANCHORS, Intervals, prediction_columns
 from .._model.losses import REGRESSION_LOSSES
 from .._model.model import Model
 from .._model.target import ClassTarget, RegressionTarget, Target
+from .._model.trend import Trend
 from .._network.architecture import Network
 from .._table.columns import DURATION, Column
 from .._table.schema import Schema
+from .background import BACKGROUND, read_background, write_background
 from .container import Tensors
-from .derived import DERIVATION, read_derivation, write_derivation
+from .derived import DERIVATION, read_derivation, take_array, write_derivation
 from .fields import OrAbsent, OrNull, checked, require, written
 from .networks import ARCHITECTURE, prefixed, read_network
 from .values import read_labels, write_array
@@ -25,7 +28,7 @@ _MOST_CODE_WIDTH = 2**20
 
 COLUMN = {
     "name": str,
-    "kind": {"numeric", "categorical", "datetime", "ignored"},
+    "kind": {"numeric", "categorical", "datetime", "text", "list", "ignored"},
     "reason": str,
     "missing": [str],
     "not_missing": [str],
@@ -39,6 +42,7 @@ COLUMN = {
     "unit": OrAbsent(str),
     "zoned": OrAbsent(OrNull(bool)),
     "verbatim": OrAbsent(bool),
+    "length": OrAbsent(int),
 }
 NUMBER = {
     "column": str,
@@ -72,10 +76,15 @@ REGRESSION_TARGET = {
     "high": [float],
     "loss": OrAbsent(_LOSS),
 }
+_TREND = {"columns": [str], "centres": [float], "scales": [float], "slopes": [[float]]}
+_INTERVALS = {"numbers": [NUMBER], "networks": [ARCHITECTURE], "shares": [float]}
 _MODEL = {
     "encoder": ENCODER,
     "networks": [ARCHITECTURE],
     "shares": [float],
+    "background": OrAbsent(BACKGROUND),
+    "trend": OrAbsent(_TREND),
+    "intervals": OrAbsent(_INTERVALS),
     "classes": OrAbsent(object),
     "quantities": OrAbsent(REGRESSION_TARGET),
 }
@@ -90,33 +99,105 @@ def write_model(model: Model) -> tuple[Any, Tensors]:
     ]
     record: dict[str, Any] = {
         "encoder": vars(ensemble.encoder) | {"columns": model.schema.columns, "derived": derived},
-        "networks": [network.architecture for network in ensemble.networks],
-        "shares": ensemble.shares,
+        **_write_networks(ensemble, "networks", tensors),
     }
     if isinstance(model.target, ClassTarget):
         record["classes"] = write_array(model.target.labels)
     else:
         record["quantities"] = model.target
-    for index, network in enumerate(ensemble.networks):
-        tensors |= prefixed(f"networks/{index}", network.parameters)
+    if model.background:
+        record["background"] = write_background(model.schema, model.background, tensors)
+    if model.trend:
+        record["trend"] = model.trend
+    if model.intervals:
+        anchors, tensors["intervals/positions"] = model.intervals.anchors, model.intervals.positions
+        numbers = anchors.encoder.numbers[len(ensemble.encoder.underived.numbers) :]
+        record["intervals"] = {"numbers": numbers, **_write_networks(anchors, "intervals", tensors)}
     return written(record, _MODEL), tensors
+
+
+def _write_networks(ensemble: Ensemble, prefix: str, tensors: Tensors) -> dict[str, Any]:
+    for index, network in enumerate(ensemble.networks):
+        tensors |= prefixed(f"{prefix}/{index}", network.parameters)
+    return {
+        "networks": [each.architecture for each in ensemble.networks],
+        "shares": ensemble.shares,
+    }
 
 
 def read_model(stored: Any, tensors: Tensors, named: bool) -> Model:
     record = checked(stored, _MODEL, "model")
     columns, encoder = _read_encoder(_with_version_2_fields(record["encoder"]), tensors)
     target = _read_target(record)
-    networks = []
+    outputs = {target.loss.output, "logistic" if isinstance(target, ClassTarget) else "exp"}
+    ensemble = _read_ensemble(record, tensors, "networks", encoder, (target.n_outputs, outputs))
+    schema = Schema(columns, named)
+    trend, intervals, background = map(record.get, ("trend", "intervals", "background"))
+    require(
+        isinstance(target, RegressionTarget) or not (trend or intervals),
+        "classes have a trend or intervals",
+    )
+    return Model(
+        schema,
+        ensemble,
+        target,
+        trend and _read_trend(trend, schema, target.n_outputs),
+        intervals and _read_intervals(intervals, tensors, encoder.underived, target.n_outputs),
+        background and read_background(schema, background, tensors),
+    )
+
+
+def _read_ensemble(
+    record: dict[str, Any],
+    tensors: Tensors,
+    prefix: str,
+    encoder: Encoder,
+    outputs: tuple[int, set[str]],
+) -> Ensemble:
+    """`outputs` are how many each network must have, and the links that it may use."""
+    networks, shares = [], record["shares"]
     for index, shape in enumerate(record["networks"]):
-        networks.append(read_network(shape, tensors, f"networks/{index}"))
-        _check_member(networks[-1], f"networks/{index}", encoder, target)
-    shares = record["shares"]
+        networks.append(read_network(shape, tensors, f"{prefix}/{index}"))
+        _check_member(networks[-1], f"{prefix}/{index}", encoder, *outputs)
     require(len(shares) == len(networks), "there is not one share for each network")
     require(
         min(shares, default=0) >= 0 and abs(sum(shares) - 1) < 1e-4,
         "the networks' shares are negative or do not sum to 1",
     )
-    return Model(Schema(columns, named), Ensemble(encoder, tuple(networks), shares), target)
+    return Ensemble(encoder, tuple(networks), shares)
+
+
+def _read_trend(record: dict[str, Any], schema: Schema, targets: int) -> Trend:
+    trend = Trend(**record)
+    numeric = {column.name for column in schema.used if column.kind in ("numeric", "datetime")}
+    require(
+        set(trend.columns) <= numeric
+        and len(set(map(len, record.values()))) == 1
+        and set(map(len, trend.slopes)) == {targets}
+        and np.isfinite([*trend.centres, *trend.scales, *np.ravel(trend.slopes)]).all()
+        and min(trend.scales) > 0,
+        "its trend does not suit its columns and targets",
+    )
+    return trend
+
+
+def _read_intervals(
+    record: dict[str, Any], tensors: Tensors, own: Encoder, targets: int
+) -> Intervals:
+    kinds = dict.fromkeys(prediction_columns(np.zeros((0, targets))), "numeric")
+    numbers = tuple(Number(**fields) for fields in record["numbers"])
+    for number in numbers:
+        _check_number(number, kinds.get(number.column))
+    encoder = Encoder(own.numbers + numbers, own.categories)
+    anchors = _read_ensemble(
+        record, tensors, "intervals", encoder, (targets * ANCHORS, {"identity"})
+    )
+    positions = take_array(tensors, "intervals/positions")
+    require(
+        positions.shape[:-1] == (targets,) and positions.size and (np.diff(positions) >= 0).all(),
+        "its intervals have no rising positions for each target",
+    )
+    return Intervals(anchors, positions)
 
 
 def _with_version_2_fields(record: dict[str, Any]) -> dict[str, Any]:
@@ -201,16 +282,17 @@ def _read_target(record: dict[str, Any]) -> Target:
     return target
 
 
-def _check_member(network: Network, name: str, encoder: Encoder, target: Target) -> None:
+def _check_member(
+    network: Network, name: str, encoder: Encoder, n_outputs: int, links: set[str]
+) -> None:
     architecture, whole = network.architecture, embedding_for(encoder, 0, True)
     fits = architecture.n_columns == whole.n_columns
     if embedding := architecture.embedding:
         fits = fits and embedding.levels == whole.levels
         fits = fits and all(a in (0, b) for a, b in zip(embedding.bins, whole.bins, strict=True))
     require(fits, f"{name} does not read what the encoder gives")
-    outputs = {target.loss.output, "logistic" if isinstance(target, ClassTarget) else "exp"}
     require(
-        architecture.widths[-1] == target.n_outputs and architecture.output in outputs,
+        architecture.widths[-1] == n_outputs and architecture.output in links,
         f"{name} does not give what the target needs",
     )
     require(network.dtype == np.float32, f"{name} is not float32")

@@ -1,11 +1,13 @@
 """`Encoder.encode` as a graph. All numbers go through it together, in float64 as in Python."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
 from .._model.encoder import CYCLES, HARD_LIMIT, SOFT_LIMIT, Category, Encoder
 from .._table.kinds.numbers import missing_numbers
+from .derived import derived_columns
 from .graph import Graph, Value
 from .inputs import Input
 from .levels import level_codes
@@ -16,13 +18,24 @@ _ZERO, _ONE = np.float64(0), np.float64(1)
 class Encoded:
     """Each part joins the graph when a network first asks for it, and all networks share it."""
 
-    def __init__(self, graph: Graph, encoder: Encoder, inputs: list[Input]) -> None:
-        self._graph, self._encoder = graph, encoder
+    def __init__(
+        self,
+        graph: Graph,
+        encoder: Encoder,
+        inputs: list[Input],
+        computed: dict[str, Value] | None = None,
+    ) -> None:
+        """`computed` are further columns, as float64 (rows, 1)."""
+        self._graph, self._encoder, self._computed = graph, encoder, dict(computed or {})
         self._inputs = {entry.column.name: entry for entry in inputs}
         self._first_input = inputs[0].name
         # Every number's bins lie in one list. A number without any gets one that never rises.
         self.bin_counts = np.array([max(1, number.bins) for number in encoder.numbers], np.int64)
         self._first_bins = np.cumsum(self.bin_counts) - self.bin_counts
+        for derivation in encoder.derived:
+            values = derived_columns(graph, derivation, self._values, self._codes)
+            for index, name in enumerate(derivation.names):
+                self._computed[name] = graph("Gather", values, np.array([index]), axis=1)
 
     @functools.cached_property
     def scaled(self) -> Value:
@@ -69,15 +82,27 @@ class Encoded:
 
     @functools.cached_property
     def _standardised(self) -> Value:
-        graph, numbers = self._graph, self._encoder.numbers
-        values = graph("Concat", *(self._values(n.column, n.part) for n in numbers), axis=1)
-        centred = graph("Sub", values, np.array([number.centre for number in numbers]))
-        u = graph("Div", centred, np.array([number.scale for number in numbers]))
+        fields = ((n.column, n.part, n.centre, n.scale) for n in self._encoder.numbers)
+        return self.standardised(*zip(*fields, strict=True))
+
+    def standardised(
+        self,
+        columns: Sequence[str],
+        parts: Sequence[str],
+        centres: Sequence[float],
+        scales: Sequence[float],
+    ) -> Value:
+        """u, as float64 (rows, columns)."""
+        graph = self._graph
+        values = graph("Concat", *map(self._values, columns, parts), axis=1)
+        u = graph("Div", graph("Sub", values, np.array(centres)), np.array(scales))
         u = graph("Where", graph("IsNaN", u), _ZERO, u)
         return graph("Clip", u, np.float64(-HARD_LIMIT), np.float64(HARD_LIMIT))
 
-    def _values(self, column: str, part: str) -> Value:
+    def _values(self, column: str, part: str = "value") -> Value:
         """float64 (rows, 1), with NaN where missing."""
+        if column in self._computed:
+            return self._computed[column]
         graph, entry = self._graph, self._inputs[column]
         values = entry.name
         if entry.form == "number":

@@ -56,7 +56,9 @@ class Graph:
     ) -> Value:
         """The operator's first result. Arrays among the arguments become constants."""
         inputs = [given if isinstance(given, str) else self.constant(given) for given in arguments]
-        results = [next(self._names) for _ in range(2 if operator == "StringSplit" else 1)]
+        results = [
+            next(self._names) for _ in range(2 if operator in ("StringSplit", "TopK") else 1)
+        ]
         domain = "ai.onnx.ml" if operator == "LabelEncoder" else ""
         self._body.node.append(
             self._onnx.helper.make_node(operator, inputs, results, domain=domain, **attributes)

@@ -1,7 +1,7 @@
 """The one way from typed rows to a model. Memory, the disk and a cluster differ in their source."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -12,6 +12,8 @@ from .._model.model import Model
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .ensemble import join
+from .in_memory import InMemory
+from .intervals import fit_intervals
 from .member import Member
 from .parts import Parts
 from .presets import plan_for
@@ -20,6 +22,7 @@ from .recipe import Plan
 from .summary import Summary
 
 _BARELY_TRAINED = 0.25  # of the planned steps
+_SHARE_FOR_INTERVALS = 0.15  # of the time
 
 
 class RowSource(Protocol):
@@ -53,32 +56,62 @@ class Fitted:
     loss_curve: list[float]
     validation_loss_curve: list[float]
     interrupted: bool = False
+    sample: Dataset | None = None  # an even one of the training rows
+    agreement: dict[str, float] | None = None  # of a distilled network with its ensemble
 
 
-def problem_of(source: RowSource, settings: Settings) -> Problem:
+def problem_of(source: RowSource, settings: Settings) -> tuple[Problem, Dataset]:
+    """Also an even sample of the rows."""
     summarise = partial(Summary.of, settings.loss is None, source.sampling_rate, settings.seed)
     summary = source.parts.reduce(summarise, Summary.merged)
     if summary is None:
         raise InputError("There are no rows to train on, or all have the weight zero.")
-    return Problem.of(source.schema, summary, settings)
+    return Problem.of(source.schema, summary, settings), summary.sample
 
 
 def fit_model(
     source: RowSource, settings: Settings, validation: Dataset | None, report: Report
 ) -> Fitted:
-    problem = problem_of(source, settings)
-    plan = plan_for(settings.preset, problem.rows, problem.target)
-    plan = settings.overrides.applied_to(plan, problem.rows)
-    members, interrupted = source.train(problem, plan, settings, validation, report)
-    ensemble = join(members, problem)
+    if settings.intervals and not isinstance(source, InMemory):
+        raise InputError(
+            "intervals=True (--intervals) needs all rows in memory, so it cannot be streamed or "
+            "run on Dask. Leave it out, or train on a sample."
+        )
+    problem, sample = problem_of(source, settings)
+    plan = plan_for(settings.preset, problem.rows, problem.target, settings.intervals)
+    directions = tuple(problem.directions.get(n.column, 0) for n in problem.encoder.numbers)
+    plan = settings.overrides.applied_to(plan, problem.rows, directions)
+    share = 1 - _SHARE_FOR_INTERVALS * settings.intervals
+    members, interrupted = source.train(
+        problem, plan, settings.within(share), validation, lambda done: report(share * done)
+    )
+    joined = join(members, problem)
+    model, members = (
+        Model(problem.schema, joined.ensemble, problem.target, problem.trend),
+        joined.members,
+    )
+    if settings.intervals and isinstance(source, InMemory) and not interrupted:
+        held = problem.weighted(validation or source.data).take(joined.rows)
+        try:
+            intervals = fit_intervals(
+                held,
+                joined.held_out,
+                problem,
+                settings,
+                lambda done: report(share + (1 - share) * done),
+            )
+            model = replace(model, intervals=intervals)
+        except KeyboardInterrupt:
+            interrupted = True
     if not interrupted:
         report(1.0)
         _warn_if_barely_trained(members, settings)
     return Fitted(
-        Model(problem.schema, ensemble, problem.target),
+        model,
         _mean_curve([member.training_losses for member in members]),
         _mean_curve([member.validation_losses for member in members]),
         interrupted,
+        sample,
     )
 
 

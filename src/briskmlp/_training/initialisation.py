@@ -7,12 +7,14 @@ import numpy as np
 from .._arrays import Array
 from .._engine.prediction import predict
 from .._network.architecture import Architecture, Network, Parameters
+from .monotone import projected
+from .recipe import Recipe
 
 _FIRST_OUTPUT_SPREAD = 0.1  # a network that starts with opinions must first unlearn them
 
 
 def from_data(
-    architecture: Architecture, sample: Array, frequency_scale: float, rng: np.random.Generator
+    recipe: Recipe, architecture: Architecture, sample: Array, rng: np.random.Generator
 ) -> Network:
     """A float32 tabular network whose units all vary, and bend, within `sample` (encoded rows)."""
     parameters: Parameters = {}
@@ -21,7 +23,7 @@ def from_data(
         if kind in ("scales", "gains"):
             values = np.ones(shape)
         elif kind == "wave_frequencies":
-            values = rng.normal(0, frequency_scale, shape)
+            values = rng.normal(0, recipe.frequency_scale, shape)
         elif kind == "wave_phases":
             values = rng.uniform(-np.pi, np.pi, shape)
         elif kind in ("wave_weights", "wave_offsets"):
@@ -35,6 +37,7 @@ def from_data(
         else:
             values = np.zeros(shape)
         parameters[name] = values.astype(np.float32)
+    parameters = projected(Network(architecture, parameters), recipe.directions).parameters
     for layer in range(architecture.n_layers):
         upto = replace(architecture, widths=architecture.widths[: layer + 2], output="identity")
         z = predict(Network(upto, {name: parameters[name] for name in upto.shapes()}), sample)

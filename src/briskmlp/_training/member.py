@@ -13,6 +13,7 @@ from .._engine.rows import Rows
 from .._kernels.compiling import working_time
 from .._model.losses import Calibration, HeldOut, Loss
 from .._network.architecture import Network, from_vector, to_vector
+from .derived.features import Features
 from .loop import run_epochs
 from .recipe import Recipe
 from .schedules import annealed
@@ -32,6 +33,8 @@ class Member:
     validation_losses: list[float]
     finished: bool
     share_of_steps: float = 1.0  # of its recipe's, which a time limit cuts
+    features: tuple[Features, ...] = ()  # what it reads beyond the problem's encoder
+    held: Array | None = None  # the positions of the held-out rows, if they are in memory
 
 
 class BestSoFar:

@@ -44,7 +44,9 @@ def directions_in(schema: Schema, given: Mapping[Any, Any] | None) -> dict[str, 
     return {name: direction for name, direction in directions.items() if direction}
 
 
-def bounds(architecture: Architecture, directions: tuple[int, ...]) -> tuple[Parameters, Parameters]:
+def bounds(
+    architecture: Architecture, directions: tuple[int, ...]
+) -> tuple[Parameters, Parameters]:
     """The least and greatest value of each parameter. `directions` are of the first numbers."""
     embedding, shapes = architecture.embedding, architecture.shapes()
     assert embedding

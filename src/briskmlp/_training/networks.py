@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .._model.target import Target
 from .._network.architecture import Network
 from .._network.settings import Optimiser
 from .initialisation import from_data
+from .monotone import ProjectedEngine
 from .recipe import Recipe
 
 STARTING_ROWS = 512  # on which the first weights are set
@@ -31,7 +33,7 @@ def new_engine(
     n_jobs: int | None,
 ) -> Engine:
     """`sample` is a few hundred encoded training rows."""
-    network = from_data(recipe.architecture(encoder, target), sample, recipe.frequency_scale, rng)
+    network = from_data(recipe, recipe.architecture(encoder, target), sample, rng)
     return engine_for(recipe, network, target.loss, int(rng.integers(2**31)), n_jobs)
 
 
@@ -54,7 +56,12 @@ def engine_for(
     shapes = network.architecture.shapes()
     scales = tuple((name, *_factors(name, shape[0])) for name, shape in shapes.items())
     optimiser = Optimiser("adam", 0.9, 0.95, 1e-8, True, dropout_seed, scales)
-    return Engine(network, loss.objective, optimiser, n_jobs=n_jobs)
+    options: Any = {"n_jobs": n_jobs, "precision": recipe.precision}
+    if not any(recipe.directions):
+        return Engine(network, loss.objective, optimiser, **options)
+    return ProjectedEngine(network, loss.objective, optimiser, **options).constrain(
+        recipe.directions
+    )
 
 
 def cost_of(recipe: Recipe, encoder: Encoder, target: Target) -> float:

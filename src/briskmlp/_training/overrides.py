@@ -4,7 +4,9 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 
-from .recipe import Plan
+from .._errors import InputError
+from .monotone import MONOTONE_ACTIVATIONS
+from .recipe import Plan, Recipe
 
 
 @dataclass(frozen=True)
@@ -19,14 +21,30 @@ class Overrides:
     weight_decay: float | None = None
     epochs: int | None = None
     n_networks: int | None = None
+    precision: str = "float32"
 
-    def applied_to(self, plan: Plan, rows: int) -> Plan:
+    def applied_to(self, plan: Plan, rows: int, directions: tuple[int, ...]) -> Plan:
+        """With `n_networks` there is no race, and the plan's members are repeated as needed."""
+        if any(directions) and self.activation not in (None, *MONOTONE_ACTIVATIONS):
+            raise InputError(
+                f"activation={self.activation!r} is not monotone, so it cannot go with monotone. "
+                f"Use one of {', '.join(MONOTONE_ACTIVATIONS)}."
+            )
+        members = itertools.islice(
+            itertools.cycle(plan.members), self.n_networks or len(plan.members)
+        )
+        race = None if self.n_networks else plan.race
+        if race:
+            race = replace(
+                race, teams=tuple(self._laid_over(t, rows, directions) for t in race.teams)
+            )
+        return Plan(plan.slots, tuple(self._laid_over(m, rows, directions) for m in members), race)
+
+    def _laid_over(self, recipe: Recipe, rows: int, directions: tuple[int, ...]) -> Recipe:
+        if any(directions):
+            recipe = replace(recipe, activation="relu", directions=directions)
         given = {name: value for name, value in vars(self).items() if value is not None}
-        count, epochs = given.pop("n_networks", len(plan.members)), given.pop("epochs", None)
-        members = []
-        for recipe in itertools.islice(itertools.cycle(plan.members), count):
-            recipe = replace(recipe, **given)
-            batch_size = min(recipe.batch_size, rows)
-            steps = math.ceil(epochs * rows / batch_size) if epochs else recipe.steps
-            members.append(replace(recipe, batch_size=batch_size, steps=steps))
-        return replace(plan, members=tuple(members))
+        recipe = replace(recipe, **{name: given[name] for name in given.keys() & vars(recipe)})
+        batch_size = min(recipe.batch_size, rows)
+        steps = math.ceil(self.epochs * rows / batch_size) if self.epochs else recipe.steps
+        return replace(recipe, batch_size=batch_size, steps=steps)

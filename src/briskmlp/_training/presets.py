@@ -3,6 +3,9 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
+from .._model.encoder import Encoder
 from .._model.target import ClassTarget, Target
 from .recipe import Plan, Recipe
 
@@ -36,7 +39,7 @@ def _team(recipes: list[Recipe], team: int) -> list[Recipe]:
     return [replace(recipe, fold=fold, team=team) for fold, recipe in enumerate(recipes)]
 
 
-def plan_for(preset: str, rows: int, target: Target) -> Plan:
+def plan_for(preset: str, rows: int, target: Target, intervals: bool) -> Plan:
     """`rows` is the size of the whole training set."""
     base = _base_recipe(rows, target)
     if preset == "fast":
@@ -55,3 +58,20 @@ def plan_for(preset: str, rows: int, target: Target) -> Plan:
         )
         members += _team([cautious] * 5, 2)
     return Plan(max(slots, rows // _MOST_HELD_OUT), tuple(members))
+
+
+def anchor_plan(rows: int, precision: str) -> Plan:
+    """The networks that give the shape of intervals."""
+    batch_size = min(rows, 64 if rows < 1500 else 128)
+    steps = int(np.clip(0.25 * rows, 150, 2000 * max(1, rows / 25_000) ** 0.62))
+    recipe = Recipe((64, 64), steps, batch_size, 0.03, "silu", 0.1, 0.05, precision=precision)
+    return Plan(4, tuple(_team([recipe] * 4, 0)))
+
+
+def student_recipe(encoder: Encoder, directions: dict[str, int], precision: str) -> Recipe:
+    """The one network that learns an ensemble's outputs. They have no noise, so nothing is dropped."""
+    signs = tuple(directions.get(number.column, 0) for number in encoder.numbers)
+    activation = "relu" if directions else "silu"
+    return Recipe(
+        (96, 96, 64), 6000, 256, 0.1, activation, 0.0, 0.002, directions=signs, precision=precision
+    )

@@ -1,7 +1,7 @@
 """What a fit is asked to do, and what is settled before any network trains."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,14 +14,19 @@ from .._model.encoder import Encoder
 from .._model.ensemble import network_inputs
 from .._model.losses import RegressionLoss
 from .._model.target import ClassTarget, RegressionTarget, Target
+from .._model.trend import Trend
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .class_weights import weigh_classes
 from .folds import Copies
+from .monotone import directions_in
 from .overrides import Overrides
 from .summary import Summary
+from .trend import find_trend
 
 Report = Callable[[float], None]  # hears the share of the training that is done
+
+PLAIN = "plain"  # the preset of one ordinary network
 
 _TIME_FOR_TRAINING = 0.97  # of a time limit; the rest is for joining the networks
 
@@ -38,6 +43,16 @@ class Settings:
     clip: bool = True
     class_weight: Any = None
     threshold: float | None = None
+    monotone: Mapping[Any, Any] | None = None
+    intervals: bool = False
+
+    def within(self, share: float) -> "Settings":
+        """For a first stage, which may take this share of the time limit."""
+        return replace(self, time_limit=self.time_limit and share * self.time_limit)
+
+    @property
+    def finds_trends(self) -> bool:
+        return not self.clip and self.preset != PLAIN
 
     @property
     def deadline(self) -> float:
@@ -52,6 +67,8 @@ class Problem:
     rows: int
     class_weights: Array | None
     copies: Copies
+    directions: dict[str, int]  # of the monotone constraints
+    trend: Trend | None = None
 
     @classmethod
     def of(cls, schema: Schema, summary: Summary, settings: Settings) -> "Problem":
@@ -71,14 +88,26 @@ class Problem:
                     None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)
                 )
             target = RegressionTarget.fit(y, settings.clip, settings.loss, weights)
-        copies = Copies.among(sample, is_whole)
-        return cls(schema, summary.encoder(schema), target, summary.rows, class_weights, copies)
+        directions = directions_in(schema, settings.monotone)
+        if directions and settings.loss is None and len(values) > 2:
+            raise InputError(
+                f"monotone is for regression and two classes, and the target has {len(values):,}."
+            )
+        copies, encoder = Copies.among(sample, is_whole), summary.encoder(schema)
+        problem = cls(schema, encoder, target, summary.rows, class_weights, copies, directions)
+        if settings.finds_trends and isinstance(target, RegressionTarget) and len(sample):
+            trend, encoder = find_trend(problem.weighted(sample), encoder, target, directions)
+            return replace(problem, encoder=encoder, trend=trend)
+        return problem
 
     def weighted(self, data: Dataset) -> Dataset:
-        """With encoded targets and class weights, and without the rows that those weigh as 0."""
+        """With encoded targets less any trend, and class weights; without rows of weight 0."""
         if isinstance(self.target, RegressionTarget):
             self.target.loss.check(data.y)
-            return replace(data, y=self.target.encode(data.y.reshape(len(data), -1)))
+            y, weights = self.target.encode(data.y.reshape(len(data), -1)), data.weights
+            if self.trend:
+                y, weights = self.target.loss.unshifted(y, weights, self.trend.offsets(data.table))
+            return replace(data, y=y, weights=weights)
         data = replace(data, y=self.target.encode(data.y))
         if self.class_weights is None:
             return data

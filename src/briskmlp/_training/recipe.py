@@ -21,19 +21,33 @@ class Recipe:
     weight_decay: float = 0.02
     waves: int = 0
     frequency_scale: float = 0.1
+    ramps: bool = True
+    derived: tuple[str, ...] = ()  # the kinds of derived column that it reads, if any were found
+    directions: tuple[int, ...] = ()  # monotone constraints on the encoder's first numbers
+    precision: str = "float32"
     fold: int = 0  # the one it holds out
     team: int = 0  # a team covers the folds once; teams are weighted by their held-out loss
 
     def architecture(self, encoder: Encoder, target: Target) -> Architecture:
-        embedding = embedding_for(encoder, self.waves, ramps=True)
+        embedding = embedding_for(encoder, self.waves, self.ramps)
         widths = (embedding.width, *self.hidden, target.n_outputs)
         return Architecture(widths, self.activation, target.loss.output, True, embedding)
+
+
+@dataclass(frozen=True)
+class Race:
+    """Every team trains on a few folds. What is left of the budget goes to those that lead."""
+
+    teams: tuple[Recipe, ...]  # the most useful first. The very first is cheap, and also scouts.
+    judged: int  # the folds on which all teams are compared
+    budget: float  # in networks like the plan's first member
 
 
 @dataclass(frozen=True)
 class Plan:
     slots: int  # rows are dealt into this many parts, of which the first are the members' folds
     members: tuple[Recipe, ...]  # the most useful first, as a time limit drops the last
+    race: Race | None = None  # takes the members' place, given all rows in memory and the time
 
     @property
     def folds(self) -> int:

@@ -1,14 +1,17 @@
 """Finding steady trends, which the networks are then spared: they could not carry one on."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.linalg
 
 from .._arrays import Array
-from .._model.encoder import Encoder, Number, standardise
+from .._model.encoder import Encoder, Number
 from .._model.one_hot import flatten
 from .._model.target import RegressionTarget
 from .._model.trend import Trend
 from .._table.dataset import Dataset
+from .derived.residuals import evidence
 
 _MOST_ROWS, _MOST_TERMS, _MOST_LEVELS = 20_000, 600, 32
 _ROWS_A_TERM = 5
@@ -17,29 +20,45 @@ _LEAST_T = 4.0  # of a slope, in standard errors
 _MOST_BENDING = 0.1  # what bends explain beyond chance, over what the line explains
 _FURTHEST = 12.0  # in interquartile ranges; a line through a heavy tail rests on a few rows
 _NEWTON_STEPS = 8
+_LEAST_EVIDENCE = 3.0
 
 
 def find_trend(
     sample: Dataset, encoder: Encoder, target: RegressionTarget, directions: dict[str, int]
-) -> Trend | None:
+) -> tuple[Trend | None, Encoder]:
     """The straight terms of an additive model, in which seasons and categories have their own.
 
     `sample` has encoded targets. A slope against one of the monotone `directions` is left out.
+    A number that its line fully explains loses its bins in the encoder: with them a network could
+    learn a season by heart, as a function of time, and would then hold it still in the future.
     """
     sample = sample.take(np.arange(0, len(sample), -(-len(sample) // _MOST_ROWS)))
-    encoder, room = encoder.underived, min(_MOST_TERMS, len(sample) // _ROWS_A_TERM)
+    whole, encoder, room = encoder, encoder.underived, min(_MOST_TERMS, len(sample) // _ROWS_A_TERM)
     u = encoder.standardised(sample.table)
     terms, owners = _terms(encoder, sample, u, room)
-    slopes = np.zeros((len(u), target.n_outputs))
+    slopes, residuals = np.zeros((len(u), target.n_outputs)), np.zeros(sample.y.shape)
     for output, y in enumerate(sample.y.T):
         x, z = _linearised(terms, y, sample.weights, target.loss.output == "exp")
-        for index, slope in _steady_slopes(x, z, owners, encoder.numbers).items():
+        steady, residuals[:, output] = _steady_slopes(x, z, owners, encoder.numbers)
+        for index, slope in steady.items():
             is_allowed = slope * directions.get(encoder.numbers[index].column, 0) >= 0
             slopes[index, output] = slope * (is_allowed and np.abs(u[index]).max() < _FURTHEST)
-    steady = np.flatnonzero(slopes.any(axis=1))
-    numbers = [encoder.numbers[index] for index in steady]
-    figures = zip(*((n.column, n.centre, n.scale) for n in numbers), strict=True)
-    return Trend(*figures, tuple(map(tuple, slopes[steady].tolist()))) if numbers else None  # type: ignore[call-arg]
+    found = np.flatnonzero(slopes.any(axis=1)).tolist()
+    if not found:
+        return None, whole
+    numbers, smooth = [encoder.numbers[index] for index in found], set()
+    residuals /= np.maximum(residuals.std(axis=0), 1e-30)
+    for index, number in zip(found, numbers, strict=True):
+        bins = np.searchsorted(number.knots, u[index])[None]
+        if evidence(bins, residuals, len(number.knots) + 1)[0] < _LEAST_EVIDENCE:
+            smooth.add(number)
+    columns, centres, scales = zip(*((n.column, n.centre, n.scale) for n in numbers), strict=True)
+    return (
+        Trend(columns, centres, scales, tuple(map(tuple, slopes[found].tolist()))),
+        replace(
+            whole, numbers=tuple(replace(n, knots=()) if n in smooth else n for n in whole.numbers)
+        ),
+    )
 
 
 def _terms(encoder: Encoder, sample: Dataset, u: Array, room: int) -> tuple[Array, Array]:
@@ -58,7 +77,9 @@ def _terms(encoder: Encoder, sample: Dataset, u: Array, room: int) -> tuple[Arra
     for category in encoder.categories:
         if len(terms) + min(category.n_codes, _MOST_LEVELS) <= room:
             terms += list(flatten(Encoder((), (category,)), sample.table, _MOST_LEVELS).T)
-    return np.array(terms, np.float64).T, np.pad(owners, (0, len(terms) - len(owners)), constant_values=-1)
+    return np.array(terms, np.float64).T, np.pad(
+        owners, (0, len(terms) - len(owners)), constant_values=-1
+    )
 
 
 def _is_long(number: Number) -> bool:
@@ -83,9 +104,12 @@ def _linearised(terms: Array, y: Array, weights: Array | None, is_log: bool) -> 
     return terms * root[:, None], z * root
 
 
-def _steady_slopes(x: Array, z: Array, owners: Array, numbers: tuple[Number, ...]) -> dict[int, float]:
+def _steady_slopes(
+    x: Array, z: Array, owners: Array, numbers: tuple[Number, ...]
+) -> tuple[dict[int, float], Array]:
     coefficients, covariance = _solved(x, z)
-    noise = np.square(z - x @ coefficients).sum() / max(len(z) - x.shape[1], 1)
+    residuals = z - x @ coefficients
+    noise = np.square(residuals).sum() / max(len(z) - x.shape[1], 1)
     slopes = {}
     for index in np.unique(owners[owners >= 0]).tolist():
         line, *bends = np.flatnonzero(owners == index)
@@ -98,4 +122,4 @@ def _steady_slopes(x: Array, z: Array, owners: Array, numbers: tuple[Number, ...
         is_steady = by_line > _LEAST_T**2 * noise and by_bends < _MOST_BENDING * by_line
         if is_steady and _is_long(numbers[index]):
             slopes[index] = float(slope)
-    return slopes
+    return slopes, residuals

@@ -6,7 +6,7 @@ from sklearn.base import is_classifier
 
 from ..._model.target import ClassTarget
 from ..._model_file.container import Tensors
-from ..._model_file.fields import checked, require, written
+from ..._model_file.fields import OrAbsent, checked, require, written
 from ..._model_file.tables import read_model, write_model
 from ..._training.fit import Fitted
 
@@ -15,6 +15,7 @@ _FITTED = {
     "named_columns": bool,
     "loss_curve": [float],
     "validation_loss_curve": [float],
+    "agreement": OrAbsent([{"name": str, "value": float}]),
 }
 
 
@@ -26,6 +27,8 @@ def describe(estimator: Any) -> tuple[Any, Tensors]:
         "loss_curve": estimator.loss_curve_,
         "validation_loss_curve": estimator.validation_loss_curve_,
     }
+    if hasattr(estimator, "agreement_"):
+        record["agreement"] = [{"name": n, "value": v} for n, v in estimator.agreement_.items()]
     return written(record, _FITTED), tensors
 
 
@@ -36,6 +39,6 @@ def restore(estimator: Any, stored: Any, tensors: Tensors) -> None:
         isinstance(model.target, ClassTarget) == is_classifier(estimator),
         f"its target is not that of a {type(estimator).__name__}",
     )
-    estimator._publish(
-        Fitted(model, list(record["loss_curve"]), list(record["validation_loss_curve"]))
-    )
+    curves = list(record["loss_curve"]), list(record["validation_loss_curve"])
+    agreement = {entry["name"]: entry["value"] for entry in record.get("agreement", ())}
+    estimator._publish(Fitted(model, *curves, agreement=agreement))

@@ -1,23 +1,27 @@
 """What TabularClassifier and TabularRegressor share: arguments in, a fitted model out."""
 
 from abc import ABCMeta, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..._arrays import Array
+from ..._engine.precision import PRECISIONS, usable_precision
 from ..._errors import InputError
 from ..._kernels.codes import Activation
 from ..._kernels.compiling import working_time
 from ..._model.ensemble import Forward
 from ..._model.model import Model
+from ..._model.shapley.background import MOST_CARRIED_ROWS, choose_background
 from ..._model.target import ClassTarget, target_array
 from ..._progress import progress_bar
 from ..._table.arrays import from_column
@@ -27,21 +31,25 @@ from ..._table.dataset import Dataset, group_keys
 from ..._table.outliers import Extremes
 from ..._table.schema import Schema
 from ..._table.table import Table
+from ..._training.distillation import distil
 from ..._training.fit import Fitted, RowSource, fit_model
 from ..._training.in_memory import InMemory
+from ..._training.monotone import directions_in
 from ..._training.overrides import Overrides
 from ..._training.presets import PRESETS
-from ..._training.problem import Settings
+from ..._training.problem import PLAIN, Settings
 from ..checks import N_JOBS_CONSTRAINT, Interrupted, all_or_nothing, checked_weights
 from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored
+from .described import described_columns
+from .explaining import Explains
 from .forward import kernel_forward
-from .plain import PLAIN, fit_plain
+from .plain import fit_plain
 
 _MOST_NETWORKS, _MOST_UNITS = 1000, 100_000
 _COUNT = Interval(Integral, 1, None, closed="left")
 
 
-class BaseTabular(ReadsTables, metaclass=ABCMeta):
+class BaseTabular(Explains, metaclass=ABCMeta):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ReadsTables._column_constraints,
         "preset": [StrOptions({*PRESETS, PLAIN})],
@@ -49,6 +57,7 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         "n_jobs": N_JOBS_CONSTRAINT,
         "random_state": ["random_state"],
         "verbose": ["verbose"],
+        "background_rows": [Interval(Integral, 0, MOST_CARRIED_ROWS, closed="both")],
         "hidden_layer_sizes": [None, "array-like", _COUNT],
         "activation": [None, StrOptions({code.name.lower() for code in Activation})],
         "solver": [None, StrOptions({"adam", "sgd", "lbfgs"})],
@@ -57,6 +66,8 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         "dropout": [None, Interval(Real, 0, 1, closed="left")],
         "weight_decay": [None, Interval(Real, 0, None, closed="left")],
         "epochs": [None, _COUNT],
+        "monotone": [None, Mapping],
+        "precision": [StrOptions(set(PRECISIONS))],
         "n_networks": [None, Interval(Integral, 1, _MOST_NETWORKS, closed="both")],
     }
     preset: str
@@ -74,6 +85,9 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
     weight_decay: float | None
     epochs: int | None
     n_networks: int | None
+    monotone: Mapping[str | int, int] | None = None
+    precision: str = "float32"
+    agreement_: dict[str, float]
     _model: Model
 
     @abstractmethod
@@ -125,9 +139,26 @@ class BaseTabular(ReadsTables, metaclass=ABCMeta):
         fit_on(self, InMemory(schema, data), settings, validation)
         return self
 
+    def distill(self, X: Any) -> Self:
+        """A new estimator of one small network, which has learned this one's outputs.
+
+        It trains on X and on rows made up near those, and keeps any monotone constraints. Its
+        `agreement_` says how close it comes on a tenth of X that it never saw.
+
+        Parameters
+        ----------
+        X : as for `predict`
+            Rows like those to be predicted, such as the training rows. No target is needed.
+        """
+        return distilled(self, self._table(X))
+
     def _publish(self, fitted: Fitted) -> None:
         self._model = model = fitted.model
         self._remember(model.schema)
+        self.columns_ = described_columns(model)
+        self.__dict__.pop("agreement_", None)
+        if fitted.agreement:
+            self.agreement_ = fitted.agreement
         self.n_networks_ = len(model.ensemble.networks)
         self.loss_curve_, self.validation_loss_curve_ = (
             fitted.loss_curve,
@@ -153,6 +184,14 @@ def quantiles_of(estimator: BaseTabular, table: Table, levels: Array) -> Array:
     return estimator._model.quantiles(table, levels, forward_of(estimator))
 
 
+def distilled(estimator: Any, table: Table) -> Any:
+    model, settings, student = estimator._model, settings_of(estimator), clone(estimator)
+    directions = directions_in(model.schema, estimator.monotone)
+    with progress_bar(bool(estimator.verbose), "Distilling") as report:
+        student._publish(distil(model, table, directions, forward_of(estimator), settings, report))
+    return student
+
+
 def forward_of(estimator: BaseTabular) -> Forward:
     return partial(kernel_forward, estimator.n_jobs)
 
@@ -176,7 +215,13 @@ def settings_of(estimator: BaseTabular) -> Settings:
         estimator.n_jobs,
         estimator.time_limit,
         working_time(),
-        Overrides(hidden, rate=estimator.learning_rate, **{n: getattr(estimator, n) for n in same}),
+        Overrides(
+            hidden,
+            rate=estimator.learning_rate,
+            precision=usable_precision(estimator.precision),
+            **{n: getattr(estimator, n) for n in same},
+        ),
+        monotone=estimator.monotone,
         **estimator._target_settings(),
     )
 
@@ -191,7 +236,10 @@ def fit_on(
                 fitted = fit_plain(estimator, source, settings, validation, report)
             else:
                 fitted = fit_model(source, settings, validation, report)
-        estimator._publish(fitted)
+        background = choose_background(
+            fitted.model, fitted.sample, estimator.background_rows, forward_of(estimator)
+        )
+        estimator._publish(replace(fitted, model=replace(fitted.model, background=background)))
         if fitted.interrupted:
             raise Interrupted
 

@@ -1,6 +1,6 @@
 """TabularClassifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -13,11 +13,11 @@ from sklearn.utils.validation import column_or_1d
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._model.target import ClassTarget, target_array
+from ..._training.problem import PLAIN
 from ..checks import checked_weights
 from .base import BaseTabular, outputs_of
 from .columns import Markers, Selection
 from .documentation import documented
-from .plain import PLAIN
 
 
 @documented
@@ -43,7 +43,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         "loss": [StrOptions({"log_loss", "squared_error"})],
         "threshold": [None, Interval(Real, 0, 1, closed="both")],
     }
-    threshold: float | None
+    threshold: float | None = None
     class_weight: dict[Any, float] | str | None
 
     def __init__(
@@ -72,6 +72,10 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         epochs: int | None = None,
         n_networks: int | None = None,
         threshold: float | None = None,
+        background_rows: int = 100,
+        text: Selection = None,
+        monotone: Mapping[str | int, int] | None = None,
+        precision: str = "float32",
     ) -> None:
         self._store(locals())
 

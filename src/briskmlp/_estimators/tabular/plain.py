@@ -28,8 +28,6 @@ from ..._training.problem import Problem, Report, Settings
 from ..mlp.classifier import MLPClassifier
 from ..mlp.regressor import MLPRegressor
 
-PLAIN = "plain"
-
 _MOST_LEVELS = 100  # of one category; rarer ones share an input
 _ROWS_TO_VALIDATE = 200  # with fewer, a tenth of them would be too noisy to stop on
 _OWN_NAMES = {"learning_rate_init=": "learning_rate=", "max_iter=": "epochs="}
@@ -48,10 +46,14 @@ def fit_plain(
 ) -> Fitted:
     if not isinstance(source, InMemory):
         raise InputError('preset="plain" needs all rows in memory. Choose another preset.')
-    if settings.overrides.n_networks not in (None, 1) or estimator.loss == "tweedie":
-        name = "loss='tweedie'" if estimator.loss == "tweedie" else "n_networks"
-        raise InputError(f'{name} cannot go with preset="plain". Choose another preset.')
-    problem = problem_of(source, settings)
+    for name, is_asked in (
+        ("n_networks", settings.overrides.n_networks not in (None, 1)),
+        ("monotone", settings.monotone),
+        ("intervals", settings.intervals),
+    ):
+        if is_asked:
+            raise InputError(f'{name} cannot go with preset="plain". Choose another preset.')
+    problem, sample = problem_of(source, settings)
     problem = replace(problem, encoder=_with_few_levels(problem.encoder))
     mlp, data = _network_for(estimator, settings, problem.rows), problem.weighted(source.data)
     if validation is not None:
@@ -71,7 +73,9 @@ def fit_plain(
         [float(loss) for loss in getattr(mlp, name, None) or ()]
         for name in ("loss_curve_", "validation_loss_curve_")
     )
-    return Fitted(Model(problem.schema, ensemble, problem.target), losses, held_out, interrupted)
+    return Fitted(
+        Model(problem.schema, ensemble, problem.target), losses, held_out, interrupted, sample
+    )
 
 
 def _with_few_levels(encoder: Encoder) -> Encoder:
@@ -102,6 +106,8 @@ def _network_for(estimator: Any, settings: Settings, rows: int) -> Any:
         scoring="loss",
         random_state=estimator.random_state,
         n_jobs=settings.n_jobs,
+        precision=own.precision,
+        **({"tweedie_power": estimator.tweedie_power} if settings.loss else {}),
     )
 
 

@@ -1,17 +1,19 @@
 """TabularRegressor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from ..._arrays import Array
+from ..._model.intervals import checked_levels, interval_levels
 from ..._model.losses import REGRESSION_LOSSES
 from ..._model.target import as_regression_target
-from .base import BaseTabular, outputs_of
+from .base import BaseTabular, outputs_of, quantiles_of
 from .columns import Markers, Selection
 from .documentation import documented
 
@@ -23,23 +25,28 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
     Parameters
     ----------
     clip : bool, default=True
-        Keep predictions within the range of the training targets. Turn it off for a trend.
+        Keep predictions within the range of the training targets. Without it, a steady trend in
+        a number or a date goes on past the training range.
     loss : {"squared_error", "absolute_error", "huber", "poisson", "tweedie"}
         The second predicts the median. The last two are for counts, rates and amounts that are
         never negative; they use a log link, and take each row's exposure as its weight.
     tweedie_power : float, default=1.5
         Between 1, which would be Poisson, and 2.
+    intervals : bool, default=False
+        Also fit what `predict_interval` and `predict_quantiles` need.
     {shared}
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **BaseTabular._parameter_constraints,
         "clip": ["boolean"],
+        "intervals": ["boolean"],
         "loss": [StrOptions(set(REGRESSION_LOSSES))],
         "tweedie_power": [Interval(Real, 1, 2, closed="neither")],
     }
     clip: bool
     tweedie_power: float
+    intervals: bool = False
 
     def __init__(
         self,
@@ -67,6 +74,11 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
         weight_decay: float | None = None,
         epochs: int | None = None,
         n_networks: int | None = None,
+        intervals: bool = False,
+        background_rows: int = 100,
+        text: Selection = None,
+        monotone: Mapping[str | int, int] | None = None,
+        precision: str = "float32",
     ) -> None:
         self._store(locals())
 
@@ -75,9 +87,28 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
         values = outputs_of(self, self._table(X))
         return values[:, 0] if values.shape[1] == 1 else values
 
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """The lower and upper ends of a range that holds this share of the targets.
+
+        The shape is (n_samples, 2), or (n_samples, n_targets, 2). It needs `intervals=True`.
+        """
+        return quantiles_of(self, self._table(X), interval_levels(coverage))
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Array:
+        """The target's quantiles at any levels between 0 and 1. They never cross.
+
+        The shape is (n_samples, n_levels), or (n_samples, n_targets, n_levels). It needs
+        `intervals=True`.
+        """
+        return quantiles_of(self, self._table(X), checked_levels(quantiles))
+
     def _check_target(self, y: Array, name: str) -> Array:
         return as_regression_target(y, name)
 
     def _target_settings(self) -> dict[str, Any]:
         parameter = {"tweedie": float(self.tweedie_power), "huber": 1.0}.get(self.loss, 0.0)
-        return {"loss": REGRESSION_LOSSES[self.loss](parameter), "clip": bool(self.clip)}
+        return {
+            "loss": REGRESSION_LOSSES[self.loss](parameter),
+            "clip": bool(self.clip),
+            "intervals": bool(self.intervals),
+        }

@@ -11,6 +11,8 @@ from ..._network.activations import activation
 from ..._network.architecture import Network
 from ..._network.settings import Objective
 
+MOST_EXPONENT = 600.0  # keeps a trend under the log link finite
+
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -76,7 +78,9 @@ class Loss(ABC):
 
     def shifted(self, g: Array, offsets: Array) -> Array:
         """Predictions whose z is greater by `offsets`, under the identity or the log link."""
-        return g * np.exp(np.minimum(offsets, 600)) if self.output == "exp" else g + offsets
+        return (
+            g * np.exp(np.minimum(offsets, MOST_EXPONENT)) if self.output == "exp" else g + offsets
+        )
 
     def mean(self, g: Array, y: Array, weights: Array) -> float:
         return float(np.average(self.row_losses(g, y), weights=weights))

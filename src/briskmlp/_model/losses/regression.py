@@ -31,6 +31,12 @@ class RegressionLoss(Loss):
     def check(self, y: Array) -> None:
         """Raise if the loss cannot take these targets."""
 
+    def unshifted(
+        self, y: Array, weights: Array | None, offsets: Array
+    ) -> tuple[Array, Array | None]:
+        """Targets and weights whose loss at g is that of the given ones at `shifted(g, offsets)`."""
+        return y - offsets, weights
+
     def centre_and_scale(self, y: Array, weights: Array | None) -> tuple[Array, Array]:
         """For each column of `y`, whose values lie within ±1."""
         return y.mean(axis=0), y.std(axis=0)
@@ -68,6 +74,16 @@ class Huber(RegressionLoss):
         return (slope * (g - y - slope / 2)).mean(axis=1)
 
 
+class Quantiles(RegressionLoss):
+    """The pinball loss, for intervals. Of n outputs for a target, the k-th has level (k + ½) / n."""
+
+    name = "quantiles"
+
+    def row_losses(self, g: Array, y: Array) -> Array:
+        levels = (np.arange(g.shape[1]) % self.parameter + 0.5) / self.parameter
+        return ((y - g) * (levels - (y < g))).mean(axis=1)
+
+
 class Tweedie(RegressionLoss):
     """The deviance of amounts that are 0 or more, under a log link. 1 < power < 2."""
 
@@ -83,6 +99,12 @@ class Tweedie(RegressionLoss):
                 f"The {self.name} loss takes no negative target, but there is one of {y.min():g}. "
                 "Correct or drop such rows, or use the squared_error loss."
             )
+
+    def unshifted(
+        self, y: Array, weights: Array | None, offsets: Array
+    ) -> tuple[Array, Array | None]:
+        factors = np.exp((2 - max(self.parameter, 1)) * offsets.mean(axis=1))
+        return y * np.exp(-offsets), factors if weights is None else factors * weights
 
     def centre_and_scale(self, y: Array, weights: Array | None) -> tuple[Array, Array]:
         return np.zeros(y.shape[1]), np.average(y, axis=0, weights=weights)

@@ -1,0 +1,29 @@
+"""`columns_`: each input column, with what a fitted model made of it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, fields
+
+from ..._model.model import Model
+from ..._table.columns import Column
+
+
+@dataclass(frozen=True)
+class FittedColumn(Column):
+    #: The names of the derived columns that are made from it, and of any trend.
+    derived: tuple[str, ...] = ()
+
+
+def described_columns(model: Model) -> tuple[Column, ...]:
+    encoder, made = model.ensemble.encoder, defaultdict(list)
+    for number in encoder.numbers:
+        for source in encoder.sources(number.column):
+            made[source] += [number.column] * (source != number.column)
+    for name in model.trend.columns if model.trend else ():
+        made[name].append(f"trend in {name}")
+    return tuple(
+        FittedColumn(
+            **{field.name: getattr(column, field.name) for field in fields(Column)},
+            derived=() if column.kind in ("text", "list") else tuple(made[column.name]),
+        )
+        for column in model.schema.columns
+    )

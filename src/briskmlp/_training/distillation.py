@@ -1,0 +1,114 @@
+"""One small network that learns an ensemble's outputs, on given rows and on rows made up nearby."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._arrays import Array
+from .._engine.rows import Rows
+from .._errors import InputError
+from .._model.ensemble import Ensemble, Forward, network_inputs
+from .._model.losses import Loss, SquaredError
+from .._model.model import Model
+from .._model.target import ClassTarget
+from .._table.cells import Objects
+from .._table.table import Table
+from .fit import Fitted
+from .loop import run_epochs
+from .member import CHECKS, RoundSchedule
+from .networks import STARTING_ROWS, new_engine
+from .presets import student_recipe
+from .problem import Report, Settings
+
+_FEWEST_ROWS, _HELD_OUT_SHARE, _MOST_HELD_OUT = 20, 0.1, 10_000
+_MADE_UP_FOR_EACH, _MADE_UP_ROWS, _MOST_NUMBERS = 4, (60_000, 200_000), 60_000_000
+_NEIGHBOURS_TRIED = 16
+_CHANGED_SHARES = (0.05, 0.5)  # of a made-up row's columns
+
+
+def distil(
+    model: Model,
+    table: Table,
+    directions: dict[str, int],
+    forward: Forward,
+    settings: Settings,
+    report: Report,
+) -> Fitted:
+    if table.height < _FEWEST_ROWS:
+        raise InputError(
+            f"distill needs at least {_FEWEST_ROWS} rows, best those of training; it got "
+            f"{table.height}."
+        )
+    rng, teacher = np.random.default_rng(settings.seed), model.ensemble
+    order = rng.permutation(table.height)
+    held, given = np.split(order, [min(int(_HELD_OUT_SHARE * len(order)), _MOST_HELD_OUT)])
+    most = _MOST_NUMBERS // max(teacher.encoder.n_columns, 1)
+    count = min(int(np.clip(_MADE_UP_FOR_EACH * len(given), *_MADE_UP_ROWS)), most)
+    real = table.take(np.sort(given[:most]))
+    near = network_inputs(teacher.encoder.underived, real)
+    both = Table.joined(
+        [real, _made_up(real, near, len(teacher.encoder.underived.numbers), count, rng)]
+    )
+    x = network_inputs(teacher.encoder, both)
+    rows = Rows.of(x, forward(teacher, x), dtype=np.float32)
+    target = model.target
+    if not isinstance(target, ClassTarget) and target.loss.output == "identity":
+        target = replace(target, loss=SquaredError())  # the outputs have no noise to be robust to
+    recipe = student_recipe(teacher.encoder, directions, settings.overrides.precision)
+    sample = x[rng.integers(len(x), size=STARTING_ROWS)]
+    engine = new_engine(recipe, teacher.encoder, target, sample, rng, settings.n_jobs)
+    step_work = 3 * recipe.batch_size * engine.row_work(rows)
+    schedule = RoundSchedule(recipe, rows, np.arange(len(x)), rng, step_work, np.inf)
+    curve: list[float] = []
+    loss: Loss = target.loss
+
+    def monitor(losses: tuple[float, float]) -> bool:
+        curve.append(loss.from_kernel(losses[0], target.n_outputs))
+        report(schedule.progress)
+        return schedule.is_over
+
+    run_epochs(engine, schedule, schedule, monitor, recipe.batch_size, CHECKS)
+    student = replace(model, ensemble=Ensemble(teacher.encoder, (engine.network(),), (1.0,)))
+    unseen = table.take(np.sort(held))
+    answers = model.predict(unseen, forward), student.predict(unseen, forward)
+    return Fitted(
+        student, curve, [], agreement=_agreement(*answers, isinstance(target, ClassTarget))
+    )
+
+
+def _made_up(table: Table, x: Array, n_numbers: int, count: int, rng: np.random.Generator) -> Table:
+    """Each is a row with some values from a neighbour, as in MUNGE (Buciluă et al., 2006).
+
+    `x` is the encoded table. A number that changes lands anywhere around the two values.
+    """
+    own = rng.integers(table.height, size=count)
+    looked_at = rng.permutation(np.r_[:n_numbers, 2 * n_numbers : x.shape[1]])[:64]
+    x, tried = x[:, looked_at], rng.integers(table.height, size=(_NEIGHBOURS_TRIED, count))
+    start = x[own]
+    distances = [np.minimum(np.abs(x[each] - start), 1).sum(axis=1) for each in tried]
+    neighbour = tried[
+        np.argmin(np.where(tried == own, np.inf, distances), axis=0), np.arange(count)
+    ]
+    share, columns = rng.uniform(*_CHANGED_SHARES, count), {}
+    for name, values in table.columns.items():
+        is_changed = rng.random(count) < share
+        columns[name] = values[np.where(is_changed, neighbour, own)]
+        if not isinstance(values, Objects) and values.ndim == 1 and (values[:1000] % 1 > 0).any():
+            way = rng.uniform(-0.25, 1.25, count) * is_changed
+            between = values[own] + way * (values[neighbour] - values[own])
+            columns[name] = np.where(np.isfinite(between), between, columns[name])
+    return Table(columns, count)
+
+
+def _agreement(teacher: Array, student: Array, classifies: bool) -> dict[str, float]:
+    gaps = np.abs(student - teacher)
+    if classifies:
+        same = float(np.mean(teacher.argmax(axis=1) == student.argmax(axis=1)))
+        return {
+            "rows": len(gaps),
+            "same_class": same,
+            "probability_gap": float(gaps.max(axis=1).mean()),
+        }
+    squared, spread = np.square(gaps).mean(axis=0), teacher.var(axis=0)
+    r2 = np.mean(1 - squared / np.maximum(spread, np.finfo(float).tiny))
+    return {"rows": len(gaps), "rmse": float(np.sqrt(squared.mean())), "r2": float(r2)}

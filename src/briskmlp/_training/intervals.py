@@ -1,0 +1,64 @@
+"""Fitting `Intervals` to the errors that an ensemble made on held-out rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._arrays import Array
+from .._errors import InputError
+from .._model.encoder import Encoder
+from .._model.encoder_fitting import fit_number
+from .._model.intervals import ANCHORS, Intervals, positions_among, prediction_columns
+from .._model.losses import Calibration
+from .._model.losses.regression import Quantiles
+from .._model.target import RegressionTarget
+from .._table.dataset import Dataset
+from .ensemble import join
+from .presets import anchor_plan
+from .problem import Problem, Report, Settings
+from .trainer import Trainer
+
+FEWEST_ROWS = 20
+_MOST_POSITIONS = 1999
+
+
+def fit_intervals(
+    held: Dataset, g: Array, problem: Problem, settings: Settings, report: Report
+) -> Intervals:
+    """`g` predicts the encoded targets of `held`, and owes nothing to them."""
+    if len(held) < FEWEST_ROWS:
+        raise InputError(
+            f"intervals=True needs at least {FEWEST_ROWS} held-out rows to calibrate on, and there "
+            f"are {len(held)}."
+        )
+    errors, columns = held.y - g, prediction_columns(g)
+    size = max(float(np.abs(errors).mean()), 1e-12)
+    own = problem.encoder.underived
+    numbers = filter(None, (fit_number(name, values) for name, values in columns.items()))
+    n_outputs = errors.shape[1] * ANCHORS
+    target = RegressionTarget(*[(0.0,) * n_outputs] * 4, loss=Quantiles(ANCHORS))  # type: ignore[arg-type, misc]
+    problem = replace(
+        problem, encoder=Encoder((*own.numbers, *numbers), own.categories), target=target
+    )
+    y = np.repeat(errors / size, ANCHORS, axis=1)
+    data = replace(held, table=held.table.with_columns(columns), y=y)
+    plan = anchor_plan(len(data), settings.overrides.precision)
+    trainer = Trainer(data, problem, plan.slots, settings, None)
+    members = trainer.train(plan.members, settings.deadline, report)
+    if trainer.interrupted:
+        raise KeyboardInterrupt
+    joined = join(members, problem)
+    anchors = size * joined.held_out.reshape(len(joined.rows), -1, ANCHORS)
+    positions = positions_among(anchors, errors[joined.rows])
+    weights = np.ones(len(joined.rows)) if held.weights is None else held.weights[joined.rows]
+    networks = tuple(map(Calibration(size).applied_to, joined.ensemble.networks))
+    tables = np.array([_order_statistics(each, weights) for each in positions.T])
+    return Intervals(replace(joined.ensemble, networks=networks), tables)
+
+
+def _order_statistics(values: Array, weights: Array) -> Array:
+    """A new row falls under the i-th of n values with the chance i / (n + 1)."""
+    order, count = np.argsort(values, kind="stable"), min(len(values), _MOST_POSITIONS)
+    weights = weights[order] / weights.mean()
+    ranks = (np.cumsum(weights) + (1 - weights) / 2) / (len(values) + 1)
+    return np.sort(np.interp(np.arange(1, count + 1) / (count + 1), ranks, values[order]))
