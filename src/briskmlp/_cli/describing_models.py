@@ -9,6 +9,7 @@ from .._evaluation.outcomes import NETWORK, label_text
 from .._evaluation.wording import score_table
 from .._messages import counted, listing, quoted
 from .._network.architecture import Architecture
+from .._training.distillation import agreement_text
 from .._workflow.saved import open_model
 from .describing import aligned
 
@@ -42,6 +43,7 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
             {"name": c.name, "kind": c.kind, "reason": c.reason} for c in saved.schema.columns
         ],
         "evaluation": provenance.evaluation,
+        **(_options(estimator) if saved.predictor.is_tabular else {}),
     }
     parts = [
         "\n".join(filter(None, _summary(path, facts, shapes))),
@@ -52,8 +54,47 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
                 *((c.name, c.kind, c.reason) for c in saved.schema.columns),
             ]
         ),
+        facts.get("derived")
+        and "\n  ".join(["Derived from them:", *map(quoted, facts["derived"])]),
     ]
     return facts, "\n\n".join(part for part in parts if part)
+
+
+def _options(estimator: Any) -> dict[str, Any]:
+    model = estimator._model
+    return {
+        "loss": estimator.loss,
+        "derived": list(dict.fromkeys(name for c in estimator.columns_ for name in c.derived)),
+        "monotone": {str(name): int(sign) for name, sign in (estimator.monotone or {}).items()},
+        "threshold": getattr(estimator, "threshold", None),
+        "intervals": model.intervals is not None,
+        "background_rows": model.background.height if model.background else 0,
+        "agreement": getattr(estimator, "agreement_", None),
+    }
+
+
+def _option_lines(facts: dict[str, Any]) -> list[str]:
+    if "loss" not in facts:
+        return []
+    lines = [f"Its loss is {facts['loss']}." + " It gives intervals." * facts["intervals"]]
+    output = (
+        f"The probability of {quoted(facts['classes'][-1])}"
+        if facts["classes"]
+        else "The prediction"
+    )
+    for name, sign in facts["monotone"].items():
+        way = "falls" if sign > 0 else "rises"
+        lines += [f"{output} never {way} as {quoted(name)} rises."] * abs(sign)
+    if facts["threshold"] is not None:
+        second = quoted(facts["classes"][-1])
+        lines.append(f"It predicts {second} from a probability of {facts['threshold']:g}.")
+    if facts["agreement"]:
+        lines.append(f"It was distilled from an ensemble. {agreement_text(facts['agreement'])}")
+    if facts["background_rows"]:
+        lines.append(
+            f"It holds {counted(facts['background_rows'], 'training row')}, for giving reasons."
+        )
+    return lines
 
 
 def _is_plain(shapes: Sequence[Architecture]) -> bool:
@@ -77,6 +118,7 @@ def _summary(path: str, facts: dict[str, Any], shapes: Sequence[Architecture]) -
         facts["classes"] and f"Classes: {listing(facts['classes'], 20)}.{positive}",
         f"{build}; {facts['parameters']:,} parameters.",
         facts["rows"] and f"It was trained on {counted(facts['rows'], 'row')}.",
+        *_option_lines(facts),
         _STATES.get(facts["state"]),
     ]
 

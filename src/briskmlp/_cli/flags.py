@@ -33,6 +33,18 @@ def between(low: float, high: float, wanted: str) -> Callable[[float | None], fl
     return check
 
 
+def probability(text: str) -> float:
+    """From 0.3, 0,3 or 30%."""
+    number = text.strip().replace(",", ".")
+    try:
+        value = float(number[:-1].strip() + "e-2" if number.endswith("%") else number)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1:
+        raise typer.BadParameter(f"give a probability from 0 to 1, or from 0% to 100%, not {text}.")
+    return value
+
+
 def _limit_libraries(threads: int | None) -> int | None:
     """Polars and BLAS size their pools as they load, which is after the flags are read."""
     if threads is not None and "polars" not in sys.modules:
@@ -47,7 +59,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, Parquet, Excel, ARFF or JSON Lines file, a folder of them, or - for "
+        help="A CSV, Parquet, Arrow, Excel, ARFF or JSON file, a folder of them, or - for "
         "standard input.",
     ),
 ]
@@ -68,6 +80,17 @@ Categorical = Annotated[
     list[str] | None, option("--categorical", "A,B", "Columns to read as categories.")
 ]
 Numeric = Annotated[list[str] | None, option("--numeric", "A,B", "Columns to read as numbers.")]
+
+Text = Annotated[list[str] | None, option("--text", "A,B", "Columns to read as free text.")]
+Threshold = Annotated[
+    float | None,
+    option(
+        "--threshold",
+        "P",
+        "Predict the positive class from this probability upwards, as in 0.3 or 30%.",
+        parser=probability,
+    ),
+]
 
 # Reading a file
 Sep = Annotated[str | None, option("--sep", "CHAR", "Separator: a character, tab or whitespace.")]

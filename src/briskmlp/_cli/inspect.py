@@ -14,6 +14,7 @@ def inspect(
     drop: flags.Drop = None,
     categorical: flags.Categorical = None,
     numeric: flags.Numeric = None,
+    text: flags.Text = None,
     sep: flags.Sep = None,
     decimal: flags.Decimal = None,
     encoding: flags.Encoding = None,
@@ -37,15 +38,15 @@ def inspect(
     if is_model_file(source) or source.lower().endswith((".mlp", ".onnx")):
         from .describing_models import describe_model
 
-        facts, text = describe_model(source)
+        facts, shown = describe_model(source)
     else:
         from .._workflow.inputs import ColumnFlags
         from .describing import describe_table
 
-        facts, text = describe_table(
-            source, reading, ColumnFlags(drop or (), categorical or (), numeric or ())
+        facts, shown = describe_table(
+            source, reading, ColumnFlags(drop or (), categorical or (), numeric or (), text or ())
         )
     if json:
         console.show_json(facts)
     else:
-        console.show(text)
+        console.show(shown)

@@ -1,5 +1,7 @@
 """`briskmlp train`: its flags, and the estimator that they ask for."""
 
+import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -14,7 +16,11 @@ _RIVALS = (
     ("--test-size", "--cv"),
     ("--group", "--time"),
     ("--stream", "--scheduler"),
+    ("--intervals", "--stream"),
+    ("--intervals", "--scheduler"),
 )
+_FOR_ENSEMBLES = {"--preset", "--intervals", "--monotone", "--distill", "--stream", "--scheduler"}
+_DIRECTION = re.compile(r"(.+?)=\s*([+-]?1|0)\s*(?:,|$)")
 
 
 def train(
@@ -31,6 +37,7 @@ def train(
     drop: flags.Drop = None,
     categorical: flags.Categorical = None,
     numeric: flags.Numeric = None,
+    text: flags.Text = None,
     weight: Annotated[
         str | None, option("--weight", "COL", "How much each row counts, in fit and in scores.")
     ] = None,
@@ -39,6 +46,51 @@ def train(
         option("--class-weight", "balanced", "Make rare classes count as much as common ones."),
     ] = None,
     positive: flags.Positive = None,
+    threshold: flags.Threshold = None,
+    monotone: Annotated[
+        list[str] | None,
+        option(
+            "--monotone",
+            "COL=1|-1",
+            "The prediction never falls (1), or never rises (-1), as COL rises.",
+        ),
+    ] = None,
+    intervals: Annotated[
+        bool, option("--intervals", None, "Also fit what predict --interval and --quantiles need.")
+    ] = False,
+    loss: Annotated[
+        Literal["log_loss", "squared_error", "absolute_error", "huber", "poisson", "tweedie"]
+        | None,
+        option(
+            "--loss",
+            "NAME",
+            "poisson or tweedie, for counts and amounts. Or absolute_error, huber, squared_error "
+            "or log_loss, which alone ask for one plain network: add --preset for an ensemble.",
+        ),
+    ] = None,
+    tweedie_power: Annotated[
+        float | None,
+        option(
+            "--tweedie-power",
+            "P",
+            "With --loss tweedie; 1.5 by default.",
+            callback=flags.between(1, 2, "a number between 1 and 2"),
+        ),
+    ] = None,
+    distill: Annotated[
+        bool,
+        option("--distill", None, "Score and save one small network that learns the ensemble."),
+    ] = False,
+    background_rows: Annotated[
+        int | None,
+        option(
+            "--background-rows",
+            "N",
+            "Training rows that the model keeps for --reasons; 100 by default.",
+            min=0,
+            max=500,
+        ),
+    ] = None,
     test: Annotated[str | None, option("--test", "FILE", "Score on this file.")] = None,
     test_size: Annotated[
         float | None,
@@ -69,6 +121,10 @@ def train(
         float | None,
         option("--time-limit", "S", "Seconds for all the training.", callback=flags.above_zero),
     ] = None,
+    precision: Annotated[
+        Literal["float32", "bfloat16"] | None,
+        option("--precision", "NAME", "float32, or bfloat16, which some CPUs train faster in."),
+    ] = None,
     seed: flags.Seed = 0,
     threads: flags.Threads = None,
     stream: Annotated[
@@ -84,7 +140,6 @@ def train(
     ] = None,
     hidden: flags.Hidden = None,
     activation: flags.Activation = None,
-    loss: flags.Loss = None,
     solver: flags.Solver = None,
     learning_rate: flags.LearningRate = None,
     batch_size: flags.BatchSize = None,
@@ -110,15 +165,29 @@ def train(
       briskmlp train sales.csv --target units --time date --refit -o sales.mlp
       briskmlp train visits.csv --target outcome --group patient --cv 5 --json
       briskmlp train concrete.csv --target 9 --hidden 8,4 --activation tanh --epochs 500
+      briskmlp train claims.csv --target rate --weight exposure --loss poisson -o claims.mlp
+      briskmlp train loans.csv --target default --monotone income=-1 --threshold 30% -o risk.mlp
       briskmlp train logs/ --target clicked --stream --checkpoint run -o clicks.mlp
     """
     network = NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs)
-    _refuse_conflicts(locals(), network.given())
-    parameters = network.parameters() | {
-        "preset": preset or ("plain" if network.given() else "default"),
+    plain = _plain_flags(locals(), network)
+    _refuse_conflicts(locals(), plain)
+    if plain == ["--loss"]:
+        console.note(
+            "--loss alone trains one plain network. For an ensemble, add --preset default."
+        )
+    optional = {
+        "intervals": intervals or None,
+        "tweedie_power": tweedie_power,
+        "background_rows": background_rows,
+        "precision": precision,
+    }
+    parameters = network.parameters() | {n: v for n, v in optional.items() if v is not None}
+    parameters |= {
+        "preset": preset or ("plain" if plain else "default"),
         "time_limit": time_limit,
         "class_weight": class_weight,
-        "clip": not (time or network.given()),  # the future may lie outside the range of the past
+        "clip": not (time or plain),  # the future may lie outside the range of the past
         "n_jobs": threads,
         "random_state": seed,
         "verbose": console.is_watching(),
@@ -141,7 +210,7 @@ def train(
         reading=reading,
         target=target,
         task=task,
-        columns=ColumnFlags(drop or (), categorical or (), numeric or ()),
+        columns=ColumnFlags(drop or (), categorical or (), numeric or (), text or ()),
         weight=weight,
         group=group,
         time=time,
@@ -149,6 +218,9 @@ def train(
         test=test,
         splitting=Splitting(test_size, cv, seed),
         positive=positive,
+        threshold=threshold,
+        monotone=_directions(monotone or ()),
+        distill=distill,
         refit=refit or bool(cv and output),
         output=output,
         stream=stream,
@@ -168,22 +240,51 @@ def _estimator(parameters: dict[str, Any], classifies: bool, **columns: Any) -> 
     flags.check_loss(parameters.get("loss"), classifies)
     if classifies:
         del parameters["clip"]
+        if "intervals" in parameters:
+            raise InputError(
+                "--intervals is for regression, but this is classification. Leave it out, or pass "
+                "--task regression."
+            )
         return TabularClassifier(**parameters)
     if parameters.pop("class_weight"):
         raise InputError("--class-weight needs classes, but this is regression. Leave it out.")
     return TabularRegressor(**parameters)
 
 
-def _refuse_conflicts(values: dict[str, Any], plain: list[str]) -> None:
-    """`values` are the verb's arguments, and `plain` the flags that ask for one plain network."""
-    given = {
+def _directions(lists: Sequence[str]) -> tuple[tuple[str, int], ...]:
+    """From "income=-1,age=1". A name may hold commas and equals signs."""
+    found = []
+    for listed in lists:
+        if not listed.strip() or _DIRECTION.sub("", listed).strip():
+            misuse("--monotone", f"give COL=1 or COL=-1, as in income=-1,age=1, not {listed!r}.")
+        found += [(name, int(sign)) for name, sign in _DIRECTION.findall(listed)]
+    return tuple(found)
+
+
+def _given(values: dict[str, Any]) -> set[str]:
+    """The flags that were given, from the verb's arguments."""
+    return {
         "--" + n.replace("_", "-") for n, v in values.items() if v is not None and v is not False
     }
+
+
+def _plain_flags(values: dict[str, Any], network: NetworkFlags) -> list[str]:
+    """Those that ask for one plain network. --loss does so only if nothing asks for an ensemble."""
+    others = [flag for flag in network.given() if flag != "--loss"]
+    is_for_ensemble = network.loss in ("poisson", "tweedie") or _given(values) & _FOR_ENSEMBLES
+    return others or ([] if is_for_ensemble else network.given())
+
+
+def _refuse_conflicts(values: dict[str, Any], plain: list[str]) -> None:
+    """`values` are the verb's arguments, and `plain` the flags that ask for one plain network."""
+    given = _given(values)
     for first, second in _RIVALS:
         if {first, second} <= given:
             misuse(first, f"it cannot go with {second}. Choose one.")
-    if "--preset" in given and plain:
-        misuse("--preset", f"it cannot go with {plain[0]}, which asks for one plain network.")
+    for flag in sorted(given & _FOR_ENSEMBLES - {"--stream", "--scheduler"}) if plain else ():
+        misuse(flag, f"it cannot go with {plain[0]}, which asks for one plain network.")
+    if "--tweedie-power" in given and values["loss"] != "tweedie":
+        misuse("--tweedie-power", "it needs --loss tweedie.")
     if values["data"] == values["test"] == "-":
         misuse("--test", "standard input is already taken by DATA.")
     mode = next((flag for flag in ("--stream", "--scheduler") if flag in given), None)

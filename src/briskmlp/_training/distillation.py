@@ -58,7 +58,7 @@ def distil(
     sample = x[rng.integers(len(x), size=STARTING_ROWS)]
     engine = new_engine(recipe, teacher.encoder, target, sample, rng, settings.n_jobs)
     step_work = 3 * recipe.batch_size * engine.row_work(rows)
-    schedule = RoundSchedule(recipe, rows, np.arange(len(x)), rng, step_work, np.inf)
+    schedule = RoundSchedule(recipe, rows, np.arange(len(x)), rng, step_work, settings.deadline)
     curve: list[float] = []
     loss: Loss = target.loss
 
@@ -112,3 +112,14 @@ def _agreement(teacher: Array, student: Array, classifies: bool) -> dict[str, fl
     squared, spread = np.square(gaps).mean(axis=0), teacher.var(axis=0)
     r2 = np.mean(1 - squared / np.maximum(spread, np.finfo(float).tiny))
     return {"rows": len(gaps), "rmse": float(np.sqrt(squared.mean())), "r2": float(r2)}
+
+
+def agreement_text(agreement: dict[str, float]) -> str:
+    rows = f"On {agreement['rows']:,.0f} rows that it did not learn from, it"
+    if "r2" in agreement:
+        r2, rmse = agreement["r2"], agreement["rmse"]
+        return f"{rows} matches the ensemble with R² {r2:.4f} (RMSE {rmse:.4g})."
+    return (
+        f"{rows} gives the ensemble's class for {agreement['same_class']:.1%}, and its "
+        f"probabilities are off by {agreement['probability_gap']:.3f} on average."
+    )

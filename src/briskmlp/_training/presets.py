@@ -69,7 +69,7 @@ def anchor_plan(rows: int, precision: str) -> Plan:
 
 
 def student_recipe(encoder: Encoder, directions: dict[str, int], precision: str) -> Recipe:
-    """The one network that learns an ensemble's outputs. They have no noise, so nothing is dropped."""
+    """The network that learns an ensemble's outputs. They have no noise, so it has no dropout."""
     signs = tuple(directions.get(number.column, 0) for number in encoder.numbers)
     activation = "relu" if directions else "silu"
     return Recipe(

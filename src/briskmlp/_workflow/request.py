@@ -28,6 +28,10 @@ class Request:
     positive: str | None
     refit: bool
     output: str | None
+    #: Both are about the positive class, whichever of the two that is.
+    threshold: float | None = None
+    monotone: tuple[tuple[str, int], ...] = ()
+    distill: bool = False
     #: The source of rows: memory, unless one of the first two is given.
     stream: bool = False
     scheduler: str | None = None

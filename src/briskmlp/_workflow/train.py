@@ -9,9 +9,10 @@ from sklearn.base import clone
 
 from .._errors import InputError
 from .._estimators.persistence.files import save
-from .._estimators.tabular.base import BaseTabular, fit_on, settings_of
+from .._estimators.tabular.base import BaseTabular, distilled, fit_on, settings_of
 from .._estimators.tabular.columns import schema_for
 from .._evaluation.cross_validation import TrainingSet
+from .._evaluation.outcomes import positive_position
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._files.reading import FileCells
@@ -20,6 +21,7 @@ from .._table.cells import RawTable
 from .._table.columns import find_column
 from .._table.outliers import Extremes
 from .._table.schema import Schema
+from .._training.distillation import agreement_text
 from . import inputs
 from .observer import Observer
 from .request import Request
@@ -93,9 +95,10 @@ def train(request: Request, observer: Observer) -> tuple[Scored, str, FileCells]
         settings_of(estimator)  # so that a bad setting fails before the long steps
         schema = _schema(estimator, raw, roles, is_whole=rows.cells is rows.shown)
         folds = rows.folds(schema, roles, estimator)
+        estimator.set_params(**_decision_parameters(request, raw.names, folds.labels))
         inputs.note_columns(schema, observer)
         _suggest_time_split(request, schema, observer)
-        fits = _Fits(estimator, folds.count + request.refit, observer)
+        fits = _Fits(estimator, folds.count + request.refit, request.distill, observer)
         try:
             scored = fit_and_score(fits, folds, request.positive, "--positive", request.refit)
             if request.output:
@@ -131,6 +134,22 @@ def _assign_roles(
     ), {name: "ignore" for name in (weight, group) if name} | asked
 
 
+def _decision_parameters(request: Request, names: list[str], labels: Any) -> dict[str, Any]:
+    """The threshold and the monotone directions, as an estimator has them: for its second class."""
+    is_flipped = positive_position(request.positive, labels, "--positive") == 0
+    parameters: dict[str, Any] = {}
+    for given, direction in request.monotone:
+        name = find_column(given, names, option="--monotone", positions=True)
+        sign = -direction if is_flipped else direction
+        if parameters.setdefault("monotone", {}).setdefault(name, sign) != sign:
+            raise InputError(f"--monotone: column {quoted(name)} is given two directions.")
+    if request.threshold is not None:
+        if labels is None or len(labels) != 2:
+            raise InputError("--threshold is for a target of two classes. Leave it out.")
+        parameters["threshold"] = 1 - request.threshold if is_flipped else request.threshold
+    return parameters
+
+
 def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles, is_whole: bool) -> Schema:
     """Of the rows that will be used. A sample's rows are partly made up, so all of them count."""
     usable, dropped = usable_rows(raw, roles) if is_whole else (raw, None)
@@ -163,9 +182,11 @@ def _suggest_time_split(request: Request, schema: Schema, observer: Observer) ->
 class _Fits:
     """Makes the models of one run, which share its time limit, and keeps the best at hand."""
 
-    def __init__(self, estimator: BaseTabular, count: int, observer: Observer) -> None:
+    def __init__(
+        self, estimator: BaseTabular, count: int, distils: bool, observer: Observer
+    ) -> None:
         self._estimator, self._count, self._observer = estimator, count, observer
-        self._started = 0
+        self._distils, self._started = distils, 0
         self.best_so_far: BaseTabular | None = None
 
     def __call__(self, train: TrainingSet) -> Predictor:
@@ -173,10 +194,16 @@ class _Fits:
         turn = f" ({self._started} of {self._count})" if self._count > 1 else ""
         self._observer.note(f"Training on {counted(train.rows, 'row')}{turn}...")
         estimator = clone(self._estimator)
-        estimator.time_limit = estimator.time_limit and estimator.time_limit / self._count
+        stages = self._count * (1 + self._distils)
+        estimator.time_limit = estimator.time_limit and estimator.time_limit / stages
         self.best_so_far = self.best_so_far or estimator  # a finished model beats one cut short
-        fit_on(estimator, train.source, settings_of(estimator))
+        sample = fit_on(estimator, train.source, settings_of(estimator))
         self.best_so_far = estimator
+        if self._distils:
+            self.best_so_far = estimator = distilled(estimator, sample.table)
+            self._observer.note(
+                f"Distilled into one network. {agreement_text(estimator.agreement_)}"
+            )
         return Predictor(estimator, train.source.schema)
 
 

@@ -15,6 +15,8 @@ from ..._arrays import Array
 from ..._errors import InputError, import_extra
 from ..._onnx import models
 from ..._onnx.inputs import inputs_for
+from ..._onnx.outputs import exported_labels
+from ..._onnx.tables import write_table_model
 from ..._table.table import Table
 from ..mlp.base import BaseMLP
 from ..tabular.base import outputs_of
@@ -41,7 +43,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     """
     fitted_kind(model, "to_onnx")
     if not isinstance(model, BaseMLP):
-        models.write_table_model(model._model, path)
+        write_table_model(model._model, path, getattr(model, "threshold", None))
         return
     names = getattr(model, "feature_names_in_", None)
     plain = models.Plain(
@@ -120,7 +122,7 @@ def _largest_gap(model: Any, expected: Array, outputs: list[Array]) -> float:
 def _probability_lost(model: Any, probabilities: Array, labels: Array) -> float:
     if labels.ndim == 2:
         return np.abs(2 * probabilities - 1)[labels != (probabilities >= 0.5)].max(initial=0)
-    known = {label: i for i, label in enumerate(models.exported_labels(model.classes_).tolist())}
+    known = {label: i for i, label in enumerate(exported_labels(model.classes_).tolist())}
     positions = np.array([known.get(label, -1) for label in labels.tolist()])
     if (positions < 0).any():
         return math.inf

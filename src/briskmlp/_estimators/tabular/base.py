@@ -228,8 +228,11 @@ def settings_of(estimator: BaseTabular) -> Settings:
 
 def fit_on(
     estimator: BaseTabular, source: RowSource, settings: Settings, validation: Dataset | None = None
-) -> None:
-    """Leave in the estimator a model of the source's rows; then raise any Ctrl-C."""
+) -> Any:
+    """Leave in the estimator a model of the source's rows, and give an even sample of those.
+
+    After Ctrl-C the model is the best so far, and KeyboardInterrupt is raised.
+    """
     with all_or_nothing(estimator):
         with progress_bar(bool(estimator.verbose), "Training") as report:
             if settings.preset == PLAIN:
@@ -242,6 +245,7 @@ def fit_on(
         estimator._publish(replace(fitted, model=replace(fitted.model, background=background)))
         if fitted.interrupted:
             raise Interrupted
+    return fitted.sample
 
 
 def present_rows(

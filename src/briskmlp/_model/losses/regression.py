@@ -34,7 +34,7 @@ class RegressionLoss(Loss):
     def unshifted(
         self, y: Array, weights: Array | None, offsets: Array
     ) -> tuple[Array, Array | None]:
-        """Targets and weights whose loss at g is that of the given ones at `shifted(g, offsets)`."""
+        """Targets and weights whose loss at g is that of these at `shifted(g, offsets)`."""
         return y - offsets, weights
 
     def centre_and_scale(self, y: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -75,7 +75,7 @@ class Huber(RegressionLoss):
 
 
 class Quantiles(RegressionLoss):
-    """The pinball loss, for intervals. Of n outputs for a target, the k-th has level (k + ½) / n."""
+    """The pinball loss, for intervals. Of a target's n outputs, the k-th has level (k + ½) / n."""
 
     name = "quantiles"
 
