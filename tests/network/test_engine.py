@@ -181,10 +181,13 @@ def test_one_row_at_a_time_at_awkward_sizes(dtype, output, objective, monkeypatc
         assert_close(trained, to_vector(architecture, parameters), dtype)
 
 
-@both_types
+@pytest.mark.filterwarnings("ignore:precision=")
+@pytest.mark.parametrize("precision", ["float32", "float64", "bfloat16"])
 @pytest.mark.parametrize("kind", ["dense", "sparse", "table"])
 @pytest.mark.parametrize("hidden", [(130, 70), (9,)], ids=["large", "sharded"])
-def test_any_thread_count_gives_the_same_bits(dtype, kind, hidden, monkeypatch):
+def test_any_thread_count_gives_the_same_bits(precision, kind, hidden, monkeypatch):
+    dtype = np.float64 if precision == "float64" else np.float32
+    options = {"sparse": kind == "sparse", "precision": precision.replace("64", "32")}
     architecture = Architecture((300, *hidden, 5), "relu", "softmax")
     if kind == "table":
         architecture = cases.table_architecture(cases.EMBEDDINGS[0], hidden, 5, "relu", "softmax")
@@ -202,7 +205,7 @@ def test_any_thread_count_gives_the_same_bits(dtype, kind, hidden, monkeypatch):
             monkeypatch.setattr(engine_module, "fair_share", lambda _, threads=threads: threads)
             optimiser = Optimiser("adam", 0.9, 0.99, uses_dropout=True)
             objective = Objective("log_loss", penalty=0.1)
-            engine = Engine(network, objective, optimiser, sparse=kind == "sparse")
+            engine = Engine(network, objective, optimiser, **options)
             losses = engine.train(rows, np.arange(1100), batch_size, np.array([[0.01, 0.1, 0.1]]))
             results.add((losses, to_vector(architecture, engine.network().parameters).tobytes()))
         assert len(results) == 1
@@ -243,6 +246,20 @@ def test_dense_confident_mistakes_cost_their_logit(dtype):
     rows = Rows.of(np.array([[17.0], [-500.0]]), np.array([0, 1]), dtype=dtype)
     engine = Engine(network, Objective("log_loss"))
     assert engine.loss(rows, np.arange(2)) == pytest.approx(258.5)
+
+
+def test_a_bound_prediction_follows_its_buffer():
+    rng, architecture = (
+        np.random.default_rng(0),
+        cases.table_architecture(cases.EMBEDDINGS[0], (9,), 2),
+    )
+    network = cases.random_network(architecture, rng, np.float32)
+    x = cases.random_inputs(architecture, 3, rng).astype(np.float32)
+    row, out = np.zeros_like(x[:1]), np.zeros((1, 2), np.float32)
+    call = Engine(network).bound_predict(row, out)
+    for row[0], expected in zip(x, predict(network, x), strict=True):
+        call()
+        np.testing.assert_array_equal(out[0], expected)
 
 
 def test_shapes_are_checked_before_the_kernels_run():

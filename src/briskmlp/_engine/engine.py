@@ -3,7 +3,7 @@
 import functools
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._kernels import scheduling
+from .._kernels.bfloat16 import round_all_weights
 from .._kernels.codes import Loss, Mode, Output, Rule
 from .._kernels.compiling import working_time
 from .._kernels.epoch import run
@@ -91,6 +92,9 @@ class Engine:
         self._layout = layout = layout_for(self.architecture, self.dtype, sparse)
         rows = FIRST_SHARD + MOST_SHARDS * can_shard(layout)
         self._state = aligned_zeros(rows * layout.size, self.dtype).reshape(rows, layout.size)
+        self._rounded = None
+        if self.precision == "bfloat16" and self.dtype == np.float32 and layout.rounded_size:
+            self._rounded = aligned_zeros(layout.rounded_size, self.dtype)
         self._chooser = ThreadChooser()
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
         self._tasks = layout.tasks.copy()
@@ -175,11 +179,31 @@ class Engine:
         """g, or z if `raw`, as (len(order), outputs). Threads may call it, a `lane` each."""
         shape = (len(order), self.architecture.widths[-1])
         out = np.empty(shape, self.dtype) if out is None else out
-        if out.shape != shape or out.dtype != self.dtype or not out.flags.c_contiguous:
-            raise ValueError(f"Predictions need a C-ordered {self.dtype} array of shape {shape}.")
         if len(order):
             self._run(Mode.PREDICT, rows, order, len(order), _NO_SCHEDULE, out, raw, lane)
         return out
+
+    def bound_predict(self, x: Array, out: Array) -> Callable[[], object]:
+        """A call that writes g for whatever `x` then holds to `out`, with all checks made once.
+
+        It has buffers of its own, so each thread may keep one.
+        """
+        rows, order = Rows.of(x, dtype=self.dtype), np.arange(len(x))
+        if rows.x is not x:
+            raise ValueError(f"Bound inputs need a C-ordered {self.dtype} array.")
+        self._check(Mode.PREDICT, rows, order, out)
+        workspace = Workspace(self._layout, min(len(x), _CHUNK_ROWS), False, False, None)
+        self._describe(plan := workspace.plan[0])
+        plan["mode"], plan["batch_size"], plan["writes_predictions"] = Mode.PREDICT, len(x), True
+        plan["block_rows"] = workspace.block_rows(1)
+        return run.bound(
+            self._tables(workspace),
+            Buffers(self._state, *workspace.buffers(0)),
+            Examples(x, None, None, rows.y, rows.weights),
+            Epoch(order, _NO_WEIGHTS, _NO_SCHEDULE, np.zeros((1, scheduling.SLOT)), out),
+            Stretch(0, len(x), 0.0, 0.0),
+            Worker(np.zeros(scheduling.FIRST_CLAIM, np.int64), 0, 1),
+        )
 
     def row_work(self, rows: Rows) -> float:
         """Vector operations to take one row forward."""
@@ -190,7 +214,7 @@ class Engine:
             work += (4 * entries - widths[0]) * ceil_div(widths[1], layout.lanes) + 8 * entries
         return max(work, 50)
 
-    def _check(self, mode: Mode, rows: Rows, order: Array) -> None:
+    def _check(self, mode: Mode, rows: Rows, order: Array, out: Array | None) -> None:
         columns, outputs = self.architecture.n_columns, self.architecture.widths[-1]
         if rows.shape[1] != columns:
             raise InputError(f"X has {rows.shape[1]} columns, but the network reads {columns}.")
@@ -200,6 +224,17 @@ class Engine:
             raise InputError(f"y has shape {rows.y.shape}, but there are {outputs} outputs.")
         if not len(order) or order.view(np.uint64).max() >= len(rows):
             raise ValueError("The order is empty or names rows that do not exist.")
+        shape = len(order), outputs
+        if out is not None and (out.shape, out.dtype, out.flags.carray) != (
+            shape,
+            self.dtype,
+            True,
+        ):
+            raise ValueError(f"Predictions need a C-ordered {self.dtype} array of shape {shape}.")
+
+    def _tables(self, workspace: Workspace) -> Tables:
+        columns = self._layout.columns if self.architecture.embedding else None
+        return Tables(workspace.plan, workspace.stages, columns, self._tasks)
 
     def _workspace(self, mode: Mode, batch_size: int, lane: int) -> Workspace:
         layout, trains = self._layout, mode == Mode.TRAIN
@@ -212,9 +247,10 @@ class Engine:
         if key not in self._workspaces:
             if len(self._workspaces) > 64:
                 self._workspaces.clear()
-            workspace = Workspace(
-                layout, chunk_rows, trains, trains and self.optimiser.uses_dropout
-            )
+            # Under a batch of one row, rounding the weights would take longer than using them.
+            rounded = self._rounded if trains and chunk_rows > 1 else None
+            dropout = trains and self.optimiser.uses_dropout
+            workspace = Workspace(layout, chunk_rows, trains, dropout, rounded)
             self._describe(workspace.plan[0])
             self._workspaces[key] = workspace
         return self._workspaces[key]
@@ -240,7 +276,7 @@ class Engine:
         lane: int = 0,
     ) -> Losses:
         order = contiguous(order, np.int64)
-        self._check(mode, rows, order)
+        self._check(mode, rows, order, out)
         workspace = self._workspace(mode, batch_size, lane)
         plan, first_step = workspace.plan[0], self.steps
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
@@ -260,13 +296,17 @@ class Engine:
             starts = np.arange(0, len(order), batch_size)
             batch_weights = np.add.reduceat(rows.weights[order], starts)
         totals = np.zeros((max(len(self._tasks), MOST_SHARDS), scheduling.SLOT))
-        columns = self._layout.columns if self.architecture.embedding else None
-        tables = Tables(workspace.plan, workspace.stages, columns, self._tasks)
+        tables = self._tables(workspace)
         data = Examples(rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights)
         predictions = np.empty((0, 1), self.dtype) if out is None else out
         epoch = Epoch(order, batch_weights, schedule, totals, predictions)
 
-        is_plain = not (rows.is_sparse or columns is not None or self.architecture.learned_gains)
+        if workspace.rounded is not None:  # `flat` may have been written to since the last call
+            round_all_weights(tables, Buffers(self._state, *workspace.buffers(0)))
+
+        is_plain = not (
+            rows.is_sparse or tables.columns is not None or self.architecture.learned_gains
+        )
         online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
         chunks = max(1, int(_SLICE_WORK / chunk_work))
         for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array
+from .._kernels.bfloat16 import ROUNDED_INPUTS
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Part
 from .._kernels.compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES, lane_count
 from .._kernels.embeddings import WAVE_FIELDS
@@ -71,7 +72,7 @@ class Layout:
         self.lanes = lane_count(dtype)
         self.line = CACHE_LINE_BYTES // dtype.itemsize
         self.shapes = architecture.shapes()
-        self.size = 0
+        self.size = self.rounded_size = 0
         self.wave_offset = -1
         self._places: dict[str, _Place] = {}
         self._tasks: list[tuple[int, ...]] = []
@@ -194,13 +195,22 @@ class Layout:
         vectors, panel = self._vectors(fan_out), odd_multiple(fan_in, DOT_ROWS) * lanes
         offset = self._reserve(vectors * panel)
         small = fan_in * vectors <= _WHOLE_LAYER_VECTORS
-        for first, inputs in _spans(fan_in, fan_in if small else _TASK_INPUTS, TILE_ROWS):
+        for first, inputs in _spans(fan_in, fan_in if small else _TASK_INPUTS, ROUNDED_INPUTS):
             for vector, runs in _spans(vectors, vectors if small else _TASK_VECTORS, TILE_VECTORS):
                 start = offset + vector * panel + first * lanes
                 self._add_task(
                     name, Part.WEIGHTS, stage, start, runs, inputs, panel, first, vector * lanes
                 )
+        self._place_rounded(stage, "rounded", fan_in, fan_out)
+        if stage > 1 or self.architecture.embedding:
+            self._place_rounded(stage, "transposed", fan_out, fan_in)
         return _Place(offset, (fan_in,), (lanes,), fan_out, panel)
+
+    def _place_rounded(self, stage: int, field: str, depth: int, width: int) -> None:
+        """A bfloat16 copy of a matrix, in panels whose every vector holds two of its rows."""
+        panel = (round_up(depth, ROUNDED_INPUTS) // 2 + 1) * self.lanes
+        self.stages[stage][field], self.stages[stage][f"{field}_across"] = self.rounded_size, panel
+        self.rounded_size += self._vectors(width) * panel
 
     def _place_by_rows(self, name: str, stage: int, is_output: bool, is_sparse: bool) -> _Place:
         height, width = self.shapes[name][::-1] if is_output else self.shapes[name]

@@ -25,8 +25,16 @@ def _shard_rows(layout: Layout, chunk_rows: int) -> int:
 
 
 class Workspace:
-    def __init__(self, layout: Layout, chunk_rows: int, trains: bool, uses_dropout: bool) -> None:
-        self._layout = layout
+    def __init__(
+        self,
+        layout: Layout,
+        chunk_rows: int,
+        trains: bool,
+        uses_dropout: bool,
+        rounded: Array | None,
+    ) -> None:
+        """`rounded` is the engine's room for bfloat16 weights, if the products are to use it."""
+        self._layout, self.rounded = layout, rounded
         self._size = 0
         self._row_multiple = max(layout.line, DOT_ROWS)  # so that threads share no cache line
         self.chunk_rows, self.trains = chunk_rows, trains
@@ -46,6 +54,9 @@ class Workspace:
             elif keeps_slopes or (layout.sparse and index == 1):
                 buffers += ["slopes"]
             self._place(index, self._stride(architecture.widths[index]), self._rows, buffers)
+            if rounded is not None and self.stages[index]["rounded"] >= 0:
+                self._place_rounded(index - 1, "rounded_values")
+                self._place_rounded(index, "rounded_errors")
         stride, outputs = odd_multiple(self._rows, layout.line), architecture.widths[-1]
         self._place(-1, stride, outputs, ["values", "errors"])
         self.plan["targets"] = self._reserve(stride * outputs)
@@ -62,8 +73,8 @@ class Workspace:
         self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
         self._buffers: list[tuple[Array, Array]] = []
 
-    def buffers(self, thread: int) -> tuple[Array, Array]:
-        """A thread's (work, scratch). The scratch is its own, and so is the work if sharded."""
+    def buffers(self, thread: int) -> tuple[Array, Array, Array | None]:
+        """(work, scratch, rounded). A thread has its own scratch, and its own work if sharded."""
         while len(self._buffers) <= thread:
             if self._buffers and not self._shard_rows:
                 work = self._buffers[0][0]
@@ -71,7 +82,7 @@ class Workspace:
                 work = aligned_zeros(self._size, self._layout.dtype)
                 work[self.plan["one"]] = 1.0
             self._buffers.append((work, aligned_zeros(self._scratch_size, self._layout.dtype)))
-        return self._buffers[thread]
+        return *self._buffers[thread], self.rounded
 
     def block_rows(self, threads: int) -> int:
         """Rows that go through the layers together."""
@@ -97,6 +108,11 @@ class Workspace:
         self.stages[index]["stride"] = stride
         for name in buffers:
             self.stages[index][name] = self._reserve(stride * count)
+
+    def _place_rounded(self, index: int, name: str) -> None:
+        stage = self.stages[index]
+        stage["half"] = half = odd_multiple(stage["stride"] * self._rows // 2, self._layout.line)
+        stage[name] = self._reserve(2 * half)
 
     def _place_inputs(self, trains: bool) -> None:
         layout, plan = self._layout, self.plan

@@ -1,6 +1,7 @@
 """Entry points: the kernels that Python calls, compiled or loaded on first use."""
 
 import ctypes
+import functools
 import os
 import sys
 import threading
@@ -43,6 +44,13 @@ class EntryPoint:
         self._compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
 
     def __call__(self, *arguments: Any) -> int:
+        result = self.bound(*arguments)()
+        if result == entry.OUT_OF_BOUNDS:
+            raise IndexError("a kernel reached outside its array")
+        return result
+
+    def bound(self, *arguments: Any) -> Callable[[], int]:
+        """The call, ready to be made any number of times."""
         flat: list[Any] = []
         for argument in arguments:
             flat += argument if isinstance(argument, tuple) else (argument,)
@@ -52,10 +60,7 @@ class EntryPoint:
             for a in flat
         ])  # fmt: skip
         compiled = self._compiled.get(signature) or self._compile(signature, arguments)
-        result = compiled(*flat)
-        if result == entry.OUT_OF_BOUNDS:
-            raise IndexError("a kernel reached outside its array")
-        return result
+        return functools.partial(compiled, *flat)
 
     def _compile(self, signature: tuple[Any, ...], example: tuple[Any, ...]) -> Callable[..., int]:
         global _seconds_compiling

@@ -11,7 +11,8 @@ depend on the shapes alone. Either way every sum has one order, whatever the num
 
 from typing import NamedTuple
 
-from .codes import Mode
+from .bfloat16 import round_weights
+from .codes import Mode, Part
 from .compiler.frontend import inlined
 from .compiler.values import Grid, lanes, total
 from .compiling import EntryPoint
@@ -50,7 +51,7 @@ def _pass_block(
     tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, chunk: _Chunk, job: int
 ) -> None:
     """One job of the first phase."""
-    plan, (state, work, _) = tables.plan[0], buffers
+    plan, (state, work, *_) = tables.plan[0], buffers
     start = job * plan.block_rows
     rows, place = min(plan.block_rows, chunk.rows - start), chunk.position + start
     block = Block(
@@ -73,7 +74,7 @@ def _update_block(
     step: Step, job: int, threads: int,
 ) -> None:  # fmt: skip
     """One job of the second phase."""
-    plan, task, (state, work, scratch) = tables.plan[0], tables.tasks[job], buffers
+    plan, task, (state, work, scratch, rounded) = tables.plan[0], tables.tasks[job], buffers
     size, width, adds = state.shape[1], lanes(work), chunk.row_in_batch > 0
     if chunk.rows == chunk.batch_rows:  # the whole batch: its gradient need not leave the cache
         gradient = Grid(scratch + plan.knots, (task.length + 2) * width, width)
@@ -95,6 +96,8 @@ def _update_block(
         squares = total(update_scaled(plan, task, state, size, gradient, ones, step))
         if task.penalised * step.penalty > 0.0:
             epoch.totals[job * SLOT + 1] += 0.5 * step.penalty * squares * chunk.batch_rows
+        if rounded is not None and task.part == Part.WEIGHTS:
+            round_weights(plan, tables.stages[task.stage], task, state, work, rounded)
 
 
 @EntryPoint

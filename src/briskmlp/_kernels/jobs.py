@@ -64,7 +64,7 @@ def pass_rows(
 ) -> None:
     """Forward; then, by the plan's mode, predictions, losses, or losses and errors."""
     plan, stages, columns = tables.plan[0], tables.stages, tables.columns
-    parameters, work, scratch = buffers
+    parameters, work, scratch, _ = buffers
     first, rows, outputs = block.first, block.rows, stages[len(stages) - 1]
     if plan.mode != Mode.PREDICT:
         _gather_targets(plan, outputs.stride, work, data, block)
@@ -77,7 +77,7 @@ def pass_rows(
     if columns is not None:
         embed(plan, stages[0], columns, parameters, work, scratch, first, rows)
     forward(
-        plan, stages, parameters, work, first, rows, data.is_sparse,
+        plan, stages, buffers, first, rows, data.is_sparse,
         block.dropout, block.step, block.row_in_batch,
     )  # fmt: skip
     if plan.writes_predictions:
@@ -86,7 +86,7 @@ def pass_rows(
         return
     score_outputs(plan, outputs, work, first, rows, data.y.shape[1] < outputs.width)
     if plan.mode == Mode.TRAIN:
-        backward(plan, stages, parameters, work, first, rows)
+        backward(plan, stages, buffers, first, rows)
 
 
 @inlined
@@ -110,9 +110,9 @@ def sum_gradient(
 ) -> None:
     """The task's gradient over the workspace's first `rows`, written or added to `out`."""
     plan, stages, columns = tables.plan[0], tables.stages, tables.columns
-    parameters, work, scratch = buffers
+    parameters, work, scratch, _ = buffers
     if task.part <= Part.OUTPUT_BIASES:
-        dense_gradient(plan, stages, task, work, out, adds, rows)
+        dense_gradient(plan, stages, task, buffers, out, adds, rows)
         return
     if not adds:
         for run in range(task.runs):

@@ -1,11 +1,12 @@
 """The forward and backward passes for a block of rows, and the dense gradients for a chunk."""
 
 from .activations import activate, apply_slopes
+from .bfloat16 import add_paired_products, round_rows
 from .codes import Part
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store, total
-from .products import AS_IS, RELU, THROUGH_RELU, Finish, multiply, multiply_transposed
-from .records import Record
+from .products import AS_IS, RELU, THROUGH_RELU, Finish, Product, multiply, multiply_transposed
+from .records import Buffers, Record
 
 PREFETCH_ROWS = 8
 # Spreads the dropout streams of successive steps and layers over the 32-bit counters.
@@ -37,13 +38,11 @@ def gather(
         store(written + (width - step), load(read + (width - step)))  # overlaps the one before
 
 
-@inlined
 def rows_of(stage: Record, work: Span, buffer: int, first: int) -> Grid:
     """A stage's buffer as (rows, vectors), from row `first`."""
     return Grid(work + (buffer + first * stage.stride), stage.stride, lanes(work))
 
 
-@inlined
 def weights_of(stage: Record, parameters: Span) -> Grid:
     return Grid(parameters + stage.weights, stage.down, stage.across)
 
@@ -68,17 +67,39 @@ def activate_hidden(
 
 
 @inlined
+def forward_to(stage: Record) -> Finish:
+    """For the product that gives a stage's values."""
+    return Finish(RELU if stage.slopes < 0 else AS_IS, 0)
+
+
+@inlined
 def back_through(stage: Record) -> Finish:
     """For the product that gives a stage's errors."""
     return Finish(THROUGH_RELU if stage.slopes < 0 else AS_IS, stage.values - stage.errors)
+
+
+def _in_pairs(
+    plan: Record, stage: Record, work: Span, buffer: int, rounded: int, first: int, rows: int
+) -> Grid:
+    """Round a block of a buffer to bfloat16 both ways, and return it in pairs of units."""
+    start = first // 2 * stage.stride
+    unit_pairs, row_pairs = work + (rounded + start), work + (rounded + stage.half + start)
+    source, zeros = work + (buffer + first * stage.stride), work + plan.zeros
+    round_rows(source, unit_pairs, row_pairs, zeros, stage.stride, rows, stage.vectors)
+    return Grid(unit_pairs, stage.stride // 2, 1)
+
+
+def _paired(product: Product, left: Grid, right: Grid) -> Product:
+    """The same product on bfloat16 copies of its operands."""
+    depth = (product.depth + 1) // 2
+    return product._replace(left=left, right=right, depth=depth, add=add_paired_products)
 
 
 @inlined
 def forward(
     plan: Record,
     stages: Record,
-    parameters: Span,
-    work: Span,
+    buffers: Buffers,
     first: int,
     rows: int,
     skip_first_product: bool,
@@ -87,15 +108,21 @@ def forward(
     row_in_batch: int,
 ) -> None:
     """From the inputs' `values` to z in the outputs' `values`."""
-    last = len(stages) - 1
+    last, parameters, work = len(stages) - 1, buffers.state, buffers.work
     for index in range(1, last):
         below, stage = stages[index - 1], stages[index]
         if index > 1 or not skip_first_product:
             inputs = Grid(work + (below.values + first * below.stride), below.stride, 1)
             biases = Grid(parameters + stage.biases, 0, lanes(work))
             out, weights = rows_of(stage, work, stage.values, first), weights_of(stage, parameters)
-            finish = Finish(RELU if stage.slopes < 0 else AS_IS, 0)
-            multiply(out, biases, inputs, weights, rows, stage.vectors, below.width, finish)
+            product = Product(out, biases, inputs, weights, below.width, forward_to(stage))
+            if buffers.rounded is not None:
+                inputs = _in_pairs(
+                    plan, below, work, below.values, below.rounded_values, first, rows
+                )
+                weights = Grid(buffers.rounded + stage.rounded, lanes(work), stage.rounded_across)
+                product = _paired(product, inputs, weights)
+            multiply(product, rows, stage.vectors)
         if stage.slopes >= 0:
             activate_hidden(
                 plan, stages, index, parameters, work, first, rows, dropout, step, row_in_batch
@@ -122,25 +149,28 @@ def forward(
 
 
 @inlined
-def backward(
-    plan: Record, stages: Record, parameters: Span, work: Span, first: int, rows: int
-) -> None:
+def backward(plan: Record, stages: Record, buffers: Buffers, first: int, rows: int) -> None:
     """From δ to each stage's errors, e = (Wᵀ δ) ⊙ f'(a), down to the last that has any."""
-    last = len(stages) - 1
+    last, parameters, work = len(stages) - 1, buffers.state, buffers.work
+    zeros = Grid(work + plan.zeros, 0, 0)
     for index in range(last, 0, -1):
         below, stage = stages[index - 1], stages[index]
+        errors = rows_of(stage, work, stage.errors, first)
+        if buffers.rounded is not None and stage.rounded_errors >= 0:
+            errors = _in_pairs(plan, stage, work, stage.errors, stage.rounded_errors, first, rows)
         if below.errors < 0:
             return
         out, weights = rows_of(below, work, below.errors, first), weights_of(stage, parameters)
-        finish = back_through(below)
+        deltas = Grid(work + (stage.errors + first), 1, stage.stride)
+        product = Product(out, zeros, deltas, weights, stage.width, back_through(below))
         if index == last:
-            deltas = Grid(work + (stage.errors + first), 1, stage.stride)
-            zeros = Grid(work + plan.zeros, 0, 0)
-            multiply(out, zeros, deltas, weights, rows, below.vectors, stage.width, finish)
+            multiply(product, rows, below.vectors)
+        elif buffers.rounded is not None:
+            weights = Grid(buffers.rounded + stage.transposed, lanes(work), stage.transposed_across)
+            multiply(_paired(product, errors, weights), rows, below.vectors)
         else:
-            errors = rows_of(stage, work, stage.errors, first)
             multiply_transposed(
-                out, work + plan.zeros, errors, weights, rows, below.width, stage.vectors, finish
+                out, zeros.start, errors, weights, rows, below.width, stage.vectors, product.finish
             )
         if below.slopes >= 0:
             apply_slopes(below, work, first, rows)
@@ -148,10 +178,10 @@ def backward(
 
 @inlined
 def dense_gradient(
-    plan: Record, stages: Record, task: Record, work: Span, out: Grid, adds: bool, rows: int
+    plan: Record, stages: Record, task: Record, buffers: Buffers, out: Grid, adds: bool, rows: int
 ) -> None:
     """The task's gradient summed over the chunk, as (runs, length) vectors in `out`."""
-    stage, step = stages[task.stage], lanes(work)
+    stage, work, step = stages[task.stage], buffers.work, lanes(buffers.work)
     if task.part == Part.OUTPUT_BIASES:
         for unit in range(stage.width):
             deltas, sums = work + (stage.errors + unit * stage.stride), repeat(work, 0.0)
@@ -161,13 +191,12 @@ def dense_gradient(
         for unit in range(stage.width, task.length * step):
             out.start[unit] = 0.0
         return
+    below = stages[max(task.stage - 1, 0)]
     if task.part == Part.WEIGHTS:  # ∇W = xᵀ e; a run is one vector of units, for every input
-        below = stages[task.stage - 1]
         left = Grid(work + (below.values + task.first), 1, below.stride)
         right = rows_of(stage, work, stage.errors + task.unit, 0)
         out, height, vectors = Grid(out.start, out.across, out.down), task.length, task.runs
     elif task.part == Part.OUTPUT_WEIGHTS:  # ∇W = δᵀ h; a run is one unit's weights
-        below = stages[task.stage - 1]
         left = Grid(work + (stage.errors + task.unit * stage.stride), stage.stride, 1)
         right = rows_of(below, work, below.values + task.first, 0)
         height, vectors = task.runs, task.length
@@ -175,5 +204,10 @@ def dense_gradient(
         left = Grid(work + plan.one, 0, 0)
         right = rows_of(stage, work, stage.errors if task.part == Part.BIASES else stage.bends, 0)
         height, vectors = 1, task.length
-    start = out if adds else Grid(work + plan.zeros, 0, 0)
-    multiply(out, start, left, right, height, vectors, rows, Finish(AS_IS, 0))
+    product = Product(out, out if adds else Grid(work + plan.zeros, 0, 0), left, right, rows)
+    if buffers.rounded is not None and task.part == Part.WEIGHTS:
+        left = Grid(work + (below.rounded_values + below.half + task.first), 1, below.stride)
+        right = rows_of(stage, work, stage.rounded_errors + stage.half + task.unit, 0)
+        multiply(_paired(product, left, right), height, vectors)
+    else:
+        multiply(product, height, vectors)

@@ -11,11 +11,19 @@ from .codes import Part
 from .compiler.frontend import inlined
 from .compiler.values import Grid, Span, Vector, lanes, load, prefetch, repeat, store, total
 from .compiling import EntryPoint
-from .layers import PREFETCH_ROWS, activate_hidden, back_through, gather, rows_of, weights_of
+from .layers import (
+    PREFETCH_ROWS,
+    activate_hidden,
+    back_through,
+    forward_to,
+    gather,
+    rows_of,
+    weights_of,
+)
 from .losses import score_outputs
 from .machine import flush_denormals, restore_denormals
 from .optimisers import Step, corrected_rate, update_by_outer_product, update_scaled
-from .products import AS_IS, RELU, Finish, multiply_row, multiply_transposed
+from .products import Product, multiply_row, multiply_transposed
 from .records import DECAY, DROPOUT, RATE, Buffers, Epoch, Examples, Record, Stretch, Tables
 
 
@@ -27,11 +35,11 @@ def _forward(
     for index in range(1, last):
         below, stage = stages[index - 1], stages[index]
         out, biases = rows_of(stage, work, stage.values, 0), parameters + stage.biases
-        multiply_row(
-            out, Grid(biases, 0, step), Grid(work + below.values, 0, 1),
-            weights_of(stage, parameters), 0, stage.vectors, below.width,
-            Finish(RELU if stage.slopes < 0 else AS_IS, 0),
-        )  # fmt: skip
+        inputs, weights = Grid(work + below.values, 0, 1), weights_of(stage, parameters)
+        product = Product(
+            out, Grid(biases, 0, step), inputs, weights, below.width, forward_to(stage)
+        )
+        multiply_row(product, 0, stage.vectors)
         if stage.slopes >= 0:
             activate_hidden(plan, stages, index, parameters, work, 0, 1, dropout, number, 0)
     below, stage = stages[last - 1], stages[last]
@@ -55,7 +63,9 @@ def _backward(plan: Record, stages: Record, parameters: Span, work: Span) -> Non
                 Grid(work + plan.zeros, 0, 0),
                 Grid(work + stage.errors, 0, stage.stride),
             )
-            multiply_row(out, zeros, deltas, weights, 0, below.vectors, stage.width, finish)
+            multiply_row(
+                Product(out, zeros, deltas, weights, stage.width, finish), 0, below.vectors
+            )
         else:
             errors = rows_of(stage, work, stage.errors, 0)
             multiply_transposed(

@@ -3,12 +3,13 @@
 Each result is summed in one fixed order, whatever tile or thread it falls to.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .activations import relu, through_relu
 from .compiler.frontend import inlined, kernel
 from .compiler.host import REGISTERS, VECTOR_BYTES
-from .compiler.values import Grid, Span, Vector, lanes, load, repeat, store
+from .compiler.values import Grid, Span, Vector, lanes, load, load_repeated, repeat, store
 
 # A tile's sums, one row of operands and a broadcast value must all stay in registers.
 TILE_ROWS = 4
@@ -19,7 +20,7 @@ _DEPTH_BLOCK = min(256, 8192 // VECTOR_BYTES)
 _DOT_DEPTH_BLOCK = 2048 // VECTOR_BYTES
 DOT_ROWS = 4
 _ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
-_ROW_TILES = range(1, _ROW_VECTORS + 1)
+_TILES, _ROW_TILES = range(1, TILE_VECTORS + 1), range(1, _ROW_VECTORS + 1)
 
 AS_IS, RELU, THROUGH_RELU = range(3)
 
@@ -44,16 +45,30 @@ def _store_finished(places: list[Span], results: list[Vector], finish: Finish) -
             store(place, through_relu(load(place + finish.to_values, result.lanes), result))
 
 
-def _add_product(sums: Vector, left: Vector, right: Vector) -> Vector:
+def add_product(sums: Vector, left: Vector, right: Vector) -> Vector:
     return left.apply("fmuladd", right, sums)
 
 
+class Product(NamedTuple):
+    """out = start + left · right.
+
+    `left` is (rows, depth) numbers; its two strides let it be a transpose. `right` is
+    (depth, vectors) and `out` and `start` are (rows, vectors), all in vectors.
+    """
+
+    out: Grid
+    start: Grid
+    left: Grid
+    right: Grid
+    depth: int
+    finish: Finish = Finish(AS_IS, 0)
+    add: Callable[[Vector, Vector, Vector], Vector] = add_product
+
+
 @inlined
-def _tile(
-    rows: int, vectors: int, out: Grid, start: Grid, left: Grid, right: Grid,
-    row: int, vector: int, depth: int, finish: Finish,
-) -> None:  # fmt: skip
+def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> None:
     """`rows` by `vectors` results, summed in registers. Those two are constants."""
+    out, start, left, right, depth, finish, add = product
     cells = [(i, j) for i in range(rows) for j in range(vectors)]
     sums = [load(start.entry(row + i, vector + j)) for i, j in cells]
     lines = [left.entry(row + i, 0) for i in range(rows)]
@@ -62,70 +77,40 @@ def _tile(
         columns = [column.pinned() for column in columns]
     for k in range(depth):
         strip = [load(column + k * right.down) for column in columns]
-        factors = [repeat(line, line[k * left.across]) for line in lines]
-        sums = [_add_product(sums[n], factors[i], strip[j]) for n, (i, j) in enumerate(cells)]
+        factors = [load_repeated(line + k * left.across) for line in lines]
+        sums = [add(sums[n], factors[i], strip[j]) for n, (i, j) in enumerate(cells)]
     _store_finished([out.entry(row + i, vector + j) for i, j in cells], sums, finish)
 
 
 @inlined
-def multiply_row(
-    out: Grid,
-    start: Grid,
-    left: Grid,
-    right: Grid,
-    row: int,
-    vectors: int,
-    depth: int,
-    finish: Finish,
-) -> None:
+def multiply_row(product: Product, row: int, vectors: int) -> None:
     """One row of `multiply`."""
     for vector in range(0, vectors, _ROW_VECTORS):
         count = min(vectors - vector, _ROW_VECTORS)
         for size in _ROW_TILES:
             if count == size:
-                _tile(1, size, out, start, left, right, row, vector, depth, finish)
+                _tile(1, size, product, row, vector)
 
 
 @kernel
-def multiply(
-    out: Grid,
-    start: Grid,
-    left: Grid,
-    right: Grid,
-    rows: int,
-    vectors: int,
-    depth: int,
-    last: Finish,
-) -> None:
-    """out = start + left · right.
-
-    `left` is (rows, depth) numbers; its two strides let it be a transpose. `right` is
-    (depth, vectors) and `out` and `start` are (rows, vectors), all in vectors.
-    """
+def multiply(whole: Product, rows: int, vectors: int) -> None:
     tiled_rows = rows - rows % TILE_ROWS
+    out, start, left, right, depth, last, add = whole
     while True:
         steps = depth if 2 * depth <= 3 * _DEPTH_BLOCK else _DEPTH_BLOCK
         finish = Finish(last.kind if steps == depth else AS_IS, last.to_values)
-        vector = 0
+        product, vector = Product(out, start, left, right, steps, finish, add), 0
         while tiled_rows > 0 and vector < vectors:
-            remaining = vectors - vector
+            count = min(vectors - vector, TILE_VECTORS)
             # A tile one vector wide has too few sums to hide the latency: 2 + 2 beats 3 + 1.
-            if remaining >= TILE_VECTORS and (remaining != 4 or TILE_VECTORS == 4):
-                for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile(
-                        TILE_ROWS, TILE_VECTORS, out, start, left, right, row, vector, steps, finish
-                    )
-                vector += TILE_VECTORS
-            elif remaining >= 2:
-                for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile(TILE_ROWS, 2, out, start, left, right, row, vector, steps, finish)
-                vector += 2
-            else:
-                for row in range(0, tiled_rows, TILE_ROWS):
-                    _tile(TILE_ROWS, 1, out, start, left, right, row, vector, steps, finish)
-                vector += 1
+            count -= vectors - vector == TILE_VECTORS + 1
+            for size in _TILES:
+                if count == size:
+                    for row in range(0, tiled_rows, TILE_ROWS):
+                        _tile(TILE_ROWS, size, product, row, vector)
+            vector += count
         for row in range(tiled_rows, rows):
-            multiply_row(out, start, left, right, row, vectors, steps, finish)
+            multiply_row(product, row, vectors)
         depth -= steps
         if depth <= 0:
             return
@@ -178,7 +163,7 @@ def _dot_tile(
         strip = [load(left.entry(row + i, k)) for i in range(rows)]
         others = [load(right.entry(column + j, k)) for j in range(DOT_ROWS)]
         sums = [
-            [_add_product(sums[i][j], strip[i], others[j]) for j in range(DOT_ROWS)]
+            [add_product(sums[i][j], strip[i], others[j]) for j in range(DOT_ROWS)]
             for i in range(rows)
         ]
     group = min(DOT_ROWS, lanes(out.start))

@@ -21,6 +21,9 @@ STAGE = _table(
     "width vectors activation"
     " weights down across biases gains"  # parameters that lead into this stage
     " stride values slopes bends errors"  # workspace
+    # For bfloat16: the copies of W and Wᵀ, in panels; and those of two buffers, whose pairs of
+    # rows lie `half` after their pairs of units.
+    " rounded rounded_across transposed transposed_across rounded_values rounded_errors half"
 )
 
 # One block of parameters, whose gradient one thread computes and applies. It is `runs` stretches
@@ -63,6 +66,7 @@ class Buffers(NamedTuple):
     state: Any  # (the rows named above, parameters)
     work: Any
     scratch: Any  # this thread's own
+    rounded: Any = None  # bfloat16 copies of the weights, if the products use them
 
 
 class Examples(NamedTuple):

@@ -4,6 +4,7 @@ Rows are examples and weights are (fan_in, fan_out), so the textbook's W x is `x
 Nothing trains on this code.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,14 +84,29 @@ class Forward:
     g: Array
 
 
-def forward(network: Network, x: Array, masks: list[Array] | None = None) -> Forward:
-    """`masks` are dropout's factors on each hidden layer: 0, or 1 / (1 - rate)."""
+def to_bfloat16(x: Array) -> Array:
+    """Rounded to 8 significant bits, ties to even, in the array's own type."""
+    fraction, exponent = np.frexp(x.astype(np.float32))
+    return np.ldexp(np.rint(fraction * 256), exponent - 8).astype(x.dtype)
+
+
+def _product(left: Array, right: Array, is_rounded: bool) -> Array:
+    return to_bfloat16(left) @ to_bfloat16(right) if is_rounded else left @ right
+
+
+def forward(
+    network: Network, x: Array, masks: list[Array] | None = None, rounded: Container[int] = ()
+) -> Forward:
+    """`masks` are dropout's factors on each hidden layer: 0, or 1 / (1 - rate).
+
+    The products of the `rounded` layers take their operands in bfloat16.
+    """
     architecture, parameters = network.architecture, network.parameters
     if architecture.embedding:
         x = embed(architecture.embedding, parameters, x) * parameters["scales"]
     a, h, slopes, bends = [], [x], [], []
     for layer in range(architecture.n_layers - 1):
-        a.append(h[-1] @ network.weights[layer] + network.biases[layer])
+        a.append(_product(h[-1], network.weights[layer], layer in rounded) + network.biases[layer])
         value, slope = activate(architecture.activation, a[-1])
         mask = 1 if masks is None else masks[layer]
         bends.append((value - a[-1]) * mask)
@@ -104,7 +120,7 @@ def forward(network: Network, x: Array, masks: list[Array] | None = None) -> For
 
 
 def backward(
-    network: Network, x: Array, passed: Forward, delta: Array
+    network: Network, x: Array, passed: Forward, delta: Array, rounded: Container[int] = ()
 ) -> tuple[Parameters, list[Array]]:
     """Gradients summed over the examples, and each hidden layer's error e = (Wᵀ δ) ⊙ f'(a)."""
     architecture = network.architecture
@@ -112,9 +128,9 @@ def backward(
     errors: list[Array] = []
     error = delta
     for layer in reversed(range(architecture.n_layers)):
-        gradients[f"weights.{layer}"] = passed.h[layer].T @ error
+        gradients[f"weights.{layer}"] = _product(passed.h[layer].T, error, layer in rounded)
         gradients[f"biases.{layer}"] = error.sum(axis=0)
-        dh = error @ network.weights[layer].T
+        dh = _product(error, network.weights[layer].T, layer in rounded)
         if layer > 0:
             error = dh * passed.slopes[layer - 1]
             errors.insert(0, error)
@@ -132,13 +148,14 @@ def objective_and_gradients(
     y: Array,
     weights: Array | None = None,
     masks: list[Array] | None = None,
+    rounded: Container[int] = (),
 ) -> tuple[float, Parameters]:
     """The batch's objective and its gradient. `y` is (rows, outputs)."""
     weights = np.ones(len(x)) if weights is None else weights
     total = weights.sum()
-    passed = forward(network, x, masks)
+    passed = forward(network, x, masks, rounded)
     losses, delta = loss_and_delta(objective, network.architecture.output, passed.z, y)
-    gradients, _ = backward(network, x, passed, delta * weights[:, None] / total)
+    gradients, _ = backward(network, x, passed, delta * weights[:, None] / total, rounded)
     value = losses @ weights / total
     for layer, matrix in enumerate(network.weights):
         value += objective.penalty / 2 * (matrix**2).sum() / total
