@@ -1,13 +1,17 @@
 """Fitting an `Encoder` to training rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .._arrays import Array
+from .._table.columns import unique_names
 from .._table.schema import Schema
 from .._table.table import Table
+from .derived.base import Derivation
+from .derived.lists import Entries
 from .encoder import CYCLES, HARD_LIMIT, Category, Encoder, Number, part_of, standardise
 
 Counts = Mapping[str | None, int]  # the rows of each level
@@ -16,25 +20,64 @@ _SAMPLE_ROWS = 200_000  # enough for quantiles
 _MOST_OWN_CODES = 2**17
 _ALWAYS_OWN_CODES = 16  # with no more levels than this, even a rare one keeps its own code
 _RARE_BELOW = 4  # rows; fewer would only let the network memorise them
+_SHORT_LIST = 16  # entries that count as so many columns; a longer list's share that much variance
 
 
 def fit_encoder(
     schema: Schema, table: Table, levels: Mapping[str, Counts] | None = None
 ) -> Encoder:
-    """Features that never vary are left out. `levels` stand in for the categorical columns."""
+    """Features that never vary are left out. `levels` stand in for the categorical columns.
+
+    Text is left to `_training.derived.text`, as its components take sparse linear algebra.
+    """
+    derived: list[Derivation] = []
     numbers: list[Number | None] = []
     categories: list[Category] = []
     for column in schema.used:
         name = column.name
         if column.kind == "categorical":
             categories.append(_fit_category(name, levels[name] if levels else table[name].counts()))
+        if column.kind == "list":
+            parts = [*(f"{name}[{at}]" for at in range(column.length)), f"{name}:missing"]
+            derived.append(entries := Entries(name, new_names(parts, schema, derived)))
+            numbers += _fit_entries(entries, table)
+        if column.kind not in ("numeric", "datetime"):
             continue
         values, is_date = table[name], column.kind == "datetime"
         parts = ["value", *(_repeated_cycles(values) if is_date and not column.time_of_day else ())]
         numbers += [fit_number(name, values, part, is_date) for part in parts]
         if 0 < np.isnan(values).sum() < len(values):
             categories.append(Category(name, "missing", (None, "present")))
-    return Encoder(tuple(filter(None, numbers)), tuple(categories))
+    return Encoder(tuple(filter(None, numbers)), tuple(categories), tuple(derived))
+
+
+def new_names(wanted: list[str], schema: Schema, derived: Sequence[Derivation]) -> tuple[str, ...]:
+    """Names for derived columns, which neither an input nor another derived column has."""
+    taken = [column.name for column in schema.columns] + [n for d in derived for n in d.names]
+    return tuple(unique_names(taken + wanted)[len(taken) :])
+
+
+def _fit_entries(entries: Entries, table: Table) -> list[Number | None]:
+    *values, gaps = entries.columns(table)
+    pairs, share = zip(entries.names, values, strict=False), float(np.mean(gaps == 1))
+    if len(values) <= _SHORT_LIST:
+        numbers = [fit_number(name, column) for name, column in pairs]
+    else:
+        damping = math.sqrt(len(values) / _SHORT_LIST)
+        numbers = [smooth_number(name, column, None, damping) for name, column in pairs]
+    numbers.append(fit_number(entries.names[-1], gaps))
+    return [number and replace(number, missing_share=share) for number in numbers]
+
+
+def smooth_number(
+    name: str, column: Array, scale: float | None, damping: float = 1.0
+) -> Number | None:
+    """One of many numbers that mean little alone, and so get no knots. None is its own scale."""
+    values = column[~np.isnan(column)].astype(np.float64)
+    if not len(values) or (low := values.min()) == (high := values.max()):
+        return None
+    scale = damping * (scale or values.std())
+    return Number(name, "value", float(values.mean()), float(scale), (), float(low), float(high))
 
 
 def _repeated_cycles(seconds: Array) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._model.derived.base import Derivation
+from .._model.derived.lists import Entries
 from .._model.derived.pairs import Pairs
 from .._model.derived.statistics import Codebook, Statistics
+from .._model.derived.text import TextProjection
 from .container import Tensors
 from .fields import OrNull, checked, require, written
 
@@ -31,6 +33,12 @@ _KINDS = {
         {"names": [str], "codebooks": [_CODEBOOK], "crosses": [[int]]},
         ("keys", "values"),
         _statistics,
+    ),
+    "entries": _Kind(Entries, {"column": str, "names": [str]}),
+    "text": _Kind(
+        TextProjection,
+        {"column": str, "names": [str], "characters": bool},
+        ("terms", "idf", "loadings"),
     ),
 }
 DERIVATION = {"kind": set(_KINDS), "fields": object}

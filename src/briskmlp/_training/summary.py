@@ -1,7 +1,7 @@
 """What the encoder and the target are fitted on, gathered part by part in bounded memory."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,13 @@ import numpy as np
 
 from .._arrays import Array
 from .._model.encoder import Encoder
-from .._model.encoder_fitting import fit_encoder
+from .._model.encoder_fitting import Counts, fit_encoder
 from .._model.target import ClassTarget
 from .._table.cells import Objects
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
+from .derived.text import with_text
 
 _MOST_COUNTED_LEVELS = 2**18  # past this, the rarest so far are forgotten
 
@@ -32,14 +33,23 @@ class Summary:
 
     @classmethod
     def of(
-        cls, classifies: bool, rate: float, seed: int, position: int, part: Dataset
+        cls,
+        classifies: bool,
+        rate: float,
+        seed: int,
+        position: int,
+        part: Dataset,
+        texts: Collection[str] = (),
     ) -> "Summary":
+        """`texts` are the columns of free text, of which the sample is all that is kept."""
         sample, columns = part, part.table.columns
         if rate < 1:
             keys = np.random.default_rng([seed, position, 2]).random(len(part))
             sample = part.take(np.flatnonzero(keys < rate))
-        levels = {name: v.counts() for name, v in columns.items() if isinstance(v, Objects)}
-        ends = {name: _ends(v) for name, v in columns.items() if rate < 1 and name not in levels}
+        counted = {name: v for name, v in columns.items() if name not in texts}
+        levels = {name: v.counts() for name, v in counted.items() if isinstance(v, Objects)}
+        numbers = {name: v for name, v in counted.items() if name not in levels and v.ndim == 1}
+        ends = {name: _ends(v) for name, v in numbers.items() if rate < 1}
         return cls(sample, len(part), ends, levels, *_targets(part.y, part.weights, classifies))
 
     @classmethod
@@ -60,7 +70,14 @@ class Summary:
     def encoder(self, schema: Schema) -> Encoder:
         table = self.sample.table
         whole = {name: np.concatenate([table[name], ends]) for name, ends in self.ends.items()}
-        return fit_encoder(schema, Table(table.columns | whole, table.height), self.levels)
+        return encoder_for(schema, Table(table.columns | whole, table.height), self.levels)
+
+
+def encoder_for(
+    schema: Schema, table: Table, levels: Mapping[str, Counts] | None = None
+) -> Encoder:
+    """All of the encoding that is learned with no target."""
+    return with_text(fit_encoder(schema, table, levels), schema, table)
 
 
 def _ends(values: Array) -> Array:

@@ -1,7 +1,6 @@
 """How the tabular estimators and the encoder meet a user's table, at fit and afterwards."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar
@@ -11,13 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
-from ..._errors import DataWarning
 from ..._messages import quoted
 from ..._table.cells import RawTable
 from ..._table.containers import raw_table
 from ..._table.inference import AS_ASKED, infer_schema, ways_to_use
 from ..._table.schema import Schema
-from ..._table.table import Table
+from ..._table.table import Table, warn_of
 
 Selection = Sequence[str | int] | str | None
 Markers = Sequence[str | float] | str | float | None
@@ -86,8 +84,3 @@ def warn_of_ignored(schema: Schema) -> None:
             f"Ignoring the columns {names}. {ways_to_use(unasked)} To silence this, name them in "
             "ignore=."
         ])  # fmt: skip
-
-
-def warn_of(findings: Iterable[object]) -> None:
-    if text := " ".join(map(str, findings)):
-        warnings.warn(text, DataWarning, stacklevel=4)

@@ -11,9 +11,9 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from ..._arrays import Array
-from ..._model.encoder_fitting import fit_encoder
 from ..._model.one_hot import flat_names, flatten
 from ..._table.containers import raw_table
+from ..._training.summary import encoder_for
 from .columns import Markers, ReadsTables, Selection, schema_for, warn_of, warn_of_ignored
 
 
@@ -73,7 +73,7 @@ class TabularEncoder(TransformerMixin, ReadsTables):
         self._validate_params()
         schema = schema_for(self, raw := raw_table(X))
         warn_of_ignored(schema)
-        self._schema, self._encoder = schema, fit_encoder(schema, schema.read(raw))
+        self._schema, self._encoder = schema, encoder_for(schema, schema.read(raw))
         self._remember(schema)
         return self
 
