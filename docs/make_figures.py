@@ -1,6 +1,6 @@
 """Regenerate docs/figures: `python docs/make_figures.py [FOLDER]`.
 
-The picture of the trace page needs Playwright and Chromium, and is left as it is without them.
+The pictures of the trace page need Playwright and Chromium, and are left alone without them.
 """
 
 import importlib.util
@@ -32,7 +32,7 @@ def panels(count, width=3.3, height=3.1):
 
 
 def classifier_for(problem, **changes):
-    return MLPClassifier(**problem.settings | changes, random_state=0).fit(problem.x, problem.y)
+    return MLPClassifier(**problem.settings.parameters() | changes).fit(problem.x, problem.y)
 
 
 def network():
@@ -109,7 +109,7 @@ def rules():
 def regression():
     figure, (left, right) = panels(2, 4.4)
     problem = sine()
-    model = MLPRegressor(**problem.settings, random_state=0).fit(problem.x, problem.y)
+    model = MLPRegressor(**problem.settings.parameters()).fit(problem.x, problem.y)
     left.scatter(problem.x, problem.y, 12, MUTED)
     left.plot(problem.x, model.predict(problem.x), color=INK)
     left.set(xlabel="x", ylabel="y", title="The fitted curve")
@@ -121,24 +121,34 @@ def regression():
     return figure
 
 
-def photograph_page(path):
+def photograph_page(folder):
     chromium = shutil.which("chromium")
     if chromium is None or importlib.util.find_spec("playwright") is None:
-        print(f"{path.name} needs Playwright and chromium, and was left alone.")
+        print("The pictures of the trace page need Playwright and chromium, and were left alone.")
         return
     from playwright.sync_api import sync_playwright
 
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        source = Path(folder, "xor.html")
-        briskmlp(["trace", "xor", "-o", str(source)])
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
+        source = Path(scratch, "spiral.html")
+        briskmlp(["trace", "spiral", "--hidden", "4,3", "--batch-size", "4", "-o", str(source)])
         browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1280, "height": 630}, offline=True)
+        screen = {"width": 1280, "height": 640}
+        page = browser.new_page(viewport=screen, offline=True, reduced_motion="reduce")
         page.goto(source.as_uri())
-        page.click("text=Backward pass")
-        for _ in range(2):
-            page.keyboard.press("ArrowRight")
-        page.evaluate("document.activeElement.blur()")
-        page.screenshot(path=path)
+
+        def photograph(section, name):
+            page.wait_for_selector("body[aria-busy=false]")
+            page.evaluate("document.activeElement.blur()")
+            page.locator(section).screenshot(path=folder / name)
+
+        page.click("[data-notation=matrix]")
+        page.click("[data-phase=backward]")
+        page.click("#next")
+        photograph("#step", "trace-step.png")
+        page.set_viewport_size(screen | {"height": 800})
+        page.click("#pin")
+        page.select_option("[name=solver]", "adam")
+        photograph("#run", "trace-page.png")
 
 
 def main(folder):
@@ -156,7 +166,7 @@ def main(folder):
     for name, make in figures.items():
         make().savefig(folder / f"{name}.png", dpi=110, metadata={"Software": None})
         plt.close("all")
-    photograph_page(folder / "trace-page.png")
+    photograph_page(folder)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from briskmlp import MLPClassifier, trace
+from briskmlp import InputError, trace_data
 from briskmlp._cli.main import main
 from briskmlp._cli.trace import _BUILT_IN
 from briskmlp._explain.problems import BUILT_IN
@@ -22,47 +22,78 @@ def _in_scratch(tmp_path, monkeypatch):
 
 
 def content_of(*arguments):
-    assert main(["trace", "--epochs", "3", *map(str, arguments), "-o", "page.html"]) == 0
+    assert main(["trace", *map(str, arguments), "-o", "page.html"]) == 0
     page = Path("page.html").read_text(encoding="utf-8")
     return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
 
 
-def test_the_flags_reach_the_trainer():
-    assert set(_BUILT_IN) == set(BUILT_IN)
-    flags = "--hidden 3,2 --activation relu --loss squared_error --learning-rate 0.4 --batch-size 9"
-    content = content_of("xor", *flags.split(), "--steps", 2, "--seed", 5)
-    model = MLPClassifier((3, 2), loss="squared_error", solver="sgd", momentum=0, alpha=0)
-    problem = BUILT_IN["xor"]()
-    step = trace(model.set_params(learning_rate_init=0.4, random_state=5), problem.x, problem.y)
-    assert len(content["steps"]) == 2
-    assert content["steps"][0]["constants"]["η"] == 0.2
-    np.testing.assert_allclose(content["steps"][0]["after"]["θ"]["W"][1], step.after["W2"], 1e-6)
+def losses_in(printed):
+    return map(float, re.fullmatch(r"The mean loss went from (\S+) to (\S+)\.\n", printed).groups())
 
 
-def test_small_numbers_stay_as_the_file_has_them():
-    content = content_of("xor.csv", "--target", 3)
-    assert sorted(step["h"][0][0] for step in content["steps"]) == [[0, 0], [0, 1], [1, 0], [1, 1]]
-    assert (content["features"], content["classes"]) == (["a", "b"], ["no", "yes"])
+def test_the_flags_set_how_the_page_starts():
+    flags = "--hidden 3,2 --activation relu --loss squared_error --solver adam --batch-size 9"
+    start = content_of("XOR", *flags.split(), "--steps", 2, "--seed", 5, "--point", "-1,.5,1")[
+        "start"
+    ]
+    assert (start["problem"], start["update"]) == ("xor", 2)
+    assert start["points"] == [{"x": [-1, 0.5], "y": 1}]
+    assert start["settings"] == {
+        "hidden": [3, 2],
+        "activation": "relu",
+        "output_activation": "logistic",
+        "loss": "squared_error",
+        "solver": "adam",
+        "learning_rate": 0.01,
+        "decay": 0,
+        "batch_size": 9,
+        "epochs": 200,
+        "seed": 5,
+    }
+
+
+@pytest.mark.parametrize("name", _BUILT_IN)
+def test_each_built_in_problem_is_learned(name, capsys):
+    assert set(content_of(name)["problems"]) == set(_BUILT_IN) == set(BUILT_IN)
+    first, last = losses_in(capsys.readouterr().out)
+    assert last < first / 50
 
 
 @pytest.mark.parametrize(
-    ("name", "target", "plot"),
-    [("penguins", "species", "Decision boundary"), ("concrete", "compressive_strength", "Fitted")],
+    ("name", "target"), [("penguins", "species"), ("concrete", "compressive_strength")]
 )
-def test_a_real_table(open_page, name, target, plot):
-    snapshots = content_of(EXAMPLES / f"{name}.csv", "--target", target)["run"]["snapshots"]
-    assert snapshots[-1]["loss"] < snapshots[0]["loss"] / 2
-    text = open_page("page.html").inner_text("main")
-    assert plot in text
-    assert "scaled" in text
+def test_a_real_table_is_scaled_and_learned(name, target, capsys):
+    content = content_of(EXAMPLES / f"{name}.csv", "--target", target, "--epochs", 3)
+    assert any(content["problems"]["file"]["scaled"])
+    first, last = losses_in(capsys.readouterr().out)
+    assert last < first / 2
 
 
-def test_one_input_and_a_sample_of_the_rows(open_page, monkeypatch, capsys):
-    monkeypatch.setattr(trace_problem, "_MOST_ROWS", 20)
-    Path("one.csv").write_text("x,y\n" + "".join(f"{i * 7.5},{i > 15}\n" for i in range(30)))
-    assert content_of("one.csv", "--target", "y")["run"]["rows"] == 20
+def test_small_numbers_stay_as_the_file_has_them():
+    X, y = trace_data("xor.csv", 3)
+    assert (X.tolist(), y.tolist()) == (
+        [[0, 0], [0, 1], [1, 0], [1, 1]],
+        ["no", "yes", "yes", "no"],
+    )
+    with pytest.raises(InputError, match="needs a target"):
+        trace_data("xor.csv")
+
+
+def test_a_wide_table_gives_fewer_rows_whatever_the_seed(monkeypatch, capsys):
+    monkeypatch.setattr(trace_problem, "_MOST_NUMBERS", 40)
+    Path("two.csv").write_text(
+        "a,b,y\n" + "".join(f"{i / 10},{i % 7 / 2},{i > 15}\n" for i in range(30))
+    )
+    one, other = (content_of("two.csv", "--target", "y", "--seed", seed) for seed in (0, 1))
     assert "20 of the 30 rows" in capsys.readouterr().err
-    assert "20 of the 30 rows" in open_page("page.html").inner_text("main")
+    assert one["problems"] == other["problems"]
+    rows = np.array(one["problems"]["file"]["rowNumbers"])
+    assert trace_data("two.csv", "y")[0][:, 0].tolist() == ((rows - 1) / 10).tolist()
+
+
+def test_a_rate_that_diverges_still_gives_a_page(capsys):
+    assert content_of("sine", "--learning-rate", 50)["start"]["settings"]["learning_rate"] == 50
+    assert "Lower --learning-rate 50" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -72,10 +103,15 @@ def test_one_input_and_a_sample_of_the_rows(open_page, monkeypatch, capsys):
         ("moons", 2, "xor, spiral, sine"),
         ("xor --drop a", 2, "for a file"),
         ("xor --steps 0", 2, "--steps"),
+        ("xor --decay nan", 2, "--decay"),
         ("xor --hidden 2,2,2,2,2,2,2,2,2", 1, "8 hidden layers"),
         ("xor --hidden 999999999999", 1, "--hidden"),
+        ("xor --hidden 900,900", 1, "200,000 weights"),
+        ("xor --point 1,1", 1, "2 numbers"),
+        ("xor --point 1,1,7", 1, "not among the classes"),
+        ("sine --point 1,nan", 1, "1 number"),
         ("sine --loss log_loss", 1, "not for regression"),
-        ("sine --learning-rate 50", 1, "Lower --learning-rate 50"),
+        ("sine --output-activation softmax", 1, "for classes"),
         ("xor.csv --target nothing", 1, "nothing"),
         ("xor.csv --target out --drop a,b", 1, "0 usable inputs"),
         ("xor.csv --target out -o xor.csv", 1, "also an input"),

@@ -23,6 +23,7 @@ PAIRINGS = {
     "7": (MLPRegressor, {}, _VECTOR[:, 0]),
     "7-vector": (MLPRegressor, {}, _VECTOR),
     "poisson": (MLPRegressor, {"loss": "poisson"}, _THREE + 1.0),
+    "tweedie": (MLPRegressor, {"loss": "tweedie", "tweedie_power": 1.3}, 1.0 * _THREE),
     "absolute": (MLPRegressor, {"loss": "absolute_error"}, _VECTOR),
     "huber": (MLPRegressor, {"loss": "huber", "huber_delta": 0.7}, _VECTOR),
     "quantile": (MLPRegressor, {"loss": "quantile", "quantile": 0.2}, _VECTOR[:, 0]),

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 import typer
 
 from . import console, flags
-from .flags import NetworkFlags, misuse, option
+from .flags import misuse, option
 from .outputs import check_outputs
 
 _BUILT_IN = ("xor", "spiral", "sine")
+_MOST_DECAY = 2
 
 
 def trace(
@@ -23,28 +24,42 @@ def trace(
         str | None, option("--target", "COL", "The column to predict, by name or 1-based position.")
     ] = None,
     steps: Annotated[
-        int,
-        option("--steps", "N", "Updates to step through; the first 4 by default.", min=1, max=1000),
-    ] = 4,
+        int, option("--steps", "N", "Open at update N; the page steps through any.", min=1)
+    ] = 1,
     task: Annotated[
         Literal["classification", "regression"] | None,
         option("--task", "TASK", "classification or regression; by default, as the target suits."),
     ] = None,
-    drop: Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out.")] = None,
-    categorical: Annotated[
-        list[str] | None, option("--categorical", "A,B", "Columns to read as categories.")
-    ] = None,
-    numeric: Annotated[
-        list[str] | None, option("--numeric", "A,B", "Columns to read as numbers.")
-    ] = None,
+    drop: flags.Drop = None,
+    categorical: flags.Categorical = None,
+    numeric: flags.Numeric = None,
     seed: flags.Seed = 0,
-    hidden: flags.Hidden = None,
+    hidden: Annotated[
+        str | None, option("--hidden", "8,4", "The hidden layers' widths; 0 for none.")
+    ] = None,
     activation: flags.Activation = None,
-    loss: flags.Loss = None,
-    solver: flags.Solver = None,
+    output_activation: Annotated[
+        Literal["logistic", "softmax"] | None,
+        option("--output-activation", "NAME", "For classes: logistic or softmax."),
+    ] = None,
+    loss: Annotated[
+        Literal["log_loss", "squared_error", "absolute_error", "huber"] | None,
+        option("--loss", "NAME", "log_loss, squared_error, absolute_error or huber."),
+    ] = None,
+    solver: Annotated[
+        Literal["sgd", "momentum", "nesterov", "adam", "lbfgs"] | None,
+        option("--solver", "NAME", "sgd, momentum, nesterov, adam or lbfgs."),
+    ] = None,
     learning_rate: flags.LearningRate = None,
+    decay: Annotated[
+        float | None, option("--decay", "P", "Divide the rate by (1 + epoch)^P; 0 by default.")
+    ] = None,
     batch_size: flags.BatchSize = None,
     epochs: flags.Epochs = None,
+    point: Annotated[
+        list[str] | None,
+        option("--point", "X1,X2,Y", "Add a row: its inputs, as the network sees them, and y."),
+    ] = None,
     sep: flags.Sep = None,
     decimal: flags.Decimal = None,
     encoding: flags.Encoding = None,
@@ -53,36 +68,55 @@ def trace(
     sheet: flags.Sheet = None,
     day_first: flags.DayFirst = None,
 ) -> None:
-    """Write a page that steps through back-propagation, and plays the epochs.
+    """Write a page in which a network trains, and any update can be followed by hand.
 
-    The page is one file and works offline. Unless the flags say otherwise, a small tanh network
-    learns by plain gradient descent, one row at a time.
+    The page is one file and works offline. The flags set how it starts, and its reader can change
+    them. By default a small tanh network learns by plain gradient descent, one row at a time.
 
     \b
     Examples:
       briskmlp trace xor -o xor.html
       briskmlp trace spiral --hidden 6,4 --activation relu --solver adam -o spiral.html
-      briskmlp trace sine --hidden 3 --steps 10 -o sine.html
+      briskmlp trace sine --hidden 3 --solver momentum -o sine.html
       briskmlp trace penguins.csv --target species -o penguins.html
     """
-    parameters = NetworkFlags(
-        hidden, activation, loss, solver, learning_rate, batch_size, epochs
-    ).parameters()
+    changes = {
+        "hidden": None if hidden is None else flags.hidden_widths(hidden),
+        "activation": activation,
+        "output_activation": output_activation,
+        "loss": loss,
+        "solver": solver,
+        "learning_rate": learning_rate,
+        "decay": decay,
+        "batch_size": batch_size,
+        "epochs": epochs,
+        "seed": seed,
+    }
+    if not 0 <= (decay or 0) <= _MOST_DECAY:
+        misuse("--decay", f"give a number from 0 to {_MOST_DECAY}, not {decay:g}.")
     if target is None and data.lower() not in _BUILT_IN:
         misuse("--target", f"a file needs it. The built-in problems are {', '.join(_BUILT_IN)}.")
     if target is None and (task or drop or categorical or numeric):
         misuse("--target", "--task, --drop, --categorical and --numeric are for a file.")
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
+    options = {
+        "task": task,
+        "drop": drop or None,
+        "categorical": categorical or None,
+        "numeric": numeric or None,
+        "sep": sep,
+        "decimal": decimal,
+        "encoding": encoding,
+        "na_values": list(reading.na_values) or None,
+        "header": header,
+        "sheet": sheet,
+        "day_first": day_first,
+    }
 
-    from .._explain.problems import BUILT_IN
-    from .._workflow.inputs import ColumnFlags
     from .._workflow.trace_problem import problem_of
     from . import trace_run
 
     check_outputs({"-o": output}, None if target is None else data)
-    if target is None:
-        problem = BUILT_IN[data.lower()]()
-    else:
-        columns = ColumnFlags(drop or (), categorical or (), numeric or ())
-        problem = problem_of(data, reading, target, task, columns, seed, console)
-    trace_run.write_page(problem, parameters, steps, seed, output)
+    problem = problem_of(data, console, target, **({} if target is None else options))
+    settings = problem.settings.changed(**{k: v for k, v in changes.items() if v is not None})
+    trace_run.write_page(problem, settings, point or [], steps, output)

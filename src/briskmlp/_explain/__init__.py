@@ -1,1 +1,1 @@
-"""Training laid open: one recorded step, a check of its gradients, and a recorded run."""
+"""Training laid open: one recorded step, a check of its gradients, and problems to watch."""

@@ -28,7 +28,7 @@ OUTPUTS = {
 }
 
 _SQUARED = "Σ⟨({y} − {g})²⟩"
-# One example's J, and δ = ∂J/∂z. {c} is Huber's threshold, or the quantile.
+# One example's J, and δ = ∂J/∂z. {c} is Huber's threshold, the quantile or Tweedie's power.
 LOSSES = {
     ("log_loss", "logistic"): ("−(Σ⟨{y}⊙log({g}) + (1 − {y})⊙log(1 − {g})⟩)", "{g} − {y}"),
     ("log_loss", "softmax"): ("−(Σ⟨{y}⊙log({g})⟩)", "{g} − {y}"),
@@ -36,6 +36,11 @@ LOSSES = {
     ("squared_error", "softmax"): (_SQUARED, "−2*{g}⊙({y} − {g} − (Σ⟨({y} − {g})⊙{g}⟩))"),
     ("squared_error", "identity"): (_SQUARED, "−2*({y} − {g})"),
     ("poisson", "exp"): ("Σ⟨{y}⊙log({y} / {g}) − {y} + {g}⟩", "{g} − {y}"),
+    ("tweedie", "exp"): (
+        "Σ⟨{y}^(2 − {c}) / ((1 − {c})*(2 − {c})) − {y}⊙{g}^(1 − {c}) / (1 − {c})"
+        " + {g}^(2 − {c}) / (2 − {c})⟩",
+        "{g}^(2 − {c}) − {y}⊙{g}^(1 − {c})",
+    ),
     ("absolute_error", "identity"): ("Σ⟨abs({g} − {y})⟩", "sign({g} − {y})"),
     ("huber", "identity"): ("Σ⟨huber({g} − {y}, {c})⟩", "clip({g} − {y}, −{c}, {c})"),
     ("quantile", "identity"): (
@@ -58,6 +63,8 @@ RULES = {
         ("θ", "{θ} − {η}*(√(1 − {β₂}^{t}) / (1 − {β₁}^{t}))*{m} / (√({s}) + {ε})"),
     ],
 }
+# Any iteration of L-BFGS. In the first, which is the one in `RULES`, the direction d is −∇.
+ALONG_DIRECTION = [("θ", "{θ} + {η}*{d}")]
 
 
 def in_symbols(template: str, outputs: int = 1, **names: str) -> str:

@@ -1,12 +1,22 @@
 """Small problems to watch a network learn, each with settings under which it does."""
 
+import math
+import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from .._arrays import Array
+from .._errors import InputError
+from .._estimators.mlp.classifier import MLPClassifier
+from .._estimators.mlp.regressor import MLPRegressor
+from .._messages import counted, listing, quoted
+from .._network import reference
+from .batch import chosen_weights, prepare
+from .run import RunSettings
 
 
 @dataclass(frozen=True)
@@ -17,30 +27,61 @@ class Problem:
     is_classification: bool
     feature_names: list[str]
     target_name: str
-    settings: dict[str, Any]  # of the estimator
+    settings: RunSettings
+    source: str  # a built-in problem's name, or a file's
+    options: dict[str, Any] = field(default_factory=dict)  # for `trace_data` to read that file
+    row_numbers: Array | None = None  # in the file, from 1
     notes: Sequence[str] = ()
     scaled: Collection[str] = ()  # the names whose values are not in their own units
 
+    def point(self, text: str) -> tuple[list[float], Any]:
+        """The inputs and the target in a text such as "0.5,-1,A"."""
+        count, classes = self.x.shape[1], {str(name): name for name in np.unique(self.y).tolist()}
+        *inputs, target = text.split(",", count)
+        try:
+            numbers = list(map(float, inputs if self.is_classification else [*inputs, target]))
+        except ValueError:
+            numbers = [math.nan]
+        if len(inputs) < count or not np.isfinite(numbers).all():
+            raise InputError(
+                f"--point: give {counted(count, 'number')} for the inputs and then the target, "
+                f"with commas between, not {quoted(text)}."
+            )
+        if not self.is_classification:
+            return numbers[:-1], numbers[-1]
+        if target not in classes:
+            raise InputError(
+                f"--point: {quoted(target)} is not among the classes, {listing(list(classes))}."
+            )
+        return numbers, classes[target]
 
-def settings(hidden: int, learning_rate: float, epochs: int) -> dict[str, Any]:
-    """The textbook's training: one example at a time, with no momentum, penalty or early stop."""
-    return {
-        "hidden_layer_sizes": (hidden,),
-        "activation": "tanh",
-        "solver": "sgd",
-        "batch_size": 1,
-        "learning_rate_init": learning_rate,
-        "max_iter": epochs,
-        "momentum": 0.0,
-        "alpha": 0.0,
-        "tol": 0.0,
-        "n_iter_no_change": np.inf,
-    }
+    def with_points(self, points: Sequence[tuple[list[float], Any]]) -> "Problem":
+        x = np.vstack([self.x, *(inputs for inputs, _ in points)])
+        y = np.append(self.y, np.array([target for _, target in points], self.y.dtype))
+        return replace(self, x=x, y=y)
+
+    def estimator(self, settings: RunSettings) -> Any:
+        kind = MLPClassifier if self.is_classification else MLPRegressor
+        batch_size = min(settings.batch_size, len(self.x))
+        return kind(**replace(settings, batch_size=batch_size).parameters())
+
+    def mean_loss(self, model: Any) -> float:
+        """The textbook's, over all rows. An unfitted model has the weights that its seed gives."""
+        weights = chosen_weights(model, None, None, None)
+        batch = prepare(model, self.x, self.y, None, None, weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses, _ = batch.losses_and_delta(reference.forward(batch.network, batch.x).z)
+            return float(losses.mean())
+
+    def fit(self, model: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the run's length is as planned
+            return model.fit(self.x, self.y)
 
 
 def xor() -> Problem:
     x, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
-    return Problem("XOR", x, y, True, ["x1", "x2"], "y", settings(4, 0.2, 200))
+    return Problem("XOR", x, y, True, ["x1", "x2"], "y", RunSettings((4,), 0.2, 200), "xor")
 
 
 def spiral() -> Problem:
@@ -49,15 +90,15 @@ def spiral() -> Problem:
     angle = 2 * np.pi * arms / 3 + 2 * radius + rng.normal(0, 0.17, len(arms))
     x = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     labels = np.array(["A", "B", "C"])[arms]
-    return Problem("A spiral", x.round(2), labels, True, ["x1", "x2"], "y", settings(8, 0.03, 200))
+    settings = RunSettings((8,), 0.03, 200)
+    return Problem("A spiral", x.round(2), labels, True, ["x1", "x2"], "y", settings, "spiral")
 
 
 def sine() -> Problem:
     x = np.linspace(-3, 3, 61)
     y = np.sin(1.5 * x) + np.random.default_rng(0).normal(0, 0.12, len(x))
-    return Problem(
-        "A noisy sine", x[:, None], y.round(2), False, ["x"], "y", settings(4, 0.03, 300)
-    )
+    settings = RunSettings((4,), 0.03, 300, "squared_error")
+    return Problem("A noisy sine", x[:, None], y.round(2), False, ["x"], "y", settings, "sine")
 
 
 BUILT_IN = {"xor": xor, "spiral": spiral, "sine": sine}

@@ -18,7 +18,7 @@ class Step:
     activation: str
     output_activation: str
     loss_name: str
-    loss_parameter: float  # Huber's threshold, or the quantile
+    loss_parameter: float  # Huber's threshold, the quantile, or Tweedie's power
 
     x: Array
     y: Array  # (rows, outputs): classes are 0/1 or one-of-Q

@@ -1,18 +1,25 @@
 """A file as a problem small enough to watch a network learn."""
 
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .._explain.problems import Problem, settings
+from .._explain.problems import BUILT_IN, Problem
+from .._explain.run import RunSettings
 from .._files.options import ReadOptions
 from .._messages import quoted
 from .._model.encoder_fitting import fit_encoder
 from .._model.one_hot import flat_names, flatten
 from .._model.target import RegressionTarget, as_regression_target
 from .._table.columns import find_column
+from .._table.dataset import Dataset
 from .._table.inference import infer_schema
 from .._table.schema import Schema
 from .._table.table import Table
@@ -21,22 +28,78 @@ from .observer import Observer
 from .roles import labelled_rows, target_roles
 
 _MOST_ROWS = 5_000
+_MOST_NUMBERS = 1_000_000  # rows × inputs, all of which the page holds
 _MOST_LEVELS = 12
 _MOST_INPUTS = 2_000
 _MOST_CLASSES = 200
 _HANDY_SIZES = (0.5, 5.0)  # the least spread and the largest value that need no scaling
 
 
-def problem_of(
+class _Silent:
+    def note(self, text: str) -> None:
+        pass
+
+    def working(self, label: str) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def is_watching(self) -> bool:
+        return False
+
+
+def trace_data(
+    source: str | os.PathLike[str], target: str | None = None, **options: Any
+) -> tuple[Array, Array]:
+    """The rows that the page of `briskmlp trace` learns from, as its network sees them.
+
+    Parameters
+    ----------
+    source : str or path-like
+        "xor", "spiral" or "sine"; or, with a `target`, a file.
+    target : str, default=None
+        The column to predict, by name or 1-based position.
+    **options
+        For a file: `task`; `drop`, `categorical` and `numeric`, which are lists of columns; and
+        the options of `read_table`.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_inputs)
+    y : ndarray of shape (n_samples,)
+    """
+    problem = problem_of(os.fspath(source), _Silent(), target, **options)
+    return problem.x, problem.y
+
+
+def problem_of(source: str, observer: Observer, target: str | None, **options: Any) -> Problem:
+    """`options` are those of `trace_data`."""
+    options = {name: value for name, value in options.items() if value is not None}
+    if target is not None:
+        problem = _from_file(source, observer, str(target), **options)
+        return replace(problem, options={"target": target, **options})
+    if options or source.lower() not in BUILT_IN:
+        raise InputError(
+            f"A file needs a target. The built-in problems, {', '.join(BUILT_IN)}, take no options."
+        )
+    return BUILT_IN[source.lower()]()
+
+
+def _from_file(
     source: str,
-    reading: ReadOptions,
-    target: str,
-    task: str | None,
-    flags: inputs.ColumnFlags,
-    seed: int,
     observer: Observer,
+    target: str,
+    task: str | None = None,
+    drop: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+    header: bool | None = None,
+    **reading: Any,
 ) -> Problem:
-    raw = inputs.read(source, reading, observer, keep=[target, *flags.as_written()]).raw
+    if task not in (None, "classification", "regression"):
+        raise InputError(f"task must be 'classification' or 'regression', not {task!r}.")
+    lists = ([names] if isinstance(names, str) else names for names in (drop, categorical, numeric))
+    flags = inputs.ColumnFlags(*lists)
+    options = ReadOptions(**reading, no_header=header is False, header=header is True)
+    raw = inputs.read(source, options, observer, keep=[target, *flags.as_written()]).raw
     target, asked = (
         find_column(target, raw.names, option="--target", positions=True),
         flags.resolved(raw.names),
@@ -46,19 +109,25 @@ def problem_of(
     asked.pop(target, None)
     roles = target_roles(raw, target, task, observer)
     schema = infer_schema(raw.without(target), **inputs.as_parameters(asked))
-    data = labelled_rows(raw, schema, roles)
-    table, y, notes = data.table, data.y, []
-    if len(y) > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(seed).choice(len(y), _MOST_ROWS, replace=False))
+    labelled = labelled_rows(raw, schema, roles)
+    notes = ["Row numbers are the file's: row 1 is its first row of data."]
+    if blank := raw.height - len(labelled):
         notes.append(
-            f"The network learns from {_MOST_ROWS:,} of the {len(y):,} rows, drawn at random; "
-            "row numbers count those."
+            f"Left out, for having no {quoted(target)}: {blank:,} of the {raw.height:,} rows."
+        )
+    data = _sample(labelled, _MOST_ROWS)
+    x, names, scaled_count = _inputs(data.table, schema)
+    if x.size > _MOST_NUMBERS:
+        data = _sample(data, _MOST_NUMBERS // len(names))
+        x, names, scaled_count = _inputs(data.table, schema)
+    if len(data) < len(labelled):
+        notes.append(
+            f"The network learns from {len(data):,} of the {len(labelled):,} rows, drawn at "
+            f"random; the other {len(labelled) - len(data):,} are left out."
         )
         observer.note(notes[-1])
-        table, y = table.take(rows), y[rows]
-    x, names, scaled_count = _inputs(table, schema)
     inputs.note_columns(schema, observer)
-    scaled = set(names[:scaled_count])
+    y, scaled = data.y, set(names[:scaled_count])
     if scaled:
         notes.append(
             "Numeric inputs are centred on their median and scaled to lie within ±3. "
@@ -67,13 +136,30 @@ def problem_of(
     if roles.classifies:
         _check_classes(y, target)
     elif not _is_handy(y := as_regression_target(y)):
-        y = RegressionTarget.fit(y, clip=False).encode(y)
+        y = RegressionTarget.fit(y, clip=False).encode(y).astype(np.float64)
         scaled.add(target)
         notes.append("The target is scaled to a mean of 0 and a standard deviation of 1.")
-    epochs = 100 if len(y) > 100 else 300
-    defaults = settings(6, 0.02 if roles.classifies else 0.01, epochs)
-    title = Path(raw.source).name
-    return Problem(title, x, y.ravel(), roles.classifies, names, target, defaults, notes, scaled)
+    rate, loss = (0.02, "log_loss") if roles.classifies else (0.01, "squared_error")
+    return Problem(
+        Path(raw.source).name,
+        x,
+        y.ravel(),
+        roles.classifies,
+        names,
+        target,
+        RunSettings((6,), rate, 100 if len(y) > 100 else 300, loss),
+        source,
+        row_numbers=data.row_numbers,
+        notes=notes,
+        scaled=scaled,
+    )
+
+
+def _sample(data: Dataset, most: int) -> Dataset:
+    """The same rows whatever the run's seed, which the reader of the page may change."""
+    if len(data) <= most:
+        return data
+    return data.take(np.sort(np.random.default_rng(0).choice(len(data), most, replace=False)))
 
 
 def _inputs(table: Table, schema: Schema) -> tuple[Array, list[str], int]:

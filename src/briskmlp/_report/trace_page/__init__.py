@@ -1,28 +1,41 @@
-"""The page that `briskmlp trace` writes: one file, which needs no network."""
+"""The page that `briskmlp trace` writes: one file, in which the network trains with no server."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 
-from ..._arrays import Array
-from ..._explain.lesson import Lesson
-from ..._explain.step import Step
+from ..._explain.problems import Problem
+from ..._explain.run import RunSettings
 from .content import page_content
 
-_SCRIPTS = ("common.js", "formulas.js", "network.js", "stepper.js", "epochs.js")
+# They share one scope, in this order. Those in training/ know nothing of the document.
+_SCRIPTS = {
+    ".": "common",
+    "training": "random reference lbfgs trainer run step",
+    "plots": "axes fit loss overview",
+    "stepper": "frames quantities formulas network stepper",
+    "controls": "settings editor points verdict repeat session",
+}
 
 
-def trace_page(lesson: Lesson, steps: Iterable[tuple[Array, Step]]) -> str:
-    """`steps` are the first updates of the lesson's run, each with the numbers of its rows."""
+def trace_page(
+    problem: Problem,
+    settings: RunSettings,
+    points: Sequence[tuple[list[float], Any]] = (),
+    update: int = 1,
+) -> str:
+    """The page as it opens: on this problem with `points` added, paused before `update`."""
 
     def text_of(name: str) -> str:
         return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
+    scripts = [f"{folder}/{name}.js" for folder in _SCRIPTS for name in _SCRIPTS[folder].split()]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.from_string(text_of("page.html")).render(
-        content=page_content(lesson, steps),
+        content=page_content(problem, settings, points, update),
         style=text_of("page.css"),
-        script="\n".join(map(text_of, _SCRIPTS)),
+        script="\n".join(map(text_of, scripts)),
     )

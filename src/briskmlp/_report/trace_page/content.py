@@ -1,150 +1,144 @@
-"""A recorded run as the JSON that the page shows."""
+"""What the page is given as JSON: its problems, how it starts, the formulas and its limits."""
 
 import base64
-import io
-from collections.abc import Iterable
+import itertools
+import shlex
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-import contourpy
 import numpy as np
-from matplotlib.image import imsave
+from sklearn.feature_selection import f_classif, f_regression
 
-from ..._arrays import Array
+from ..._errors import InputError
 from ..._explain import notation
-from ..._explain.lesson import Lesson, Snapshot, View
-from ..._explain.step import Step
-from ..._explain.weights import Weights
-from ...plots._style import NEGATIVE, PALETTE, POSITIVE, class_leads, class_tints, label
+from ..._explain.problems import BUILT_IN, Problem
+from ..._explain.run import ADAM_RATE, MOMENTUM, RunSettings
+from ..._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
+from ..._messages import inert
+from ...plots._style import NEGATIVE, PALETTE, POSITIVE
 
-MOST_UNITS = 8  # of each layer; what is not shown is not stored, so any network gives a small page
-MOST_EXAMPLES = 4  # of each batch
-_MOST_POINTS = 600
-_LARGEST = 1e300
-_SOLVERS = {"sgd": "gradient descent", "adam": "Adam", "lbfgs": "L-BFGS"}
+_LIMITS: dict[str, dict[str, Any]] = {
+    "layers": {"most": 8, "noun": "hidden layers"},
+    "units": {"most": 2_000, "noun": "units in a layer"},
+    "weights": {"most": 200_000, "noun": "weights"},
+    "epochs": {"most": 1_000_000, "noun": "epochs"},
+    "points": {"most": 200, "noun": "added points"},
+}
+_LONGEST_NAME = 120
+_NEGATED_FLAGS = {"header": "--no-header", "day_first": "--month-first"}
 
 
-def page_content(lesson: Lesson, steps: Iterable[tuple[Array, Step]]) -> dict[str, Any]:
-    problem, model = lesson.problem, lesson.model
-    records = []
-    for rows, step in steps:
-        records.append(_step_record(rows, step))
-    classes = [label(name) for name in getattr(model, "classes_", [])]
+def page_content(
+    problem: Problem, settings: RunSettings, points: Sequence[tuple[list[float], Any]], update: int
+) -> dict[str, Any]:
+    own_key = "file" if problem.options else problem.source
+    problems = {own_key: problem} | {
+        key: make() for key, make in BUILT_IN.items() if key != own_key
+    }
+    start = _settings_record(problem, settings)
+    _check_limits(problem, start, len(points))
+    classes = _classes(problem)
     return {
-        "title": problem.title,
-        "summary": _summary(lesson, step),
-        "notes": [*problem.notes, *step.notes],
-        "widths": step.before.widths,
-        "features": [label(name) for name in problem.feature_names[:MOST_UNITS]],
-        "target": label(problem.target_name),
-        "classes": classes,
-        "activation": step.activation,
-        "output": step.output_activation,
-        "rule": step.update.rule,
+        "problems": {key: _problem_record(each) for key, each in problems.items()},
+        "start": {
+            "problem": own_key,
+            "settings": start,
+            "points": [{"x": x, "y": classes.index(y) if classes else y} for x, y in points],
+            "update": update,
+        },
+        "limits": _LIMITS,
+        "constants": {
+            "leakySlope": LEAKY_SLOPE,
+            "geluLinear": GELU_LINEAR,
+            "geluCubic": GELU_CUBIC,
+            "momentum": MOMENTUM,
+            "adamRate": ADAM_RATE,
+        },
         "formulas": {
-            "activation": notation.ACTIVATIONS[step.activation],
-            "output": notation.OUTPUTS[step.output_activation],
-            "loss": notation.LOSSES[step.loss_name, step.output_activation],
-            "update": notation.RULES[step.update.rule],
+            "activations": notation.ACTIVATIONS,
+            "outputs": notation.OUTPUTS,
+            "losses": {" ".join(pair): templates for pair, templates in notation.LOSSES.items()},
+            "rules": notation.RULES | {"lbfgs": notation.ALONG_DIRECTION},
         },
         "colours": {"palette": PALETTE, "positive": POSITIVE, "negative": NEGATIVE},
-        "steps": records,
-        "run": _run_record(lesson),
     }
 
 
-def _summary(lesson: Lesson, step: Step) -> str:
-    model, rows = lesson.model, len(lesson.problem.x)
-    hidden = f"{step.activation} units · " if step.a else ""
-    loss = "cross-entropy" if step.loss_name == "log_loss" else step.loss_name.replace("_", " ")
-    return (
-        f"{'–'.join(map(str, step.before.widths))} network · {hidden}{step.output_activation} "
-        f"output · {loss} · {_SOLVERS[model.solver]}, η = {step.update.learning_rate:.4g} · "
-        f"{len(step.x):,} of {rows:,} rows at a time"
-    )
+def _classes(problem: Problem) -> list[Any]:
+    return np.unique(problem.y).tolist() if problem.is_classification else []
 
 
-def _rounded(values: Any, digits: int = 7) -> Any:
-    """Nested lists, shorter than full precision would print."""
-    array = np.nan_to_num(np.asarray(values, float), posinf=_LARGEST, neginf=-_LARGEST)
-    numbers = [float(f"{value:.{digits}g}") for value in array.ravel().tolist()]
-    return np.reshape(numbers, array.shape).tolist()
+def _settings_record(problem: Problem, settings: RunSettings) -> dict[str, Any]:
+    record, classes = asdict(settings), len(_classes(problem))
+    if settings.output_activation == "auto":
+        record["output_activation"] = {0: "identity", 2: "logistic"}.get(classes, "softmax")
+    return record
 
 
-def _layers(weights: Weights) -> dict[str, Any]:
-    """The textbook's layout: W[layer][unit][source]."""
+def _check_limits(problem: Problem, settings: dict[str, Any], points: int) -> None:
+    classes = len(_classes(problem))
+    outputs = classes if classes > 2 or settings["output_activation"] == "softmax" else 1
+    widths = (problem.x.shape[1], *settings["hidden"], outputs)
+    weights = sum((inputs + 1) * units for inputs, units in itertools.pairwise(widths))
+    for flag, limit, count in (
+        ("--hidden", "layers", len(settings["hidden"])),
+        ("--hidden", "units", max(settings["hidden"], default=0)),
+        ("--hidden", "weights", weights),
+        ("--epochs", "epochs", settings["epochs"]),
+        ("--point", "points", points),
+    ):
+        most, noun = _LIMITS[limit]["most"], _LIMITS[limit]["noun"]
+        if count > most:
+            raise InputError(f"{flag}: a page has room for {most:,} {noun}, not {count:,}.")
+
+
+def _problem_record(problem: Problem) -> dict[str, Any]:
+    classes, rows = _classes(problem), problem.row_numbers
+    keywords = "".join(f", {name}={value!r}" for name, value in problem.options.items())
     return {
-        "W": [_rounded(coefs.T[:MOST_UNITS, :MOST_UNITS]) for coefs in weights.coefs],
-        "b": [_rounded(biases[:MOST_UNITS]) for biases in weights.intercepts],
+        "title": _name(problem.title),
+        "notes": problem.notes,
+        "x": base64.b64encode(problem.x.astype("<f8").tobytes()).decode(),  # exact, row by row
+        "y": (np.unique(problem.y, return_inverse=True)[1] if classes else problem.y).tolist(),
+        "rowNumbers": (np.arange(len(problem.x)) + 1 if rows is None else rows).tolist(),
+        "features": list(map(_name, problem.feature_names)),
+        "target": _name(problem.target_name),
+        "classes": list(map(_name, classes)),
+        "scaled": [
+            name in problem.scaled for name in (*problem.feature_names, problem.target_name)
+        ],
+        "plotted": sorted(_telling_features(problem)[: 2 if classes else 1]),
+        "settings": _settings_record(problem, problem.settings),
+        "shell": {"data": shlex.join(_arguments(problem)), "classes": list(map(str, classes))},
+        "python": {"data": f"{problem.source!r}{keywords}", "classes": list(map(repr, classes))},
     }
 
 
-def _step_record(rows: Array, step: Step) -> dict[str, Any]:
-    """Lists run over the layers of weights, so x leads `h`, z ends `a` and δ ends `e`."""
-
-    def corners(arrays: list[Array]) -> list[Any]:
-        return [_rounded(array[:MOST_EXAMPLES, :MOST_UNITS]) for array in arrays]
-
-    update = step.update
-    constants = {"η": update.learning_rate, "t": update.number, "c": step.loss_parameter}
-    return {
-        "rows": (rows[:MOST_EXAMPLES] + 1).tolist(),
-        "size": len(rows),
-        "h": corners([step.x, *step.h, step.g]),
-        "a": corners([*step.a, step.z]),
-        "slopes": corners(step.slopes),
-        "e": corners([*step.errors, step.delta]),
-        "y": corners([step.y])[0],
-        "losses": _rounded(step.losses[:MOST_EXAMPLES]),
-        "sum": _rounded(step.loss_sum),
-        "mean": _rounded(step.loss_mean),
-        "constants": constants | update.constants,
-        "gradient": _layers(step.objective_gradients),
-        "before": {k: _layers(v) for k, v in {"θ": step.before, **update.state_before}.items()},
-        "after": {k: _layers(v) for k, v in {"θ": step.after, **update.state_after}.items()},
-    }
+def _name(name: Any) -> str:
+    text = inert(str(name))
+    half = _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
 
 
-def _run_record(lesson: Lesson) -> dict[str, Any]:
-    problem, view = lesson.problem, lesson.view
-
-    def axis_name(name: str) -> str:
-        return label(name) + (" (scaled)" if name in problem.scaled else "")
-
-    rows = np.random.default_rng(0).permutation(len(problem.x))[:_MOST_POINTS]
-    targets = problem.y[rows]
-    if problem.is_classification:
-        targets = np.searchsorted(lesson.model.classes_, targets)
-    return {
-        "rows": len(problem.x),
-        "unit": "iteration" if lesson.model.solver == "lbfgs" else "epoch",
-        "names": [axis_name(problem.feature_names[feature]) for feature in view.features],
-        "target": axis_name(problem.target_name),
-        "ranges": [_rounded(axis[[0, -1]]) for axis in view.axes],
-        "points": _rounded(problem.x[rows][:, view.features], 4),
-        "targets": _rounded(targets, 4),
-        "snapshots": [_snapshot_record(snapshot, view) for snapshot in lesson.snapshots],
-    }
+def _arguments(problem: Problem) -> list[str]:
+    """Those of `briskmlp trace` that name the rows."""
+    arguments = [problem.source]
+    for name, value in problem.options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            arguments.append(flag if value else _NEGATED_FLAGS[name])
+            continue
+        for each in value if isinstance(value, list) else [value]:
+            arguments += [flag, each]
+    return arguments
 
 
-def _snapshot_record(snapshot: Snapshot, view: View) -> dict[str, Any]:
-    record = {"epoch": snapshot.epoch, "loss": _rounded(snapshot.loss), "correct": snapshot.correct}
-    if snapshot.correct is None:
-        shares = [] if snapshot.contributions is None else _rounded(snapshot.contributions.T, 4)
-        return record | {"curve": _rounded(snapshot.surface[:, 0], 4), "contributions": shares}
-    side = len(view.axes[0])
-    probabilities = np.nan_to_num(snapshot.surface).reshape(-1, side, snapshot.surface.shape[1])
-    if len(view.axes) == 1:  # a lone feature gives stripes
-        probabilities = np.repeat(probabilities, 2, axis=0)
-    picture = io.BytesIO()
-    imsave(picture, class_tints(probabilities), origin="lower")
-    address = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    return record | {"picture": address, "boundary": _boundary_path(probabilities)}
-
-
-def _boundary_path(probabilities: Array) -> str:
-    """An SVG path in a square of side 1000, with y downwards."""
-    up, across = (np.linspace(0, 1000, size) for size in probabilities.shape[:2])
-    lines: list[Any] = []
-    for lead in class_leads(probabilities):
-        lines += contourpy.contour_generator(across, 1000 - up, lead).lines(0)
-    return "".join("M" + " ".join(f"{x:.0f},{y:.0f}" for x, y in line) for line in lines)
+def _telling_features(problem: Problem) -> list[int]:
+    """By how much each says about the target alone; numbers come before indicators."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")  # a constant feature scores NaN
+        scores, _ = (f_classif if problem.is_classification else f_regression)(problem.x, problem.y)
+    is_indicator = [len(np.unique(column)) <= 2 for column in problem.x.T]
+    return np.lexsort((-np.nan_to_num(scores), is_indicator)).tolist()

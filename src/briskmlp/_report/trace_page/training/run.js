@@ -1,0 +1,143 @@
+// A whole run. It keeps checkpoints, and reaches any other update by training on from one.
+
+const PROBLEMS = content.problems;
+for (const [key, problem] of Object.entries(PROBLEMS)) {
+  const text = atob(problem.x);
+  const bytes = new DataView(new ArrayBuffer(text.length));
+  for (let i = 0; i < text.length; i++) bytes.setUint8(i, text.charCodeAt(i));
+  const inputs = problem.features.length;
+  problem.key = key;
+  problem.x = problem.y.map((_, row) =>
+    new Float64Array(inputs).map((_, i) => bytes.getFloat64(8 * (row * inputs + i), true)),
+  );
+  problem.means = range(inputs).map((i) => problem.x.reduce((sum, x) => sum + x[i], 0) / problem.x.length);
+}
+
+const WORK_IN_A_TURN = 100_000; // products; a job yields after so many
+const CHECKPOINTS = { most: 140, least: 4, numbers: 1e7 };
+
+function widthsOf(problem, { hidden, output_activation }) {
+  const classes = problem.classes.length;
+  const outputs = classes > 2 || output_activation === "softmax" ? classes : 1;
+  return [problem.features.length, ...hidden, outputs];
+}
+
+class Run {
+  // `points` are added rows, {x, y}. An edit {done, index, value} sets θ[index] after `done` updates.
+  constructor({ problem, settings, points = [], edits = [] }) {
+    Object.assign(this, { problem, settings, points, edits });
+    this.x = [...problem.x, ...points.map((point) => point.x)];
+    this.y = [...problem.y, ...points.map((point) => point.y)];
+    this.network = new Network(widthsOf(problem, settings), settings.activation, settings.output_activation);
+    this.isFullBatch = settings.solver === "lbfgs";
+    this.batchSize = Math.min(this.isFullBatch ? Infinity : settings.batch_size, this.x.length);
+    this.perEpoch = Math.ceil(this.x.length / this.batchSize);
+    this.scale = settings.loss === "squared_error" ? 2 : 1; // the textbook's loss over the estimator's
+    this.total = settings.epochs * this.perEpoch; // updates; fewer if it ends early
+    this.ending = null; // then "complete", "converged" or "diverged"
+    this.checkpoints = []; // {done, loss, correct, trainer}
+    this.latest = null; // the trainer that `seek` gave last
+    this.target = new Float64Array(this.network.widths.at(-1));
+    this.work = 0;
+  }
+
+  // The same run with one more edit. What came before the edit is not computed again.
+  edited(edit) {
+    const others = this.edits.filter(({ done, index }) => done !== edit.done || index !== edit.index);
+    const run = new Run({ ...this, edits: [...others, edit] });
+    run.checkpoints = this.checkpoints
+      .filter(({ done }) => done < edit.done)
+      .map((checkpoint) => ({ ...checkpoint, trainer: checkpoint.trainer.copy(run) }));
+    return run;
+  }
+
+  rowName(row) {
+    const { rowNumbers } = this.problem;
+    return row < rowNumbers.length ? `row ${rowNumbers[row]}` : `point ${row - rowNumbers.length + 1}`;
+  }
+
+  // y as the outputs should be: a number, 0 or 1, or one-of-Q.
+  targetOf(row) {
+    if (this.target.length === 1) this.target[0] = this.y[row];
+    else this.target.fill(0)[this.y[row]] = 1;
+    return this.target;
+  }
+
+  // Counts one example's work.
+  isTimeToYield() {
+    this.work += this.network.size + 100;
+    if (this.work < WORK_IN_A_TURN) return false;
+    this.work = 0;
+    return true;
+  }
+
+  // The mean loss of some rows, and its gradient.
+  *objective(theta, rows, ceiling) {
+    const { network } = this;
+    const gradient = new Float64Array(network.size);
+    let loss = 0;
+    for (const row of rows) {
+      network.forward(theta, this.x[row]);
+      loss += network.loss(this.settings.loss, this.targetOf(row), ceiling);
+      network.backward(theta, gradient);
+      if (this.isTimeToYield()) yield;
+    }
+    for (let i = 0; i < gradient.length; i++) gradient[i] /= rows.length;
+    return { loss: loss / rows.length, gradient };
+  }
+
+  // The textbook's mean loss over all rows, and how many of them get their class.
+  *score(theta) {
+    const { network } = this;
+    let [loss, correct] = [0, 0];
+    for (let row = 0; row < this.x.length; row++) {
+      network.forward(theta, this.x[row]);
+      loss += network.loss(this.settings.loss, this.targetOf(row));
+      const z = network.a[network.last];
+      correct += this.y[row] === (z.length === 1 ? Number(z[0] >= 0) : z.indexOf(Math.max(...z)));
+      if (this.isTimeToYield()) yield;
+    }
+    return { loss: (this.scale * loss) / this.x.length, correct };
+  }
+
+  // Where checkpoints are due: closest in the early updates, where most changes.
+  plan() {
+    const stored = this.network.size * (this.isFullBatch ? 2 * LBFGS.pairs + 6 : 3);
+    const count = clamp(Math.floor(CHECKPOINTS.numbers / stored), CHECKPOINTS.least, CHECKPOINTS.most);
+    const spread = range(count + 1).map((i) => {
+      const done = Math.ceil(this.total * (i / count) ** 2);
+      return done > 5 * this.perEpoch ? Math.round(done / this.perEpoch) * this.perEpoch : done;
+    });
+    const edited = this.edits.map(({ done }) => done).filter((done) => done <= this.total);
+    return [...new Set([...spread, ...edited])].sort((a, b) => a - b);
+  }
+
+  *train() {
+    const trainer = this.checkpoints.at(-1)?.trainer.copy() ?? new Trainer(this);
+    const isNew = (done) => done > (this.checkpoints.at(-1)?.done ?? -1);
+    for (const done of this.plan().filter(isNew)) {
+      yield* trainer.advanceTo(done);
+      if (!isNew(trainer.done)) break;
+      const score = yield* this.score(trainer.theta);
+      this.checkpoints.push({ done: trainer.done, ...score, trainer: trainer.copy() });
+    }
+    this.total = trainer.done;
+    this.ending = Number.isFinite(this.checkpoints.at(-1).loss) ? (trainer.ending ?? "complete") : "diverged";
+  }
+
+  // The run after `done` updates, or at its end if that comes first. Copy it before it trains on.
+  *seek(done) {
+    while (!this.ending && !(this.checkpoints.at(-1)?.done >= done)) yield;
+    done = Math.min(done, this.total);
+    const nearest = this.checkpoints.findLast((checkpoint) => checkpoint.done <= done).trainer;
+    const isNearer = this.latest?.done > nearest.done && this.latest.done <= done;
+    const trainer = (isNearer ? this.latest : nearest).copy();
+    yield* trainer.advanceTo(done);
+    return (this.latest = trainer);
+  }
+
+  // The last update that can be looked at. One that overflowed was not made, but is worth seeing.
+  get lastUpdate() {
+    return Math.max(1, this.total + (this.ending === "diverged"));
+  }
+}
