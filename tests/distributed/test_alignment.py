@@ -21,8 +21,14 @@ STEPS = {
     "shuffle": lambda rows: rows.shuffle("day"),
     "set_index": lambda rows: rows.set_index("day"),
     "sample": lambda rows: rows[rows.day > 2].sample(frac=0.5, random_state=0),
-    "persist": lambda rows: rows.shuffle("day").repartition(npartitions=2).persist(),
+    "persist": lambda rows: persisted(rows.shuffle("day").repartition(npartitions=2)),
 }
+
+
+def persisted(collection):
+    """Under Python 3.11, Dask can deadlock if two threads of one process plan at once."""
+    distributed.wait(collection := collection.persist())
+    return collection
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +68,12 @@ def test_an_order_that_cannot_be_shown_is_refused(client, rows, step):
             _collections.aligned_parts(client, rows[["x"]], {"y": y})
 
 
+def test_columns_persisted_apart_after_a_sort_are_refused(client, rows):
+    rows = rows.sort_values("day").reset_index(drop=True)  # so that the index shows nothing
+    with pytest.raises(InputError, match="same shuffle"):
+        _collections.aligned_parts(client, persisted(rows[["x"]]), {"y": persisted(rows.y)})
+
+
 def test_scores_pair_rows_and_lazy_predictions_warn_of_their_order(client, rows):
     rows = STEPS["merge"](STEPS["sort"](rows))
     X, y = rows[["x"]], rows.y
@@ -69,7 +81,7 @@ def test_scores_pair_rows_and_lazy_predictions_warn_of_their_order(client, rows)
     assert model.score(X, y, rows.w) > 0.99
     with pytest.warns(DataWarning, match="persist"):
         model.predict(X)
-    rows = rows.persist()
+    rows = persisted(rows)
     with warnings.catch_warnings(action="error"):
         predicted = model.predict(rows[["x"]]).compute()
     assert predicted == pytest.approx(rows.y.compute().to_numpy(), abs=30)

@@ -6,6 +6,7 @@ import inspect
 import io
 import json
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pandas as pd
 import typer
@@ -67,17 +68,17 @@ def signatures(module_name):
 
 
 def flags():
-    """For each spelling of each verb's flags: whether it takes no value, and its choices."""
-    return {
-        f"{verb} {spelling}": [
-            bool(getattr(flag, "is_flag", False)),
-            list(getattr(flag.type, "choices", [])),
-        ]
-        for verb, command in typer.main.get_command(app).commands.items()
-        for flag in command.params
-        for spelling in [*flag.opts, *flag.secondary_opts]
-        if spelling.startswith("-")
-    }
+    """Each verb's arguments in order, and each spelling of its flags with the choices it takes."""
+    found = {}
+    for verb, command in typer.main.get_command(app).commands.items():
+        for place, flag in enumerate(command.params):
+            hint = get_type_hints(command.callback)[flag.name]
+            choices = [c for h in (hint, *get_args(hint)) for c in get_args(h) if type(c) is str]
+            traits = choices + [t for t in ("is_flag", "multiple") if getattr(flag, t, False)]
+            for spelling in [*flag.opts, *flag.secondary_opts]:
+                name = spelling if spelling.startswith("-") else f"argument {place}"
+                found[f"{verb} {name}"] = traits + ["optional"] * (not flag.required)
+    return found
 
 
 def public(value):
@@ -94,7 +95,7 @@ def results():
     step = briskmlp.trace(classifier, X[:2], y[:2])
     values = {
         "MLPClassifier": classifier,
-        "MLPRegressor": briskmlp.MLPRegressor((3,), max_iter=2).fit(X, table.cost),
+        "MLPRegressor": briskmlp.MLPRegressor(max_iter=2).fit(X, table.cost),
         "TabularEncoder": briskmlp.TabularEncoder().fit(X),
         "evaluate": evaluation,
         "trace": step,

@@ -7,6 +7,7 @@ import pytest
 from tests.release import observing
 
 RELEASE = json.loads((observing.FOLDER / "expected.json").read_text())
+OLD = {flag.split()[0] for flag in RELEASE["flags"]}  # the verbs
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -25,9 +26,10 @@ def test_names_and_parameters(module):
 
 def test_flags():
     now = observing.flags()
-    for flag, (is_switch, choices) in RELEASE["flags"].items():
-        assert now[flag][0] == is_switch, flag
-        assert set(choices) <= set(now[flag][1]), flag
+    for flag, traits in RELEASE["flags"].items():
+        assert set(traits) <= set(now[flag]), flag
+        assert ("is_flag" in traits) == ("is_flag" in now[flag]), flag
+    assert all("optional" in now[f] for f in now.keys() - RELEASE["flags"] if f.split()[0] in OLD)
 
 
 def test_attributes_of_results():
@@ -45,6 +47,7 @@ def test_json_keys(verb, tmp_path):
 def test_saved_models(name):
     released, now = RELEASE["models"][name], observing.behaviour(name)
     for column, values in released["predictions"].items():
-        assert now["predictions"][column] == pytest.approx(values, rel=1e-4, abs=1e-4), column
+        wanted = values if isinstance(values[0], str) else pytest.approx(values, abs=1e-4)
+        assert now["predictions"][column] == wanted, column
     for part in ("attributes", "evaluate", "inspect"):
         assert not set(released[part]) - set(now[part]), part

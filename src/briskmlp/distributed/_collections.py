@@ -9,6 +9,7 @@ from typing import Any
 import dask
 import dask.array
 import numpy as np
+from dask.task_spec import Task
 from dask.utils import key_split
 from distributed import Client, Future
 
@@ -39,7 +40,7 @@ def row_blocks(collection: Any) -> list[Any]:
 
 def warn_if_reordered(blocks: list[Any]) -> None:
     """Warn that lazy predictions for X need not be in the order of another computation of X."""
-    if _shuffles(blocks):
+    if _shuffles(blocks, persisted=False):
         warnings.warn(
             "X comes from a shuffle, sort or merge, so Dask may order its rows differently each "
             "time. To match predictions to rows, use X = X.persist() first.",
@@ -81,10 +82,23 @@ def _joined(pieces: list[Any]) -> Any:
     return concat(pieces)
 
 
-def _shuffles(blocks: list[Any]) -> set[Any]:
+def _shuffles(blocks: list[Any], persisted: bool = True) -> set[Any]:
+    """The names of the reordering steps still to run, and of those behind `persisted` rows."""
+
+    def ancestors(held: list[Any], dask_scheduler: Any) -> set[Any]:  # nested: it is sent whole
+        found, waiting = set(held), list(held)
+        while waiting:
+            task = dask_scheduler.tasks.get(waiting.pop())
+            waiting += (new := {each.key for each in getattr(task, "dependencies", ())} - found)
+            found |= new
+        return {key[0] if isinstance(key, tuple) else key for key in found}
+
     graphs = {id(block.dask): block.dask for block in blocks}.values()
-    keys = (key for graph in graphs for key in graph)
+    nodes = [pair for graph in graphs for pair in graph.items()]
+    keys = (key for key, node in nodes if isinstance(node, Task | tuple))
     names = {key[0] if isinstance(key, tuple) else key for key in keys}
+    if persisted and (held := [node for _, node in nodes if isinstance(node, Future)]):
+        names |= held[0].client.run_on_scheduler(ancestors, [future.key for future in held])
     return {name for name in names if _REORDERING.search(key_split(name))}
 
 

@@ -9,7 +9,8 @@ from ...._table.recognition import looks_like_date, looks_like_value
 from ...layout import usual_length
 from ...options import MAX_CELL_CHARACTERS, SEPARATOR_NAMES, WHITESPACE
 
-_SEPARATORS = "\t;|,"  # the likeliest to be meant comes first, as commas also occur in numbers
+# The likeliest to be meant comes first, as commas also occur in numbers. Hive writes Ctrl-A.
+_SEPARATORS = "\x01\t;|,"
 _ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 _SPACED_NUMBERS = re.compile(r"[0-9.] +-?[0-9.]+ +-?[0-9]")
 _NO_SCORE = (0.0, 0.0)
