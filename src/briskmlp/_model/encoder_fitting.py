@@ -20,7 +20,7 @@ _SAMPLE_ROWS = 200_000  # enough for quantiles
 _MOST_OWN_CODES = 2**17
 _ALWAYS_OWN_CODES = 16  # with no more levels than this, even a rare one keeps its own code
 _RARE_BELOW = 4  # rows; fewer would only let the network memorise them
-_SHORT_LIST = 16  # entries that count as so many columns; a longer list's share that much variance
+_SHORT_LIST = 16  # entries that count as so many columns; those of a longer list weigh as one
 
 
 def fit_encoder(
@@ -63,7 +63,7 @@ def _fit_entries(entries: Entries, table: Table) -> list[Number | None]:
     if len(values) <= _SHORT_LIST:
         numbers = [fit_number(name, column) for name, column in pairs]
     else:
-        damping = math.sqrt(len(values) / _SHORT_LIST)
+        damping = math.sqrt(len(values))
         numbers = [smooth_number(name, column, None, damping) for name, column in pairs]
     numbers.append(fit_number(entries.names[-1], gaps))
     return [number and replace(number, missing_share=share) for number in numbers]

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from .._model.derived.base import Derivation
+from .._model.derived.lists import Entries
 from .._model.derived.pairs import Pairs
 from .._model.derived.statistics import CODE_LIMIT, Codebook, Statistics
 from .._model.encoder import Category
 from .graph import Graph, Value
 
-Numbers = Callable[[str], Value]  # a column's values as float64 (rows, 1), with NaN for missing
+Numbers = Callable[[str], Value]  # a column's values as float64 (rows, 1 or length), NaN if missing
 Codes = Callable[[Category], Value]  # int64 (rows,)
 
 _LAST_AXIS = np.array([1])
@@ -21,6 +22,12 @@ def derived_columns(graph: Graph, derivation: Derivation, numbers: Numbers, code
     """float64 (rows, names)."""
     if isinstance(derivation, Pairs):
         return _pairs(graph, derivation, numbers)
+    if isinstance(derivation, Entries):
+        entries = graph.cast(graph.cast(numbers(derivation.column), np.float32), np.float64)
+        gaps = graph("ReduceMean", graph.cast(graph("IsNaN", entries), np.float64), _LAST_AXIS)
+        return graph(
+            "Concat", entries, graph.cast(graph.cast(gaps, np.float32), np.float64), axis=1
+        )
     assert isinstance(derivation, Statistics)
     own = [_codes(graph, book, numbers, codes) for book in derivation.codebooks]
     parts, values = [], graph.constant(derivation.values)

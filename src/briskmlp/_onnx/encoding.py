@@ -100,12 +100,12 @@ class Encoded:
         return graph("Clip", u, np.float64(-HARD_LIMIT), np.float64(HARD_LIMIT))
 
     def _values(self, column: str, part: str = "value") -> Value:
-        """float64 (rows, 1), with NaN where missing."""
+        """float64 (rows, 1), or (rows, length) for lists, with NaN where missing."""
         if column in self._computed:
             return self._computed[column]
         graph, entry = self._graph, self._inputs[column]
         values = entry.name
-        if entry.form == "number":
+        if entry.form in ("number", "list"):
             for marker in _missing_numbers(entry.column.missing):
                 values = graph("Where", graph("Equal", values, marker), np.float64("nan"), values)
         if entry.form == "time":

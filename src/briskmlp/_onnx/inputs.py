@@ -14,9 +14,16 @@ _MEANINGS = {
     "text": "The level as text, or the empty string if it is missing.",
     "datetime": "Seconds since 1970-01-01 00:00 UTC, or NaN if it is missing.",
     "time": "Seconds since midnight, or NaN if it is missing.",
+    "list": "The list's numbers in one row, with NaN for each that is missing.",
     "unused": "Any text. The model reads no column, so this one only counts the rows.",
 }
-_FORMS = {"numeric": "number", "categorical": "text", "datetime": "datetime", "ignored": "unused"}
+_FORMS = {
+    "numeric": "number",
+    "categorical": "text",
+    "datetime": "datetime",
+    "list": "list",
+    "ignored": "unused",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class Input:
         return object if self.form in ("text", "unused") else np.float64
 
     @property
+    def width(self) -> int:
+        return self.column.length or 1
+
+    @property
     def meaning(self) -> str:
         return _MEANINGS[self.form]
 
@@ -42,13 +53,13 @@ class Input:
         return {"name": self.name, "column": column, "form": form, "meaning": self.meaning}
 
     def feed(self, table: Table) -> Array:
-        """(rows, 1)."""
+        """(rows, width)."""
         if self.form == "unused":
             return np.full((table.height, 1), "", object)
         values = table[self.column.name]
         if self.form == "text":
             return values.per_row(np.array([text or "" for text in values.values], object))[:, None]
-        return values.astype(np.float64)[:, None]
+        return values.astype(np.float64).reshape(table.height, self.width)
 
 
 def inputs_for(columns: Sequence[Column]) -> list[Input]:

@@ -39,7 +39,7 @@ def write_table_model(
     inputs = inputs_for(model.schema.columns)
     graph, target = Graph([entry.name for entry in inputs]), model.target
     for entry in inputs:
-        graph.input(entry.name, entry.dtype, 1, entry.meaning)
+        graph.input(entry.name, entry.dtype, entry.width, entry.meaning)
     encoded = Encoded(graph, model.ensemble.encoder, inputs)
     g = _mean(graph, model.ensemble, encoded)
     metadata: dict[str, object] = {"inputs": [entry.describe() for entry in inputs]}
@@ -67,12 +67,11 @@ def write_table_model(
 def _refuse_what_has_no_graph(model: Model, quantiles: object) -> None:
     if quantiles is not None and not model.intervals:
         raise InputError("quantiles needs a model that was fitted with intervals=True.")
-    for kind, option in ("text", "text= (--text)"), ("list", "numeric= (--numeric)"):
-        if names := [column.name for column in model.schema.used if column.kind == kind]:
-            raise InputError(
-                f"ONNX cannot encode the {kind} in {listing(names)}. Fit without naming it in "
-                f"{option}, or serve the model with briskmlp.load_predictor."
-            )
+    if names := [column.name for column in model.schema.used if column.kind == "text"]:
+        raise InputError(
+            f"ONNX cannot encode the text in {listing(names)}. Fit without naming it in text= "
+            "(--text), or serve the model with briskmlp.load_predictor."
+        )
 
 
 def _mean(graph: Graph, ensemble: Ensemble, encoded: Encoded) -> Value:
