@@ -29,6 +29,7 @@ from .._kernels.records import (
     Tables,
     Worker,
 )
+from .._kernels.sparse_steps import MOST_BATCHES, STEP_FIELDS, Lookahead
 from .._network.architecture import Network, Parameters, to_vector
 from .._network.settings import Objective, Optimiser
 from .layout import aligned_zeros, ceil_div, layout_for
@@ -45,6 +46,7 @@ _SHARDED_THREAD_WORK = 3e4
 _SURE_GAIN_WORK = 2e6  # in a chunk
 _THREAD_START_WORK = 4e6
 _CHUNK_ROWS = 256
+_LOOKAHEAD_BYTES = 2**23  # of parameters; with fewer, the bookkeeping costs more than it saves
 _NO_SCHEDULE = np.zeros((1, 3))
 _NO_WEIGHTS = np.empty(0)
 
@@ -309,6 +311,9 @@ class Engine:
         )
         online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
         chunks = max(1, int(_SLICE_WORK / chunk_work))
+        looks_ahead = mode == Mode.TRAIN and batch_size == chunk_rows and self._may_look_ahead()
+        if looks_ahead:
+            chunks = min(chunks, MOST_BATCHES)
         for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):
             if self.cancelled is not None and self.cancelled.is_set():
                 raise CancelledError
@@ -323,7 +328,8 @@ class Engine:
                     tables, Buffers(self._state, *workspace.buffers(0)), data, epoch, stretch
                 )
             else:
-                self._call(workspace, tables, data, epoch, stretch, threads)
+                lookahead = self._lookahead(looks_ahead) if rows.is_sparse else None
+                self._call(workspace, tables, data, epoch, stretch, lookahead, threads)
             if mode == Mode.TRAIN:
                 batches = ceil_div(stop, batch_size) if stop == len(order) else stop // batch_size
                 self.steps = first_step + batches
@@ -332,6 +338,15 @@ class Engine:
                 break
         return Losses(loss / len(order), penalty / len(order))
 
+    def _may_look_ahead(self) -> bool:
+        layout = self._layout
+        is_large = layout.size * self.dtype.itemsize > _LOOKAHEAD_BYTES and not can_shard(layout)
+        return layout.sparse and self.architecture.n_layers > 1 and is_large
+
+    def _lookahead(self, used: bool) -> Lookahead:
+        uses, slots = np.zeros((2, self.architecture.widths[0] * used), np.int64)
+        return Lookahead(uses, slots, np.zeros((len(self._tasks), MOST_BATCHES * STEP_FIELDS)))
+
     def _call(
         self,
         workspace: Workspace,
@@ -339,6 +354,7 @@ class Engine:
         data: Examples,
         epoch: Epoch,
         stretch: Stretch,
+        lookahead: Lookahead | None,
         threads: int,
     ) -> None:
         workspace.plan[0]["block_rows"] = workspace.block_rows(threads)
@@ -347,7 +363,7 @@ class Engine:
         shares = [
             functools.partial(
                 run, tables, Buffers(self._state, *workspace.buffers(thread)), data, epoch,
-                stretch, Worker(counters, thread, threads),
+                stretch, lookahead, Worker(counters, thread, threads),
             )
             for thread in range(threads)
         ]  # fmt: skip

@@ -28,11 +28,13 @@ from .records import (
     Buffers,
     Epoch,
     Examples,
+    Record,
     Stretch,
     Tables,
     Worker,
 )
 from .scheduling import SLOT, barrier, claim, job_in_turn, prefetch_range
+from .sparse_steps import Lookahead, plan_steps, step_columns
 
 
 class _Chunk(NamedTuple):
@@ -100,10 +102,31 @@ def _update_block(
             round_weights(plan, tables.stages[task.stage], task, state, work, rounded)
 
 
+def _looks_ahead(lookahead: Lookahead, task: Record) -> bool:
+    return (lookahead.uses.shape[0] > 0) & (task.part == Part.SPARSE_WEIGHTS)
+
+
+@inlined
+def _update_columns(
+    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch,
+    lookahead: Lookahead, chunk: _Chunk, job: int,
+) -> None:  # fmt: skip
+    """The same for a large sparse first layer, whose columns run ahead."""
+    plan, task, (uses, slots, steps) = tables.plan[0], tables.tasks[job], lookahead
+    steps, index = steps + job * steps.shape[1], chunk.batch - stretch.start // plan.batch_size
+    if index == 0:
+        plan_steps(plan, task, data, epoch, uses, steps, *stretch)
+    epoch.totals[job * SLOT + 1] += step_columns(
+        plan, tables.stages[1], task, buffers, buffers.state.shape[1], data,
+        uses, slots, steps, epoch.order + chunk.position, chunk.rows, index,
+    )  # fmt: skip
+
+
 @EntryPoint
 def run(
-    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch, worker: Worker
-) -> None:
+    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch,
+    lookahead: Lookahead | None, worker: Worker,
+) -> None:  # fmt: skip
     control = flush_denormals()
     plan, state, size = tables.plan[0], buffers.state, buffers.state.shape[1]
     position, stop, momentum_power, beta_2_power = stretch
@@ -140,7 +163,9 @@ def run(
             if claim(worker, job, phase):
                 if job == 0 and not plan.sharded and plan.mode != Mode.PREDICT:
                     epoch.totals[0] += summed_loss(plan, buffers.work, rows) * batch_rows
-                if plan.mode == Mode.TRAIN:
+                if lookahead is not None and _looks_ahead(lookahead, tables.tasks[job]):
+                    _update_columns(tables, buffers, data, epoch, stretch, lookahead, chunk, job)
+                elif plan.mode == Mode.TRAIN:
                     _update_block(tables, buffers, data, epoch, chunk, step, job, worker.threads)
                 done += 1
         if not barrier(worker, done, due):

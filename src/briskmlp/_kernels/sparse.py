@@ -6,7 +6,7 @@ from .records import Examples, Record
 
 
 @inlined
-def _add_scaled(out: Span, source: Span, factor: float, vectors: int) -> None:
+def add_scaled(out: Span, source: Span, factor: float, vectors: int) -> None:
     scale = repeat(out, factor)
     for offset in range(0, vectors * lanes(out), lanes(out)):
         store(out + offset, load(source + offset) * scale + load(out + offset))
@@ -32,7 +32,7 @@ def sparse_forward(
         for unit in range(0, vectors * step, step):
             store(out + unit, load(parameters + (stage.biases + unit)))
         for entry in range(start, stop):
-            _add_scaled(out, weights + data.x_columns[entry] * down, data.x[entry], vectors)
+            add_scaled(out, weights + data.x_columns[entry] * down, data.x[entry], vectors)
 
 
 @kernel
@@ -51,4 +51,4 @@ def sparse_gradient(
                     out.start[run * out.down + column] += value * delta
             elif column >= first and column < first + runs:
                 run_start = out.start + (column - first) * out.down
-                _add_scaled(run_start, errors + row * stride, value, task.length)
+                add_scaled(run_start, errors + row * stride, value, task.length)
