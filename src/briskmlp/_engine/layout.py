@@ -132,6 +132,8 @@ class Layout:
     def _pairs(self, place: _Place, flat: Array, array: Array) -> list[tuple[Array, Array]]:
         """Matching views of `flat` and a C-ordered `array`: the whole vectors, and any rest."""
         view, array = self._view(place, flat), array.reshape(*place.outer, place.width)
+        if place.across == self.lanes:  # a row's vectors are adjacent
+            return [(view.reshape(*place.outer, -1)[..., : place.width], array)]
         whole, rest = divmod(place.width, self.lanes)
         pairs = [(view[..., whole, :rest], array[..., -rest:])] if rest else []
         if whole:  # NumPy copies one opaque item far sooner than a row of eight numbers

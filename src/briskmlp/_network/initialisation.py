@@ -6,6 +6,7 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._kernels.uniform import uniform
 from .architecture import Architecture, Network
 
 
@@ -15,7 +16,7 @@ def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeL
     parameters = {}
     for layer, fans in enumerate(itertools.pairwise(architecture.widths)):
         bound = math.sqrt(spread / sum(fans))
-        for name, shape in ("weights", fans), ("biases", fans[1]):
-            drawn = rng.uniform(-bound, bound, shape)
+        for name, shape in ("weights", fans), ("biases", fans[1:]):
+            drawn = uniform(rng, -bound, bound, shape)
             parameters[f"{name}.{layer}"] = drawn.astype(dtype, copy=False)
     return Network(architecture, parameters)
