@@ -204,6 +204,7 @@ class Engine:
             Examples(x, None, None, rows.y, rows.weights),
             Epoch(order, _NO_WEIGHTS, _NO_SCHEDULE, np.zeros((1, scheduling.SLOT)), out),
             Stretch(0, len(x), 0.0, 0.0),
+            None,
             Worker(np.zeros(scheduling.FIRST_CLAIM, np.int64), 0, 1),
         )
 
