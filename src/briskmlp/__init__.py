@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ._errors import DataWarning, InputError
     from ._estimators.mlp.classifier import MLPClassifier
     from ._estimators.mlp.regressor import MLPRegressor
+    from ._estimators.persistence.conversion import from_sklearn
     from ._estimators.persistence.export import to_onnx
     from ._estimators.persistence.files import load, save
     from ._estimators.tabular.classifier import TabularClassifier
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ._explain.gradient_check import check_gradients
     from ._explain.tracing import trace
     from ._files.api import read_table
+    from ._serving.loading import load_predictor
     from ._workflow.evaluate import evaluate
 
 __all__ = [
@@ -30,14 +32,16 @@ __all__ = [
     "__version__",
     "check_gradients",
     "evaluate",
+    "from_sklearn",
     "load",
+    "load_predictor",
     "read_table",
     "save",
     "to_onnx",
     "trace",
 ]
 
-# Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
+# Imported on first use, so that the command line starts without NumPy, LLVM or scikit-learn.
 _HOMES = {
     "DataWarning": "._errors",
     "InputError": "._errors",
@@ -47,6 +51,8 @@ _HOMES = {
     "TabularEncoder": "._estimators.tabular.encoder",
     "TabularRegressor": "._estimators.tabular.regressor",
     "evaluate": "._workflow.evaluate",
+    "from_sklearn": "._estimators.persistence.conversion",
+    "load_predictor": "._serving.loading",
     "load": "._estimators.persistence.files",
     "read_table": "._files.api",
     "save": "._estimators.persistence.files",

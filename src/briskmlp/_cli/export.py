@@ -14,6 +14,10 @@ def export(
     check: Annotated[
         str | None, option("--check", "DATA", "Compare ONNX Runtime with the model on these rows.")
     ] = None,
+    quantiles: Annotated[
+        str | None,
+        option("--quantiles", "P,Q", "The levels to give, for a model trained with --intervals."),
+    ] = None,
     sep: flags.Sep = None,
     decimal: flags.Decimal = None,
     encoding: flags.Encoding = None,
@@ -33,6 +37,7 @@ def export(
       briskmlp export churn.mlp -o churn.onnx --check customers.csv
     """
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
+    levels = None if quantiles is None else _levels(quantiles)
     for module in ("onnx", "onnxruntime") if check else ("onnx",):
         import_extra(module, "onnx", "Exporting to ONNX")
     from .._atomic import replacing
@@ -46,7 +51,7 @@ def export(
     result: dict[str, object] = {"output": output}
     message = f"Wrote {output}."
     with console.working("Exporting"), replacing(output) as scratch:
-        to_onnx(saved.estimator, scratch)
+        to_onnx(saved.estimator, scratch, quantiles=levels)
         if raw is not None:
             X = saved.schema.read(raw)
             X = X if saved.predictor.is_tabular else saved.predictor.matrix(X)
@@ -65,3 +70,10 @@ def export(
         console.show_json(result)
     else:
         console.show(message)
+
+
+def _levels(text: str) -> list[float]:
+    try:
+        return [float(level) for level in text.split(",")]
+    except ValueError:
+        flags.misuse("--quantiles", f"{text!r} is not a list of levels, such as 0.1,0.9.")

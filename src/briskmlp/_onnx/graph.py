@@ -13,7 +13,7 @@ from .._atomic import replacing
 from .._errors import InputError, import_extra
 from .._version import __version__
 
-_OPSETS = {"": 20, "ai.onnx.ml": 3}  # 20 is the first with StringSplit
+OPSETS = {"": 20, "ai.onnx.ml": 3}  # 20 is the first with StringSplit
 _IR_VERSION = 9
 _MOST_BYTES = 2**31 - 1  # of a protocol buffer
 
@@ -74,7 +74,7 @@ class Graph:
         used = {"", *(node.domain for node in self._body.node)}
         model = helper.make_model(
             self._body,
-            opset_imports=[helper.make_opsetid(domain, _OPSETS[domain]) for domain in sorted(used)],
+            opset_imports=[helper.make_opsetid(domain, OPSETS[domain]) for domain in sorted(used)],
             ir_version=_IR_VERSION,
             producer_name="briskmlp",
             producer_version=__version__,

@@ -28,12 +28,14 @@ def fitted_kind(model: Any, function: str) -> str:
     advice = ""
     if hasattr(model, "steps"):
         advice = (
-            " Its last step alone would give other predictions, so keep the Pipeline whole: export "
-            "it with to_onnx, or pickle it. Or fit a tabular estimator to the raw table instead, "
-            "as that holds its own scaling and encoding."
+            " Its predictions need every step, so keep the Pipeline whole: export it with "
+            "briskmlp.to_onnx, or pickle it. Or fit TabularClassifier or TabularRegressor to the "
+            "raw table instead, as they hold their own scaling and encoding and can be saved."
         )
     elif hasattr(model, "best_estimator_"):
         advice = " Pass its best_estimator_."
+    elif type(model).__module__.startswith("sklearn.neural_network._multilayer"):
+        advice = " briskmlp.from_sklearn(model) converts it."
     kind = f"{type(model).__module__.partition('.')[0]}.{type(model).__name__}"
     raise InputError(
         f"{function}(model, path) takes one of briskmlp's {', '.join(ESTIMATORS)}; "

@@ -1,0 +1,1 @@
+"""A Pipeline as ONNX: skl2onnx converts scikit-learn's steps, and ours are registered with it."""
