@@ -54,7 +54,7 @@ def distil(
     target = model.target
     if not isinstance(target, ClassTarget) and target.loss.output == "identity":
         target = replace(target, loss=SquaredError())  # the outputs have no noise to be robust to
-    recipe = student_recipe(teacher.encoder, directions, settings.overrides.precision)
+    recipe = student_recipe(table.height, teacher.encoder, directions, settings.overrides.precision)
     sample = x[rng.integers(len(x), size=STARTING_ROWS)]
     engine = new_engine(recipe, teacher.encoder, target, sample, rng, settings.n_jobs)
     step_work = 3 * recipe.batch_size * engine.row_work(rows)

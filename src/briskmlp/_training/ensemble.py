@@ -15,6 +15,8 @@ from .mixing import mixing_shares
 from .monotone import projected
 from .problem import Problem
 
+_LEAST_HELD_OUT_SHARE = 0.6
+
 
 @dataclass(frozen=True)
 class Team:
@@ -42,14 +44,23 @@ def join(members: Sequence[Member], problem: Problem) -> Joined:
     for member, team in kept:
         network = team.calibration.applied_to(projected(member.network, member.recipe.directions))
         networks.append(widened(network, with_features(own, member.features), encoder))
-    size = max(0 if member.held is None else member.held.max(initial=0) for member, _ in kept) + 1
+    ensemble = Ensemble(encoder, tuple(networks), shares)
+    return Joined(ensemble, [member for member, _ in kept], *_held_out_mix(kept, problem))
+
+
+def _held_out_mix(kept: list[tuple[Member, Team]], problem: Problem) -> tuple[Array, Array]:
+    """Only of rows that the weightier teams held out, as the others' errors may be far larger."""
+    known = [(team, m.held, m.held_out) for m, team in kept if m.held is not None and m.held_out]
+    size = max((held.max() + 1 for _, held, _ in known), default=0)
     sums, totals = np.zeros((size, problem.target.n_outputs)), np.zeros((size, 1))
-    for (member, team), share in zip(kept, shares, strict=True):
-        if member.held_out and member.held is not None:
-            sums[member.held] += share * loss.predictions(member.held_out.z, team.calibration)
-            totals[member.held] += share
-    rows, ensemble = np.flatnonzero(totals), Ensemble(encoder, tuple(networks), shares)
-    return Joined(ensemble, [member for member, _ in kept], rows, sums[rows] / totals[rows])
+    for team, held, held_out in known:
+        twins = sum(np.array_equal(other.held, held) for other in team.members)  # type: ignore[arg-type]
+        sums[held] += (
+            team.share / twins * problem.target.loss.predictions(held_out.z, team.calibration)
+        )
+        totals[held] += team.share / twins
+    rows = np.flatnonzero(totals > _LEAST_HELD_OUT_SHARE * totals.max(initial=0))
+    return rows, sums[rows] / totals[rows]
 
 
 def teams_of(members: Sequence[Member], loss: Loss) -> list[Team]:
@@ -58,10 +69,13 @@ def teams_of(members: Sequence[Member], loss: Loss) -> list[Team]:
     for member in _usable(members):
         by_team.setdefault(member.recipe.team, []).append(member)
     teams = list(by_team.values())
-    by_fold = [{m.recipe.fold: m.held_out for m in team if m.held_out} for team in teams]
+    checked = [[m.held_out for m in team if m.held_out] for team in teams]
     calibrations = [
-        loss.calibrated(HeldOut.pooled(list(own.values())))[1] if own else Calibration()
-        for own in by_fold
+        loss.calibrated(HeldOut.pooled(own))[1] if own else Calibration() for own in checked
+    ]
+    by_fold = [
+        {m.recipe.fold: m.held_out for m in team if m.held_out and m.recipe.is_judged}
+        for team in teams
     ]
     shares = np.array([len(team) for team in teams]) / sum(map(len, teams))
     if len(teams) > 1 and (folds := sorted(set.intersection(*map(set, by_fold)))):

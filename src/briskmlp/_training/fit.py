@@ -78,7 +78,7 @@ def fit_model(
             "run on Dask. Leave it out, or train on a sample."
         )
     problem, sample = problem_of(source, settings)
-    plan = plan_for(settings.preset, problem.rows, problem.target, settings.intervals)
+    plan = plan_for(settings.preset, problem.rows, problem.target)
     directions = tuple(problem.directions.get(n.column, 0) for n in problem.encoder.numbers)
     plan = settings.overrides.applied_to(plan, problem.rows, directions)
     share = 1 - _SHARE_FOR_INTERVALS * settings.intervals

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .._kernels.compiling import working_time
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .member import Member
@@ -37,12 +36,9 @@ class InMemory:
         if can_race(trainer, plan):
             members = run_race(trainer, plan, report)
         else:
-            costs, seconds = (
-                list(map(trainer.cost, plan.members)),
-                settings.deadline - working_time(),
-            )
-            recipes = plan.members[: affordable_count(costs, trainer.threads, seconds)]
-            members = trainer.train(recipes, settings.deadline, report)
+            costs = list(map(trainer.cost, plan.members))
+            count = affordable_count(costs, trainer.threads, trainer.seconds_left)
+            members = trainer.train(plan.members[:count], report)
         if trainer.interrupted and not members:
             raise KeyboardInterrupt
         return members, trainer.interrupted

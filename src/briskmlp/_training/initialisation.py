@@ -31,9 +31,10 @@ def from_data(
         elif kind == "weights":
             values = rng.normal(0, shape[0] ** -0.5, shape)
         elif kind == "levels":
-            values = rng.normal(0, 0.3, shape)
+            values = rng.normal(0, 0.06, shape)
         elif kind == "ramps":
             values = rng.normal(0, 0.5 * shape[0] ** -0.5, shape)
+            values[:, 0] = 3 / shape[0]  # the number's rank, from -1.5 to 1.5
         else:
             values = np.zeros(shape)
         parameters[name] = values.astype(np.float32)

@@ -44,7 +44,7 @@ def fit_intervals(
     data = replace(held, table=held.table.with_columns(columns), y=y)
     plan = anchor_plan(len(data), settings.overrides.precision)
     trainer = Trainer(data, problem, plan.slots, settings, None)
-    members = trainer.train(plan.members, settings.deadline, report)
+    members = trainer.train(plan.members, report)
     if trainer.interrupted:
         raise KeyboardInterrupt
     joined = join(members, problem)

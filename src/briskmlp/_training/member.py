@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -144,6 +144,7 @@ class RoundSchedule:
         self._started = working_time()
         self._position = 0.0  # in the recipe's steps
         self._stride = 1.0
+        self.changed: Callable[[Rows, Array], tuple[Rows, Array]] | None = None
 
     @property
     def progress(self) -> float:
@@ -159,7 +160,8 @@ class RoundSchedule:
         while True:
             steps = max(1, math.ceil((end - self._position) / self._stride))
             steps = min(steps, self._part_steps * (1 if math.isfinite(self._deadline) else 50))
-            yield self._rows, self._take(steps * self._recipe.batch_size)
+            part = self._rows, self._take(steps * self._recipe.batch_size)
+            yield self.changed(*part) if self.changed else part
             self._position += steps * self._stride
             self._taken += steps
             now = working_time()

@@ -47,6 +47,7 @@ def _factors(name: str, size: int) -> tuple[float, float]:
         "biases": (0.1, 0.0),
         "scales": (6.0, 6.0),
         "ramps": (0.3 * size**-0.5, 0.3),
+        "levels": (0.1, 0.3),
     }.get(name.partition(".")[0], (0.1, 0.01))
 
 

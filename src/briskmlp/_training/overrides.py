@@ -35,9 +35,13 @@ class Overrides:
         )
         race = None if self.n_networks else plan.race
         if race:
-            race = replace(
-                race, teams=tuple(self._laid_over(t, rows, directions) for t in race.teams)
+            scout, *entries = (
+                replace(
+                    each, recipes=tuple(self._laid_over(r, rows, directions) for r in each.recipes)
+                )
+                for each in (race.scout, *race.entries)
             )
+            race = replace(race, scout=scout, entries=tuple(entries))
         return Plan(plan.slots, tuple(self._laid_over(m, rows, directions) for m in members), race)
 
     def _laid_over(self, recipe: Recipe, rows: int, directions: tuple[int, ...]) -> Recipe:

@@ -7,10 +7,11 @@ import numpy as np
 
 from .._model.encoder import Encoder
 from .._model.target import ClassTarget, Target
-from .recipe import Plan, Recipe
+from .recipe import Entry, Plan, Race, Recipe
 
 PRESETS = ("fast", "default", "best")
 _MOST_HELD_OUT = 20_000  # rows; more would choose no better, and are of more use in training
+_FEWEST_ROWS_TO_RACE = 100
 
 
 def _base_recipe(rows: int, target: Target) -> Recipe:
@@ -35,29 +36,65 @@ def _varied(base: Recipe) -> list[Recipe]:
     ]
 
 
-def _team(recipes: list[Recipe], team: int) -> list[Recipe]:
-    return [replace(recipe, fold=fold, team=team) for fold, recipe in enumerate(recipes)]
+def _on_folds(recipes: list[Recipe]) -> tuple[Recipe, ...]:
+    return tuple(replace(recipe, fold=fold) for fold, recipe in enumerate(recipes))
 
 
-def plan_for(preset: str, rows: int, target: Target, intervals: bool) -> Plan:
+def plan_for(preset: str, rows: int, target: Target) -> Plan:
     """`rows` is the size of the whole training set."""
-    base = _base_recipe(rows, target)
+    base, most_slots = _base_recipe(rows, target), rows // _MOST_HELD_OUT
     if preset == "fast":
         steps = max(int(0.6 * base.steps), math.ceil(rows / base.batch_size))
         quick = replace(base, hidden=(96, 96), steps=steps)
-        slots, members = 8, _team(_varied(quick)[:2], 0)
-    else:
-        slots, members = 5, _team(_varied(base), 0)
+        return Plan(max(8, most_slots), _on_folds(_varied(quick)[:2]))
+    members = _on_folds(_varied(base))
     if preset == "best":
         flexible = replace(
-            base, hidden=(192, 192, 192), steps=int(1.5 * base.steps), weight_decay=0.01
+            _sized(base, (192, 192, 192), 1.5), weight_decay=0.01, frequency_scale=3.0
         )
         cautious = replace(base, hidden=(128,), activation="silu", weight_decay=0.15, dropout=0.3)
-        members += _team(
-            [replace(flexible, waves=8 * (i % 2), frequency_scale=3.0) for i in range(5)], 1
-        )
-        members += _team([cautious] * 5, 2)
-    return Plan(max(slots, rows // _MOST_HELD_OUT), tuple(members))
+        members += _on_folds([replace(flexible, team=1, waves=8 * (i % 2)) for i in range(5)])
+        members += _on_folds([replace(cautious, team=2)] * 5)
+    race = _race(preset == "best", base, rows) if rows >= _FEWEST_ROWS_TO_RACE else None
+    return Plan(max(5, most_slots), members, race)
+
+
+def _sized(base: Recipe, hidden: tuple[int, ...], length: float, rate: float = 1.0) -> Recipe:
+    return replace(base, hidden=hidden, steps=math.ceil(length * base.steps), rate=rate * base.rate)
+
+
+def _entry(
+    recipe: Recipe, *changes: dict[str, object], least_gain: float = 0.0, is_curious: bool = True
+) -> Entry:
+    return Entry(
+        tuple(replace(recipe, **each) for each in changes or ({},)), least_gain, is_curious
+    )  # type: ignore[arg-type]
+
+
+def _race(is_best: bool, base: Recipe, rows: int) -> Race:
+    """The default's networks have three shapes, as each adds to the time that one row takes."""
+    relu, silu = {"activation": "relu"}, {"activation": "silu"}
+    medium = replace(_sized(base, (96, 96, 96), 0.5, 0.7), activation="silu")
+    scout = _sized(medium, medium.hidden, 0.3, 0.8)
+    shallow = replace(_sized(medium, (32,), 0.5, 0.6), dropout=0.2, weight_decay=0.1)
+    blurred = replace(_sized(medium, medium.hidden, 0.8, 0.8), swap_noise=0.08)
+    long = replace(_sized(base, base.hidden, 2.2), dropout=0.03, weight_decay=0.01)
+    entries = [
+        _entry(medium, silu, relu, {"dropout": 0.25}, relu | {"weight_decay": 0.06}),
+        _entry(
+            blurred,
+            silu,
+            relu | {"ramps": False},
+            relu,
+            silu | {"swap_noise": 0.04},
+            is_curious=False,
+        ),
+        _entry(shallow),
+        _entry(long, silu, relu | {"dropout": 0.1}, least_gain=0.05),
+    ]
+    slots = max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT)
+    judged = 4 if rows < 5000 else 2 if rows < 60_000 else 1
+    return Race(_entry(scout), tuple(entries), slots, judged, 16 if rows < 1500 else 11, 24)
 
 
 def anchor_plan(rows: int, precision: str) -> Plan:
@@ -65,13 +102,14 @@ def anchor_plan(rows: int, precision: str) -> Plan:
     batch_size = min(rows, 64 if rows < 1500 else 128)
     steps = int(np.clip(0.25 * rows, 150, 2000 * max(1, rows / 25_000) ** 0.62))
     recipe = Recipe((64, 64), steps, batch_size, 0.03, "silu", 0.1, 0.05, precision=precision)
-    return Plan(4, tuple(_team([recipe] * 4, 0)))
+    return Plan(4, _on_folds([recipe] * 4))
 
 
-def student_recipe(encoder: Encoder, directions: dict[str, int], precision: str) -> Recipe:
+def student_recipe(
+    rows: int, encoder: Encoder, directions: dict[str, int], precision: str
+) -> Recipe:
     """The network that learns an ensemble's outputs. They have no noise, so it has no dropout."""
     signs = tuple(directions.get(number.column, 0) for number in encoder.numbers)
-    activation = "relu" if directions else "silu"
-    return Recipe(
-        (96, 96, 64), 6000, 256, 0.1, activation, 0.0, 0.002, directions=signs, precision=precision
-    )
+    steps, activation = int(np.clip(50 * rows**0.5, 1000, 8000)), "relu" if directions else "silu"
+    recipe = Recipe((96, 96, 64), steps, 256, 0.1, activation, dropout=0.0, weight_decay=0.002)
+    return replace(recipe, directions=signs, precision=precision)

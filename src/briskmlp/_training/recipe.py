@@ -22,11 +22,13 @@ class Recipe:
     waves: int = 0
     frequency_scale: float = 0.1
     ramps: bool = True
+    swap_noise: float = 0.0  # the share of a batch's values that are taken from other rows
     derived: tuple[str, ...] = ()  # the kinds of derived column that it reads, if any were found
     directions: tuple[int, ...] = ()  # monotone constraints on the encoder's first numbers
     precision: str = "float32"
     fold: int = 0  # the one it holds out
     team: int = 0  # a team covers the folds once; teams are weighted by their held-out loss
+    is_judged: bool = True  # whether its fold counts in that
 
     def architecture(self, encoder: Encoder, target: Target) -> Architecture:
         embedding = embedding_for(encoder, self.waves, self.ramps)
@@ -35,12 +37,24 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class Entry:
+    """A team in a race."""
+
+    recipes: tuple[Recipe, ...]  # its networks take them in turn
+    least_gain: float  # it starts only if the scouts' held-out loss has been cut by this share
+    is_curious: bool  # it reads derived columns whose worth is in doubt, too
+
+
+@dataclass(frozen=True)
 class Race:
     """Every team trains on a few folds. What is left of the budget goes to those that lead."""
 
-    teams: tuple[Recipe, ...]  # the most useful first. The very first is cheap, and also scouts.
-    judged: int  # the folds on which all teams are compared
+    scout: Entry
+    entries: tuple[Entry, ...]  # the most useful first
+    slots: int  # folds
+    judged: int  # the first of them, on which all teams are compared
     budget: float  # in networks like the plan's first member
+    most_networks: int
 
 
 @dataclass(frozen=True)

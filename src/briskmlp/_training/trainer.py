@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._arrays import Array
 from .._engine.rows import Rows
 from .._engine.thread_pool import run_together
 from .._engine.threads import fair_share, sharing_cores
@@ -17,6 +18,7 @@ from .member import BestSoFar, Member, RoundSchedule, train_member
 from .networks import STARTING_ROWS, cost_of, new_engine
 from .problem import Problem, Report, Settings
 from .recipe import Recipe
+from .swap_noise import SwapNoise
 
 
 class Trainer:
@@ -33,20 +35,40 @@ class Trainer:
         """`data` and `validation` are as `Problem.weighted` gives them."""
         self.data, self.problem, self.settings = data, problem, settings
         self.rows, self._validation = problem.encoded(data), validation
-        self.folds = deal_folds(data, problem.copies, slots, np.random.default_rng(settings.seed))
+        self.folds = self.dealt(slots)
         self.features: dict[str, Features] = {}  # by the names that recipes use
         self.interrupted = False
         with sharing_cores():
             self.threads = fair_share(settings.n_jobs)
         self._cancelled, self._started = threading.Event(), 0
 
+    @property
+    def seconds_left(self) -> float:
+        return self.settings.deadline - working_time()
+
+    def dealt(self, slots: int) -> Array:
+        return deal_folds(
+            self.data, self.problem.copies, slots, np.random.default_rng(self.settings.seed)
+        )
+
+    def inputs(self, recipe: Recipe) -> Array:
+        """The encoded rows, as one network is to see them."""
+        fold = recipe.fold if self._validation is None else None
+        extras = [each.encoded(fold) for each in self._features_of(recipe)]
+        return (
+            spliced(self.rows.x, len(self.problem.encoder.numbers), extras)
+            if extras
+            else self.rows.x
+        )
+
     def cost(self, recipe: Recipe) -> float:
         encoder = with_features(self.problem.encoder, self._features_of(recipe))
         return cost_of(recipe, encoder, self.problem.target)
 
-    def train(self, recipes: Sequence[Recipe], deadline: float, report: Report) -> list[Member]:
+    def train(self, recipes: Sequence[Recipe], report: Report) -> list[Member]:
         """Those that there was time to start. After Ctrl-C, `interrupted` is set."""
         costs, threads = list(map(self.cost, recipes)), min(self.threads, len(recipes))
+        deadline = self.settings.deadline
         first, self._started = self._started, self._started + len(recipes)
         waiting, ended = iter(range(len(recipes))), threading.Semaphore(0)
         trained: dict[int, Member] = {}
@@ -93,9 +115,7 @@ class Trainer:
         problem = replace(self.problem, encoder=with_features(self.problem.encoder, features))
         fold = recipe.fold if self._validation is None else None
         if features:
-            extras = [each.encoded(fold) for each in features]
-            x = spliced(rows.x, len(self.problem.encoder.numbers), extras)
-            rows = Rows.of(x, self.data.y, self.data.weights, dtype=np.float32)
+            rows = Rows.of(self.inputs(recipe), self.data.y, self.data.weights, dtype=np.float32)
         checked, chosen = rows, np.flatnonzero(self.folds != fold)
         held = np.flatnonzero(self.folds == fold)
         if self._validation is not None:
@@ -106,5 +126,7 @@ class Trainer:
         engine.cancelled = self._cancelled
         step_work = 3 * recipe.batch_size * engine.row_work(rows)
         schedule = schedules[index] = RoundSchedule(recipe, rows, chosen, rng, step_work, deadline)
+        if recipe.swap_noise:
+            schedule.changed = SwapNoise(recipe.swap_noise, len(problem.encoder.numbers), rng)
         best = BestSoFar(engine, recipe, problem.target.loss, checked, held)
         return replace(train_member(engine, recipe, schedule, best), features=features, held=held)

@@ -24,7 +24,10 @@ class Residuals:
 
 
 def _standardised(values: Array) -> Array:
-    values = values - values.mean(axis=0)
+    """Within a few deviations, so that a handful of rows cannot make the case for a column."""
+    limit = 8 * values.std(axis=0)
+    values = np.clip(values - values.mean(axis=0), -limit, limit)
+    values -= values.mean(axis=0)
     return (values / np.maximum(values.std(axis=0), 1e-30)).astype(np.float32)
 
 
