@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from .._evaluation.outcomes import NETWORK, label_text
-from .._evaluation.wording import score_table
+from .._evaluation.outcomes import label_text
+from .._evaluation.wording import evaluation_text
 from .._messages import counted, listing, quoted
 from .._network.architecture import Architecture
 from .._training.distillation import agreement_text
@@ -125,10 +125,8 @@ def _summary(path: str, facts: dict[str, Any], shapes: Sequence[Architecture]) -
 
 def _scores(evaluation: dict[str, Any]) -> str:
     stored = _with_nan(evaluation)
-    values = {NETWORK: stored["metrics"], **stored["baselines"]}
-    table = score_table(stored["task"], values, stored["intervals"])
     warnings = "".join(f"\nWarning: {warning}" for warning in stored["warnings"])
-    return f"{stored['split']}\n\n{table}\n\n{stored['verdict']}{warnings}"
+    return evaluation_text(stored) + warnings
 
 
 def _with_nan(value: Any) -> Any:

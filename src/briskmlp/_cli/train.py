@@ -229,7 +229,7 @@ def train(
         threads=threads,
     )
     scored, name, cells = workflow.train(request, console)
-    results.show(scored, name, cells, results.kept_model(scored, output), json, report)
+    results.show(scored, name, cells, results.kept_model(scored, output), json, report, output)
 
 
 def _estimator(parameters: dict[str, Any], classifies: bool, **columns: Any) -> Any:

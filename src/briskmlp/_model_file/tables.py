@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._messages import quoted
+from .._model.derived.lists import Entries
 from .._model.encoder import CYCLES, Category, Encoder, Number
 from .._model.ensemble import Ensemble, embedding_for
 from .._model.intervals import ANCHORS, Intervals, prediction_columns
@@ -16,6 +17,7 @@ from .._model.target import ClassTarget, RegressionTarget, Target
 from .._model.trend import Trend
 from .._network.architecture import Network
 from .._table.columns import DURATION, Column
+from .._table.kinds.lists import MAX_LENGTH
 from .._table.schema import Schema
 from .background import BACKGROUND, read_background, write_background
 from .container import Tensors
@@ -223,6 +225,11 @@ def _read_encoder(record: dict[str, Any], tensors: Tensors) -> tuple[tuple[Colum
             read_derivation(each, f"derived/{index}", tensors, kinds)
             for index, each in enumerate(record.get("derived", ()))
         ),
+    )
+    lengths = {d.column: len(d.names) - 1 for d in encoder.derived if isinstance(d, Entries)}
+    require(
+        all(c.length == lengths.get(c.name, 0) <= MAX_LENGTH for c in columns),
+        "a column's lists have an impossible length",
     )
     made = [name for derivation in encoder.derived for name in derivation.names]
     kinds |= dict.fromkeys(made, "numeric")

@@ -8,11 +8,13 @@ from .._arrays import Array
 from .._engine.prediction import predict
 from .._model.encoder import Encoder
 from .._model.target import ClassTarget
+from .._table.dataset import Dataset
 from .derived.base import Learned
-from .derived.features import Features
+from .derived.features import Features, with_features
 from .derived.pairs import find_pairs
 from .derived.residuals import Residuals
 from .derived.statistics import codebooks_for, find_crosses, fit_statistics
+from .derived.text import fit_scores
 from .member import Member
 from .problem import Problem
 from .trainer import Trainer
@@ -26,8 +28,7 @@ _LEAST_SKILL = 0.005  # the share of the target's variance that the scouts expla
 
 def propose(trainer: Trainer, scouts: Sequence[Member]) -> list[str]:
     """Add to the trainer's features what is worth a trial, looking only at the scouts' folds."""
-    data, problem, known = trainer.data, trainer.problem, len(trainer.features)
-    weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+    data, problem, weights = trainer.data, trainer.problem, _weights(trainer.data)
     rows, g = _predictions(trainer, scouts)
     outputs, y = _targets(trainer)
     residuals = Residuals.of(data.table.take(rows), y[rows], g[:, outputs], weights[rows])
@@ -38,11 +39,13 @@ def propose(trainer: Trainer, scouts: Sequence[Member]) -> list[str]:
     least = _LEAST_EVIDENCE if has_skill else _LEAST_EVIDENCE_WITHOUT_SKILL
     encoder = _free_features(problem)
     taken = [column.name for column in problem.schema.columns]
-    taken += [number.column for number in problem.encoder.numbers]
+    taken += [number.column for number in with_features(problem.encoder, trainer.shared).numbers]
 
     def add(kind: str, learned: Learned, has_bins: bool) -> None:
         taken.extend(learned.derivation.names)
-        trainer.features[kind] = Features.of(learned, has_bins, len(trainer.features))
+        trainer.features[kind] = Features.of(
+            learned, has_bins, len(trainer.shared) + len(trainer.features)
+        )
 
     pairs, evidence = find_pairs(residuals, encoder, taken)
     if evidence > least:
@@ -51,7 +54,22 @@ def propose(trainer: Trainer, scouts: Sequence[Member]) -> list[str]:
     if evidence > least:
         learned = fit_statistics(crosses, data.table, y, weights, trainer.folds, taken)
         add("statistics", learned, has_bins=False)
-    return list(trainer.features)[known:]
+    return list(trainer.features)
+
+
+def add_text_scores(trainer: Trainer) -> None:
+    """Every network reads them."""
+    data, problem = trainer.data, trainer.problem
+    if any(column.kind == "text" for column in problem.schema.used):
+        y, weights = _targets(trainer)[1], _weights(data)
+        for learned in fit_scores(
+            problem.schema, problem.encoder, data.table, y, weights, trainer.folds
+        ):
+            trainer.shared.append(Features.of(learned, True, len(trainer.shared)))
+
+
+def _weights(data: Dataset) -> Array:
+    return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
 
 
 def _predictions(trainer: Trainer, scouts: Sequence[Member]) -> tuple[Array, Array]:
@@ -66,7 +84,7 @@ def _predictions(trainer: Trainer, scouts: Sequence[Member]) -> tuple[Array, Arr
 
 
 def _targets(trainer: Trainer) -> tuple[Array, Array]:
-    """Which outputs to look at, and their targets (rows, outputs): of many classes, the commonest."""
+    """The outputs to look at (of many classes, the commonest), and their targets."""
     y, target = trainer.data.y, trainer.problem.target
     if isinstance(target, ClassTarget) and target.n_outputs > 1:
         outputs = np.argsort(-np.bincount(y), kind="stable")[:_MOST_OUTPUTS]

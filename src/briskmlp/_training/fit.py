@@ -62,7 +62,10 @@ class Fitted:
 
 def problem_of(source: RowSource, settings: Settings) -> tuple[Problem, Dataset]:
     """Also an even sample of the rows."""
-    summarise = partial(Summary.of, settings.loss is None, source.sampling_rate, settings.seed)
+    texts = {column.name for column in source.schema.used if column.kind == "text"}
+    summarise = partial(
+        Summary.of, settings.loss is None, source.sampling_rate, settings.seed, texts=texts
+    )
     summary = source.parts.reduce(summarise, Summary.merged)
     if summary is None:
         raise InputError("There are no rows to train on, or all have the weight zero.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from .._table.dataset import Dataset
 from .._table.schema import Schema
+from .derivation import add_text_scores
 from .member import Member
 from .networks import affordable_count
 from .parts import OnePart
@@ -33,7 +34,10 @@ class InMemory:
     ) -> tuple[list[Member], bool]:
         checked = problem.weighted(validation) if validation else None
         trainer = Trainer(problem.weighted(self.data), problem, plan.slots, settings, checked)
-        if can_race(trainer, plan):
+        if plan.race and (races := can_race(trainer, plan)):
+            trainer.folds = trainer.dealt(plan.race.slots)
+        add_text_scores(trainer)
+        if plan.race and races:
             members = run_race(trainer, plan, report)
         else:
             costs = list(map(trainer.cost, plan.members))

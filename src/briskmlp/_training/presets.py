@@ -78,7 +78,7 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
     scout = _sized(medium, medium.hidden, 0.3, 0.8)
     shallow = replace(_sized(medium, (32,), 0.5, 0.6), dropout=0.2, weight_decay=0.1)
     blurred = replace(_sized(medium, medium.hidden, 0.8, 0.8), swap_noise=0.08)
-    long = replace(_sized(base, base.hidden, 2.2), dropout=0.03, weight_decay=0.01)
+    long = replace(_sized(base, base.hidden, 2.2), dropout=0.04, weight_decay=0.015)
     entries = [
         _entry(medium, silu, relu, {"dropout": 0.25}, relu | {"weight_decay": 0.06}),
         _entry(
@@ -90,7 +90,7 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
             is_curious=False,
         ),
         _entry(shallow),
-        _entry(long, silu, relu | {"dropout": 0.1}, least_gain=0.05),
+        _entry(long, silu, relu, silu | {"dropout": 0.1}, least_gain=0.05),
     ]
     slots = max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT)
     judged = 4 if rows < 5000 else 2 if rows < 60_000 else 1

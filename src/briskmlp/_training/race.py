@@ -36,7 +36,6 @@ def can_race(trainer: Trainer, plan: Plan) -> bool:
 
 def run_race(trainer: Trainer, plan: Plan, report: Report) -> list[Member]:
     assert plan.race
-    trainer.folds = trainer.dealt(plan.race.slots)
     budget = plan.race.budget * trainer.cost(plan.members[0])
     return _Running(trainer, plan.race, budget, report).run()
 

@@ -36,6 +36,7 @@ class Trainer:
         self.data, self.problem, self.settings = data, problem, settings
         self.rows, self._validation = problem.encoded(data), validation
         self.folds = self.dealt(slots)
+        self.shared: list[Features] = []  # which every network reads
         self.features: dict[str, Features] = {}  # by the names that recipes use
         self.interrupted = False
         with sharing_cores():
@@ -100,7 +101,8 @@ class Trainer:
         return [trained[index] for index in sorted(trained)]
 
     def _features_of(self, recipe: Recipe) -> tuple[Features, ...]:
-        return tuple(each for name, each in self.features.items() if name in recipe.derived)
+        own = (each for name, each in self.features.items() if name in recipe.derived)
+        return (*self.shared, *own)
 
     def _train(
         self,

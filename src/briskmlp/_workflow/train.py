@@ -96,6 +96,7 @@ def train(request: Request, observer: Observer) -> tuple[Scored, str, FileCells]
         schema = _schema(estimator, raw, roles, is_whole=rows.cells is rows.shown)
         folds = rows.folds(schema, roles, estimator)
         estimator.set_params(**_decision_parameters(request, raw.names, folds.labels))
+        folds.check_for(estimator)
         inputs.note_columns(schema, observer)
         _suggest_time_split(request, schema, observer)
         fits = _Fits(estimator, folds.count + request.refit, request.distill, observer)
