@@ -96,6 +96,24 @@ def test_a_baseline_that_lacks_a_class_is_not_beaten_for_that():
     assert result.comparison["linear"] == "unclear"
 
 
+def test_the_linear_baseline_reads_text_and_lists_but_no_learned_column():
+    rng = np.random.default_rng(0)
+    (a, b, mood), vector = rng.normal(size=(3, 1500)), rng.normal(size=(1500, 3))
+    words = rng.choice([f"word{n}" for n in range(300)], (1500, 4))
+    review = [
+        f"{'good' if m > 0 else 'bad'} {' '.join(w)}" for m, w in zip(mood, words, strict=True)
+    ]
+    frame = pl.DataFrame({"a": a, "b": b, "review": review, "vector": vector.tolist()})
+    y = 2 * a * b + np.sign(mood) + vector[:, 0]  # a third of its variance is linear
+    model = TabularRegressor(text=["review"], numeric=["vector"], n_networks=4, epochs=4)
+    result = evaluate(model, frame, y, report=True)
+    assert any(column.derived for column in result.model.columns_[:2])
+    assert result.baselines["linear"]["r2"] == pytest.approx(1 / 3, abs=0.09)
+    figures = result.report.figures
+    assert all(each["rise"] > 0 for each in figures["importance"]["importances"])
+    assert {effect["column"] for effect in figures["charts"]["effects"]} == {"a", "b"}
+
+
 def test_an_evaluated_model_remembers_its_training_rows():
     model = evaluate(TabularRegressor("fast"), X, LINEAR).model
     with pytest.warns(DataWarning, match="About 80% of these rows"):

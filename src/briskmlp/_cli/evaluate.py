@@ -19,10 +19,7 @@ def evaluate(
         str | None, option("--weight", "COL", "The column of weights, if not as in training.")
     ] = None,
     positive: flags.Positive = None,
-    threshold: Annotated[
-        float | None,
-        option("--threshold", "P", "Judge the answers at this probability of the positive class."),
-    ] = None,
+    threshold: flags.Threshold = None,
     threads: flags.Threads = None,
     sep: flags.Sep = None,
     decimal: flags.Decimal = None,

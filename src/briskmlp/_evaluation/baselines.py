@@ -11,6 +11,8 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from .._arrays import Array
+from .._model.derived.lists import Entries
+from .._model.derived.text import TextProjection
 from .._model.encoder import Encoder
 from .._model.losses import RegressionLoss
 from .._model.one_hot import flatten
@@ -43,6 +45,7 @@ class Baselines:
 
     def predict(self, encoder: Encoder, table: Table) -> dict[str, Array]:
         """Probabilities (rows, classes), or values (rows,), by baseline."""
+        encoder = _without_learned_columns(encoder)
         step = max(1, _PIECE_NUMBERS // max(len(self.weights), 1))
         pieces = (table.take(slice(start, start + step)) for start in range(0, table.height, step))
         z = self.biases + np.concatenate(
@@ -107,7 +110,7 @@ def fit_baselines(
         totals = np.bincount(truth, weights, n_classes := task)
         totals[totals == 0] = weights.mean() / 2  # a class with no chance would sink any score
         constant = totals / totals.sum()
-    levels = _most_levels(encoder)
+    levels = _most_levels(encoder := _without_learned_columns(encoder))
     width = _features(encoder, table.take(slice(1)), True, levels).shape[1]
     count = max(2000, _MOST_NUMBERS // max(width * max(n_classes // 10, 1), 1))
     rows = np.random.default_rng(0).permutation(len(truth))
@@ -138,6 +141,21 @@ def fit_baselines(
     return Baselines(
         constant, slopes, biases, tamed, levels, n_classes > 0, len(y), metric, ceiling
     )
+
+
+def _without_learned_columns(encoder: Encoder) -> Encoder:
+    """Pairs would make the model non-linear, and statistics of the target would leak into its fit.
+
+    A list's entries stay, and so do a text's components, which come before its scores.
+    """
+    firsts: dict[str, Any] = {}
+    for derivation in encoder.derived:
+        if isinstance(derivation, Entries | TextProjection):
+            firsts.setdefault(derivation.column, derivation)
+    kept = {name for derivation in firsts.values() for name in derivation.names}
+    learned = {name for derivation in encoder.derived for name in derivation.names} - kept
+    numbers = tuple(number for number in encoder.numbers if number.column not in learned)
+    return Encoder(numbers, encoder.categories, tuple(firsts.values()))
 
 
 def _most_levels(encoder: Encoder) -> int:

@@ -11,12 +11,12 @@ from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, listing
 from .._model.encoder import Encoder
-from .._model.encoder_fitting import fit_encoder
 from .._model.target import ClassTarget
 from .._table.dataset import Dataset, numbered
 from .._table.schema import Schema
 from .._table.table import Table
 from .._training.fit import RowSource
+from .._training.summary import encoder_for
 from . import audit
 from .baselines import Baselines, fit_baselines
 from .losses import loss_of
@@ -68,7 +68,7 @@ def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Tr
     if predictor.is_tabular:
         encoder = predictor.estimator._model.ensemble.encoder
     else:
-        encoder = fit_encoder(predictor.schema, sample.table)
+        encoder = encoder_for(predictor.schema, sample.table)
     hashes = train.source.parts.reduce(
         partial(_hashes, predictor.labels is not None, test_hashes),
         partial(audit.telling_hashes, test_hashes),
@@ -155,7 +155,7 @@ def _cross_fitted_baselines(data: Dataset, predictor: Predictor, labels: Any) ->
     predicted: dict[str, Array] = {}
     for train, test in split_rows(data, labels is not None, None, 5, 0) if len(data) >= 5 else ():
         rows = data.take(train)
-        encoder = fit_encoder(predictor.schema, rows.table)
+        encoder = encoder_for(predictor.schema, rows.table)
         baselines = _baselines(encoder, rows, labels, predictor)
         for name, values in baselines.predict(encoder, data.table.take(test)).items():
             predicted.setdefault(name, np.empty((len(data), *values.shape[1:])))[test] = values

@@ -15,7 +15,7 @@ from .curves import MOST_LINES, commonest
 from .metrics import main_loss
 from .outcomes import Outcomes, label_text, positions, widened
 
-_MOST_ROWS = 2000
+_MOST_ROWS, _MOST_ROWS_OF_RARE_EVENTS = 2000, 20_000
 _SHUFFLED_ROWS = 4000  # rows × repeats, for each column
 _EFFECT_ROWS = 300
 _EFFECTS = 4
@@ -51,7 +51,10 @@ class _Sample:
     """Some test rows, and the model's outputs on them with one column's values exchanged."""
 
     def __init__(self, run: HeldOutRun, rng: np.random.Generator) -> None:
-        count = int(np.clip(400_000 // max(len(run.schema.used), 1), 200, _MOST_ROWS))
+        truth = run.outcomes.truth
+        is_rare = np.unique(truth, return_counts=True)[1].max() > 0.8 * len(truth)
+        most = _MOST_ROWS_OF_RARE_EVENTS if is_rare else _MOST_ROWS
+        count = int(np.clip(400_000 // max(len(run.schema.used), 1), 200, most))
         self.rows = rows = run.test.take(rng.permutation(len(run.test))[:count])
         self.predictor, self.labels = run.predictor, run.outcomes.labels
         self.truth = rows.y if self.labels is None else positions(rows.y, self.labels)

@@ -9,7 +9,7 @@ from .._arrays import Array
 from ..plots._style import labels
 
 # In pixels: the room on an A4 sheet and on a small phone, and type in the widest common font.
-_ROOM = {"wide": 690, "narrow": 316}
+_ROOM = {"wide": 700, "narrow": 316}
 _LETTER_EM, _LINE_EM, _PADDING = 0.64, 1.2, 5
 _LINE_LETTERS = 36  # of an upright heading, which has one line or two
 

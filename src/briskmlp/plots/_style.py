@@ -28,11 +28,14 @@ def labels(names: Sequence[Any], longest: int = _LONGEST_LABEL) -> list[str]:
     """Names as short lines that still tell them apart."""
     texts = ["".join(c if c.isprintable() else " " for c in str(name)) for name in names]
     short = [_without_middle(text, longest) for text in texts]
+    long = sorted({text for text in texts if len(text) > longest})
+    if len(long) > 1 and (shared := _first_difference(long[0], long[-1])) > longest - 20:
+        short = [_around(text, shared, longest) for text in texts]
     for group in _alike(short):  # they differ in the part that was cut, so show that part
         for at in group:
             rivals = {texts[other] for other in group} - {texts[at]}
-            if shared := [_first_difference(texts[at], rival) for rival in rivals]:
-                short[at] = _around(texts[at], max(shared), longest)
+            if places := [_first_difference(texts[at], rival) for rival in rivals]:
+                short[at] = _around(texts[at], max(places), longest)
     for group in _alike(short):
         for number, at in enumerate(group, 1):
             short[at] += f" ({number})"
