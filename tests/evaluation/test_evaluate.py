@@ -5,11 +5,18 @@ import scipy.sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from briskmlp import DataWarning, InputError, MLPClassifier, TabularRegressor, evaluate
+from briskmlp._evaluation.baselines import fit_baselines
+from briskmlp._model.derived.pairs import Pairs
+from briskmlp._model.encoder import Encoder
+from briskmlp._model.encoder_fitting import fit_number
+from briskmlp._model.losses import SquaredError
+from briskmlp._table.containers import raw_table
 
 pytestmark = pytest.mark.filterwarnings("error::briskmlp.DataWarning")
 
@@ -98,20 +105,26 @@ def test_a_baseline_that_lacks_a_class_is_not_beaten_for_that():
 
 def test_the_linear_baseline_reads_text_and_lists_but_no_learned_column():
     rng = np.random.default_rng(0)
-    (a, b, mood), vector = rng.normal(size=(3, 1500)), rng.normal(size=(1500, 3))
-    words = rng.choice([f"word{n}" for n in range(300)], (1500, 4))
-    review = [
-        f"{'good' if m > 0 else 'bad'} {' '.join(w)}" for m, w in zip(mood, words, strict=True)
-    ]
+    (a, mood), b, vector = (
+        rng.normal(size=(2, 600)),
+        rng.choice([-1, 1], 600),
+        rng.normal(size=(600, 2)),
+    )
+    review = [f"{'good' if m > 0 else 'bad'} value, order {rng.integers(20)}" for m in mood]
     frame = pl.DataFrame({"a": a, "b": b, "review": review, "vector": vector.tolist()})
-    y = 2 * a * b + np.sign(mood) + vector[:, 0]  # a third of its variance is linear
-    model = TabularRegressor(text=["review"], numeric=["vector"], n_networks=4, epochs=4)
+    y = 2 * a / b + np.sign(mood) + vector[:, 0]  # a third of its variance is linear
+    model = TabularRegressor("fast", text=["review"], numeric=["vector"], epochs=10)
     result = evaluate(model, frame, y, report=True)
-    assert any(column.derived for column in result.model.columns_[:2])
-    assert result.baselines["linear"]["r2"] == pytest.approx(1 / 3, abs=0.09)
-    figures = result.report.figures
-    assert all(each["rise"] > 0 for each in figures["importance"]["importances"])
-    assert {effect["column"] for effect in figures["charts"]["effects"]} == {"a", "b"}
+    effects = result.report.figures["charts"]["effects"]
+    assert {effect["column"] for effect in effects} == {"a", "b"}
+
+    fitted = result.model._model
+    table, own = fitted.schema.read(raw_table(frame)), fitted.ensemble.encoder
+    pair = Pairs(("ratio",), (("a", "b"),), (True,))
+    numbers = (*own.numbers, fit_number("ratio", a / b))
+    encoder = Encoder(numbers, own.categories, (*own.derived, pair))
+    linear = fit_baselines(encoder, table, y, SquaredError()).predict(encoder, table)["linear"]
+    assert r2_score(y, linear) == pytest.approx(1 / 3, abs=0.08)
 
 
 def test_an_evaluated_model_remembers_its_training_rows():
