@@ -28,12 +28,14 @@ def test_any_mixture_of_networks_gives_the_reference_mean(encoded, target, monke
     (encoder, x), rng = encoded, np.random.default_rng(0)
     names = [code.name.lower() for code in Activation]
     shapes = [shape for name in names for shape in varied_members(encoder, target, name)] * 2
-    widths = (shapes[0].widths[0], 6, target.n_outputs)
-    shapes += [replace(shapes[0], widths=widths, activation="silu")] * 2  # with no ReLU beside them
+    plain = replace(shapes[0].embedding, waves=0)  # the same layers as some that have waves
+    widths = (plain.width, *shapes[0].widths[1:])
+    shapes.append(replace(shapes[0], widths=widths, embedding=plain, activation="silu"))
     networks = [random_network(shape, rng, np.float32) for shape in rng.permutation(shapes)]
     for network in networks:
         if len(network.weights) == 3:  # these leave half of their inputs unread
             network.weights[0][::2] = 0
+            network.parameters["gains.0"][:3] = 0, 1e-8, -1
     shares = rng.dirichlet([5] * len(networks))
     expected = sum(
         share * reference.forward(network, x.astype(float)).g

@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 
-from briskmlp import InputError, MLPClassifier, load, save
+from briskmlp import InputError, MLPClassifier, TabularRegressor, load, save
 from briskmlp._serving.loading import load_predictor
 from tests.formats.cases import answers, dirty_table, untrained
 
@@ -104,6 +104,25 @@ def test_the_saved_threshold_decides():
     threshold = np.sort(chances)[2:4].mean()
     labels = served(estimator.set_params(threshold=threshold)).predict(rows)
     assert labels.tolist() == np.where(chances >= threshold, 7, 3).tolist()
+
+
+def test_a_trained_regressor_with_text_lists_a_trend_and_intervals():
+    rng = np.random.default_rng(0)
+    records = [
+        {"size": size, "note": " ".join(rng.choice(list("abcdefg"), 5)), "vector": vector}
+        for size, *vector in rng.normal(size=(120, 4)).tolist()
+    ]
+    y = [5 * record["size"] + record["vector"][0] + record["note"].count("a") for record in records]
+    settings = {"text": ["note"], "numeric": ["vector"], "hidden_layer_sizes": 8, "epochs": 3}
+    estimator = TabularRegressor("fast", clip=False, intervals=True, **settings).fit(records, y)
+    predictor = served(estimator)
+    records[1] = {"size": 30, "note": None, "vector": "[1, 2, 3]"}
+    for name, *arguments in ["predict"], ["predict_interval", 0.8], ["predict_quantiles"]:
+        expected, method = getattr(estimator, name)(records, *arguments), getattr(predictor, name)
+        np.testing.assert_allclose(method(records, *arguments), expected, 1e-5, 1e-5, strict=True)
+        np.testing.assert_allclose(method(records[1], *arguments), expected[1:2], 1e-5, 1e-5)
+    with pytest.raises(InputError, match="lists of 3 numbers"):
+        predictor.predict(records[0] | {"vector": [1, 2]})
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

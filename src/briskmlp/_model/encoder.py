@@ -87,7 +87,7 @@ class Category:
     def n_codes(self) -> int:
         return len(self.levels) - max(0, self.pooled - 1)
 
-    @functools.cached_property
+    @property
     def unseen_code(self) -> int:
         return 0 if self.pooled else -1
 
@@ -102,15 +102,11 @@ class Category:
         """The levels that are no surprise."""
         return frozenset([None, *self.code_of])
 
-    def code(self, value: Any) -> int:
-        if self.part == "missing":
-            return value == value
-        return self.code_of.get(value, self.unseen_code)
-
     def codes(self, values: Array | Objects) -> Array:
         if not isinstance(values, Objects):
             return values == values
-        return values.per_row(np.array(list(map(self.code, values.values))))
+        code_of, unseen = self.code_of, self.unseen_code
+        return values.per_row(np.array([code_of.get(level, unseen) for level in values.values]))
 
 
 @dataclass(frozen=True)
@@ -149,8 +145,8 @@ class Encoder:
             out[rows, :count] = np.divide(u, np.sqrt(softened, softened), softened).T
             out[rows, count : 2 * count] = self._knots.positions(u).T
         if table.height == 1:
-            pairs = zip(self.categories, table.only_row(self._category_columns), strict=True)
-            out[0, 2 * count :] = [category.code(value) for category, value in pairs]
+            columns, codes, others = self._lookups
+            out[0, 2 * count :] = list(map(dict.get, codes, table.only_row(columns), others))
             return out
         for index, category in enumerate(self.categories, 2 * count):
             out[:, index] = category.codes(table[category.column])
@@ -242,8 +238,11 @@ class Encoder:
         return [category for category in self.categories if category.part == "value"]
 
     @functools.cached_property
-    def _category_columns(self) -> list[str]:
-        return [category.column for category in self.categories]
+    def _lookups(self) -> tuple[list[str], list[dict[Any, int]], list[int]]:
+        """Each category's column, its codes, and the code of any other value."""
+        own = self.categories
+        others = [1 if each.part == "missing" else each.unseen_code for each in own]
+        return [each.column for each in own], [each.code_of for each in own], others
 
 
 def _far_values(number: Number, values: Array, lowest: float, highest: float) -> Surprise | None:

@@ -6,9 +6,9 @@ depend on the row is worked out beforehand. Arrays are (networks, rows, units).
 
 import itertools
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,10 @@ from .stacked_embedding import StackedEmbedding, StackedWaves
 
 Item = TypeVar("Item")
 
-_BLOCK_NUMBERS = 1 << 18  # in a layer of all networks at a time, so that they stay in the cache
+_BLOCK_NUMBERS = 1 << 17  # in a layer of all networks at a time, so that they stay in the cache
+_LEAST_BLOCK_ROWS = 16  # with fewer, reading the weights outweighs using them
+_SHARPNESS = {"silu": 0.5, "relu": 2.0**30}
+_LEAST_GAIN = 1e-10  # it is divided by; one so small acts as 0 does
 _LEAST_UNREAD_SHARE = 0.2  # of a stack's inputs, for it to be worth leaving them out
 
 _prepared: "weakref.WeakKeyDictionary[Ensemble, list[_Group]]" = weakref.WeakKeyDictionary()
@@ -53,101 +56,132 @@ def _ends_of(network: Network) -> Hashable:
 
 def _shape_of(network: Network) -> Hashable:
     shape = network.architecture
-    waves = shape.embedding.waves if "wave_weights" in network.parameters else 0  # type: ignore[union-attr]
-    return shape.widths, waves, _is_halved(network) or (shape.activation, shape.learned_gains)
+    return shape.widths[1:], _is_gated(network) or (shape.activation, shape.learned_gains)
 
 
-def _is_halved(network: Network) -> bool:
-    """With b = a / 2, ReLU is b + |b| and SiLU is b + b tanh(b), so the two share most steps."""
-    shape = network.architecture
-    return shape.learned_gains and shape.activation in ("relu", "silu")
+def _waves_of(network: Network) -> int:
+    return len(network.parameters.get("wave_weights", ()))
+
+
+def _is_gated(network: Network) -> bool:
+    return network.architecture.learned_gains and network.architecture.activation in _SHARPNESS
+
+
+def _runs(groups: list[list[Item]]) -> Iterator[tuple[slice, list[Item]]]:
+    """Each group with its place, when they stand one after another."""
+    ends = itertools.pairwise(itertools.accumulate(map(len, groups), initial=0))
+    return zip(itertools.starmap(slice, ends), groups, strict=True)
 
 
 class _Group:
     """Networks with the same embedding, waves aside, and the same kind of output."""
 
     def __init__(self, members: list[tuple[Network, float]]) -> None:
-        members = sorted(members, key=lambda member: member[0].architecture.activation)
+        members = sorted(members, key=lambda member: _waves_of(member[0]))
         shapes = _grouped(members, lambda member: _shape_of(member[0]))
         networks, shares = zip(*itertools.chain(*shapes), strict=True)
         self.embedding, self.shares = StackedEmbedding(networks), np.array(shares, np.float64)
-        ends = itertools.pairwise(itertools.accumulate(map(len, shapes), initial=0))
-        self.stacks = [(slice(a, b), _Stack(networks[a:b], self.embedding)) for a, b in ends]
+        self.stacks = [(own, _Stack(networks[own], self.embedding)) for own, _ in _runs(shapes)]
         self.biases = np.array([network.biases[-1] for network in networks])[:, None]
         self.output = networks[0].architecture.output
         numbers = sum(max(network.architecture.widths) for network in networks)
-        self.block_rows = max(_BLOCK_NUMBERS // numbers, 16)
+        self.block_rows = max(_BLOCK_NUMBERS // numbers, _LEAST_BLOCK_ROWS)
 
     def outputs(self, x: Array) -> Array:
         """Σ share · network(x), as float64 (rows, outputs)."""
-        if len(x) > self.block_rows:
-            starts = range(0, len(x), self.block_rows)
+        rows, (count, _, outputs) = len(x), self.biases.shape
+        if rows > self.block_rows:
+            starts = range(0, rows, self.block_rows)
             return np.concatenate([self.outputs(x[at : at + self.block_rows]) for at in starts])
-        inputs = self.embedding.inputs(x)
-        z = np.empty((len(inputs), len(x), self.biases.shape[2]), np.float32)
+        inputs, z = self.embedding.inputs(x), np.empty((count, rows, outputs), np.float32)
         for own, stack in self.stacks:
-            stack.run(inputs[own], x, z[own])
+            z[own] = stack.logits(inputs[own], x)
         z += self.biases
-        g = activation(self.output, z)
-        return self.shares.dot(g.reshape(len(g), -1)).reshape(g.shape[1:])
+        return self.shares.dot(activation(self.output, z).reshape(count, -1)).reshape(rows, outputs)
 
 
 class _Stack:
-    """Networks of one shape, with those that use ReLU first."""
+    """Networks with the same layers. They may differ in their waves, and in ReLU or SiLU."""
 
-    def __init__(self, networks: tuple[Network, ...], embedding: StackedEmbedding) -> None:
-        shape, self.is_halved = networks[0].architecture, _is_halved(networks[0])
-        self.activation = shape.activation
-        self.relus = sum(network.architecture.activation == "relu" for network in networks)
-        self.waves = StackedWaves(networks) if "wave_weights" in networks[0].parameters else None
+    def __init__(self, networks: Sequence[Network], embedding: StackedEmbedding) -> None:
+        shape = networks[0].architecture
+        self.activation, self.is_gated = shape.activation, _is_gated(networks[0])
+        layers = [_folded(network, embedding.first_weights(network)) for network in networks]
+        self.first = [
+            (own, _FirstLayer(alike, np.array([each[0].weights for each in layers[own]])))
+            for own, alike in _runs(_grouped(networks, _waves_of))
+        ]
+        self.units = shape.widths[1]
+        self.hidden = [  # a layer's biases and gains, and the weights that follow it
+            (
+                np.array([each[at].biases for each in layers])[:, None],
+                np.array([each[at].gains for each in layers])[:, None],
+                _aligned(np.array([each[at + 1].weights for each in layers])),
+            )
+            for at in range(shape.n_layers - 1)
+        ]
 
-        def stacked(name: str) -> Array:
-            return np.array([network.parameters[name] for network in networks])
-
-        first = np.array([embedding.first_weights(network) for network in networks])
-        is_read = first.any(axis=(0, 2))
-        self.read = np.flatnonzero(is_read) if is_read.mean() <= 1 - _LEAST_UNREAD_SHARE else None
-        weights = [first if self.read is None else first[:, self.read]]
-        weights += [stacked(f"weights.{layer}") for layer in range(1, shape.n_layers)]
-        self.last, factor = _aligned(weights.pop()), np.float32(0.5 if self.is_halved else 1)
-        self.hidden: list[tuple[Array, Array, Any, Any]] = []
-        for layer, matrices in enumerate(weights):
-            gains = stacked(f"gains.{layer}")[:, None] if shape.learned_gains else None
-            slopes = 2 - gains if self.is_halved and gains is not None else None
-            biases = factor * stacked(f"biases.{layer}")[:, None]
-            self.hidden.append((_aligned(factor * matrices), biases, gains, slopes))
-
-    def run(self, h: Array, x: Array, z: Array) -> None:
-        """Write the logits, less their biases, to z."""
-        if self.waves:
-            h = np.concatenate([h, self.waves.inputs(x)], axis=2)
-        if self.read is not None:
-            h = h.take(self.read, axis=2)
-        for weights, biases, gains, slopes in self.hidden:
-            h = h @ weights
-            h += biases
-            if self.is_halved:  # a + α (f(a) - a) = (2 - α) b + α (f(a) - b)
-                bent = self._bent(h)
-                bent *= gains
-                h *= slopes
-                h += bent
+    def logits(self, inputs: Array, x: Array) -> Array:
+        """z, less its biases."""
+        a = np.empty((len(inputs), len(x), self.units), np.float32)
+        for own, layer in self.first:
+            layer.multiply(inputs[own], x, a[own])
+        for biases, gains, weights in self.hidden:
+            a += biases
+            if self.is_gated:
+                h = np.tanh(a)
+                h += gains
+                h *= a
             else:
-                value = activation(self.activation, h)
-                h = value if gains is None else h + gains * (value - h)
-        np.matmul(h, self.last, z)
+                h = activation(self.activation, a)
+                h = h + (gains - 1) * (h - a)
+            a = h @ weights
+        return a
 
-    def _bent(self, b: Array) -> Array:
-        """f(2 b) - b."""
-        if self.relus == len(b):
-            return np.abs(b)
-        if self.relus:
-            bent = np.abs(b)
-            b, smooth = b[self.relus :], bent[self.relus :]
-            np.tanh(b, smooth)
-        else:
-            bent = smooth = np.tanh(b)
-        smooth *= b
-        return bent
+
+class _Layer(NamedTuple):
+    weights: Array
+    biases: Array
+    gains: Array
+
+
+def _folded(network: Network, first_weights: Array) -> list[_Layer]:
+    """The layers, rescaled if gated so that a unit takes three steps: b (c + tanh b).
+
+    SiLU is f(a) = a (1 + tanh(s a)) / 2 with s = ½, and so is ReLU with a huge s. With b = s a,
+    a + α (f(a) - a) is then b (2 / α - 1 + tanh b) times α / 2s, which goes to the next weights.
+    """
+    layers, carried = [], np.float32(1)
+    weights = [first_weights, *network.weights[1:]]
+    for at, (matrix, biases) in enumerate(zip(weights, network.biases, strict=True)):
+        matrix, gains = (
+            matrix * carried,
+            network.parameters.get(f"gains.{at}", np.ones_like(biases)),
+        )
+        if _is_gated(network) and at < len(weights) - 1:
+            sharpness = _SHARPNESS[network.architecture.activation]
+            gains = np.where(np.abs(gains) < _LEAST_GAIN, _LEAST_GAIN, gains)
+            matrix, biases = sharpness * matrix, sharpness * biases
+            carried, gains = (gains / (2 * sharpness))[:, None], 2 / gains - 1
+        layers.append(_Layer(matrix, biases, gains))
+    return layers
+
+
+class _FirstLayer:
+    """Of networks with the same number of waves. It skips inputs that none of them reads."""
+
+    def __init__(self, networks: Sequence[Network], weights: Array) -> None:
+        self.waves = StackedWaves(networks) if _waves_of(networks[0]) else None
+        is_read = weights.any(axis=(0, 2))
+        self.read = np.flatnonzero(is_read) if is_read.mean() <= 1 - _LEAST_UNREAD_SHARE else None
+        self.weights = _aligned(weights if self.read is None else weights[:, self.read])
+
+    def multiply(self, inputs: Array, x: Array, out: Array) -> None:
+        if self.waves:
+            inputs = np.concatenate([inputs, self.waves.inputs(x)], axis=2)
+        np.matmul(
+            inputs if self.read is None else inputs.take(self.read, axis=2), self.weights, out
+        )
 
 
 def _aligned(array: Array) -> Array:

@@ -64,7 +64,7 @@ class ValuePredictor(_TablePredictor):
         levels = interval_levels(coverage)
         return self._model.quantiles(self._table(X), levels, numpy_forward)
 
-    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Array:
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> Array:
         """(n_samples, n_quantiles), or (n_samples, n_targets, n_quantiles). They never cross."""
         levels = checked_levels(quantiles)
         return self._model.quantiles(self._table(X), levels, numpy_forward)

@@ -131,7 +131,7 @@ def _from_mapping(X: Mapping[Any, Any]) -> RawTable:
 
 
 def is_sequence(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+    return hasattr(value, "__len__") and not isinstance(value, (str, bytes, Mapping))
 
 
 def _from_rows(rows: Sequence[Any]) -> RawTable:

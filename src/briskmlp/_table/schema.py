@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,18 +31,24 @@ class Schema:
     def _used_names(self) -> frozenset[str]:
         return frozenset(column.name for column in self.used)
 
+    @functools.cached_property
+    def _plain_readers(self) -> list[tuple[str, Column, Any]]:
+        return [(column.name, column, PLAIN_READERS.get(column.kind)) for column in self.used]
+
     def read(self, raw: RawTable, owner: str = "the model") -> Table:
         """The used columns with their kinds. A stray value is missing, and among the surprises."""
         positions, surprises = self.positions_in(raw, owner)
         columns: dict[str, Any] = {}
         conventions: dict[str, object] = {}
         row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else None
-        plain_readers = PLAIN_READERS if row and raw.hints is NO_HINTS else {}
-        for column in self.used:
-            if row and (read_plain := plain_readers.get(column.kind)):
-                values = columns[column.name] = read_plain(row[positions[column.name]], column)
-                if values is not None:
-                    continue
+        unread: Sequence[Column] = self.used
+        if row and raw.hints is NO_HINTS:
+            unread = []
+            for name, column, read_plain in self._plain_readers:
+                values = columns[name] = read_plain and read_plain(row[positions[name]], column)
+                if values is None:
+                    unread.append(column)
+        for column in unread:
             reading = read_column(raw, positions[column.name], column)
             columns[column.name] = reading.values
             if reading.strays and column.kind == "list":

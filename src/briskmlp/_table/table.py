@@ -69,9 +69,9 @@ class Table:
         return self.columns[name]
 
     def only_row(self, names: Iterable[str]) -> list[Any]:
-        """The levels and floats of a table of one row."""
+        """The levels and floats of a table of one row, with None for missing."""
         return [
-            values.item()
+            (number if (number := values.item()) == number else None)
             if type(values) is np.ndarray
             else values.values[0 if values.codes is None else values.codes[0]]
             for values in map(self.columns.__getitem__, names)

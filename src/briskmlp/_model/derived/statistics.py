@@ -1,6 +1,7 @@
 """Target statistics: the mean target and the count of a column's value, or of a pair of values."""
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -77,8 +78,9 @@ class Statistics:
 
     def columns(self, table: Table) -> Array:
         if table.height == 1:
-            row = zip(self.codebooks, table.only_row(self._columns), strict=True)
-            codes = np.array([book.code_of.get(value, 0) for book, value in row])[:, None]
+            columns, known = self._lookups
+            row = map(dict.get, known, table.only_row(columns), itertools.repeat(0))
+            codes = np.array(list(row))[:, None]
         else:
             codes = np.array([codebook.codes(table) for codebook in self.codebooks])
         found = self.values.take(self._places(codes), axis=0)
@@ -109,8 +111,8 @@ class Statistics:
         return places, first, second, strides[:, None], starts[:, None]
 
     @functools.cached_property
-    def _columns(self) -> list[str]:
-        return [codebook.column for codebook in self.codebooks]
+    def _lookups(self) -> tuple[list[str], list[dict[Any, int]]]:
+        return [book.column for book in self.codebooks], [book.code_of for book in self.codebooks]
 
     def is_sound(self, kinds: Mapping[str, str]) -> bool:
         return (
