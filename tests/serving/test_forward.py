@@ -47,10 +47,15 @@ def test_any_mixture_of_networks_gives_the_reference_mean(encoded, target, monke
     np.testing.assert_allclose(forward.numpy_forward(ensemble, x[:1]), expected[:1], atol=2e-6)
 
 
-def test_positions_have_the_same_bits_in_few_rows_and_in_many():
+@pytest.mark.parametrize("repeats", [1, 15, 40])
+def test_positions_are_interpolated_alike_in_few_rows_and_in_many(repeats):
     rng = np.random.default_rng(0)
-    knots = [(), tuple(np.sort(rng.normal(size=50))), (-1.0, 0.0, 1e-9, 2.0), (), (0.0, 1.0)]
-    values = np.r_[rng.normal(size=200), knots[1], knots[2], -0.0, 1, 1e15, -1e15]
+    crowded = (-1.0, 0.0, 1e-9, 2e-9, 3e-9, 1e6, 2e6, 3e6)  # several to a cell of the grid
+    knots = [(), tuple(np.sort(rng.normal(size=50))), crowded, (), (0.0, 1.0)]
+    values = np.r_[rng.normal(size=200), knots[1], crowded, -0.0, 1, 2.5e-9, 1e15, -1e15]
     u, among = np.tile(values, (len(knots), 1)), Knots(knots)
+    expected = [np.interp(values, own, range(len(own))) if own else 0 * values for own in knots]
     alone = np.hstack([among.positions(column[:, None]) for column in u.T])
-    np.testing.assert_array_equal(alone.astype(np.float32), among.positions(u))
+    np.testing.assert_allclose(alone, expected, atol=1e-12)
+    many = among.positions(np.tile(u, repeats))
+    np.testing.assert_array_equal(many, np.tile(alone, repeats).astype(np.float32))

@@ -17,7 +17,7 @@ import pytest
 import scipy.sparse
 
 from briskmlp import InputError, MLPClassifier, TabularRegressor, load, save
-from briskmlp._serving.loading import load_predictor
+from briskmlp import load_predictor
 from tests.formats.cases import answers, dirty_table, untrained
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -166,7 +166,7 @@ def test_a_new_process_imports_numpy_and_safetensors_alone_and_can_fork():
     script = """
 import os, sys
 before = set(sys.modules)
-from briskmlp._serving.loading import load_predictor
+from briskmlp import load_predictor
 predictor = load_predictor(sys.argv[1])
 records = [dict.fromkeys(predictor.feature_names_in_)] * 500
 expected = predictor.predict(records)

@@ -25,7 +25,7 @@ CYCLES = {  # part: (shift, period, grain)
 SOFT_LIMIT = 3.0  # scaled values approach this size and never reach it
 HARD_LIMIT = 1e15  # keeps u² finite
 _FAR = 3.0  # times the training range, beyond either end of it
-_BLOCK_NUMBERS = 1 << 18  # encoded at a time, so that they stay in the cache
+_BLOCK_NUMBERS = 1 << 16  # encoded at a time, so that they stay in the cache
 _LEAST_MISSING_SHARE, _TOO_UNLIKELY = 0.02, 1e-3
 
 
@@ -191,7 +191,7 @@ class Encoder:
                 parts += [columns[name] for name in derivation.names]
             else:
                 parts.append(derivation.columns(table))
-        step = max(_BLOCK_NUMBERS // len(self.numbers), 1024)
+        step = max(_BLOCK_NUMBERS // len(self.numbers), 256)
         for start in range(0, table.height, step):
             rows, height = slice(start, start + step), min(step, table.height - start)
             block = parts if height == table.height else [part[..., rows] for part in parts]
