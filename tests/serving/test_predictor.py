@@ -16,8 +16,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 
-from briskmlp import InputError, MLPClassifier, TabularRegressor, load, save
-from briskmlp import load_predictor
+from briskmlp import InputError, MLPClassifier, TabularRegressor, load, load_predictor, save
 from tests.formats.cases import answers, dirty_table, untrained
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
