@@ -65,7 +65,7 @@ def outcome(column, raw):
     values = table["c"]
     if isinstance(values, Objects):
         return values.to_array().tolist(), table.surprises
-    return repr(values.astype(float).tolist()), table.surprises, table.conventions
+    return repr(values.astype(float).tolist()), table.surprises
 
 
 @pytest.mark.parametrize("column", COLUMNS)

@@ -120,6 +120,8 @@ def test_a_trained_regressor_with_text_lists_a_trend_and_intervals():
         expected, method = getattr(estimator, name)(records, *arguments), getattr(predictor, name)
         np.testing.assert_allclose(method(records, *arguments), expected, 1e-5, 1e-5, strict=True)
         np.testing.assert_allclose(method(records[1], *arguments), expected[1:2], 1e-5, 1e-5)
+    empty = [record | {"note": None, "vector": None} for record in records]
+    assert outcome(predictor.predict, empty)[1][0][1].count("the whole column is empty") == 2
     with pytest.raises(InputError, match="lists of 3 numbers"):
         predictor.predict(records[0] | {"vector": [1, 2]})
 

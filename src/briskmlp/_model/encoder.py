@@ -170,8 +170,7 @@ class Encoder:
             if not category.known.issuperset(columns[category.column].values):
                 found.append(_unseen_levels(category, columns[category.column]))
         if table.height > 1:  # one row may lack any value
-            features = [*(number for number, _, _ in self._near_ranges), *self._levelled]
-            found += [_gone_empty(feature, table) for feature in features]
+            found += [_gone_empty(*entry, table) for entry in self._missing_shares.items()]
         return list(filter(None, found))
 
     @functools.cached_property
@@ -238,6 +237,16 @@ class Encoder:
         return [category for category in self.categories if category.part == "value"]
 
     @functools.cached_property
+    def _missing_shares(self) -> dict[str, float]:
+        """Of each input column in training. Text and lists have theirs in what is derived."""
+        own: list[Number | Category] = [*self.underived.numbers, *self._levelled]
+        shares = {each.column: each.missing_share for each in own if each.part == "value"}
+        for number in self.numbers:
+            if number.column in self._derived_from:
+                shares.setdefault(self.sources(number.column)[0], number.missing_share)
+        return shares
+
+    @functools.cached_property
     def _lookups(self) -> tuple[list[str], list[dict[Any, int]], list[int]]:
         """Each category's column, its codes, and the code of any other value."""
         own = self.categories
@@ -261,8 +270,8 @@ def _unseen_levels(category: Category, levels: Objects) -> Surprise:
     return Surprise(category.column, "unseen", sum(new.values()), listing(list(new), 3))
 
 
-def _gone_empty(feature: Number | Category, table: Table) -> Surprise | None:
-    chance = max(feature.missing_share, _LEAST_MISSING_SHARE) ** table.height
-    if chance > _TOO_UNLIKELY or not table.missing(feature.column).all():
+def _gone_empty(column: str, missing_share: float, table: Table) -> Surprise | None:
+    chance = max(missing_share, _LEAST_MISSING_SHARE) ** table.height
+    if chance > _TOO_UNLIKELY or not table.missing(column).all():
         return None
-    return Surprise(feature.column, "empty", table.height, "the whole column is empty")
+    return Surprise(column, "empty", table.height, "the whole column is empty")

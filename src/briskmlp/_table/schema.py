@@ -39,7 +39,7 @@ class Schema:
         """The used columns with their kinds. A stray value is missing, and among the surprises."""
         positions, surprises = self.positions_in(raw, owner)
         columns: dict[str, Any] = {}
-        conventions: dict[str, object] = {}
+        conventions: dict[str, tuple[object, bool]] = {}
         row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else None
         unread: Sequence[Column] = self.used
         if row and raw.hints is NO_HINTS:
@@ -61,8 +61,9 @@ class Schema:
                 surprises.append(Surprise(column.name, "stray", rows, detail))
             if reading.doubt:
                 surprises.append(Surprise(column.name, "doubt", raw.height, reading.doubt.strip()))
-            if reading.ambiguous:
-                conventions[column.name] = reading.column.decimal or reading.column.day_first
+            if reading.ambiguous or reading.proven:
+                convention = reading.column.decimal or reading.column.day_first
+                conventions[column.name] = convention, reading.ambiguous
         return Table(columns, raw.height, tuple(surprises), conventions)
 
     def positions_in(self, raw: RawTable, owner: str) -> tuple[dict[str, int], list[Surprise]]:

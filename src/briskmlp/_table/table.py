@@ -62,8 +62,8 @@ class Table:
     height: int
     #: What reading these rows found.
     surprises: tuple[Surprise, ...] = ()
-    #: The decimal mark or date order by which a column's ambiguous values were read.
-    conventions: dict[str, object] = field(default_factory=dict)
+    #: The decimal mark or date order by which a column was read, and whether a value depends on it.
+    conventions: dict[str, tuple[object, bool]] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Any:
         return self.columns[name]

@@ -53,7 +53,8 @@ _ORNAMENTS = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(?:st|nd|rd|th)\b"
     r"| at(?= )| ?[(\[].*[)\]]$"
 )
-_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d|$)|[12]\d{7}T\d{4}|[12]\d{3}-W\d\d-\d$")
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d(?!\.)|$)|[12]\d{7}T\d{4}|[12]\d{3}-W\d\d-\d$")
+_COLON_AFTER_DATE = re.compile(r"^([^:\s]{6,}):(?=\d\d:\d\d:\d\d)")  # as in web servers' logs
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)(?:$|[ T,])", re.ASCII)
 
@@ -108,6 +109,7 @@ def _read_objects(cells: Objects, column: Column, hints: Hints) -> tuple[Reading
 
     reading = parsed(cells, column, seconds)
     reading.doubt, reading.ambiguous = doubt, bool(order.ambiguous)
+    reading.proven = any(order.proofs.values())
     return reading, zones
 
 
@@ -122,13 +124,15 @@ def parse_date(text: str, day_first: bool = False) -> Moment | None:
             pass  # such as "2024-03-25 01:30 PM"
     if len(text) > _LONGEST or _VERSION.fullmatch(text):
         return None
-    text = _ORNAMENTS.sub("", " ".join(text.lower().split()))
+    text = _ORNAMENTS.sub("", " ".join(_COLON_AFTER_DATE.sub(r"\1 ", text).lower().split()))
     clock = _COLON_CLOCK.search(text) or _DOTTED_CLOCK.search(text, 1)
     if clock is None:
         within_day: Moment | None = 0.0, False
     else:
         within_day = _clock_seconds(clock)
-        text = re.sub("(?<=[0-9])t$", "", text[: clock.start()]).rstrip(" :,") + text[clock.end() :]
+        text = (
+            re.sub("(?<=[0-9日])t$", "", text[: clock.start()]).rstrip(" :,") + text[clock.end() :]
+        )
     day = _day_number(text, day_first)
     return None if day is None or not within_day else (day * DAY + within_day[0], within_day[1])
 

@@ -203,6 +203,7 @@ def _settled(column: Column, texts: list[str], hints: Hints) -> Reading:
     """The user's word decides the mark; then the values, the file, training, and a guess."""
     marks = find_marks(texts, column.unit)
     reading = Reading(column, None, ambiguous=bool(marks.ambiguous), texts=texts)
+    reading.proven = any(marks.proofs.values())
     if not marks.seen and not hints.decimal:
         return reading
     mark = marks.ambiguous[-4:-3]

@@ -26,6 +26,8 @@ class Reading:
     doubt: str = ""
     #: Some values would read differently under the other decimal mark or date order.
     ambiguous: bool = False
+    #: Some values can be read under one of them only.
+    proven: bool = False
     #: Trimmed texts that show every way in which the column is written.
     texts: list[str] = field(default_factory=list)
 
