@@ -324,12 +324,15 @@ def test_the_command_and_the_python_repeat_the_run(open_problem, monkeypatch, ca
 
         command = shlex.split(page.text_content("#command"))
         assert "--point" in command
+        assert page.is_hidden("#unstable")
         assert main(command[1:]) == 0
         assert capsys.readouterr().out.endswith(f" to {loss}.\n")
     Path("repeat.html").replace("page.html")
     again = open_problem(None)
     assert again.text_content("#command") == page.text_content("#command")
     assert again.inner_text("#verdict") == page.inner_text("#verdict")
+    choose(page, problem="sine", solver="lbfgs", hidden="4", epochs=300, seed=0)
+    assert page.is_visible("#unstable")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

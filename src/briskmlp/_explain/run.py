@@ -25,8 +25,9 @@ class RunSettings:
 
     def changed(self, **changes: Any) -> Self:
         """Adam brings a rate of its own, unless one is given."""
-        adam = {"learning_rate": ADAM_RATE} if changes.get("solver") == "adam" else {}
-        return replace(self, **adam | changes)
+        if changes.get("solver") == "adam":
+            changes.setdefault("learning_rate", ADAM_RATE)
+        return replace(self, **changes)
 
     def parameters(self) -> dict[str, Any]:
         """For MLPClassifier or MLPRegressor."""

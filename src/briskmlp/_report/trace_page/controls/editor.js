@@ -26,16 +26,27 @@ const editor = {
     const { fields } = this;
     this.index = Math.min(this.index, network.size - 1);
     const { layer, source, unit } = network.placeOf(this.index);
-    const namesIn = (column) => range(network.widths[column]).map((j) => unitName(run, column, j));
-    setOptions(fields.layer, range(network.last).map((l) => `${l + 1}, into ${unitName(run, l + 1)}`), layer);
+    const namesIn = (column) =>
+      range(network.widths[column]).map((j) =>
+        column && column < network.last ? `unit ${j + 1}` : unitName(run, column, j),
+      );
+    setOptions(
+      fields.layer,
+      range(network.last).map((l) => l + 1),
+      layer,
+    );
     setOptions(fields.source, [...namesIn(layer), "the bias"], source);
     setOptions(fields.unit, namesIn(layer + 1), unit);
     const value = Number.isFinite(theta[this.index]) ? theta[this.index] : 0;
-    if (fields.weight.valueAsNumber !== value && !this.isTyping) fields.weight.value = Number(value.toPrecision(6));
+    if (fields.weight.valueAsNumber !== value && !this.isTyping)
+      fields.weight.value = Number(value.toPrecision(4));
     fields.slider.value = value;
-    byId("editor-title").textContent = `Edit a weight ${done ? `after update ${whole(done)}` : "before training"}`;
+    byId("editor-title").textContent =
+      `Edit a weight ${done ? `after update ${whole(done)}` : "before training"}`;
     const without = unedited ? ` Without edits it is ${format(unedited.loss)}.` : "";
-    byId("effect").textContent = `The mean loss here is ${format(loss)}.${without} Training goes on from the edit.`;
+    const next =
+      done < run.total ? "Training goes on from here." : "Raise Epochs to train on from here.";
+    byId("effect").textContent = `The mean loss here is ${format(loss)}.${without} ${next}`;
   },
 
   choose() {
@@ -65,6 +76,10 @@ document.addEventListener("click", ({ target }) => {
   const chosen = target.closest("[data-weight]");
   if (!chosen) return;
   const isInStepper = chosen.closest("#step") && !session.isPlaying;
-  editor.open(Number(chosen.dataset.weight || editor.index), isInStepper ? stepper.step.number - 1 : session.done);
+  editor.open(
+    Number(chosen.dataset.weight || editor.index),
+    isInStepper ? stepper.step.number - 1 : session.done,
+  );
 });
-for (const button of document.querySelectorAll(".undo-edits")) button.onclick = () => session.undoEdits();
+for (const button of document.querySelectorAll(".undo-edits"))
+  button.onclick = () => session.undoEdits();

@@ -49,7 +49,10 @@ byId("fit").onclick = ({ target, clientX, clientY }) => {
   if (target !== area) return;
   const box = area.getBoundingClientRect();
   const read = ({ range: [low, high] }, share) => Number((low + (high - low) * share).toFixed(2));
-  addPoint(read(across, (clientX - box.left) / box.width), read(up, (box.bottom - clientY) / box.height));
+  addPoint(
+    read(across, (clientX - box.left) / box.width),
+    read(up, (box.bottom - clientY) / box.height),
+  );
 };
 
 plottedMenus.forEach((menu, axis) => {

@@ -1,6 +1,7 @@
 // The command and the Python that repeat a run, and its weights as a file.
 
-const shellWord = (text) => (/^[\w.,+=:@%/-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`);
+const shellWord = (text) =>
+  /^[\w.,+=:@%/-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`;
 const plainNumber = (value) => format(value).replaceAll("−", "-");
 
 function commandFor(run) {
@@ -63,7 +64,10 @@ function pythonFor(run) {
     `y = np.append(y, [${targets.join(", ")}])`,
   ];
   const diverges = run.ending === "diverged";
-  const loss = run.ending && !diverges ? `  # ${plainNumber(run.checkpoints.at(-1).loss)}` : "";
+  const loss =
+    run.ending && !diverges && run.repeatsUntil === null
+      ? `  # ${plainNumber(run.checkpoints.at(-1).loss)}`
+      : "";
   return [
     "import numpy as np",
     `from briskmlp import ${estimator}, trace, trace_data`,
@@ -96,7 +100,10 @@ function namedWeights({ run: { network }, theta }) {
     const from = (source) => (unit) => theta[network.indexOf(l, source, unit)];
     const units = range(widths[l + 1]);
     const matrix = units.map((unit) => range(widths[l]).map((source) => from(source)(unit)));
-    return [[`W${l + 1}`, matrix], [`b${l + 1}`, units.map(from(widths[l]))]];
+    return [
+      [`W${l + 1}`, matrix],
+      [`b${l + 1}`, units.map(from(widths[l]))],
+    ];
   });
   return Object.fromEntries(layers);
 }
@@ -110,6 +117,8 @@ function showRepeat(run, edits) {
   setCode("command", commandFor(run));
   setCode("python", pythonFor(run));
   byId("not-repeated").hidden = !edits.length;
+  byId("unstable").hidden = run.repeatsUntil === null;
+  byId("repeats-until").textContent = counted(run.repeatsUntil ?? 0, "update");
 }
 
 function showWeights(now) {
@@ -129,7 +138,10 @@ for (const button of document.querySelectorAll("[data-copies]")) {
   button.onclick = async () => {
     const code = byId(button.dataset.copies);
     getSelection().selectAllChildren(code);
-    button.textContent = await navigator.clipboard.writeText(code.textContent).then(() => "Copied", () => "Selected");
+    button.textContent = await navigator.clipboard.writeText(code.textContent).then(
+      () => "Copied",
+      () => "Selected",
+    );
     setTimeout(() => (button.textContent = "Copy"), 1500);
   };
 }

@@ -19,7 +19,8 @@ const session = {
     Object.assign(this, { run, unedited });
     // A job belongs to its run, and ends when the page no longer shows that.
     for (const key of jobs.running.keys()) {
-      if (key instanceof Run && ![run, unedited, this.pinned].includes(key)) jobs.running.delete(key);
+      if (key instanceof Run && ![run, unedited, this.pinned].includes(key))
+        jobs.running.delete(key);
     }
     for (const each of [run, unedited]) {
       if (!each.ending && !jobs.running.has(each)) jobs.start(each, this.training(each));
@@ -27,7 +28,10 @@ const session = {
     showSettings(run);
     showPoints(run);
     for (const button of document.querySelectorAll(".undo-edits")) {
-      Object.assign(button, { hidden: !run.edits.length, textContent: `Undo ${counted(run.edits.length, "edit")}` });
+      Object.assign(button, {
+        hidden: !run.edits.length,
+        textContent: `Undo ${counted(run.edits.length, "edit")}`,
+      });
     }
     this.showOutcome();
   },
@@ -42,13 +46,21 @@ const session = {
       yield;
     }
     this.showOutcome();
+    if (run.edits.length) return;
+    yield* run.testRepeatability();
+    this.showOutcome();
   },
 
   // With another problem, settings or points. Edits stay while the network keeps its shape.
   rebuild(changes) {
     const { run } = this;
     const isSameProblem = (changes.problem ?? run.problem) === run.problem;
-    const unedited = new Run({ ...run, points: isSameProblem ? run.points : [], ...changes, edits: [] });
+    const unedited = new Run({
+      ...run,
+      points: isSameProblem ? run.points : [],
+      ...changes,
+      edits: [],
+    });
     const keepsShape = isSameProblem && isSame(unedited.network.widths, run.network.widths);
     const edits = keepsShape ? run.edits.filter(({ done }) => done <= unedited.total) : [];
     this.setRun(edits.length ? new Run({ ...unedited, edits }) : unedited, unedited);
@@ -122,7 +134,8 @@ const session = {
   *momentOf(run, done) {
     const trainer = yield* run.seek(done);
     const { loss, correct } =
-      run.checkpoints.find((checkpoint) => checkpoint.done === trainer.done) ?? (yield* run.score(trainer.theta));
+      run.checkpoints.find((checkpoint) => checkpoint.done === trainer.done) ??
+      (yield* run.score(trainer.theta));
     return { run, done: trainer.done, theta: trainer.theta, loss, correct };
   },
 
@@ -133,11 +146,14 @@ const session = {
     const now = yield* this.momentOf(run, this.done);
     const survey = yield* surveyOf(now);
     // The pinned run is shown at the same epoch, and at its end when this one has ended.
-    const alike = () => (now.done >= run.total ? Infinity : Math.round((now.done / run.perEpoch) * pinned.perEpoch));
+    const alike = () =>
+      now.done >= run.total ? Infinity : Math.round((now.done / run.perEpoch) * pinned.perEpoch);
     const then = pinned && (yield* this.momentOf(pinned, alike()));
     const pinnedSurvey = pinned && (yield* surveyOf(then));
-    const without = editor.dialog.open && unedited !== run && (yield* this.momentOf(unedited, now.done));
-    const step = !isPlaying && (yield* recordStep(yield* run.seek(Math.min(now.done, run.lastUpdate - 1))));
+    const without =
+      editor.dialog.open && unedited !== run && (yield* this.momentOf(unedited, now.done));
+    const step =
+      !isPlaying && (yield* recordStep(yield* run.seek(Math.min(now.done, run.lastUpdate - 1))));
 
     Object.assign(this, { now, done: now.done });
     this.showPlots(survey, then, pinnedSurvey);
@@ -154,13 +170,20 @@ const session = {
     const classifies = run.problem.classes.length > 0;
     byId("pinned").hidden = !pinned;
     byId("shares").hidden = classifies || run.network.last === 1 || Boolean(pinned);
-    byId("fit-title").textContent = pinned ? "This run" : classifies ? "Decision boundary" : "Fitted curve";
+    byId("fit-title").textContent = pinned
+      ? "This run"
+      : classifies
+        ? "Decision boundary"
+        : "Fitted curve";
     this.fitPlot = drawFit(byId("fit"), survey);
     drawOverview(byId("overview"), survey);
     if (!byId("shares").hidden) drawContributions(byId("shares"), survey);
     if (pinned) {
       const pinnedPlot = drawFit(byId("pinned"), pinnedSurvey);
-      for (const [plot, moment, other] of [[this.fitPlot, now, pinned], [pinnedPlot, then, run]]) {
+      for (const [plot, moment, other] of [
+        [this.fitPlot, now, pinned],
+        [pinnedPlot, then, run],
+      ]) {
         plot.caption.lastChild.textContent = momentText(moment);
         addNote(plot, differences(moment.run, other) || "Change a setting to compare.");
         plot.caption.lastChild.className = "differences";
@@ -183,7 +206,11 @@ const session = {
       { run: pinned, name: "pinned", colour: PALETTE[5] },
       { run: unedited, name: "without edits", colour: "#66727f" },
     ];
-    drawLoss(byId("loss"), now, others.filter((other) => other.run && other.run !== run));
+    drawLoss(
+      byId("loss"),
+      now,
+      others.filter((other) => other.run && other.run !== run),
+    );
   },
 };
 
@@ -192,13 +219,15 @@ byId("to-start").onclick = () => session.goTo(0);
 byId("to-end").onclick = () => session.goTo(Infinity);
 byId("one-update").onclick = () => session.goTo(session.done + 1);
 byId("one-epoch").onclick = () => session.goTo(session.done + session.run.perEpoch);
-byId("moment").oninput = ({ target }) => session.goTo(session.run.checkpoints[target.value]?.done ?? 0);
+byId("moment").oninput = ({ target }) =>
+  session.goTo(session.run.checkpoints[target.value]?.done ?? 0);
 byId("pin").onclick = () => session.pin(session.run);
 byId("unpin").onclick = () => {
   session.pin(null);
   byId("pin").focus();
 };
-for (const link of document.querySelectorAll("a[href='#step']")) link.onclick = () => session.pause();
+for (const link of document.querySelectorAll("a[href='#step']"))
+  link.onclick = () => session.pause();
 window.addEventListener("resize", () => session.refresh());
 
 session.setRun(new Run({ ...content.start, problem: PROBLEMS[content.start.problem] }));

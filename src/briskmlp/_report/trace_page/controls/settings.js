@@ -33,7 +33,9 @@ const NUMBER_FIELDS = ["learning_rate", "decay", "batch_size", "epochs", "seed"]
 
 const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const pairingOf = ({ problem, settings: { output_activation, loss } }) =>
-  PAIRINGS.find((pairing) => pairing.suits(problem) && isSame(pairing.settings, { output_activation, loss }));
+  PAIRINGS.find(
+    (pairing) => pairing.suits(problem) && isSame(pairing.settings, { output_activation, loss }),
+  );
 const problemFor = (pairing, current) => [current, ...Object.values(PROBLEMS)].find(pairing.suits);
 const defaultsOf = (problem, solver) => ({
   ...problem.settings,
@@ -56,7 +58,8 @@ function showSettings(run) {
   if (!isSame(widthsIn(fields.hidden.value), settings.hidden) || !fields.hidden.value) {
     fields.hidden.value = settings.hidden.join(", ") || "0";
   }
-  for (const name of ["learning_rate", "decay", "batch_size"]) fields[name].disabled = run.isFullBatch;
+  for (const name of ["learning_rate", "decay", "batch_size"])
+    fields[name].disabled = run.isFullBatch;
   showFault(null, "");
 }
 
@@ -76,7 +79,11 @@ function showFault(field, message) {
 function faultIn(problem, settings) {
   const fields = form.elements;
   const { hidden } = settings;
-  if (!hidden) return [fields.hidden, "Give each hidden layer's units, such as 8, 4, or 0 for no hidden layer."];
+  if (!hidden)
+    return [
+      fields.hidden,
+      "Give each hidden layer's units, such as 8, 4, or 0 for no hidden layer.",
+    ];
   const widths = widthsOf(problem, settings);
   const counts = {
     layers: hidden.length,
@@ -85,7 +92,8 @@ function faultIn(problem, settings) {
   };
   for (const [name, count] of Object.entries(counts)) {
     const { most, noun } = limits[name];
-    if (count > most) return [fields.hidden, `A page has room for ${whole(most)} ${noun}, not ${whole(count)}.`];
+    if (count > most)
+      return [fields.hidden, `A page has room for ${whole(most)} ${noun}, not ${whole(count)}.`];
   }
   const wrong = NUMBER_FIELDS.map((name) => fields[name]).find((field) => !field.validity.valid);
   if (wrong || !(settings.learning_rate > 0)) {
@@ -110,7 +118,10 @@ function readSettings(changed) {
     ...pairing.settings,
   };
   // What the reader has left at its default follows the default of the new problem or solver.
-  const [old, fresh] = [defaultsOf(run.problem, run.settings.solver), defaultsOf(problem, settings.solver)];
+  const [old, fresh] = [
+    defaultsOf(run.problem, run.settings.solver),
+    defaultsOf(problem, settings.solver),
+  ];
   for (const name of ["hidden", "learning_rate", "epochs"]) {
     if (isSame(settings[name], old[name])) settings[name] = fresh[name];
   }
@@ -120,7 +131,9 @@ function readSettings(changed) {
   session.retrain({ problem, settings });
 }
 
-form.elements.problem.append(...Object.values(PROBLEMS).map(({ title, key }) => new Option(title, key)));
+form.elements.problem.append(
+  ...Object.values(PROBLEMS).map(({ title, key }) => new Option(title, key)),
+);
 form.elements.activation.append(...Object.keys(ACTIVATIONS).map((name) => new Option(name, name)));
 form.elements.solver.append(...Object.entries(SOLVERS).map(([key, name]) => new Option(name, key)));
 

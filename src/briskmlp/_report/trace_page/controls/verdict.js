@@ -18,7 +18,8 @@ function verdictOn(run) {
   const [first, last] = [checkpoints[0], checkpoints.at(-1)];
   const peak = checkpoints.reduce((a, b) => (b.loss > a.loss && Number.isFinite(b.loss) ? b : a));
   const rate = `a rate of ${settings.learning_rate}`;
-  const orEdit = run.edits.length ? " An edited weight that is far too large does the same." : "";
+  const isEdited = run.edits.some(({ done }) => done <= total);
+  const orEdit = isEdited ? " An edited weight that is far too large does the same." : "";
   const overshoot =
     `With ${rate}, an update can overshoot the lowest point and land higher on the other side, ` +
     `where the slope is steeper, so that the next overshoots further.${orEdit}`;
@@ -31,22 +32,36 @@ function verdictOn(run) {
     return { text, isTrouble: true };
   }
   const length = counted(total / run.perEpoch, epochName(run));
-  const early = run.ending === "converged" ? ", when L-BFGS stopped of itself" : "";
-  const score = run.problem.classes.length ? `, with ${whole(last.correct)} of ${whole(run.x.length)} rows right` : "";
-  const ending = `In ${length}${early}${early && ","} the mean loss went from ${format(first.loss)} to ${format(last.loss)}${score}.`;
+  const early =
+    run.ending === "converged" ? " L-BFGS stopped there, as the loss had levelled off." : "";
+  const score = run.problem.classes.length
+    ? `, with ${whole(last.correct)} of ${whole(run.x.length)} rows right`
+    : "";
+  const ending = `In ${length} the mean loss went from ${format(first.loss)} to ${format(last.loss)}${score}.${early}`;
   const wasThrown = peak.loss > 10 * first.loss && last.loss > first.loss / 2;
-  if (run.isFullBatch || run.edits.length || !(wasThrown || last.loss > first.loss)) return { text: ending };
-  const trouble = wasThrown ? `This run diverged: the loss rose ${climb}.` : "The loss did not fall.";
+  if (run.isFullBatch || isEdited || !(wasThrown || last.loss > first.loss))
+    return { text: ending };
+  const trouble = wasThrown
+    ? `This run diverged: the loss rose ${climb}.`
+    : "The loss did not fall.";
   return { text: `${trouble} ${ending} ${overshoot}`, isTrouble: true };
 }
 
 const lowerRate = ({ problem, settings }) =>
-  Number(Math.min(settings.learning_rate / 10, 3 * defaultsOf(problem, settings.solver).learning_rate).toPrecision(3));
+  Number(
+    Math.min(
+      settings.learning_rate / 10,
+      3 * defaultsOf(problem, settings.solver).learning_rate,
+    ).toPrecision(3),
+  );
 
 function showVerdict(run) {
   const { text, isTrouble = false } = run.ending ? verdictOn(run) : { text: "Training…" };
   if (byId("verdict").textContent !== text) byId("verdict").textContent = text; // or it is read out again
-  Object.assign(byId("trained"), { hidden: Boolean(run.ending), value: run.checkpoints.at(-1)?.done / run.total || 0 });
+  Object.assign(byId("trained"), {
+    hidden: Boolean(run.ending),
+    value: run.checkpoints.at(-1)?.done / run.total || 0,
+  });
   byId("outcome").classList.toggle("trouble", isTrouble);
   byId("lower-rate").hidden = !isTrouble || run.isFullBatch;
   byId("lower-rate").textContent = `Try a rate of ${lowerRate(run)}`;
@@ -78,5 +93,7 @@ function traitsOf(run) {
 // What is true of `run` and not of `other`.
 function differences(run, other) {
   const others = traitsOf(other);
-  return traitsOf(run).filter((trait, i) => trait && trait !== others[i]).join(" · ");
+  return traitsOf(run)
+    .filter((trait, i) => trait && trait !== others[i])
+    .join(" · ");
 }

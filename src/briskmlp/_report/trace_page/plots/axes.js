@@ -6,9 +6,11 @@ const colourOf = (k) => PALETTE[k % PALETTE.length];
 const rgbOf = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 
 // Empties the SVG, and returns the size of its coordinates.
-function clearSvg(svg) {
+function clearSvg(svg, magnification = 1) {
   const box = svg.getBoundingClientRect();
-  const [width, height] = [box.width / zoom(), box.height / zoom()];
+  const [width, height] = [box.width, box.height].map(
+    (length) => length / (zoom() * magnification),
+  );
   svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   svg.replaceChildren();
   return { width, height };
@@ -29,7 +31,9 @@ function clearFigure(figure) {
 
 function extent(values, margin = 0.08) {
   const finite = values.filter((value) => Math.abs(value) < 1e300);
-  const [low, high] = [Math.min, Math.max].map((pick) => finite.reduce((a, b) => pick(a, b), finite[0] ?? 0));
+  const [low, high] = [Math.min, Math.max].map((pick) =>
+    finite.reduce((a, b) => pick(a, b), finite[0] ?? 0),
+  );
   const room = Math.max(margin * (high - low), 1e-6 * Math.abs(high), 1e-300 * (high > low)) || 1;
   return [low - room, high + room];
 }
@@ -56,11 +60,27 @@ function drawAxes(figure, across, up) {
   const y = (value) => top + height * (1 - share(up.range, value));
 
   for (const tick of ticksFor(across.range, width / 50, across.leastGap)) {
-    strokePath(pen, [[x(tick), top], [x(tick), top + height + 4]], "#e3e8ec", 1);
+    strokePath(
+      pen,
+      [
+        [x(tick), top],
+        [x(tick), top + height + 4],
+      ],
+      "#e3e8ec",
+      1,
+    );
     draw(svg, "text", { x: x(tick), y: top + height + 13, class: "muted" }, format(tick));
   }
   upTicks.forEach((tick, i) => {
-    strokePath(pen, [[left - 4, y(tick)], [left + width, y(tick)]], "#e3e8ec", 1);
+    strokePath(
+      pen,
+      [
+        [left - 4, y(tick)],
+        [left + width, y(tick)],
+      ],
+      "#e3e8ec",
+      1,
+    );
     draw(svg, "text", { x: left - 6, y: y(tick), class: "muted end" }, upTexts[i]);
   });
   draw(svg, "text", { x: left + width / 2, y: plot.height - 9 }, fitted(across.name, width));
@@ -90,7 +110,9 @@ function paintGrid(pen, { columns, rows }, tintAt, ...box) {
     for (let i = 0; i < 3; i++) image.data[pixel + i] = 255 - (strength || 0) * (255 - rgb[i]);
     image.data[pixel + 3] = 255;
   }
-  Object.assign(gridCanvas, { width: columns, height: rows }).getContext("2d").putImageData(image, 0, 0);
+  Object.assign(gridCanvas, { width: columns, height: rows })
+    .getContext("2d")
+    .putImageData(image, 0, 0);
   pen.drawImage(gridCanvas, ...box);
 }
 

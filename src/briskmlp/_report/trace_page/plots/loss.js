@@ -10,7 +10,11 @@ function drawLoss(figure, now, others) {
   const isLog = most > 300 * least;
   const heightOf = (loss) => (isLog ? Math.log10(Math.max(loss, least)) : loss);
   const up = isLog
-    ? { range: extent([least, most].map(heightOf), 0.05), leastGap: 1, format: (tick) => format(10 ** tick, 1) }
+    ? {
+        range: extent([least, most].map(heightOf), 0.05),
+        leastGap: 1,
+        format: (tick) => format(10 ** tick, 1),
+      }
     : { range: [0, Math.min(1.05 * most, Number.MAX_VALUE) || 1] };
   const epochs = Math.max(...runs.map((each) => Math.max(1, each.total) / each.perEpoch));
   const name = [...new Set(runs.map(epochName))].join(" or ");
@@ -29,12 +33,20 @@ function drawLoss(figure, now, others) {
     addKey(plot, other.name, other.colour, true);
   }
   strokePath(plot.pen, pathOf(run), "#9cc8e1", 2);
-  strokePath(plot.pen, pathOf(run, [...run.checkpoints.filter(({ done }) => done < now.done), now]), PALETTE[0], 3);
+  strokePath(
+    plot.pen,
+    pathOf(run, [...run.checkpoints.filter(({ done }) => done < now.done), now]),
+    PALETTE[0],
+    3,
+  );
   const [cx, cy] = placeOf(run, now);
   draw(plot.svg, "circle", { cx, cy, r: 5.5, fill: PALETTE[0], stroke: "white" });
 
-  const notes = [`The mean of J over all ${whole(run.x.length)} rows${isLog ? ", on a logarithmic scale" : ""}.`];
-  if (runs.some((each) => pairingOf(each) !== pairingOf(run))) notes.push("The runs have different losses.");
+  const notes = [
+    `The mean of J over all ${whole(run.x.length)} rows${isLog ? ", on a logarithmic scale" : ""}.`,
+  ];
+  if (runs.some((each) => pairingOf(each) !== pairingOf(run)))
+    notes.push("The runs have different losses.");
   addNote(plot, notes.join(" "));
 }
 

@@ -16,7 +16,8 @@ function drawEdge(parent, from, to, index, weight, largest, style = {}) {
   });
 }
 
-const largestOf = (values, least) => values.reduce((most, value) => Math.max(most, Math.abs(value)), least);
+const largestOf = (values, least) =>
+  values.reduce((most, value) => Math.max(most, Math.abs(value)), least);
 
 function drawOverview(figure, survey) {
   const { run, theta, units } = survey;
@@ -38,19 +39,53 @@ function drawOverview(figure, survey) {
   widths.forEach((width, column) => {
     const { x } = placeOf(column, 0);
     const role = column === 0 ? "x" : column === last ? "g" : "h";
-    drawSymbol(plot.svg, { x, y: 9, class: "name muted" }, role, "", role === "h" && last > 2 ? column : "");
-    if (isCut(column)) draw(plot.svg, "text", { x, y: plot.height - 8, class: "muted" }, `+${width - shown[column]}`);
+    drawSymbol(
+      plot.svg,
+      { x, y: 9, class: "name muted" },
+      role,
+      "",
+      role === "h" && last > 2 ? column : "",
+    );
+    if (isCut(column))
+      draw(
+        plot.svg,
+        "text",
+        { x, y: plot.height - 8, class: "muted" },
+        `+${width - shown[column]}`,
+      );
     for (const unit of range(shown[column])) {
       const { y } = placeOf(column, unit);
       const box = [x - side / 2, y - side / 2, side, side];
       paintTile(plot.pen, survey, units[column][unit], box);
-      const tile = draw(plot.svg, "rect", { x: box[0], y: box[1], width: side, height: side, class: "tile" });
+      const tile = draw(plot.svg, "rect", {
+        x: box[0],
+        y: box[1],
+        width: side,
+        height: side,
+        class: "tile",
+      });
       draw(tile, "title", {}, unitName(run, column, unit));
       const isEnd = width > 1 && (column === 0 || column === last);
-      if (isEnd) draw(plot.svg, "text", { x: x + (column ? 1 : -1) * (side / 2 + 10), y, class: "muted" }, unit + 1);
+      if (isEnd)
+        draw(
+          plot.svg,
+          "text",
+          { x: x + (column ? 1 : -1) * (side / 2 + 10), y, class: "muted" },
+          unit + 1,
+        );
       for (const source of column ? range(shown[column - 1]) : []) {
-        const [from, index] = [placeOf(column - 1, source), network.indexOf(column - 1, source, unit)];
-        drawEdge(plot.svg, { x: from.x + side / 2, y: from.y }, { x: x - side / 2, y }, index, theta[index], largest);
+        const [from, index] = [
+          placeOf(column - 1, source),
+          network.indexOf(column - 1, source, unit),
+        ];
+        drawEdge(
+          plot.svg,
+          { x: from.x + side / 2, y: from.y },
+          { x: x - side / 2, y },
+          index,
+          theta[index],
+          largest,
+        );
       }
     }
   });
@@ -63,11 +98,25 @@ function drawOverview(figure, survey) {
 function paintTile(pen, survey, values, [left, top, side]) {
   const largest = largestOf(values, 1);
   if (survey.rows > 1) {
-    const tintAt = (at) => [SIGN_RGBS[Number(values[at] < 0)], (0.85 * Math.abs(values[at])) / largest];
+    const tintAt = (at) => [
+      SIGN_RGBS[Number(values[at] < 0)],
+      (0.85 * Math.abs(values[at])) / largest,
+    ];
     return paintGrid(pen, survey, tintAt, left, top, side, side);
   }
   const middle = top + side / 2;
-  strokePath(pen, [[left, middle], [left + side, middle]], "#d5dbe1", 1);
-  const placeOf = (value, i) => [left + (side * (i + 0.5)) / values.length, middle - (0.42 * side * value) / largest];
+  strokePath(
+    pen,
+    [
+      [left, middle],
+      [left + side, middle],
+    ],
+    "#d5dbe1",
+    1,
+  );
+  const placeOf = (value, i) => [
+    left + (side * (i + 0.5)) / values.length,
+    middle - (0.42 * side * value) / largest,
+  ];
   strokePath(pen, Array.from(values, placeOf), "#1f2933", 1.5);
 }

@@ -4,22 +4,28 @@
 // `names` maps each {name} to a quantity. `sum` is a part of an axis, with the `index` that the
 // symbols use and the `names(place, index)` of each term of Σ⟨…⟩. Without it, Σ adds up each column.
 function fill(template, names, inNumbers, sum) {
-  const hasMatrix = (text) => [...text.matchAll(/\{(.+?)\}/g)].some(([, name]) => names[name]?.isMatrix);
+  const hasMatrix = (text) =>
+    [...text.matchAll(/\{(.+?)\}/g)].some(([, name]) => names[name]?.isMatrix);
   const isWide = hasMatrix(template);
   // A line does not break inside a short bracket, or between a value and the signs around it.
   const substitute = (text, known) =>
     text
-      .replace(/\([^()]{1,12}\)/g, (bracket) => (hasMatrix(bracket) ? bracket : bracket.replaceAll(" ", "\u00a0")))
+      .replace(/\([^()]{1,24}\)/g, (bracket) =>
+        hasMatrix(bracket) ? bracket : bracket.replaceAll(" ", "\u00a0"),
+      )
       .replaceAll("⊙", isWide ? " ⊙ " : "*")
       .replaceAll("*", inNumbers ? " ×\u00a0" : "\u2009")
-      .replace(/([+−×⊙/]\s)?(\w*√?\(+−?)?\{(.+?)\}([)²]*)/g, (match, sign = "", open = "", name, close, at, all) => {
-        const { symbol, html, isNegative } = known[name];
-        if (!inNumbers) return sign + open + symbol + close;
-        const follows = /[^(\[,>\s]\s*$/.test(all.slice(0, at) + sign + open);
-        const isRaised = /^(²|<sup>)/.test(close + all.slice(at + match.length));
-        const value = isNegative && (follows || isRaised) ? `(${html})` : html;
-        return `<span class="term">${sign}${open}${value}${close}</span>`;
-      });
+      .replace(
+        /([+−×⊙/]\s)?([\w√(]*\(−?)?\{(.+?)\}([)²]*)/g,
+        (match, sign = "", open = "", name, close, at, all) => {
+          const { symbol, html, isNegative } = known[name];
+          if (!inNumbers) return sign + open + symbol + close;
+          const follows = /[^(\[,>\s]\s*$/.test(all.slice(0, at) + sign + open);
+          const isRaised = /^(²|<sup>)/.test(close + all.slice(at + match.length));
+          const value = isNegative && (follows || isRaised) ? `(${html})` : html;
+          return `<span class="term">${sign}${open}${value}${close}</span>`;
+        },
+      );
   const safe = template.replaceAll(" < ", " &lt; ").replace(/\^(\{.+?\})/g, "<sup>$1</sup>");
   const parts = safe.match(/^(.*)Σ⟨(.*)⟩(.*)$/);
   if (!parts) return substitute(safe, names);
@@ -29,13 +35,20 @@ function fill(template, names, inNumbers, sum) {
     middle = `Σ[${substitute(term, names)}]`;
   } else if (inNumbers || !hasTerms(sum)) {
     const terms = sum.places.map((place, i) =>
-      substitute(i || sum.before ? `+ ${term}` : term, { ...names, ...sum.names(place, place + 1) }),
+      substitute(i || sum.before ? `+ ${term}` : term, {
+        ...names,
+        ...sum.names(place, place + 1),
+      }),
     );
     middle = [
       sum.before ? turnButton(sum, true, "⋯") : "",
-      ...terms.map((text) => (term.length < 16 && !isWide ? `<span class="term">${text}</span>` : text)),
+      ...terms.map((text) =>
+        term.length < 16 && !isWide ? `<span class="term">${text}</span>` : text,
+      ),
       sum.after ? `+ ${turnButton(sum, false, "⋯")}` : "",
-    ].join(" ").trim();
+    ]
+      .join(" ")
+      .trim();
   } else {
     const text = substitute(term, { ...names, ...sum.names(sum.places[0], sum.index) });
     middle = `Σ${sub(sum.index)} ${/ [+−] /.test(term.replace(/\(.*?\)/g, "")) ? `[${text}]` : text}`;
@@ -48,7 +61,8 @@ const hasTerms = (sum) => sum.places.length > 1 || sum.before > 0 || sum.after >
 function formula(result, template, names, { sum, sign = "=", isWorked = true } = {}) {
   const symbols = `${result.symbol} ${sign} ${fill(template, names, false, sum)}`;
   if (!isWorked) return `<div class="formula other"><div class="symbols">${symbols}</div></div>`;
-  const isCopy = /^\{[^}]*\}$/.test(template) || (/^Σ⟨\{[^}]*\}⟩$/.test(template) && !hasTerms(sum));
+  const isCopy =
+    /^\{[^}]*\}$/.test(template) || (/^Σ⟨\{[^}]*\}⟩$/.test(template) && !hasTerms(sum));
   return formulaRow(symbols, isCopy ? "" : fill(template, names, true, sum), result);
 }
 
@@ -77,15 +91,21 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
   });
 
   // A matrix product needs no terms. A sum over one output is written as its only term.
-  const over = (column, index, names) => (asMatrix ? undefined : { ...q.units(column), index, names });
-  const overOutputs = asMatrix && widths[last] === 1 ? { places: [0], names: atOutput } : over(last, "<i>k</i>", atOutput);
+  const over = (column, index, names) =>
+    asMatrix ? undefined : { ...q.units(column), index, names };
+  const overOutputs =
+    asMatrix && widths[last] === 1
+      ? { places: [0], names: atOutput }
+      : over(last, "<i>k</i>", atOutput);
   const overBatch = (names) => ({ ...q.batch, index: "batch", names });
 
   // Like formulas for many places, as far as there is room.
   function forEach(axis, count, noun, rowsOf) {
     const part = partOf(axis, count, room.lines, starts);
     const others = part.before + part.after;
-    const more = others ? `<p class="more">${turnButton(part, false, `${counted(others, `more ${noun}`)} ⋯`)}</p>` : "";
+    const more = others
+      ? `<p class="more">${turnButton(part, false, `${counted(others, `more ${noun}`)} ⋯`)}</p>`
+      : "";
     return [...part.places.flatMap(rowsOf), more];
   }
   const forSources = (rowsOf) =>
@@ -95,20 +115,33 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
     const given = (quantity, name) =>
       formulaRow(`${quantity.symbol} <span class="about">${escaped(name)}</span>`, "", quantity);
     const { target, classes } = run.problem;
-    const meaning = (k) => (classes.length ? `1 if ${target} is ${classes[widths[last] > 1 ? k : 1]}` : target);
+    const meaning = (k) =>
+      classes.length ? `1 if ${target} is ${classes[widths[last] > 1 ? k : 1]}` : target;
     if (asMatrix) {
-      const names = (column, nameOf) => q.units(column).places.map(nameOf).filter(Boolean).join(", ");
-      const inputs = given(q.value("h", 0), names(0, (i) => inputName(run, i)));
-      return [inputs, given(q.value("y", last), widths[last] > 1 ? names(last, (k) => classes[k]) : meaning())];
+      const names = (column, nameOf) =>
+        q.units(column).places.map(nameOf).filter(Boolean).join(", ");
+      const inputs = given(
+        q.value("h", 0),
+        names(0, (i) => inputName(run, i)),
+      );
+      return [
+        inputs,
+        given(q.value("y", last), widths[last] > 1 ? names(last, (k) => classes[k]) : meaning()),
+      ];
     }
     return [
       ...forEach("inputs", widths[0], "input", (i) => given(q.value("h", 0, i), inputName(run, i))),
-      ...forEach("outputs", widths[last], "target", (k) => given(q.value("y", last, k), meaning(k))),
+      ...forEach("outputs", widths[last], "target", (k) =>
+        given(q.value("y", last, k), meaning(k)),
+      ),
     ];
   }
 
   function sum() {
-    const term = (i, index) => ({ w: weights(layer, i, unit, index), x: q.value("h", layer, i, index) });
+    const term = (i, index) => ({
+      w: weights(layer, i, unit, index),
+      x: q.value("h", layer, i, index),
+    });
     const names = { b: weights(layer, bias, unit), ...(asMatrix && term(0)) };
     const template = asMatrix ? "{w}*{x} + {b}" : "Σ⟨{w}*{x}⟩ + {b}";
     return formula(atUnit().a, template, names, { sum: over(layer, "<i>i</i>", term) });
@@ -117,7 +150,8 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
   const activated = () => formula(atUnit().h, f, atUnit());
 
   function prediction() {
-    const rowOf = (k) => formula(atOutput(k).g, content.formulas.outputs[output], atOutput(k), { sum: overOutputs });
+    const rowOf = (k) =>
+      formula(atOutput(k).g, content.formulas.outputs[output], atOutput(k), { sum: overOutputs });
     return asMatrix ? [rowOf()] : forEach("outputs", widths[last], "output", rowOf);
   }
 
@@ -127,7 +161,10 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
     const first = formula(result, lossOfOne, names, { sum: overOutputs });
     if (step.rows.length === 1) return [first];
     const terms = overBatch((i) => ({ J: own(i) }));
-    return [first, formula(q.scalar("mean", "mean"), "(Σ⟨{J}⟩) / {n}", q.constants, { sum: terms })];
+    return [
+      first,
+      formula(q.scalar("mean", "mean"), "(Σ⟨{J}⟩) / {n}", q.constants, { sum: terms }),
+    ];
   }
 
   const slope = () => formula(q.value("slopes", layer + 1, unit), slopeOfF, atUnit());
@@ -137,13 +174,26 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
     if (layer === last - 1) return [formula(e, delta, atOutput(unit), { sum: overOutputs })];
     const names = { slope: q.value("slopes", layer + 1, unit) };
     if (asMatrix) {
-      return [formula(e, "({w}*{d})⊙{slope}", { ...names, w: q.transposedWeights(layer + 1), d: q.value("e", layer + 2) })];
+      return [
+        formula(e, "({w}*{d})⊙{slope}", {
+          ...names,
+          w: q.transposedWeights(layer + 1),
+          d: q.value("e", layer + 2),
+        }),
+      ];
     }
-    const term = (k, index) => ({ w: weights(layer + 1, unit, k, unit + 1, index), d: q.value("e", layer + 2, k, index) });
-    return [slope(), formula(e, "(Σ⟨{w}*{d}⟩)*{slope}", names, { sum: over(layer + 2, "<i>k</i>", term) })];
+    const term = (k, index) => ({
+      w: weights(layer + 1, unit, k, unit + 1, index),
+      d: q.value("e", layer + 2, k, index),
+    });
+    return [
+      slope(),
+      formula(e, "(Σ⟨{w}*{d}⟩)*{slope}", names, { sum: over(layer + 2, "<i>k</i>", term) }),
+    ];
   }
 
-  const gradientOf = (source) => q.parameter(["gradient"], (symbol) => `∇${symbol}`, layer, source, unit);
+  const gradientOf = (source) =>
+    q.parameter(["gradient"], (symbol) => `∇${symbol}`, layer, source, unit);
 
   function gradient(source) {
     const [result, isBatch] = [gradientOf(source), step.rows.length > 1];
@@ -164,13 +214,22 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
   // In matrix notation the whole rule is written out, and one line of it worked.
   function update(source) {
     const vector = (root, name) =>
-      q.parameter(root, (symbol) => (name === "θ" ? symbol : `<i>${name}</i>`), layer, source, unit);
+      q.parameter(
+        root,
+        (symbol) => (name === "θ" ? symbol : `<i>${name}</i>`),
+        layer,
+        source,
+        unit,
+      );
     const names = { ...q.constants, "∇": gradientOf(source) };
     if (step.direction) names.d = vector(["direction"], "d");
     for (const name of Object.keys(step.before)) names[name] = vector(["before", name], name);
     return ruleOf(run).map(([name, template], i) => {
       const result = vector(["after", name], name);
-      const row = formula(result, template, names, { sign: "←", isWorked: !asMatrix || i === line });
+      const row = formula(result, template, names, {
+        sign: "←",
+        isWorked: !asMatrix || i === line,
+      });
       names[name] = result;
       return row;
     });

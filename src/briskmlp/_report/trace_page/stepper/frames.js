@@ -10,9 +10,15 @@ function framesOf(run, asMatrix) {
   const backwards = forwards.toReversed();
   const isHidden = (layer) => layer < last - 1;
   const each = (phase, layers, partsOf) =>
-    layers.flatMap((layer) => partsOf(layer).filter(Boolean).map((part) => ({ phase, layer, ...part })));
-  const units = (...kinds) => (layer) =>
-    range(widths[layer + 1]).flatMap((unit) => kinds.map((kind) => ({ kind, unit })));
+    layers.flatMap((layer) =>
+      partsOf(layer)
+        .filter(Boolean)
+        .map((part) => ({ phase, layer, ...part })),
+    );
+  const units =
+    (...kinds) =>
+    (layer) =>
+      range(widths[layer + 1]).flatMap((unit) => kinds.map((kind) => ({ kind, unit })));
   const parts = asMatrix
     ? {
         forward: (layer) => [{ kind: "sum" }, isHidden(layer) && { kind: "activation" }],
@@ -23,7 +29,9 @@ function framesOf(run, asMatrix) {
           { kind: "gradient", isBias: true },
         ],
         update: () =>
-          [false, true].flatMap((isBias) => ruleOf(run).map((_, line) => ({ kind: "update", isBias, line }))),
+          [false, true].flatMap((isBias) =>
+            ruleOf(run).map((_, line) => ({ kind: "update", isBias, line })),
+          ),
       }
     : {
         forward: units("unit"),
@@ -62,7 +70,7 @@ const UPDATE_WORDS = {
   sgd: "Gradient descent moves each weight against its gradient, by the rate η times it.",
   momentum: "Each weight moves by its velocity u, which keeps a share μ of its last move.",
   nesterov: "As with momentum, but each weight looks one move ahead along its velocity u.",
-  adam: "Adam steps by m/√s: running means of each gradient, and of its square.",
+  adam: "Adam keeps running means of each gradient (m) and of its square (s).",
   lbfgs: "L-BFGS bends −∇ into a direction d by the curvature seen so far. A line search finds η.",
 };
 
@@ -72,7 +80,10 @@ function wordsFor({ step, example, asMatrix }, { phase, kind, layer, unit, isBia
   const isOutput = layer === run.network.last - 1;
   const name = layer === undefined ? "" : unitName(run, layer + 1, unit);
   const isBatch = rows.length > 1;
-  const listed = rows.slice(0, MOST_LISTED_ROWS).map((row) => run.rowName(row)).join(", ");
+  const listed = rows
+    .slice(0, MOST_LISTED_ROWS)
+    .map((row) => run.rowName(row))
+    .join(", ");
   const batch = `The batch: ${listed}${rows.length > MOST_LISTED_ROWS ? ", and the rest in the Example menu" : ""}.`;
   const mean = isBatch ? `, averaged over the batch of n = ${rows.length}` : "";
 
@@ -85,7 +96,9 @@ function wordsFor({ step, example, asMatrix }, { phase, kind, layer, unit, isBia
   const sum = "weighs the values before it and adds its bias";
   const explanation = {
     input: `The network sees only x; the target y is kept for the loss. ${isBatch ? batch : ""}`,
-    unit: isOutput ? `The output ${sum}.` : `The unit ${sum}. The sum passes through the activation f.`,
+    unit: isOutput
+      ? `The output ${sum}.`
+      : `The unit ${sum}. The sum passes through the activation f.`,
     sum: `Each unit ${sum}.${isBatch ? " Each example has a column, and b is added to every one." : ""}`,
     activation: "The activation f acts on each entry by itself.",
     output: OUTPUT_WORDS[run.network.output],
@@ -96,15 +109,25 @@ function wordsFor({ step, example, asMatrix }, { phase, kind, layer, unit, isBia
     error,
     gradient,
     "error and gradient": `${error} ${gradient}`,
-    update: step.overflows ? "This update is not made: its loss overflowed." : UPDATE_WORDS[run.settings.solver],
+    update: step.overflows
+      ? "This update is not made: its loss overflowed."
+      : UPDATE_WORDS[run.settings.solver],
   }[kind];
 
-  const subject = asMatrix && isBatch ? `${rows.length} rows go in` : `${run.rowName(rows[example])} goes in`;
+  const subject =
+    asMatrix && isBatch ? `${rows.length} rows go in` : `${run.rowName(rows[example])} goes in`;
   const heading = {
     forward: `Forward pass: ${{ input: subject, output: "the prediction" }[kind] ?? name}`,
     loss: "Loss: how wrong was that?",
     backward: `Backward pass: ${name}`,
     update: `Update: the ${isBias ? "biases of" : "weights into"} ${name}`,
   }[phase];
-  return [heading, explanation];
+  const [lossOfOne, delta] = content.formulas.losses[`${run.settings.loss} ${run.network.output}`];
+  const template = {
+    output: content.formulas.outputs[run.network.output],
+    loss: lossOfOne,
+    error: isOutput && delta,
+  }[kind];
+  const sumsColumns = asMatrix && run.network.widths.at(-1) > 1 && /Σ/.test(template);
+  return [heading, explanation + (sumsColumns ? " Σ adds up each column." : "")];
 }

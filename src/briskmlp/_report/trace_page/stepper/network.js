@@ -1,7 +1,15 @@
 // The stepper's picture of the network, with the frame's units and edges lit.
 // It keeps its size of text, and shows as many columns and units around the frame's as then fit.
 
-const DIAGRAM = { radius: 24, pitch: 52, widestPitch: 70, leastGap: 66, labelledGap: 118, names: 105 };
+const DIAGRAM = {
+  radius: 24,
+  pitch: 52,
+  widestPitch: 70,
+  leastGap: 66,
+  labelledGap: 118,
+  names: 105,
+  mostRows: 8,
+};
 
 // A letter, with its unit's number below and its layer's above.
 function drawSymbol(parent, attributes, letter, unit, layer) {
@@ -10,7 +18,8 @@ function drawSymbol(parent, attributes, letter, unit, layer) {
 }
 
 // A name that only repeats the unit's symbol is left out.
-const inputName = ({ problem }, i) => (problem.features[i].replace(/^x$/, "x1") === `x${i + 1}` ? "" : problem.features[i]);
+const inputName = ({ problem }, i) =>
+  problem.features[i].replace(/^x$/, "x1") === `x${i + 1}` ? "" : problem.features[i];
 
 function outputName({ problem, network }, k) {
   if (!problem.classes.length) return problem.target;
@@ -28,7 +37,7 @@ function layOut({ step, starts }, frame, { width, height }) {
   const columns = range(count).map((i) => first + i);
 
   const [top, foot] = [22, 50]; // for a column's title; for its bias and the count of the rest
-  const rows = Math.max(1, Math.floor((height - top - foot) / pitch));
+  const rows = clamp(Math.floor((height - top - foot) / pitch), 1, DIAGRAM.mostRows);
   const parts = widths.map((units, column) => {
     const isLit = column === frame.layer + 1 && frame.unit !== undefined;
     return partOf(`column ${column}`, units, rows, isLit ? {} : starts, isLit ? frame.unit : 0);
@@ -37,14 +46,18 @@ function layOut({ step, starts }, frame, { width, height }) {
   const spacing = clamp((height - top - foot) / tallest, pitch, DIAGRAM.widestPitch);
 
   // Names get what the columns can spare, and the outputs' at most half of it if both need more.
-  const nameAt = (column, unit) => (column === 0 ? inputName(run, unit) : column === last ? outputName(run, unit) : "");
+  const nameAt = (column, unit) =>
+    column === 0 ? inputName(run, unit) : column === last ? outputName(run, unit) : "";
   const wanted = [columns[0], columns.at(-1)].map((column) =>
-    Math.min(140, Math.max(...parts[column].places.map((unit) => widthOfText(nameAt(column, unit))))),
+    Math.min(
+      140,
+      Math.max(...parts[column].places.map((unit) => widthOfText(nameAt(column, unit)))),
+    ),
   );
-  const spare = width - 2 * (radius + 7) - (count - 1) * leastGap;
+  const spare = Math.max(names - 14, width - 2 * (radius + 7) - (count - 1) * 1.5 * leastGap);
   const forOutputs = Math.min(wanted[1], Math.max(spare / 2, spare - wanted[0]));
   const margins = [Math.min(wanted[0], spare - forOutputs), forOutputs];
-  const [left, right] = margins.map((margin) => radius + 7 + Math.max(4, margin));
+  const [left, right] = margins.map((margin) => radius + 7 + Math.max(14, margin));
   const gap = Math.min(260, (width - left - right) / (count - 1));
   const spareHeight = Math.max(0, height - top - foot - tallest * spacing);
 
@@ -80,18 +93,31 @@ function drawEdges(svg, { step }, frame, { columns, parts, placeOf, gap }) {
         const isUpdated = frame.phase === "update" && isPassed(frame, layer, unit);
         const weight = (isUpdated ? step.after : step.before).θ[index];
         const usesWeights = !["error", "slope", "activation"].includes(frame.kind);
-        const leadsIn = usesWeights && isInFrame(frame, layer, unit) && (frame.isBias ?? isBias) === isBias;
-        const bringsError = frame.kind.startsWith("error") && !isBias && isInFrame(frame, layer - 1, source);
+        const leadsIn =
+          usesWeights && isInFrame(frame, layer, unit) && (frame.isBias ?? isBias) === isBias;
+        const bringsError =
+          frame.kind.startsWith("error") && !isBias && isInFrame(frame, layer - 1, source);
         const isLit = leadsIn || bringsError;
         const [from, to] = [placeOf(layer, source), placeOf(layer + 1, unit)];
-        const style = isLit ? { least: 1.2, opacity: 0.9 } : { opacity: frame.layer === undefined ? 0.45 : 0.14 };
+        const style = isLit
+          ? { least: 1.2, opacity: frame.unit === undefined ? 0.6 : 0.9 }
+          : { opacity: frame.layer === undefined ? 0.45 : 0.14 };
         drawEdge(isLit ? lit : plain, from, to, index, weight, largest, style);
         if (!isLit || !hasLabels) continue;
         const showsGradient = leadsIn && frame.phase === "backward";
         const text = showsGradient ? `∇ ${format(step.gradient[index], 3)}` : format(weight, 3);
         const along = leadsIn ? 0.47 : 0.53; // towards the end where the edges lie apart
         const [x, y] = ["x", "y"].map((axis) => from[axis] + along * (to[axis] - from[axis]));
-        draw(labels, "text", { x, y, class: "halo label", "data-weight": index }, text);
+        const width = 1.05 * widthOfText(text) + 4;
+        draw(labels, "rect", {
+          x: x - width / 2,
+          y: y - 8,
+          width,
+          height: 16,
+          rx: 5,
+          class: "plate",
+        });
+        draw(labels, "text", { x, y, class: "label", "data-weight": index }, text);
       }
     }
   }
@@ -106,20 +132,43 @@ function drawUnit(svg, { step, example, asMatrix }, frame, column, unit, { x, y 
   const isWaiting = frame.kind === "slope" && column === frame.layer + 1;
   const blamed = column > 0 && (frame.phase === "update" || (isBehind && !isWaiting));
   const litColumn = { input: 0, output: last, loss: last }[frame.kind];
-  const states = { unit: true, known, blamed, lit: column === litColumn || isInFrame(frame, column - 1, unit) };
-  const group = draw(svg, "g", { class: Object.keys(states).filter((state) => states[state]).join(" ") });
+  const states = {
+    unit: true,
+    known,
+    blamed,
+    lit: column === litColumn || isInFrame(frame, column - 1, unit),
+  };
+  const group = draw(svg, "g", {
+    class: Object.keys(states)
+      .filter((state) => states[state])
+      .join(" "),
+  });
   draw(group, "circle", { cx: x, cy: y, r: DIAGRAM.radius });
 
   let [letter, kind] = [column === 0 ? "x" : isOutput ? (asMatrix ? "ŷ" : "g") : "h", "h"];
-  const isSum = column === frame.layer + 1 && (frame.kind === "sum" || (isOutput && frame.kind === "unit"));
+  const isSum =
+    column === frame.layer + 1 && (frame.kind === "sum" || (isOutput && frame.kind === "unit"));
   if (isSum) [letter, kind] = [isOutput ? "z" : "a", "a"];
   if (blamed) [letter, kind] = [isOutput ? "δ" : "e", "e"];
   const layer = last > 2 && column > 0 && !isOutput ? column : "";
-  drawSymbol(group, { x, y: known ? y - 10 : y, class: "name muted" }, letter, widths[column] > 1 ? unit + 1 : "", layer);
+  drawSymbol(
+    group,
+    { x, y: known ? y - 10 : y, class: "name muted" },
+    letter,
+    widths[column] > 1 ? unit + 1 : "",
+    layer,
+  );
   if (known) {
     const value = step.example(example)[kind][column][unit];
-    const texts = [format(value, 3), format(value, 2), format(value, 1), value.toExponential(0).replaceAll("-", "−")];
-    const text = Number.isFinite(value) ? (texts.find((each) => each.length <= 6) ?? texts[2]) : "∞";
+    const texts = [
+      format(value, 3),
+      format(value, 2),
+      format(value, 1),
+      value.toExponential(0).replaceAll("-", "−"),
+    ];
+    const text = Number.isFinite(value)
+      ? (texts.find((each) => each.length <= 6) ?? texts[2])
+      : "∞";
     draw(group, "text", { x, y: y + 7, class: "value" }, text);
   }
   draw(group, "title", {}, unitName(step.run, column, unit));
@@ -131,23 +180,41 @@ function drawColumn(svg, view, frame, layout, column) {
   const bias = layout.placeOf(column, widths[column]);
   const { x } = bias;
   const title = column === 0 ? "input" : column === last ? output : activation.replace("_relu", "");
-  draw(svg, "text", { x, y: layout.titleY, class: "muted" }, title);
+  const goesBack = column === layout.columns[0] && column > 0;
+  const goesOn = column === layout.columns.at(-1) && column < last;
+  draw(
+    svg,
+    "text",
+    { x, y: layout.titleY, class: "muted" },
+    `${goesBack ? "‹ " : ""}${title}${goesOn ? " ›" : ""}`,
+  );
   for (const unit of places) {
     const { y } = layout.placeOf(column, unit);
     drawUnit(svg, view, frame, column, unit, { x, y });
     const [side, anchor] = column ? [1, "start"] : [-1, "end"];
-    draw(svg, "text", { x: x + side * (DIAGRAM.radius + 5), y, class: anchor }, layout.label(column, unit));
+    draw(
+      svg,
+      "text",
+      { x: x + side * (DIAGRAM.radius + 5), y, class: anchor },
+      layout.label(column, unit),
+    );
   }
-  if (before + after) draw(svg, "text", { x, y: bias.y - 26, class: "muted halo" }, `${whole(before + after)} more`);
+  if (before + after)
+    draw(svg, "text", { x, y: bias.y - 26, class: "muted halo" }, `${whole(before + after)} more`);
   if (column === last) return;
   const group = draw(svg, "g", { class: "unit bias" });
   draw(group, "rect", { x: x - 13, y: bias.y - 13, width: 26, height: 26, rx: 3 });
   draw(group, "text", bias, "1");
-  draw(group, "title", {}, "The input that a bias multiplies");
+  draw(svg, "text", { x: x - 16, y: bias.y, class: "muted end halo" }, "bias");
 }
 
 function drawNetwork(svg, view, frame) {
-  const layout = layOut(view, frame, clearSvg(svg));
+  // A small network is drawn larger.
+  const { widths, last } = view.step.run.network;
+  const { width, height } = clearSvg(svg);
+  const wanted = { width: 150 + 130 * last, height: 80 + 58 * Math.max(...widths) };
+  const magnification = clamp(Math.min(width / wanted.width, height / wanted.height), 1, 1.5);
+  const layout = layOut(view, frame, clearSvg(svg, magnification));
   const labels = drawEdges(svg, view, frame, layout);
   for (const column of layout.columns) drawColumn(svg, view, frame, layout, column);
   svg.append(labels);

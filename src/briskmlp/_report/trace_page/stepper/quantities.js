@@ -9,7 +9,14 @@ function partOf(axis, count, room, starts, focus = 0) {
   const size = Math.min(count, room);
   const start = Math.min(starts[axis] ?? focus - (focus % size), count - size);
   const [before, after] = [start, count - start - size];
-  return { axis, places: range(size).map((i) => start + i), before, after, next: after ? start + size : 0, size };
+  return {
+    axis,
+    places: range(size).map((i) => start + i),
+    before,
+    after,
+    next: after ? start + size : 0,
+    size,
+  };
 }
 
 function turnButton(part, isBack, text) {
@@ -23,13 +30,19 @@ function quantities({ step, example, asMatrix, starts, room }) {
   const { run } = step;
   const { network } = run;
   const { widths, last } = network;
-  const layerMark = (column) => (last > 2 && column > 0 && column < last ? `<sup>(${column})</sup>` : "");
+  const layerMark = (column) =>
+    last > 2 && column > 0 && column < last ? `<sup>(${column})</sup>` : "";
 
   function number(value, path, attributes = "") {
     const html = `<span class="number" data-path="${path.join(".")}" ${attributes}>${format(value, room.digits)}</span>`;
     return { html, isNegative: value < 0 };
   }
-  const stored = (path, attributes) => number(path.reduce((node, key) => node[key], step), path, attributes);
+  const stored = (path, attributes) =>
+    number(
+      path.reduce((node, key) => node[key], step),
+      path,
+      attributes,
+    );
 
   // A value at each unit of a column: kind "h" is x, h or g; "a" is a or z; "e" is e or δ.
   // `index` is what the symbol calls the unit: its number, a letter under a sum, or nothing.
@@ -54,36 +67,63 @@ function quantities({ step, example, asMatrix, starts, room }) {
 
   function matrix(symbol, rows, columns, numberAt) {
     const isSingle = ({ places, before, after }) => places.length === 1 && !before && !after;
-    if (isSingle(rows) && isSingle(columns)) return { symbol, ...numberAt(rows.places[0], columns.places[0]) };
-    const slots = ({ places, before, after }) => [...(before ? ["before"] : []), ...places, ...(after ? ["after"] : [])];
+    if (isSingle(rows) && isSingle(columns))
+      return { symbol, ...numberAt(rows.places[0], columns.places[0]) };
+    const slots = ({ places, before, after }) => [
+      ...(before ? ["before"] : []),
+      ...places,
+      ...(after ? ["after"] : []),
+    ];
     const isGap = (slot) => typeof slot === "string";
     function header(axis, slot, scope, dots) {
       const text = isGap(slot) ? turnButton(axis, slot === "before", dots) : axis.label(slot);
       return `<th scope="${scope}" class="${slot === axis.chosen ? "chosen" : ""}">${text}</th>`;
     }
-    const cell = (i, j) => (isGap(i) || isGap(j) ? `<td class="gap">${isGap(i) ? "" : "⋯"}</td>` : `<td>${numberAt(i, j).html}</td>`);
-    const head = slots(columns).map((j) => header(columns, j, "col", "⋯")).join("");
+    const cell = (i, j) =>
+      isGap(i) || isGap(j)
+        ? `<td class="gap">${isGap(i) ? "" : "⋯"}</td>`
+        : `<td>${numberAt(i, j).html}</td>`;
+    const head = slots(columns)
+      .map((j) => header(columns, j, "col", "⋯"))
+      .join("");
     const body = slots(rows).map(
-      (i) => `<tr>${header(rows, i, "row", "⋮")}${slots(columns).map((j) => cell(i, j)).join("")}</tr>`,
+      (i) =>
+        `<tr>${header(rows, i, "row", "⋮")}${slots(columns)
+          .map((j) => cell(i, j))
+          .join("")}</tr>`,
     );
     const html = `<table class="matrix"><thead><tr><th class="own">${symbol}</th>${head}</tr></thead><tbody>${body.join("")}</tbody></table>`;
     return { symbol, html, isMatrix: true };
   }
 
-  const atUnit = (kind, column, unit, i) => number(step.example(i)[kind][column][unit], [kind, column, i, unit]);
+  const atUnit = (kind, column, unit, i) =>
+    number(step.example(i)[kind][column][unit], [kind, column, i, unit]);
 
   // Per unit, one example's value. In matrix notation, the batch's, with a column for each example.
   function value(kind, column, unit, index = unit + 1, i = example) {
-    if (!asMatrix) return { symbol: symbolOf(kind, column, index), ...atUnit(kind, column, unit, i) };
-    return matrix(symbolOf(kind, column), units(column, kind), batch, (j, i) => atUnit(kind, column, j, i));
+    if (!asMatrix)
+      return { symbol: symbolOf(kind, column, index), ...atUnit(kind, column, unit, i) };
+    return matrix(symbolOf(kind, column), units(column, kind), batch, (j, i) =>
+      atUnit(kind, column, j, i),
+    );
   }
 
   const transposed = (column) =>
-    matrix(`${symbolOf("h", column)}<sup>T</sup>`, batch, units(column), (i, j) => atUnit("h", column, j, i));
+    matrix(`${symbolOf("h", column)}<sup>T</sup>`, batch, units(column), (i, j) =>
+      atUnit("h", column, j, i),
+    );
 
   // `root` says which vector: ["gradient"], ["before", "θ"], … `name` turns W or w into its symbol.
   // In matrix notation, `source` only tells the biases from the weights.
-  function parameter(root, name, layer, source, unit, sourceIndex = source + 1, unitIndex = unit + 1) {
+  function parameter(
+    root,
+    name,
+    layer,
+    source,
+    unit,
+    sourceIndex = source + 1,
+    unitIndex = unit + 1,
+  ) {
     const isBias = source === widths[layer];
     const at = (j, i) => weight(root, layer, isBias ? source : i, j);
     if (asMatrix) {
@@ -92,13 +132,19 @@ function quantities({ step, example, asMatrix, starts, room }) {
     }
     const comma = Math.max(widths[layer], widths[layer + 1]) > 9 ? "," : "";
     const indices = sub(`${isBias ? 0 : sourceIndex}${comma}${unitIndex}`);
-    return { symbol: name(`<i>${layer === last - 1 ? "v" : "w"}</i>${indices}${layerMark(layer + 1)}`), ...at(unit, source) };
+    return {
+      symbol: name(`<i>${layer === last - 1 ? "v" : "w"}</i>${indices}${layerMark(layer + 1)}`),
+      ...at(unit, source),
+    };
   }
 
   function weight(root, layer, source, unit) {
     const index = network.indexOf(layer, source, unit);
     const isEditable = root.join() === "before,θ";
-    return stored([...root, index], isEditable ? `data-weight="${index}" title="Click to edit"` : "");
+    return stored(
+      [...root, index],
+      isEditable ? `data-weight="${index}" title="Click to edit"` : "",
+    );
   }
 
   const transposedWeights = (layer) =>
@@ -111,5 +157,15 @@ function quantities({ step, example, asMatrix, starts, room }) {
   const constants = Object.fromEntries(
     Object.keys(step.constants).map((name) => [name, scalar(`<i>${name}</i>`, "constants", name)]),
   );
-  return { units, batch, value, transposed, parameter, transposedWeights, scalar, losses, constants };
+  return {
+    units,
+    batch,
+    value,
+    transposed,
+    parameter,
+    transposedWeights,
+    scalar,
+    losses,
+    constants,
+  };
 }

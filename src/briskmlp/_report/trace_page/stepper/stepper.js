@@ -6,7 +6,7 @@ const ROOMS = [
   { size: 1.15 },
   { size: 1 },
   { units: 8, examples: 8, lines: 9 },
-  ...[7, 5, 4, 3, 2, 1].map((lines) => ({ units: 8, examples: 8, lines })),
+  ...[7, 6, 5, 4, 3, 2, 1].map((lines) => ({ units: 8, examples: 8, lines })),
   ...[8, 4, 3, 2].flatMap((examples) =>
     [8, 6, 5, 4, 3, 2].map((units) => ({ units, examples, lines: 1, digits: 3 })),
   ),
@@ -27,7 +27,11 @@ const stepper = {
     if (isLast) this.position = this.frames.length - 1;
     this.step = step;
     this.example = Math.min(this.example, step.rows.length - 1);
-    setOptions(byId("example"), step.rows.map((row) => step.run.rowName(row)), this.example);
+    setOptions(
+      byId("example"),
+      step.rows.map((row) => step.run.rowName(row)),
+      this.example,
+    );
     byId("example").closest("label").hidden = step.run.batchSize === 1;
     Object.assign(byId("update"), { value: step.number, max: step.run.lastUpdate });
     this.draw();
@@ -36,7 +40,8 @@ const stepper = {
   reframe(run) {
     const old = this.frames[this.position] ?? {};
     const keys = ["phase", "layer", "kind", "unit", "isBias", "line"];
-    const likeness = (frame) => [...keys.map((key) => frame[key] === old[key]), false].indexOf(false);
+    const likeness = (frame) =>
+      [...keys.map((key) => frame[key] === old[key]), false].indexOf(false);
     this.frames = framesOf(run, this.asMatrix);
     const likenesses = this.frames.map(likeness);
     this.position = likenesses.indexOf(likenesses.reduce((a, b) => Math.max(a, b)));
@@ -56,7 +61,10 @@ const stepper = {
     }
     // Not `disabled`, which would drop the keyboard's focus.
     byId("back").setAttribute("aria-disabled", position === 0 && step.number === 1);
-    byId("next").setAttribute("aria-disabled", position === frames.length - 1 && step.number >= step.run.lastUpdate);
+    byId("next").setAttribute(
+      "aria-disabled",
+      position === frames.length - 1 && step.number >= step.run.lastUpdate,
+    );
     byId("position").value = position / (frames.length - 1);
     this.fitFormulas(frame);
     drawNetwork(byId("network"), this, frame);
@@ -69,7 +77,8 @@ const stepper = {
       const html = `<div style="font-size:${room.size}rem">${formulasFor({ ...this, room }, frame)}</div>`;
       if (html === tried) continue;
       formulas.innerHTML = tried = html;
-      if (card.scrollHeight <= card.clientHeight && formulas.scrollWidth <= formulas.clientWidth) break;
+      if (card.scrollHeight <= card.clientHeight && formulas.scrollWidth <= formulas.clientWidth)
+        break;
     }
     card.scrollTop = 0;
   },
@@ -93,7 +102,8 @@ const stepper = {
     const startsPhase = (at) => frames[at]?.phase !== frames[at - 1]?.phase;
     let position = this.position + direction;
     while (byPhase && frames[position] && !startsPhase(position)) position += direction;
-    if (frames[position] || session.isPlaying) return this.change({ position: clamp(position, 0, frames.length - 1) });
+    if (frames[position] || session.isPlaying)
+      return this.change({ position: clamp(position, 0, frames.length - 1) });
     const number = step.number + direction;
     if (number < 1 || number > step.run.lastUpdate) return;
     this.position = direction > 0 ? 0 : -1;
@@ -113,16 +123,22 @@ for (const button of byId("notations").children) {
 byId("update").onchange = ({ target }) =>
   session.goTo(clamp(Math.round(target.valueAsNumber) || 1, 1, session.run.lastUpdate) - 1);
 byId("example").onchange = ({ target }) =>
-  stepper.change({ example: target.selectedIndex, starts: { ...stepper.starts, batch: undefined } });
+  stepper.change({
+    example: target.selectedIndex,
+    starts: { ...stepper.starts, batch: undefined },
+  });
 byId("formulas").onclick = ({ target }) => {
   const { axis, start } = target.closest(".turn")?.dataset ?? {};
   if (!axis) return;
   stepper.change({ starts: { ...stepper.starts, [axis]: Number(start) } });
-  [...byId("formulas").querySelectorAll(`[data-axis="${axis}"]`)].at(-1)?.focus({ preventScroll: true });
+  [...byId("formulas").querySelectorAll(`[data-axis="${axis}"]`)]
+    .at(-1)
+    ?.focus({ preventScroll: true });
 };
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, pre")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, pre"))
+    return;
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (direction) {
     event.preventDefault();

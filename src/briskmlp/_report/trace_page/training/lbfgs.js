@@ -50,7 +50,14 @@ function* iterate(objective, from) {
     const change = plus(end.gradient, -1, from.gradient);
     pairs = [...pairs, { step, change, curvature }].slice(-LBFGS.pairs);
   }
-  return { theta: end.theta, loss: end.value, gradient: end.gradient, pairs, direction, rate: end.step };
+  return {
+    theta: end.theta,
+    loss: end.value,
+    gradient: end.gradient,
+    pairs,
+    direction,
+    rate: end.step,
+  };
 }
 
 // Moré and Thuente's search for a step that meets the strong Wolfe conditions.
@@ -113,7 +120,8 @@ function nextStep(best, trial, far, low, high) {
     return far ? cubicMinimum(trial, far).step : limit;
   }
   const minimum = cubicMinimum(trial, best);
-  const cubic = turns || (minimum.exists && (minimum.step - trial.step) * span > 0) ? minimum.step : limit;
+  const cubic =
+    turns || (minimum.exists && (minimum.step - trial.step) * span > 0) ? minimum.step : limit;
   const secant = trial.step - (trial.slope / (trial.slope - best.slope)) * span;
   const [nearer, farther] = [cubic, secant].sort(
     (a, b) => Math.abs(a - trial.step) - Math.abs(b - trial.step),

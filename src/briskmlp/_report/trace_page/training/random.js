@@ -4,7 +4,8 @@ class RandomState {
   constructor(seed) {
     const key = (this.key = new Uint32Array(624));
     key[0] = seed;
-    for (let i = 1; i < 624; i++) key[i] = Math.imul(1812433253, key[i - 1] ^ (key[i - 1] >>> 30)) + i;
+    for (let i = 1; i < 624; i++)
+      key[i] = Math.imul(1812433253, key[i - 1] ^ (key[i - 1] >>> 30)) + i;
     this.position = 624;
   }
 

@@ -74,9 +74,11 @@ function lossAndDelta(loss, output, z, g, y, delta, ceiling) {
 class Network {
   constructor(widths, activation, output) {
     Object.assign(this, { widths, activation, output, last: widths.length - 1, starts: [0] });
-    for (let l = 0; l < this.last; l++) this.starts.push(this.starts[l] + (widths[l] + 1) * widths[l + 1]);
+    for (let l = 0; l < this.last; l++)
+      this.starts.push(this.starts[l] + (widths[l] + 1) * widths[l + 1]);
     this.size = this.starts.at(-1);
-    for (const name of ["a", "h", "slopes", "e"]) this[name] = widths.map((n) => new Float64Array(n));
+    for (const name of ["a", "h", "slopes", "e"])
+      this[name] = widths.map((n) => new Float64Array(n));
   }
 
   // The place in θ. The bias is the source after the last.
@@ -92,11 +94,13 @@ class Network {
 
   glorot(random) {
     const spread = this.activation === "logistic" ? 2 : 6;
-    return Float64Array.from({ length: this.size }, (_, index) => {
-      const { layer } = this.placeOf(index);
-      const bound = Math.sqrt(spread / (this.widths[layer] + this.widths[layer + 1]));
-      return random.uniform(-bound, bound);
-    });
+    const theta = new Float64Array(this.size);
+    for (let l = 0; l < this.last; l++) {
+      const bound = Math.sqrt(spread / (this.widths[l] + this.widths[l + 1]));
+      for (let i = this.starts[l]; i < this.starts[l + 1]; i++)
+        theta[i] = random.uniform(-bound, bound);
+    }
+    return theta;
   }
 
   // a = W h + b and h = f(a), layer by layer. Returns g.

@@ -10,7 +10,9 @@ for (const [key, problem] of Object.entries(PROBLEMS)) {
   problem.x = problem.y.map((_, row) =>
     new Float64Array(inputs).map((_, i) => bytes.getFloat64(8 * (row * inputs + i), true)),
   );
-  problem.means = range(inputs).map((i) => problem.x.reduce((sum, x) => sum + x[i], 0) / problem.x.length);
+  problem.means = range(inputs).map(
+    (i) => problem.x.reduce((sum, x) => sum + x[i], 0) / problem.x.length,
+  );
 }
 
 const WORK_IN_A_TURN = 100_000; // products; a job yields after so many
@@ -28,7 +30,11 @@ class Run {
     Object.assign(this, { problem, settings, points, edits });
     this.x = [...problem.x, ...points.map((point) => point.x)];
     this.y = [...problem.y, ...points.map((point) => point.y)];
-    this.network = new Network(widthsOf(problem, settings), settings.activation, settings.output_activation);
+    this.network = new Network(
+      widthsOf(problem, settings),
+      settings.activation,
+      settings.output_activation,
+    );
     this.isFullBatch = settings.solver === "lbfgs";
     this.batchSize = Math.min(this.isFullBatch ? Infinity : settings.batch_size, this.x.length);
     this.perEpoch = Math.ceil(this.x.length / this.batchSize);
@@ -36,6 +42,7 @@ class Run {
     this.total = settings.epochs * this.perEpoch; // updates; fewer if it ends early
     this.ending = null; // then "complete", "converged" or "diverged"
     this.checkpoints = []; // {done, loss, correct, trainer}
+    this.repeatsUntil = null; // the update after which rounding shows in the loss, if it does
     this.latest = null; // the trainer that `seek` gave last
     this.target = new Float64Array(this.network.widths.at(-1));
     this.work = 0;
@@ -43,7 +50,9 @@ class Run {
 
   // The same run with one more edit. What came before the edit is not computed again.
   edited(edit) {
-    const others = this.edits.filter(({ done, index }) => done !== edit.done || index !== edit.index);
+    const others = this.edits.filter(
+      ({ done, index }) => done !== edit.done || index !== edit.index,
+    );
     const run = new Run({ ...this, edits: [...others, edit] });
     run.checkpoints = this.checkpoints
       .filter(({ done }) => done < edit.done)
@@ -53,7 +62,9 @@ class Run {
 
   rowName(row) {
     const { rowNumbers } = this.problem;
-    return row < rowNumbers.length ? `row ${rowNumbers[row]}` : `point ${row - rowNumbers.length + 1}`;
+    return row < rowNumbers.length
+      ? `row ${rowNumbers[row]}`
+      : `point ${row - rowNumbers.length + 1}`;
   }
 
   // y as the outputs should be: a number, 0 or 1, or one-of-Q.
@@ -103,7 +114,11 @@ class Run {
   // Where checkpoints are due: closest in the early updates, where most changes.
   plan() {
     const stored = this.network.size * (this.isFullBatch ? 2 * LBFGS.pairs + 6 : 3);
-    const count = clamp(Math.floor(CHECKPOINTS.numbers / stored), CHECKPOINTS.least, CHECKPOINTS.most);
+    const count = clamp(
+      Math.floor(CHECKPOINTS.numbers / stored),
+      CHECKPOINTS.least,
+      CHECKPOINTS.most,
+    );
     const spread = range(count + 1).map((i) => {
       const done = Math.ceil(this.total * (i / count) ** 2);
       return done > 5 * this.perEpoch ? Math.round(done / this.perEpoch) * this.perEpoch : done;
@@ -122,7 +137,22 @@ class Run {
       this.checkpoints.push({ done: trainer.done, ...score, trainer: trainer.copy() });
     }
     this.total = trainer.done;
-    this.ending = Number.isFinite(this.checkpoints.at(-1).loss) ? (trainer.ending ?? "complete") : "diverged";
+    this.ending = Number.isFinite(this.checkpoints.at(-1).loss)
+      ? (trainer.ending ?? "complete")
+      : "diverged";
+  }
+
+  // The same run from weights that differ by rounding. Where the two part, so may the estimator's.
+  *testRepeatability() {
+    const shadow = new Trainer(this);
+    shadow.theta = shadow.theta.map((value, i) => value * (1 + (i % 2 ? 1e-14 : -1e-14)));
+    let agreed = 0;
+    for (const { done, loss } of this.checkpoints) {
+      yield* shadow.advanceTo(done);
+      const other = yield* this.score(shadow.theta);
+      if (Math.abs(other.loss - loss) > 1e-4 * loss) return (this.repeatsUntil = agreed);
+      agreed = done;
+    }
   }
 
   // The run after `done` updates, or at its end if that comes first. Copy it before it trains on.

@@ -20,7 +20,10 @@ class Trainer {
   copy(run = this.run) {
     const { theta, first, second, random } = this;
     const own = { theta: theta.slice(), first: first.slice(), second: second.slice() };
-    return Object.assign(Object.create(Trainer.prototype), this, own, { run, random: random.copy() });
+    return Object.assign(Object.create(Trainer.prototype), this, own, {
+      run,
+      random: random.copy(),
+    });
   }
 
   applyEdits() {
