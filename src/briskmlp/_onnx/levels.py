@@ -3,14 +3,13 @@
 import unicodedata
 from collections.abc import Iterator
 
-import numpy as np
-
 from .._model.encoder import Category
 from .._table.cells import Objects
 from .._table.columns import TEXT_MARKERS, Column, Hints
 from .._table.kinds import categories
 from .._table.kinds.numbers import TRUTH
 from .graph import Graph, Value
+from .trimming import trimmed
 
 
 def level_codes(graph: Graph, text: Value, category: Category, column: Column) -> Value:
@@ -18,19 +17,11 @@ def level_codes(graph: Graph, text: Value, category: Category, column: Column) -
     table = _code_table(category, column)
     return graph(
         "LabelEncoder",
-        _trimmed(graph, text),
+        trimmed(graph, [text])[0],
         keys_strings=list(table),
         values_int64s=list(table.values()),
         default_int64=category.unseen_code,
     )
-
-
-def _trimmed(graph: Graph, text: Value) -> Value:
-    # Splitting no times trims. The extra word keeps one piece a row even if every row is blank.
-    flat = np.array([-1])
-    words = graph("Concat", graph("Reshape", text, flat), np.array(["x"], object), axis=0)
-    pieces = graph("Reshape", graph("StringSplit", words, maxsplit=0), flat)
-    return graph("Slice", pieces, np.array([0]), np.array([-1]))
 
 
 def _code_table(category: Category, column: Column) -> dict[str, int]:

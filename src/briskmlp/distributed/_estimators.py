@@ -22,6 +22,9 @@ from .._estimators.tabular.classifier import TabularClassifier, accuracy
 from .._estimators.tabular.regressor import TabularRegressor
 from .._model.target import target_array
 from .._table.containers import any_table
+from .._table.schema import Schema
+from .._table.table import Table
+from .._training.problem import PLAIN
 from .._training.sharded.checkpoint import checkpoint_for
 from ._cluster import require_workers
 from ._collections import aligned_parts, in_memory, row_blocks, warn_if_reordered
@@ -74,6 +77,12 @@ class _OnCluster(BaseTabular):
                 f"X must be a Dask frame or array, not {type(X).__name__}. Convert it with "
                 f"dask.dataframe.from_pandas, or use {self._ordinary.__name__}."
             )
+        if settings.intervals or settings.preset == PLAIN:
+            asked = "intervals=True" if settings.intervals else 'preset="plain"'
+            raise InputError(
+                f"{asked} needs all rows in memory, so it cannot run on Dask. Leave it out, or "
+                f"fit {self._ordinary.__name__} on a sample."
+            )
         if y is None:
             target_array(y)  # raises
         client = self._connected_client()
@@ -101,6 +110,14 @@ class _OnCluster(BaseTabular):
         local = self._twin()
         local.__dict__.update({k: v for k, v in vars(self).items() if k not in _OWN_CONSTRAINTS})
         return local
+
+    def _read(self, schema: Schema, X: Any) -> Table:
+        if dask.is_dask_collection(X):
+            raise InputError(
+                "explain and distill take rows in memory, not a Dask collection. Pass a sample, "
+                "such as X.sample(frac=0.01).compute()."
+            )
+        return super()._read(schema, X)
 
     def _twin(self) -> BaseTabular:
         parameters = self.get_params(deep=False)

@@ -1,6 +1,6 @@
 """Aligned partitions as a source of rows: one schema from a sample, then typed parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +14,7 @@ from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular, dataset_of, present_rows
 from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored
 from .._table.cells import Cells, Objects, RawTable, Typed, is_missing
+from .._table.containers import raw_table
 from .._table.dataset import Dataset
 from .._table.outliers import Extremes
 from .._table.schema import Schema
@@ -24,6 +25,7 @@ from .._training.sharded.source import Sharded
 from ._parts import ClusterParts
 
 _BYTES_A_CELL = 12
+_ROWS_FOR_SIZE = 1000
 _MOST_FORMS = 60
 _DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
 
@@ -65,9 +67,19 @@ def _present(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> An
 
 def _size(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> list[tuple[int, ...]]:
     """All rows, those that count, and their bytes."""
-    present = _present(estimator, position, fields)
-    rows, columns = (present[0].height, len(present[0].names)) if present else (0, 0)
-    return [(len(fields[0]), rows, rows * columns * _BYTES_A_CELL)]
+    if not (present := _present(estimator, position, fields)):
+        return [(len(fields[0]), 0, 0)]
+    raw: RawTable = present[0]
+    first = raw_table(fields[0].iloc[:_ROWS_FOR_SIZE]) if hasattr(fields[0], "iloc") else raw
+    row_bytes = sum(_cell_bytes(first.cells_at(at)) for at in range(len(raw.names)))
+    return [(len(fields[0]), raw.height, raw.height * row_bytes)]
+
+
+def _cell_bytes(cells: Cells) -> int:
+    """About; long texts and lists of numbers count for their length."""
+    values = cells.sample(20) if isinstance(cells, Objects) else []
+    sizes = [len(v) * (1 if isinstance(v, str) else 8) for v in values if isinstance(v, Sized)]
+    return max(_BYTES_A_CELL, sum(sizes) // max(len(values), 1))
 
 
 @dataclass(frozen=True)
