@@ -1,5 +1,6 @@
 """`briskmlp predict`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from . import console, flags
@@ -19,9 +20,29 @@ def predict(
     proba: Annotated[bool, option("--proba", None, "Add each class's probability.")] = False,
     threshold: Annotated[
         float | None,
-        option("--threshold", "P", "Predict the positive class from this probability upwards."),
+        option(
+            "--threshold",
+            "P",
+            "Predict the positive class from this probability upwards; by default, as saved.",
+        ),
     ] = None,
     positive: flags.Positive = None,
+    interval: Annotated[
+        float | None,
+        option(
+            "--interval",
+            "SHARE",
+            "Add a range that holds the truth this often, such as 0.9.",
+            callback=flags.between(0, 1, "a share between 0 and 1, such as 0.9"),
+        ),
+    ] = None,
+    quantiles: Annotated[
+        list[str] | None, option("--quantiles", "0.1,0.9", "Add these quantiles of the target.")
+    ] = None,
+    reasons: Annotated[
+        int | None,
+        option("--reasons", "N", "Add the N columns that moved each prediction most.", min=1),
+    ] = None,
     keep: Annotated[
         list[str] | None, option("--keep", "A,B", "Columns to copy to the output, such as an ID.")
     ] = None,
@@ -47,10 +68,12 @@ def predict(
       briskmlp predict churn.mlp new.csv
       briskmlp predict churn.mlp new.csv --proba --keep id -o scored.parquet
       briskmlp predict churn.mlp new.csv --threshold 0.3 --strict
+      briskmlp predict price.mlp new.csv --interval 0.9 --reasons 3
       cat new.csv | briskmlp predict churn.mlp - > scored.csv
     """
     if threshold is not None and not 0 <= threshold <= 1:
         misuse("--threshold", f"give a probability from 0 to 1, not {threshold:g}.")
+    levels = [_level(text) for listed in quantiles or () for text in listed.split(",")]
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     from .._files import writing
     from .._workflow.predict import Answers, predict_file
@@ -60,7 +83,7 @@ def predict(
     check_outputs({"-o": output}, model, data)
     form = writing.form_of(output, json)
     saved = open_model(model, threads)
-    answers = Answers.checked(saved, proba, threshold, positive)
+    answers = Answers.checked(saved, proba, threshold, positive, interval, levels, reasons)
     with writing.opened(output, form) as write:
         rows = predict_file(
             saved,
@@ -74,3 +97,10 @@ def predict(
         )
     if output:
         console.note(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {output}.")
+
+
+def _level(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    misuse("--quantiles", f"give levels between 0 and 1, such as 0.1,0.9, not {text!r}.")

@@ -13,14 +13,17 @@ from .._files.options import ReadOptions
 from .._files.reading import FileCells, read_batches
 from .._files.series import as_text
 from .._messages import quoted
+from .._model.target import ClassTarget
 from .._progress import progress_bar
 from .._table.columns import find_column
 from .._table.dataset import Dataset
 from .._table.table import Surprise, Table, added_up
 from . import inputs
+from .prediction_columns import Ranges, Reasons, numbered
 from .saved import Saved
 
 _MOST_OUTPUTS = 1 << 21  # numbers predicted at a time
+_MOST_EXPLAINED_ROWS = 1024  # at a time, as each takes milliseconds
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,20 @@ class Answers:
     proba: bool
     threshold: float | None
     positive: int
+    own_threshold: float | None  # the model's, which `threshold` overrules
+    ranges: Ranges | None
+    reasons: Reasons | None
 
     @classmethod
     def checked(
-        cls, saved: Saved, proba: bool, threshold: float | None, positive: str | None
+        cls,
+        saved: Saved,
+        proba: bool,
+        threshold: float | None,
+        positive: str | None,
+        interval: float | None,
+        quantiles: list[float],
+        reasons: int | None,
     ) -> "Answers":
         estimator, labels = saved.estimator, saved.predictor.labels
         several = getattr(estimator, "_label_form", "column") != "column"
@@ -53,21 +66,33 @@ class Answers:
         position = positive_position(positive, known, "--positive")
         targets = estimator._model.target if saved.predictor.is_tabular else None
         count = targets.n_outputs if targets else estimator.n_outputs_
-        return cls(labels, several, count, proba, threshold, position)
+        return cls(
+            labels,
+            several,
+            count,
+            proba,
+            threshold,
+            position,
+            getattr(estimator, "threshold", None),
+            Ranges.checked(saved, interval, quantiles) if interval or quantiles else None,
+            Reasons.checked(saved, reasons) if reasons else None,
+        )
 
     @property
     def width(self) -> int:
         return self.targets if self.labels is None else len(self.labels)
 
-    def columns(self, outputs: Array) -> list[pl.Series]:
+    def columns(self, table: Table, outputs: Array) -> list[pl.Series]:
         """`outputs` is (rows, width)."""
+        return [
+            *self._predictions(outputs),
+            *(self.ranges.columns(table) if self.ranges else ()),
+            *(self.reasons.columns(table, outputs, self.positive) if self.reasons else ()),
+        ]
+
+    def _predictions(self, outputs: Array) -> list[pl.Series]:
         if self.labels is None:
-            names = (
-                ["prediction"]
-                if self.width == 1
-                else [f"prediction_{k}" for k in range(self.width)]
-            )
-            return list(map(pl.Series, names, outputs.T))
+            return list(map(pl.Series, numbered("prediction", self.width), outputs.T))
         texts = [label_text(label) for label in self.labels.tolist()]
         if self.several_labels:
             chosen = outputs >= (0.5 if self.threshold is None else self.threshold)
@@ -82,7 +107,7 @@ class Answers:
 
     def _choices(self, probabilities: Array) -> Array:
         if self.threshold is None:
-            return probabilities.argmax(axis=1)
+            return ClassTarget(np.arange(self.width)).decide(probabilities, self.own_threshold)
         is_positive = probabilities[:, self.positive] >= self.threshold
         return np.where(is_positive, self.positive, 1 - self.positive)
 
@@ -101,7 +126,9 @@ def predict_file(
     keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
     surprises: list[Surprise] = []
     conventions: dict[str, object] = {}
-    rows, step = 0, max(1, _MOST_OUTPUTS // answers.width)
+    rows, before, step = 0, 0.0, max(1, _MOST_OUTPUTS // answers.width)
+    if answers.reasons:
+        step = min(max(1, step // len(saved.schema.columns)), _MOST_EXPLAINED_ROWS)
     with progress_bar(shows_progress, "Predicting") as report:
         for batch in read_batches(source, reading, saved.schema.columns, keep):
             inputs.warn_of_notes(batch.notes)
@@ -118,10 +145,11 @@ def predict_file(
                 piece = table.take(slice(start, start + step))
                 unlabelled = Dataset(piece, np.zeros(piece.height))
                 outputs = saved.predictor.outputs(unlabelled) if piece.height else np.empty(0)
-                columns = answers.columns(outputs.reshape(piece.height, answers.width))
+                columns = answers.columns(piece, outputs.reshape(piece.height, answers.width))
                 write(_beside(kept.slice(start, step), columns))
-            rows += table.height
-            report(batch.progress or 0.0)
+                done = (start + piece.height) / max(table.height, 1)
+                report(before + done * ((batch.progress or 0.0) - before))
+            rows, before = rows + table.height, batch.progress or 0.0
         report(1.0)
     inputs.warn_of_each(surprises)
     return rows

@@ -62,7 +62,8 @@ class Explains(ReadsTables):
         if len(base) == 1:
             values, bases, outputs = values[..., 0], bases[:, 0], outputs and outputs[-1]
         names = [column.name for column in model.schema.columns]
-        return Explanation(values, bases, _data(model, table, X), names, outputs)
+        of_classes = isinstance(model.target, ClassTarget)
+        return Explanation(values, bases, _data(model, table, X), names, outputs, of_classes)
 
     @property
     def feature_importances_(self) -> Array:

@@ -27,6 +27,8 @@ class Explanation:
         The rows as they were read: floats, or objects if any column holds no numbers.
     feature_names, output_names : list of str
         `output_names` is None for one target, and a class's name for two classes.
+    of_classes : bool
+        Whether the outputs are probabilities.
     """
 
     def __init__(
@@ -36,10 +38,12 @@ class Explanation:
         data: Any,
         feature_names: Any,
         output_names: Any = None,
+        of_classes: bool = False,
         axes: tuple[str, ...] | None = None,
     ) -> None:
         self.values, self.base_values, self.data = values, base_values, data
         self.feature_names, self.output_names = feature_names, output_names
+        self.of_classes = of_classes
         self.axes = ("rows", "columns", "outputs")[: np.ndim(values)] if axes is None else axes
 
     @property
@@ -83,6 +87,7 @@ class Explanation:
             picked(self.data, "rows", "columns"),
             picked_names("columns"),
             picked_names("outputs"),
+            self.of_classes,
             tuple(a for a, pick in picks.items() if isinstance(pick, slice) or np.ndim(pick)),
         )
 
@@ -98,7 +103,7 @@ class Explanation:
         return getattr(self._in_shap(), name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Explanation, (*(getattr(self, name) for name in _FIELDS), self.axes)
+        return Explanation, (*(getattr(self, name) for name in _FIELDS), self.of_classes, self.axes)
 
     def _in_shap(self) -> Any:
         return sys.modules["shap"].Explanation(**{name: getattr(self, name) for name in _FIELDS})
