@@ -100,7 +100,9 @@ def predict(
 
 
 def _level(text: str) -> float:
+    level = 0.0
     with suppress(ValueError):
-        if 0 < float(text) < 1:
-            return float(text)
-    misuse("--quantiles", f"give levels between 0 and 1, such as 0.1,0.9, not {text!r}.")
+        level = float(text)
+    if not 0 < level < 1:
+        misuse("--quantiles", f"give levels between 0 and 1, such as 0.1,0.9, not {text!r}.")
+    return level

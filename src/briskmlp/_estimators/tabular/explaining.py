@@ -1,7 +1,6 @@
 """The reasons for a tabular estimator's predictions."""
 
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -101,9 +100,9 @@ class Explains(ReadsTables):
 
 def reasons_of(estimator: Explains, table: Table, background: Table) -> tuple[Array, Array]:
     """Shapley values (rows, input columns, outputs), and their base (outputs,)."""
-    forward = partial(kernel_forward, estimator.n_jobs)
-    with serial_blas(), ThreadPoolExecutor(thread_count(estimator.n_jobs)) as pool:
-        return shapley_values(estimator._model, table, background, forward, pool.map)
+    forward, threads = partial(kernel_forward, 1), thread_count(estimator.n_jobs)
+    with serial_blas():
+        return shapley_values(estimator._model, table, background, forward, threads)
 
 
 def _shares(sizes: Array) -> Array:

@@ -1,8 +1,8 @@
 """Shapley values of a table's rows: the mean over many paths of what each column changed."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from ..ensemble import Forward
 from ..model import Model
 from ..target import ClassTarget
 from .background import MOST_CARRIED_ROWS, ranked, representatives
-from .inputs import Sources
-from .paths import Walk
+from .by_column import ColumnWalk
+from .by_group import GroupWalk
 from .sampling import deal
+from .sources import Encoded, Sources
 
-_PAIRS = 128  # of paths, at least
+# A row gets this many pairs of a path and its reverse: as many as have _STEPS steps one way.
+_LEAST_PAIRS, _MOST_PAIRS, _STEPS = 100, 300, 3000
 _GROUPS = 8
+_GROUP_HANDICAP = 3  # groups run in NumPy, at under half the kernels' speed
 _BLOCK_NUMBERS, _MOST_BLOCK_ROWS = 1 << 21, 128
 
 
@@ -33,12 +36,9 @@ def shapley_values(
     table: Table,
     background: Table,
     forward: Forward,
-    mapper: Callable[[Any, Iterable[Any]], Iterable[Array]] = map,
+    threads: int = 1,
 ) -> tuple[Array, Array]:
-    """Values (rows, the schema's columns, outputs), and the base (outputs,) that they add to.
-
-    `mapper` is `map`, or a thread pool's.
-    """
+    """Values (rows, the schema's columns, outputs), and the base (outputs,) that they add to."""
     usual = explained_outputs(model, background, forward)
     base, sources = usual.mean(axis=0), Sources.of(model)
     values = np.zeros((table.height, len(model.schema.columns), len(base)))
@@ -46,44 +46,46 @@ def shapley_values(
     if is_constant or not (table.height and sources.names and model.ensemble.encoder.n_columns):
         return values, base
     kept = representatives(usual, MOST_CARRIED_ROWS)
-    background, columns = background.take(kept), len(sources.names)
-    # Splitting a step costs a pass backwards for each output.
-    groups = columns if columns <= _GROUPS * (1 + len(base)) else _GROUPS
-    rounds = math.ceil(_PAIRS / background.height)
-    batches = deal(model.ensemble.shares, ranked(usual[kept]), rounds, columns, groups)
-    encoder = model.ensemble.encoder
-    encoded_background = encoder.encode(background)
-    walks = [Walk(model, sources, batch, encoded_background) for batch in batches]
-    trend = _trend_terms(model, sources, background) if model.trend else None
-    gaps = explained_outputs(model, table, forward) - base
+    background = background.take(kept)
+    walks = _walks(sources, sources.encoded(background), ranked(usual[kept]), forward)
     positions = {column.name: at for at, column in enumerate(model.schema.columns)}
     places = [positions[name] for name in sources.names]
 
-    def of_block(block: slice) -> Array:
-        rows = table.take(block)
-        encoded, crossed = encoder.encode(rows), sources.crossed(rows, background)
-        terms = None if trend is None else (_trend_terms(model, sources, rows), trend)
-        total, spread = np.zeros((2, rows.height, columns, len(base)))
+    def explain_block(start: int) -> None:
+        rows = table.take(slice(start, start + step))
+        encoded, crossed = sources.encoded(rows), sources.crossed(rows, background)
+        total, spread = np.zeros((2, rows.height, len(places), len(base)))
         for walk in walks:
-            credits = walk.credits(encoded, crossed, terms)
+            credits = walk.credits(encoded, crossed)
             total += credits
             spread += np.abs(credits)
-        values[block, places] = _adding_up(total, spread, gaps[block])
-        return total
+        gaps = explained_outputs(model, rows, forward) - base
+        values[start : start + step, places] = _adding_up(total, spread, gaps)
 
-    per_row = encoder.n_columns + 32 * len(sources.paired) * background.height
-    step = min(max(1, _BLOCK_NUMBERS // per_row), _MOST_BLOCK_ROWS)
-    list(mapper(of_block, (slice(at, at + step) for at in range(0, table.height, step))))
+    per_row = 8 * sources.encoder.n_columns + 32 * len(sources.paired) * background.height
+    step = min(max(1, _BLOCK_NUMBERS // per_row), _MOST_BLOCK_ROWS, -(-table.height // threads))
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(explain_block, range(0, table.height, step)))
     return values, base
 
 
-def _trend_terms(model: Model, sources: Sources, table: Table) -> Array:
-    """What each column adds to the link: (rows, columns, outputs)."""
-    assert model.trend
-    terms = np.zeros((table.height, len(sources.names), model.target.n_outputs))
-    places = [sources.names.index(name) for name in model.trend.columns]
-    terms[:, places] = model.trend.standardised(table)[:, :, None] * np.array(model.trend.slopes)
-    return terms
+def _walks(
+    sources: Sources, background: Encoded, ranking: Array, forward: Forward
+) -> Sequence[ColumnWalk | GroupWalk]:
+    """Columns move one by one, which has no bias, unless moving them in groups is far cheaper."""
+    ensemble, columns = sources.model.ensemble, len(sources.names)
+    first = sum(network.weights[0].size for network in ensemble.networks)
+    later = sum(matrix.size for network in ensemble.networks for matrix in network.weights[1:])
+    passes = 1 + sources.model.target.n_outputs  # one forwards, and one back for each output
+    is_grouped = columns > 2 * _GROUPS and (
+        columns * (first + later) > _GROUP_HANDICAP * passes * (first + _GROUPS * later)
+    )
+    pairs = _LEAST_PAIRS if is_grouped else np.clip(_STEPS / columns, _LEAST_PAIRS, _MOST_PAIRS)
+    rounds, groups = math.ceil(pairs / len(ranking)), _GROUPS if is_grouped else columns
+    batches = deal(ensemble.shares, ranking, rounds, columns, groups)
+    if is_grouped:
+        return [GroupWalk(sources, batch, background) for batch in batches]
+    return [ColumnWalk(sources, batch, background, forward) for batch in batches]
 
 
 def _adding_up(values: Array, spread: Array, gaps: Array) -> Array:

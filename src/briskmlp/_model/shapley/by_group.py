@@ -1,8 +1,8 @@
-"""Following paths from background rows to rows through one network, and crediting each step.
+"""Paths on which many columns move at each step, so that their length does not grow with the table.
 
 The first layer is a sum over columns, so a path's points are running sums there, and only the later
-layers are run at each point. A step that moves one column is that column's doing. A step that moves
-several is split among them by DeepLIFT's rule: the chain rule with secants for derivatives.
+layers are run at each point. A step's change is split among its columns by DeepLIFT's rule
+(Shrikumar, Greenside and Kundaje, 2017): the chain rule, with secants for derivatives.
 
 Rows are always the first axis of a product, so that each gets the same arithmetic in any company.
 """
@@ -14,25 +14,24 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._network.activations import activation
-from ..model import Model
 from ..target import RegressionTarget
-from .inputs import Sources, embedded, features_of_inputs
-from .sampling import Batch
+from .inputs import embedded, features_of_inputs
+from .sampling import Batch, whole_paths
+from .sources import Encoded, Sources
 
 _CACHED_NUMBERS = 1 << 17  # of a layer's values, worked on at a time
 _FLAT = 1e-12  # keeps a secant finite where nothing changed
 
 
-class Walk:
+class GroupWalk:
     """One batch of paths, made ready to be walked to any rows.
 
     A move is the change that one column makes to one input. Moves are sorted by group and column.
     """
 
-    def __init__(self, model: Model, sources: Sources, batch: Batch, background: Array) -> None:
-        """`background` is encoded."""
-        self.model, self.sources, self.batch = model, sources, batch
-        self.network = network = model.ensemble.networks[batch.network]
+    def __init__(self, sources: Sources, batch: Batch, background: Encoded) -> None:
+        self.sources, self.batch, self.start_trend = sources, batch, background.trend[batch.starts]
+        self.network = network = sources.model.ensemble.networks[batch.network]
         assert network.architecture.embedding
         features = features_of_inputs(network.architecture.embedding)
         left, right = sources.left[features], sources.right[features]
@@ -46,29 +45,28 @@ class Walk:
         ends = batch.group_of[movers].searchsorted(np.arange(batch.groups + 1))
         self.spans = list(itertools.starmap(slice, itertools.pairwise(ends)))
 
-        weights = network.parameters["scales"][:, None] * network.weights[0]
+        self.first = weights = network.parameters["scales"][:, None] * network.weights[0]
         self.weights = np.concatenate([weights, weights[self.paired]])[self.order]
-        self.starts = embedded(network, background[batch.starts])
+        self.starts = embedded(network, background.features[batch.starts])
         self.origins = self.starts @ weights + network.biases[0]
-        steps = np.arange(batch.groups + 1)[:, None]
-        self.has_moved = (batch.step_of[:, :, None] < steps).astype(np.float32)
+        self.at_starts = self._layers(self.origins[None, None, :, None])
+        self.has_moved = batch.has_moved.astype(np.float32)
 
-    def credits(self, encoded: Array, crossed: Array, trend: tuple[Array, Array] | None) -> Array:
-        """Each column's weighted share of the predictions' change: (rows, columns, outputs).
-
-        `trend` holds its terms for the rows and for the background: (rows, columns, outputs).
-        """
-        inputs = embedded(self.network, encoded)
+    def credits(self, encoded: Encoded, crossed: Array) -> Array:
+        """Each column's weighted share of the predictions' change: (rows, columns, outputs)."""
+        inputs = embedded(self.network, encoded.features)
         halfway = np.zeros((len(inputs), 2, len(self.starts), 0), np.float32)
         if len(self.paired):
             halfway = embedded(self.network, crossed[:, :, self.batch.starts], self.sources.paired)
+        at_ends = self._layers(inputs[:, None, None, None] @ self.first + self.network.biases[0])
         widest = max(self.network.architecture.widths[1:])
         step = max(1, _CACHED_NUMBERS // (self.has_moved[..., 0].size * widest))
         pieces = []
         for start in range(0, len(inputs), step):
             rows = slice(start, start + step)
-            terms = trend and (trend[0][rows], trend[1][self.batch.starts])
-            pieces.append(self._credits(self._moves(inputs[rows], halfway[rows]), terms))
+            ends = [layer[rows] for layer in at_ends]
+            moves = self._moves(inputs[rows], halfway[rows])
+            pieces.append(self._credits(moves, ends, encoded.trend[rows]))
         return np.concatenate(pieces)
 
     def _moves(self, inputs: Array, halfway: Array) -> Array:
@@ -85,47 +83,49 @@ class Walk:
         moves[..., self.paired] = by_left
         return moves[..., self.order]
 
-    def _credits(self, moves: Array, trend: tuple[Array, Array] | None) -> Array:
+    def _layers(self, a: Array) -> list[Array]:
+        """From the first layer's sums (rows, ..., units): a and h of each hidden layer, then z."""
+        architecture, parameters = self.network.architecture, self.network.parameters
+        found = [a]
+        for layer in range(1, architecture.n_layers):
+            h = activation(architecture.activation, a)
+            if architecture.learned_gains and h is not a:
+                h -= a
+                h *= parameters[f"gains.{layer - 1}"]
+                h += a
+            flat = h.reshape(len(h), -1, h.shape[-1]) @ parameters[f"weights.{layer}"]
+            flat += parameters[f"biases.{layer}"]
+            a = flat.reshape(*h.shape[:-1], flat.shape[-1])
+            found += [h, a]
+        return found
+
+    def _credits(self, moves: Array, at_ends: list[Array], trend: Array) -> Array:
         batch, architecture = self.batch, self.network.architecture
         rows, columns = len(moves), len(batch.group_of)
         pushes = np.stack([moves[..., span] @ self.weights[span] for span in self.spans], axis=3)
-        a = self.has_moved @ pushes  # (rows, 2, pairs, points, units)
+        a = self.has_moved[:, :, 1:-1] @ pushes  # (rows, 2, pairs, points between, units)
         a += self.origins[:, None]
-        points, layers = a.shape[:-1], []
-        a = a.reshape(rows, -1, a.shape[-1])
-        for layer in range(1, architecture.n_layers):
-            h = activation(architecture.activation, a)
-            if architecture.learned_gains:
-                h = a + self.network.parameters[f"gains.{layer - 1}"] * (h - a)
-            layers.append((a.reshape(*points, -1), h.reshape(*points, -1)))
-            a = h @ self.network.weights[layer]
-            a += self.network.biases[layer]
-        z = a.reshape(*points, -1).astype(np.float64)
-        if trend:
-            drifts = trend[0][:, None] - trend[1]  # (rows, pairs, columns, outputs)
-            members = np.arange(batch.groups)[:, None] == batch.group_of
-            z += self.has_moved @ (members @ drifts)[:, None] + trend[1].sum(axis=1)[:, None]
+        between = self._layers(a)
+        z = whole_paths(self.at_starts[-1], between[-1], at_ends[-1]).astype(np.float64)
+        drifts = (trend[:, None] - self.start_trend)[:, None]  # (rows, 1, pairs, columns, outputs)
+        trending, target = self.sources.trending, self.sources.model.target
+        z += self.has_moved[..., batch.group_of[trending]] @ drifts
+        z += self.start_trend.sum(axis=1)[:, None]
         g = activation(architecture.output, z if architecture.output != "exp" else z.clip(max=600))
-        if isinstance(self.model.target, RegressionTarget):
-            g = self.model.target.decode(g)
+        if isinstance(target, RegressionTarget):
+            g = target.decode(g)
         weights = batch.weights[:, None, None] / 2
-        if batch.groups == columns:
-            return (self._by_group(np.diff(g, axis=3)) * weights).sum(axis=(1, 2))
 
-        secants = [self._by_group(_secants(*layer)) for layer in layers]
+        layers = list(map(whole_paths, self.at_starts[:-1], between, at_ends))
+        secants = list(map(batch.by_group, map(_secants, layers[::2], layers[1::2])))
         slopes = _output_secants(architecture.output, z, g)
         credits = np.zeros((rows, columns, z.shape[-1]))
         for output in range(z.shape[-1]):
-            seeds = self._by_group(slopes(output)) * weights
+            seeds = batch.by_group(slopes(output)) * weights
             credits[:, self.movers, output] = self._split(seeds, secants, moves)
-            if trend:
-                credits[..., output] += (seeds.sum(1)[:, :, batch.group_of] * drifts).sum((1, 3))
+            by_trend = seeds[:, :, :, batch.group_of[trending]] * drifts
+            credits[:, trending, output] += by_trend.sum(axis=(1, 2, 4))
         return credits
-
-    def _by_group(self, by_step: Array) -> Array:
-        """(rows, 2, pairs, steps, ...) with each group's step in the place of that group."""
-        direction, pair, _ = np.indices(self.batch.step_of.shape, sparse=True)
-        return by_step[:, direction, pair, self.batch.step_of]
 
     def _split(self, seeds: Array, secants: list[Array], moves: Array) -> Array:
         """(rows, movers), from ∂output/∂z at each group's step."""
