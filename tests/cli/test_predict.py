@@ -68,6 +68,56 @@ def test_the_threshold_applies_to_the_positive_class_of_training(run, data):
         assert table[f"proba_{label}"].is_between(0.5, 0.8).any()
 
 
+def test_a_saved_threshold_applies_unless_another_is_given(run, model):
+    briskmlp.save(briskmlp.load(model).set_params(threshold=0.8), model)
+    for flags, threshold in ("", 0.8), ("--threshold 20%", 0.2):
+        table = run(f"predict churn.mlp data.csv --proba {flags}").table
+        assert (table["prediction"] == "yes").equals(table["proba_yes"] >= threshold)
+
+
+def test_reasons_are_the_largest_shapley_values(run, model, data, small_batches):
+    data[:12].write_csv("few.csv")
+    found = briskmlp.load(model).explain(data[:12])
+    largest = np.argsort(-abs(found.values), axis=1)
+    for flags, sign in ("", 1), ("--positive no", -1):
+        table = run(f"predict churn.mlp few.csv --reasons 99 {flags}").table
+        assert table.columns[-3:] == ["reason_3", "reason_3_value", "reason_3_effect"]
+        for rank, columns in enumerate(largest.T[:3], 1):
+            assert list(table[f"reason_{rank}"]) == [found.feature_names[at] for at in columns]
+            effects = sign * found.values[range(12), columns]
+            assert table[f"reason_{rank}_effect"].to_numpy() == pytest.approx(effects)
+    assert str(table["reason_1_value"][0]) == str(data[table["reason_1"][0]][0])
+    data.clear().write_csv("none.csv")
+    assert run("predict churn.mlp none.csv --reasons 1").ok().out.endswith("reason_1_effect\n")
+
+
+def test_of_many_classes_the_predicted_one_is_explained(run, data):
+    X = data.select("spend", "age")[:40]
+    fitted = briskmlp.TabularClassifier("fast", epochs=5).fit(X, data["plan"][:40])
+    briskmlp.save(fitted, "m.mlp")
+    X.write_csv("few.csv")
+    table, probabilities = run("predict m.mlp few.csv --reasons 2").table, fitted.predict_proba(X)
+    base = probabilities.mean(axis=0)[probabilities.argmax(axis=1)]
+    total = (table["reason_1_effect"] + table["reason_2_effect"]).to_numpy()
+    assert base + total == pytest.approx(probabilities.max(axis=1), abs=1e-6)
+
+
+def test_ranges_are_those_of_the_estimator(run, data):
+    X, y = data.select("plan", "age"), data["spend"]
+    fitted = briskmlp.TabularRegressor("fast", epochs=2, intervals=True, background_rows=0)
+    briskmlp.save(fitted.fit(X, y), "m.mlp")
+    command = "predict m.mlp data.csv --interval 0.8 --quantiles 0.25,0.5"
+    table = run(command).table
+    assert table.columns == ["prediction", "lower", "upper", "quantile_0.25", "quantile_0.5"]
+    assert table[:, 1:3].to_numpy() == pytest.approx(fitted.predict_interval(X, 0.8))
+    assert table[:, 3:].to_numpy() == pytest.approx(fitted.predict_quantiles(X, [0.25, 0.5]))
+    run("predict m.mlp data.csv --reasons 1").refused("--reasons", "--background-rows")
+    run("predict m.mlp data.csv --quantiles 0.1,x").refused("--quantiles", code=2)
+    run("predict m.mlp data.csv --interval 90").refused("--interval", code=2)
+    data.clear().write_csv("data.csv")
+    assert run(command).table.columns == table.columns
+
+
 def test_surprises_are_added_up_or_refused(run, model, data, small_batches):
     data.with_columns(pl.col("spend") * 100, plan=pl.lit("gold")).write_csv("odd.csv")
     warned = run("predict churn.mlp odd.csv").ok().err
@@ -99,6 +149,7 @@ def test_bad_input(run, model, data):
     run("predict churn.mlp data.csv -o data.csv").refused("an input")
     run("predict churn.mlp data.csv -o out.xlsx").refused(".parquet")
     run("predict churn.mlp data.csv --threshold 50").refused("--threshold", code=2)
+    run("predict churn.mlp data.csv --interval 0.9").refused("--interval", "--proba")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -128,6 +179,8 @@ def test_the_drop_in_estimators_files_work_too(run, named, kind, y, columns):
     assert kind.__name__ in run("inspect m.mlp").ok().out
     if kind is briskmlp.MLPRegressor:
         run("predict m.mlp t.csv --proba").refused("--proba")
+        run("predict m.mlp t.csv --quantiles 0.5").refused("--quantiles", "--intervals")
+    run("predict m.mlp t.csv --reasons 1").refused("--reasons", kind.__name__)
     if y.ndim == 1:
         frame.with_columns(y=y).write_csv("known.csv", include_header=named)
         assert run("evaluate m.mlp known.csv --json").json["rows"] == {"train": None, "test": 30}

@@ -18,14 +18,7 @@ def predict(
         ),
     ] = None,
     proba: Annotated[bool, option("--proba", None, "Add each class's probability.")] = False,
-    threshold: Annotated[
-        float | None,
-        option(
-            "--threshold",
-            "P",
-            "Predict the positive class from this probability upwards; by default, as saved.",
-        ),
-    ] = None,
+    threshold: flags.Threshold = None,
     positive: flags.Positive = None,
     interval: Annotated[
         float | None,
@@ -61,7 +54,8 @@ def predict(
 ) -> None:
     """Predict every row of a table, in order.
 
-    Writes CSV to standard output, unless -o names a file. The input may be of any length.
+    Writes CSV to standard output, unless -o names a file. The input may be of any length. A
+    threshold that was saved with the model applies unless --threshold is given.
 
     \b
     Examples:
@@ -71,8 +65,6 @@ def predict(
       briskmlp predict price.mlp new.csv --interval 0.9 --reasons 3
       cat new.csv | briskmlp predict churn.mlp - > scored.csv
     """
-    if threshold is not None and not 0 <= threshold <= 1:
-        misuse("--threshold", f"give a probability from 0 to 1, not {threshold:g}.")
     levels = [_level(text) for listed in quantiles or () for text in listed.split(",")]
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     from .._files import writing

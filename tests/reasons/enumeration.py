@@ -1,0 +1,31 @@
+"""Shapley values by their definition, from the model's predictions for every coalition."""
+
+import math
+
+import numpy as np
+
+from briskmlp._model.shapley.values import explained_outputs
+from briskmlp._table.table import Table
+
+
+def exact_values(model, table, background, forward):
+    """(rows, the table's columns, outputs)."""
+    count, starts = len(table.columns), np.arange(background.height)
+    coalitions, both = np.arange(2**count), Table.joined([background, table])
+    is_in = coalitions[:, None] >> np.arange(count) & 1 == 1
+    # A column's value is the weighted worth of the coalitions with it, less that of the others.
+    by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
+    weights = np.where(is_in, 1, -1) * by_size[is_in.sum(axis=1, keepdims=True) - is_in]
+    values = []
+    for row in range(background.height, both.height):
+        columns = {
+            name: both[name][np.where(is_in[:, [at]], row, starts).ravel()]
+            for at, name in enumerate(table.columns)
+        }
+        outputs = explained_outputs(model, Table(columns, 2**count * len(starts)), forward)
+        values.append(weights.T @ outputs.reshape(2**count, len(starts), -1).mean(axis=1))
+    return np.array(values)
+
+
+def relative_error(values, exact):
+    return float(np.linalg.norm(values - exact) / np.linalg.norm(exact))
