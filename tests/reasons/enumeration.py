@@ -8,14 +8,17 @@ from briskmlp._model.shapley.values import explained_outputs
 from briskmlp._table.table import Table
 
 
+def shapley_weights(count):
+    """Both (coalitions, columns): who is in each, and its worth's weight in each column's value."""
+    is_in = np.arange(2**count)[:, None] >> np.arange(count) & 1 == 1
+    by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
+    return is_in, np.where(is_in, 1, -1) * by_size[is_in.sum(axis=1, keepdims=True) - is_in]
+
+
 def exact_values(model, table, background, forward):
     """(rows, the table's columns, outputs)."""
     count, starts = len(table.columns), np.arange(background.height)
-    coalitions, both = np.arange(2**count), Table.joined([background, table])
-    is_in = coalitions[:, None] >> np.arange(count) & 1 == 1
-    # A column's value is the weighted worth of the coalitions with it, less that of the others.
-    by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
-    weights = np.where(is_in, 1, -1) * by_size[is_in.sum(axis=1, keepdims=True) - is_in]
+    (is_in, weights), both = shapley_weights(count), Table.joined([background, table])
     values = []
     for row in range(background.height, both.height):
         columns = {

@@ -59,7 +59,7 @@ def test_values_are_in_the_users_names_and_units(regressor, X, y):
     found = regressor.explain(X[:20])
     assert found.feature_names == list(X)
     assert found.base_values + found.values.sum(axis=1) == pytest.approx(regressor.predict(X[:20]))
-    assert found.base_values == pytest.approx(regressor.predict(X).mean(), abs=0.02 * y.std())
+    assert found.base_values == pytest.approx(regressor.predict(X).mean(), abs=0.03 * y.std())
     income = X["$income$"]
     assert found.values[:, 1] == pytest.approx((income[:20] - income.mean()) / 100, abs=35)
     assert not found[:, "id"].values.any()

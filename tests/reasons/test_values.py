@@ -8,7 +8,7 @@ import pytest
 
 from briskmlp._model.derived.pairs import Pairs
 from briskmlp._model.derived.statistics import Codebook, Statistics, keys_of
-from briskmlp._model.encoder import Category, Number
+from briskmlp._model.encoder import Number
 from briskmlp._model.encoder_fitting import fit_encoder
 from briskmlp._model.ensemble import Ensemble, embedding_for
 from briskmlp._model.forward import numpy_forward
@@ -67,13 +67,7 @@ def random_case(target, more_columns=0):
         Statistics(("plan, shop", "shop's mean"), books, ((0, 1), (1, 1)), keys, means),
     )
     made = [Number(n, "value", 0, 0.5, (-2.0, 0.0, 2.0), -9, 9) for d in derived for n in d.names]
-    gap = Category("a / b", "missing", (None, "present"))
-    encoder = replace(
-        encoder,
-        numbers=(*encoder.numbers, *made),
-        categories=(*encoder.categories, gap),
-        derived=derived,
-    )
+    encoder = replace(encoder, numbers=(*encoder.numbers, *made), derived=derived)
     shapes = [((16, 16), "relu", 0), ((12,), "silu", 4), ((), "relu", 0)]
     networks = tuple(random_network(encoder, target, *shape, rng) for shape in shapes)
     trend = None

@@ -129,6 +129,8 @@ def _data(model: Model, table: Table, X: Any) -> Array:
             columns.append(np.full(table.height, np.nan))
         else:
             columns.append(_as_given(raw.cells_at(positions[column.name])))
+    # shap sorts a column's values, which it cannot do with NaN among text.
+    columns = [np.where(c == c, c, "(missing)") if c.dtype == object else c for c in columns]
     return np.stack(columns, axis=1)
 
 

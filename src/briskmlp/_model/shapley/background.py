@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._arrays import Array
-from ..._table.dataset import Dataset
+from ..._table.dataset import Dataset, numbered
 from ..._table.table import Table
 from ..ensemble import Forward
 from ..model import Model
@@ -21,8 +21,11 @@ def choose_background(
     drawn = np.arange(len(sample))
     is_weighted = sample.weights is not None and np.ptp(sample.weights) > 0
     if is_weighted or len(sample) > count:
-        # Even steps through the shuffled rows' running weight: a heavy row is drawn many times.
+        # Even steps through the running weight of the rows, in the order of their targets. A heavy
+        # row is drawn many times.
         drawn = np.random.default_rng(0).permutation(drawn)
+        y = sample.y.reshape(len(drawn), -1)[drawn, 0]
+        drawn = drawn[np.argsort(y if y.dtype.kind in "biuf" else numbered(y), kind="stable")]
         ends = np.cumsum(np.ones(len(drawn)) if sample.weights is None else sample.weights[drawn])
         steps = (np.arange(count * _CANDIDATES) + 0.5) / (count * _CANDIDATES)
         drawn = drawn[ends.searchsorted(steps * ends[-1])]

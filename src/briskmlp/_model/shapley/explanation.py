@@ -24,7 +24,8 @@ class Explanation:
     base_values : ndarray of shape (n_samples,) or (n_samples, n_outputs)
         The mean prediction for the background. A row's values add up from it to the prediction.
     data : ndarray of shape (n_samples, n_features)
-        The rows as they were read: floats, or objects if any column holds no numbers.
+        The rows as they were read: floats, or objects if any column holds no numbers. Dates
+        are text, and a missing category, date or text is "(missing)".
     feature_names, output_names : list of str
         `output_names` is None for one target, and a class's name for two classes.
     of_classes : bool
@@ -106,7 +107,8 @@ class Explanation:
         return Explanation, (*(getattr(self, name) for name in _FIELDS), self.of_classes, self.axes)
 
     def _in_shap(self) -> Any:
-        return sys.modules["shap"].Explanation(**{name: getattr(self, name) for name in _FIELDS})
+        given = _FIELDS if "outputs" in self.axes else _FIELDS[:-1]  # shap trips over a lone name
+        return sys.modules["shap"].Explanation(**{name: getattr(self, name) for name in given})
 
 
 def _positions(key: Any, names: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
-from ..._network.architecture import Embedding, Network, Parameters, level_width
+from ..._network.architecture import Embedding, Network, level_width
 from ..._network.reference_embedding import embed
 
 
@@ -21,31 +21,17 @@ def features_of_inputs(embedding: Embedding) -> Array:
     ])  # fmt: skip
 
 
-def _embedding_of(network: Network, features: Array | None = None) -> tuple[Embedding, Parameters]:
-    """The part of a network's embedding that reads these features, in ascending order."""
-    whole, parameters = network.architecture.embedding, network.parameters
-    assert whole
-    if features is None:
-        return whole, parameters
-    numbers = features[features < whole.numeric]
-    categories = features[len(numbers) :] - whole.numeric
-    part = replace(
-        whole,
-        bins=tuple(whole.bins[at] for at in numbers),
-        levels=tuple(whole.levels[at] for at in categories),
-    )
-    own = {}
-    for name in part.shapes().keys() - {"scales"}:
-        kind, _, index = name.partition(".")
-        among = numbers if kind == "ramps" else categories
-        own[name] = (
-            parameters[f"{kind}.{among[int(index)]}"] if index else parameters[name][..., numbers]
-        )
-    return part, own
+def embedded(network: Network, encoded: Array, numbers: Array | None = None) -> Array:
+    """The inputs before scaling: all, or those of some numbers if `encoded` holds just these.
 
-
-def embedded(network: Network, encoded: Array, features: Array | None = None) -> Array:
-    """Inputs before scaling. Made in float64, so that they are the same among any other rows."""
+    They are made in float64, and so are the same among any other rows.
+    """
+    embedding, parameters = network.architecture.embedding, network.parameters
+    assert embedding
+    if numbers is not None:
+        embedding = replace(embedding, bins=tuple(embedding.bins[at] for at in numbers), levels=())
+        waves = {name: own[..., numbers] for name, own in parameters.items() if "wave_" in name}
+        ramped = (at for at, bins in enumerate(embedding.bins) if bins)
+        parameters = waves | {f"ramps.{at}": parameters[f"ramps.{numbers[at]}"] for at in ramped}
     flat = encoded.reshape(-1, encoded.shape[-1]).astype(np.float64)
-    inputs = embed(*_embedding_of(network, features), flat)
-    return inputs.astype(np.float32).reshape(*encoded.shape[:-1], -1)
+    return embed(embedding, parameters, flat).astype(np.float32).reshape(*encoded.shape[:-1], -1)

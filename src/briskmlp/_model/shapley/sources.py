@@ -57,22 +57,20 @@ class Sources:
 
     @functools.cached_property
     def paired(self) -> Array:
-        """The features that have two sources."""
+        """The features that have two sources. They are numbers."""
         return np.flatnonzero(self.left != self.right)
 
     def crossed(self, rows: Table, background: Table) -> Array:
-        """The paired features, encoded with the left source from a row and the right from a
-        background row, and the other way round: (rows, 2, background rows, encoded columns)."""
-        features = (*self.encoder.numbers, *self.encoder.categories)
-        count, shape = len(self.encoder.numbers), (rows.height, 2, background.height)
-        encoder = Encoder(
-            tuple(self.encoder.numbers[at] for at in self.paired if at < count),
-            tuple(self.encoder.categories[at - count] for at in self.paired if at >= count),
-        )
+        """The paired features, half from a row: (rows, 2, background rows, encoded columns).
+
+        On the second axis, first the left source is the row's, and then the right.
+        """
+        encoder = Encoder(tuple(self.encoder.numbers[at] for at in self.paired), ())
+        shape = (rows.height, 2, background.height)
         if not len(self.paired):
             return np.zeros((*shape, 0), np.float32)
-        pairs = {features[at].column: (self.left[at], self.right[at]) for at in self.paired}
-        derived = tuple(d for d in self.encoder.derived if not pairs.keys().isdisjoint(d.names))
+        paired = {number.column for number in encoder.numbers}
+        derived = tuple(d for d in self.encoder.derived if not paired.isdisjoint(d.names))
         read = list(dict.fromkeys(name for d in derived for own in d.sources for name in own))
         sides = (Table({name: t[name] for name in read}, t.height) for t in (rows, background))
         both = Table.joined(list(sides))
