@@ -76,7 +76,8 @@ def compare(path, kind, rows):
     theirs = cpu_seconds(explainer, X[:3], max_evals=count * (2 * columns + 1), silent=True) / 3
     print_row([
         path.stem, columns, model.n_networks_, f"{np.corrcoef(values.flat, exact.flat)[0, 1]:.4f}",
-        f"{error:.1%}", f"{ours * 1e3:.1f}", count, f"{theirs * 1e3:.0f}", against(theirs / ours, 20),
+        f"{error:.1%}", f"{ours * 1e3:.1f}", count, f"{theirs * 1e3:.0f}",
+        against(theirs / ours, 20),
     ])  # fmt: skip
 
 
