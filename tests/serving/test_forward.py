@@ -28,9 +28,12 @@ def test_any_mixture_of_networks_gives_the_reference_mean(encoded, target, monke
     (encoder, x), rng = encoded, np.random.default_rng(0)
     names = [code.name.lower() for code in Activation]
     shapes = [shape for name in names for shape in varied_members(encoder, target, name)] * 2
-    plain = replace(shapes[0].embedding, waves=0)  # the same layers as some that have waves
-    widths = (plain.width, *shapes[0].widths[1:])
-    shapes.append(replace(shapes[0], widths=widths, embedding=plain, activation="silu"))
+    whole = shapes[0].embedding
+    for every in 1, 2, len(whole.bins):  # the same layers, with no waves and ever fewer ramps
+        bins = tuple(count * (at % every == 0) for at, count in enumerate(whole.bins))
+        plain = replace(whole, waves=0, bins=bins)
+        widths = (plain.width, *shapes[0].widths[1:])
+        shapes.append(replace(shapes[0], widths=widths, embedding=plain, activation="silu"))
     networks = [random_network(shape, rng, np.float32) for shape in rng.permutation(shapes)]
     for network in networks:
         if len(network.weights) == 3:  # these leave half of their inputs unread

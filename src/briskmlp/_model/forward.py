@@ -7,7 +7,6 @@ depend on the row is worked out beforehand. Arrays are (networks, rows, units).
 import itertools
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -51,7 +50,7 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[lis
 
 def _ends_of(network: Network) -> Hashable:
     embedding = network.architecture.embedding
-    return embedding and replace(embedding, waves=0), network.architecture.output
+    return embedding and (embedding.levels, embedding.one_hot_limit), network.architecture.output
 
 
 def _shape_of(network: Network) -> Hashable:
@@ -74,7 +73,7 @@ def _runs(groups: list[list[Item]]) -> Iterator[tuple[slice, list[Item]]]:
 
 
 class _Group:
-    """Networks with the same embedding, waves aside, and the same kind of output."""
+    """Networks that embed categories in the same way, and have the same kind of output."""
 
     def __init__(self, members: list[tuple[Network, float]]) -> None:
         members = sorted(members, key=lambda member: _waves_of(member[0]))
@@ -101,7 +100,7 @@ class _Group:
 
 
 class _Stack:
-    """Networks with the same layers. They may differ in their waves, and in ReLU or SiLU."""
+    """Networks with the same layers. They may differ in ramps and waves, and in ReLU or SiLU."""
 
     def __init__(self, networks: Sequence[Network], embedding: StackedEmbedding) -> None:
         shape = networks[0].architecture

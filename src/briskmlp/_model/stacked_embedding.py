@@ -13,13 +13,15 @@ class StackedEmbedding:
     """Gives the inputs in the order: numbers, one-hot levels, ramps, learned levels.
 
     Their scales are left to the first layer, whose weights `first_weights` puts in that order.
+    A network that lacks a ramp of another gets zeros for it.
     """
 
     def __init__(self, networks: Sequence[Network]) -> None:
         shape = networks[0].architecture
         embedding = shape.embedding or Embedding((0,) * shape.n_columns, (), 0)
         self.count, self.numeric = len(networks), (numeric := embedding.numeric)
-        ramped = [column for column, bins in enumerate(embedding.bins) if bins]
+        bins = np.max([(each.architecture.embedding or embedding).bins for each in networks], 0)
+        self.ramped = ramped = np.flatnonzero(bins).tolist()
         learned = [at for at, n in enumerate(embedding.levels) if n > embedding.one_hot_limit]
         widths = [level_width(levels, embedding.one_hot_limit) for levels in embedding.levels]
         of_input = np.repeat(np.arange(len(widths)), widths)  # the category of each of their inputs
@@ -27,25 +29,24 @@ class StackedEmbedding:
         self.one_hot_columns = 2 * numeric + of_input[~is_learned]
         codes = np.arange(len(of_input)) - of_input.searchsorted(of_input)
         self.one_hot_codes = codes[~is_learned].astype(np.float32)
-        ramps = numeric + np.arange(RAMP_OUTPUTS * len(ramped))
-        levels = numeric + len(ramps) + np.arange(len(of_input))
-        self.order = np.r_[:numeric, levels[~is_learned], ramps, levels[is_learned]]
-        self.shared = numeric + len(self.one_hot_codes)
-        self.n_ramps, self.ramps_end = len(ramped), self.shared + len(ramps)
+        self.is_learned, self.shared = is_learned, numeric + len(self.one_hot_codes)
+        self.ramps_end = self.shared + RAMP_OUTPUTS * len(ramped)
+        self.width = self.ramps_end + int(is_learned.sum())
 
-        def stacked(name: str) -> Array:
-            return np.stack([network.parameters[name] for network in networks], axis=-1)
+        def stacked(name: str, shape: tuple[int, int]) -> Array:
+            zeros = np.zeros(shape, np.float32)
+            return np.stack([each.parameters.get(name, zeros) for each in networks], axis=-1)
 
         # Tables are (entries, outputs · networks). A ramp has an entry for each knot: its value
         # there, and its rise to the next. A category's first entry is for the code -1.
         heights, rises, vectors = [], [], []
         for column in ramped:
-            rise = stacked(f"ramps.{column}")
+            rise = stacked(f"ramps.{column}", (bins[column], RAMP_OUTPUTS))
             rises.append(np.concatenate([rise, np.zeros_like(rise[:1])]))
             climbed = np.cumsum(rises[-1], axis=0, dtype=np.float64)
             heights.append(climbed - rises[-1] - climbed[-1] / 2)
         for column in learned:
-            vector = stacked(f"levels.{column}")
+            vector = stacked(f"levels.{column}", (embedding.levels[column], LEVEL_OUTPUTS))
             vectors.append(np.concatenate([np.zeros_like(vector[:1]), vector]))
         self.heights, self.rises = (_table(t, RAMP_OUTPUTS * self.count) for t in (heights, rises))
         self.vectors = _table(vectors, LEVEL_OUTPUTS * self.count)
@@ -56,18 +57,21 @@ class StackedEmbedding:
 
     def first_weights(self, network: Network) -> Array:
         """(inputs, units) with the scales folded in. Any waves come last."""
-        weights = network.weights[0]
-        if "scales" not in network.parameters:
+        weights, embedding = network.weights[0], network.architecture.embedding
+        if embedding is None:
             return weights
-        waves = len(weights) - len(self.order)
-        order = np.where(self.order < self.numeric, self.order, self.order + waves)
-        order = np.r_[order, self.numeric : self.numeric + waves]
-        return (weights * network.parameters["scales"][:, None])[order]
+        has_ramp = np.repeat([embedding.bins[at] > 0 for at in self.ramped], RAMP_OUTPUTS)
+        sizes = self.numeric, WAVE_OUTPUTS * self.numeric * (embedding.waves > 0), has_ramp.sum()
+        weights = weights * network.parameters["scales"][:, None]
+        numbers, waves, own, levels = np.split(weights, np.cumsum(sizes, dtype=np.intp))
+        ramps = np.zeros((len(has_ramp), weights.shape[1]), np.float32)
+        ramps[np.flatnonzero(has_ramp)] = own
+        return np.vstack([numbers, levels[~self.is_learned], ramps, levels[self.is_learned], waves])
 
     def inputs(self, x: Array) -> Array:
         """(networks, rows, inputs), from what `Encoder.encode` gave."""
-        rows, count, ramps = len(x), self.count, self.n_ramps
-        inputs = np.empty((count, rows, len(self.order)), np.float32)
+        rows, count, ramps = len(x), self.count, len(self.ramped)
+        inputs = np.empty((count, rows, self.width), np.float32)
         inputs[:, :, : self.numeric] = x[:, : self.numeric]
         if self.shared > self.numeric:
             is_level = x.take(self.one_hot_columns, axis=1) == self.one_hot_codes
