@@ -125,7 +125,7 @@ def predict_file(
     """Returns the number of rows."""
     keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
     surprises: list[Surprise] = []
-    conventions: dict[str, object] = {}
+    conventions: dict[str, dict[object, bool]] = {}
     rows, before, step = 0, 0.0, max(1, _MOST_OUTPUTS // answers.width)
     if answers.reasons:
         step = min(max(1, step // len(saved.schema.columns)), _MOST_EXPLAINED_ROWS)
@@ -155,13 +155,17 @@ def predict_file(
     return rows
 
 
-def _require_one_convention(earlier: dict[str, object], table: Table, rows_done: int) -> None:
-    for name, convention in table.conventions.items():
-        if earlier.setdefault(name, convention) != convention:
+def _require_one_convention(
+    earlier: dict[str, dict[object, bool]], table: Table, rows_done: int
+) -> None:
+    for name, (convention, is_ambiguous) in table.conventions.items():
+        used = earlier.setdefault(name, {})
+        used[convention] = used.get(convention) or is_ambiguous
+        if len(used.keys() - {None}) > 1 and any(used.values()):
             flags = "--decimal" if isinstance(convention, str) else "--day-first or --month-first"
             raise InputError(
-                f"Column {quoted(name)} has ambiguous values, and those after row {rows_done:,} "
-                f"show that earlier ones were misread. Run again with {flags}."
+                f"Column {quoted(name)} has ambiguous values, and the rows after row {rows_done:,} "
+                f"would be read otherwise than those before. Run again with {flags}."
             )
 
 
