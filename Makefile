@@ -4,7 +4,9 @@ TABLES ?= ../shared/tables
 ARENA ?= ../shared/arena
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench bench-programs bench-more bench-accuracy bench-arena
+.PHONY: demo test test-integration test-lowest lint
+.PHONY: bench bench-programs bench-more bench-accuracy bench-arena
+.PHONY: bench-serving bench-text bench-reasons
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -28,6 +30,27 @@ lint: $(VENV)/.test
 test: lint
 	$(BIN)/pytest --numprocesses 2
 
+# These two have environments of their own, as each holds libraries back to older versions.
+$(VENV)-integration/.done: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
+	$(@D)/bin/python -m pip install --quiet --editable . --group integration
+	touch $@
+
+test-integration: $(VENV)-integration/.done
+	$(<D)/bin/pytest tests/integration $(ARGS)
+
+$(VENV)-lowest/.done: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
+	$(@D)/bin/python .ci/lowest.py > $(@D)/lowest.txt
+	$(@D)/bin/python -m pip install --quiet --editable ".[onnx,dask,excel]" --group test \
+		--constraint $(@D)/lowest.txt
+	touch $@
+
+test-lowest: $(VENV)-lowest/.done
+	$(<D)/bin/pytest $(or $(ARGS),--numprocesses 2)
+
 $(VENV)/.%-peers: $(VENV)/.test
 	$(BIN)/python -m pip install --quiet --group $*-peers
 	touch $@
@@ -49,3 +72,9 @@ bench-accuracy: bench-arena $(if $(PEERS),$(VENV)/.accuracy-peers)
 
 bench-arena: $(VENV)/.table-peers
 	$(BIN)/python -m benchmarks.arena $(ARENA) $(ARENA_ARGS)
+
+bench-serving: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.serving $(ARGS)
+
+bench-text bench-reasons: bench-%: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.$* $(TABLES) $(ARGS)

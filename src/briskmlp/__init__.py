@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ._files.api import read_table
     from ._serving.loading import load_predictor
     from ._workflow.evaluate import evaluate
+    from ._workflow.trace_problem import trace_data
 
 __all__ = [
     "DataWarning",
@@ -39,6 +40,7 @@ __all__ = [
     "save",
     "to_onnx",
     "trace",
+    "trace_data",
 ]
 
 # Imported on first use, so that the command line starts without NumPy, LLVM or scikit-learn.
@@ -59,6 +61,7 @@ _HOMES = {
     "to_onnx": "._estimators.persistence.export",
     "check_gradients": "._explain.gradient_check",
     "trace": "._explain.tracing",
+    "trace_data": "._workflow.trace_problem",
 }
 
 

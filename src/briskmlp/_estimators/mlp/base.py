@@ -127,7 +127,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
                     "Pass X_val and y_val together, or neither and no weights for them."
                 )
             check_solver_conflicts(self, X_val is not None)
-            vars(self).pop("_call_cache", None)
+            self.__dict__.pop("_call_cache", None)
             continues = self.warm_start and hasattr(self, "coefs_")
             network, training, rng = self._prepare(X, y, sample_weight, continues, None)
             self._warn_about_data(training)
@@ -148,7 +148,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         with all_or_nothing(self):
-            cache = vars(self).pop("_call_cache", None) or CallCache()
+            cache = self.__dict__.pop("_call_cache", None) or CallCache()
             cache.validate_parameters(self)
             if self.early_stopping:
                 raise InputError("partial_fit does not support early_stopping=True")

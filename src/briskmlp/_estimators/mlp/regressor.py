@@ -138,8 +138,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return y
 
     def _objective(self, dtype: np.dtype[Any]) -> Objective:
-        parameters = {"huber": self.huber_delta, "tweedie": self.tweedie_power}
-        return Objective(self.loss, parameters.get(self.loss, self.quantile), penalty=self.alpha)
+        parameters: dict[str, float] = {"huber": self.huber_delta, "tweedie": self.tweedie_power}
+        return Objective(
+            self.loss, parameters.get(self.loss, float(self.quantile)), penalty=self.alpha
+        )
 
     def _loss_scale(self) -> float:
         """scikit-learn reports the squared loss's mean over outputs, but descends its sum."""

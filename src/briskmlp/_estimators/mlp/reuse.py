@@ -32,7 +32,7 @@ class CallCache:
 
     def validate_parameters(self, model: Any) -> None:
         # Lists and dicts can change in place, but their contents are checked where they are used.
-        values = _parameter_reader(type(model))(model)
+        values = _parameter_reader(model.__class__)(model)
         if not (self._valid and all(map(operator.is_, values, self._valid))):
             model._validate_params()
             self._valid = values

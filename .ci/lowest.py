@@ -1,0 +1,11 @@
+"""Print the lower bounds in pyproject.toml as pip constraints, for `make test-lowest`."""
+
+import re
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+for group in project["dependencies"], *project["optional-dependencies"].values():
+    for requirement in group:
+        name, _, version = re.fullmatch(r"([\w-]+)(\[.*\])?>=([\d.]+)", requirement).groups()
+        print(f"{name}=={version}")
