@@ -31,8 +31,19 @@ def tables_in(folder: Path) -> dict[str, dict[str, Any]]:
     return {table["name"]: table for table in index if table.get("text_columns")}
 
 
+def as_values(column: pd.Series) -> pd.Series:
+    """Numbers and dates that are held as text become numbers, as briskmlp reads them too."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    text = column.astype("string")
+    numbers = pd.to_numeric(text, errors="coerce").astype(float)
+    days = (pd.to_datetime(text, errors="coerce") - pd.Timestamp(0)).dt.days
+    parsed = (values for values in (numbers, days) if values.count() >= 0.9 * text.count())
+    return next(parsed, text.astype("category"))
+
+
 def with_components(x: pd.DataFrame, texts: list[str], train: np.ndarray, seed: int) -> Any:
-    parts = [x.drop(columns=texts)]
+    parts = [as_values(x[name]) for name in x if name not in texts]
     for name in texts:
         text = x[name].astype("string").fillna("")
         is_long = text.str.len().mean() > LONG_TEXT
@@ -42,9 +53,7 @@ def with_components(x: pd.DataFrame, texts: list[str], train: np.ndarray, seed: 
             TruncatedSVD(COMPONENTS, random_state=seed),
         )
         parts.append(pd.DataFrame(encoder.fit(text.iloc[train]).transform(text)))
-    joined = pd.concat(parts, axis=1, ignore_index=True)
-    levels = joined.columns.difference(joined.select_dtypes("number").columns)
-    return joined.astype(dict.fromkeys(levels, "string")).astype(dict.fromkeys(levels, "category"))
+    return pd.concat(parts, axis=1, ignore_index=True)
 
 
 def fitted_peer(x: pd.DataFrame, y: np.ndarray, regression: bool, seed: int) -> Any:
