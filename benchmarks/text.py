@@ -37,7 +37,7 @@ def as_values(column: pd.Series) -> pd.Series:
         return column
     text = column.astype("string")
     numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    days = (pd.to_datetime(text, errors="coerce") - pd.Timestamp(0)).dt.days
+    days = (pd.to_datetime(text, errors="coerce") - pd.Timestamp("1970-01-01")).dt.days
     parsed = (values for values in (numbers, days) if values.count() >= 0.9 * text.count())
     return next(parsed, text.astype("category"))
 

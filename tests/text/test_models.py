@@ -11,6 +11,7 @@ import pytest
 import briskmlp
 from briskmlp import DataWarning, InputError, TabularRegressor
 from briskmlp._cli.main import main
+from briskmlp._estimators.persistence.export import onnx_difference
 from briskmlp._files import pieces
 from briskmlp._model_file import container
 from briskmlp._training import parts
@@ -102,7 +103,7 @@ def test_onnx_takes_lists_and_refuses_text_by_name(model, tmp_path):
         briskmlp.to_onnx(model, tmp_path / "m.onnx")
     lists = TabularRegressor("fast", numeric="embedding", ignore="review", epochs=5).fit(*TRAIN)
     briskmlp.to_onnx(lists, tmp_path / "m.onnx")
-    assert briskmlp.onnx_difference(lists, tmp_path / "m.onnx", TEST[0]) < 1e-5
+    assert onnx_difference(lists, tmp_path / "m.onnx", TEST[0]) < 1e-5
 
 
 def test_a_streamed_csv_trains_a_model_that_scores_json(tmp_path, monkeypatch, capsys):
