@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 rng = np.random.default_rng(0)
 X, EXPOSURE = rng.normal(size=(1000, 3)), rng.uniform(0.1, 2, 1000)
 RATE = rng.poisson(EXPOSURE * np.exp(X @ [0.8, -0.4, 0])) / EXPOSURE
-SKEWED = X @ [2, -1, 0] + rng.lognormal(0, 1, 1000)
+SKEWED = X @ [5, -3, 0] + rng.lognormal(0, 1, 1000)
 TRAIN, TEST = slice(600), slice(600, None)
 
 

@@ -248,7 +248,7 @@ def test_every_figure_on_the_page_is_in_the_json(reports, open_page, case):
         figure = float(f"{whole.replace(',', '')}.{decimals}")
         known = np.append(numbers, 100 * numbers) if sign else numbers * (100 if percent else 1)
         reach = 0.005 * figure if sign and not decimals else 0.501 * 10.0 ** -len(decimals)
-        assert np.abs(known - figure).min() <= max(reach, 0.051 * (figure in (0.1, 99.9))), figure
+        assert np.abs(known - figure).min() <= max(reach, 0.1 * (figure in (0.1, 99.9))), figure
 
 
 def test_a_notebook_shows_the_table_and_the_page(open_page, tmp_path):

@@ -22,7 +22,7 @@ _EXPLAINED = ("r2", "d2")  # 1 - a ratio of losses
 # one of the constant's, for when both models are nearly perfect. A deviance is on a squared scale,
 # and most of it can be the luck of rare events, which no model foresees.
 _LEAST_GAINS, _LEAST_DEVIANCE_GAINS = (0.01, 1e-3), (0.002, 1e-6)
-_LEAST_POINTS = {"roc_auc": 0.002, "log_loss": 0.001}
+_LEAST_AUC_GAIN = 0.002
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def mean(values: Array, shares: Array) -> Estimate:
     if not shares.any():
         return _undefined(len(values))
     value = float(np.average(values, weights=shares))
-    return Estimate(value, shares / shares.sum() * (values - value), np.count_nonzero(shares))
+    return Estimate(value, shares / shares.sum() * (values - value), int(np.count_nonzero(shares)))
 
 
 def _average(parts: list[Estimate]) -> Estimate:
@@ -192,10 +192,10 @@ def compare(own: Estimate, rival: Estimate, constant: Estimate, outcomes: Outcom
     """
     error, t = _standard_error(own.influence - rival.influence, outcomes.units)
     metric, gain = outcomes.judged_by, own.value - rival.value
-    least = _LEAST_POINTS.get(metric, 0.0)
+    least = _LEAST_AUC_GAIN
     if metric not in _SHARES:
         of_rival, of_constant = _LEAST_DEVIANCE_GAINS if metric == "deviance" else _LEAST_GAINS
-        gain, least = -gain, max(least, of_rival * rival.value, of_constant * constant.value)
+        gain, least = -gain, max(of_rival * rival.value, of_constant * constant.value)
     if not abs(gain) > max(t * error, least):
         return "unclear"
     return "better" if gain > 0 else "worse"

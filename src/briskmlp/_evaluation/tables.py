@@ -9,6 +9,7 @@ from .outcomes import NETWORK, Outcomes, label_text
 
 FEW_ROWS = 30  # a share of fewer can be off by 18 points
 MOST_IN_MATRIX = 30  # classes
+_RARE = 0.15  # a class's share of the rows
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,14 @@ def value_tables(outcomes: Outcomes) -> ValueTables:
     return ValueTables(float(within), below, _bands(predicted, actual, shares))
 
 
-def _bands(predicted: Array, actual: Array, shares: Array) -> list[Band]:
-    """Up to ten, of about equally many rows and at least 20."""
-    count = int(np.clip(len(predicted) // 20, 1, 10))
-    edges = np.quantile(predicted, np.arange(1, count) / count)
+def _bands(
+    predicted: Array, actual: Array, shares: Array, sizes: Array | None = None
+) -> list[Band]:
+    """Up to ten, of equal size and at least 20. Each row counts as 1, or as its entry of `sizes`."""
+    sizes = np.ones(len(predicted)) if sizes is None else sizes
+    count = int(np.clip(sizes.sum() // 20, 1, 10))
+    levels = np.arange(1, count) / count
+    edges = np.quantile(predicted, levels, weights=sizes, method="inverted_cdf")
     bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     total = np.bincount(bins, shares)
     means = ((np.bincount(bins, shares * each) / total).tolist() for each in (predicted, actual))
@@ -112,10 +117,11 @@ def class_tables(outcomes: Outcomes) -> ClassTables:
             classes, confusion, None, bands, [], _confidence(claimed, is_right, shares)
         )
     is_case = truth == outcomes.positive
-    prevalence, bands = (
-        float(shares @ is_case),
-        _bands(chances[:, outcomes.positive], is_case, shares),
-    )
+    prevalence, claimed = float(shares @ is_case), chances[:, outcomes.positive]
+    # Bands of equally many rows would put all of a rare class in the last, so share that out.
+    of_rare = claimed if prevalence < 0.5 else 1 - claimed
+    is_rare = min(prevalence, 1 - prevalence) < _RARE and of_rare.sum() >= 80
+    bands = _bands(claimed, is_case, shares, of_rare if is_rare else None)
     return ClassTables(classes, confusion, prevalence, bands, _decisions(outcomes, prevalence), [])
 
 
@@ -154,7 +160,9 @@ def _decisions(outcomes: Outcomes, prevalence: float) -> list[Decision]:
     # A rare class calls for thresholds near its own share.
     rarest = min(prevalence, 1 - prevalence)
     ends = [
-        end for end in (0.001, 0.002, 0.005, 0.01, 0.02, 0.05) if rarest < 0.15 and end > rarest / 8
+        end
+        for end in (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
+        if rarest < _RARE and end > rarest / 8
     ]
     ends = ends if prevalence < 0.5 else [round(1 - end, 3) for end in ends]
     in_use = 0.5 if (given := outcomes.positive_threshold) is None else given

@@ -52,9 +52,9 @@ def percent(share: float) -> str:
     """Never 0% or 100% for what is not quite that."""
     if math.isnan(share):
         return "–"
-    if 1e-9 < min(share, 1 - share) < 0.01:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
-    return f"{share:.0%}"
+    if not 1e-9 < (gap := min(share, 1 - share)) < 0.01:
+        return f"{share:.0%}"
+    return f"{share:.1%}" if gap > 0.0005 else "<0.1%" if share < 0.5 else ">99.9%"
 
 
 def exact_percent(share: float) -> str:
@@ -65,7 +65,8 @@ def exact_percent(share: float) -> str:
 def metric_text(metric: str, value: float) -> str:
     if metric == "deviance":
         return figure(value, 4)  # good and bad models differ by little
-    if metric in ("rmse", "mae", "pinball") or not abs(value) < 100:
+    is_small_loss = metric == "log_loss" and value < 0.1  # as with a rare class
+    if metric in ("rmse", "mae", "pinball") or is_small_loss or not abs(value) < 100:
         return figure(value)
     return f"{round(value, 3) + 0.0:.3f}"
 
@@ -88,7 +89,7 @@ def score_cells(values: Scores, intervals: Intervals) -> dict[str, dict[str, tup
     }
 
 
-def score_table(task: str, values: Scores, intervals: Intervals) -> str:
+def _score_table(values: Scores, intervals: Intervals) -> str:
     """A row for each model. Each score has its 95% interval beneath it."""
     cells, metrics = score_cells(values, intervals), list(values[NETWORK])
     blocks = []
@@ -98,7 +99,7 @@ def score_table(task: str, values: Scores, intervals: Intervals) -> str:
             rows.append([name, *(own[metric][0] for metric in shown)])
             if any(ranges := [own[metric][1] for metric in shown]):
                 rows.append(["  95% interval", *(text and f"  {text}" for text in ranges)])
-        blocks.append(aligned(rows))
+        blocks.append(_aligned(rows))
     return "\n\n".join(blocks)
 
 
@@ -120,14 +121,14 @@ def evaluation_text(stored: Mapping[str, Any]) -> str:
     values = {NETWORK: stored["metrics"], **stored["baselines"]}
     parts = [
         f"{stored['split']} {stored.get('method', '')}".rstrip(),
-        score_table(stored["task"], values, stored["intervals"]),
-        stored.get("coverage") and aligned(coverage_rows(stored["coverage"])),
+        _score_table(values, stored["intervals"]),
+        stored.get("coverage") and _aligned(coverage_rows(stored["coverage"])),
         stored["verdict"],
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def aligned(rows: list[list[str]]) -> str:
+def _aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

@@ -21,6 +21,7 @@ from .._evaluation.importance import Effect
 from .._evaluation.tables import Band
 from ..plots import plot_history
 from ..plots._style import INK, MARKERS, MUTED, PALETTE, labels, literal_legend
+from .sentences import visible
 
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, so the browser finds fonts for any script
@@ -67,6 +68,7 @@ def _svg(ax: Axes, description: str) -> Markup:
 
 def _legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Beneath the chart, where it hides nothing."""
+    names = list(map(visible, names))
     columns = max(1, min(3, 48 // (max(map(len, labels(names, _LEGEND_LETTERS))) + 6)))
     figure: Any = ax.figure
     figure.set_figheight(figure.get_figheight() + 0.24 * -(-len(names) // columns))
@@ -139,6 +141,8 @@ def calibration(found: Sequence[Band]) -> Markup:
     given, happened = np.array([(band.predicted, band.actual) for band in found]).T
     ax.plot(given, happened, "o-", color=PALETTE[0], clip_on=False)
     _as_shares(ax, "probability given", "how often it came true")
+    if 0 < (top := 1.2 * max(given.max(), happened.max())) < 0.6:  # a rare class's corner
+        ax.set(xlim=(0, top), ylim=(0, top))
     return _svg(ax, "Calibration")
 
 
@@ -194,7 +198,7 @@ def effect(found: Effect, limits: tuple[float, float], is_probability: bool) -> 
 
 def _level_dots(ax: Axes, found: Effect) -> list[Any]:
     places = np.arange(len(found.values))
-    ax.set_yticks(places, labels(found.values), parse_math=False)
+    ax.set_yticks(places, labels(list(map(visible, found.values))), parse_math=False)
     ax.set_ylim(len(places) - 0.5, -0.5)
     return [
         ax.plot(means, places, marker, color=colour, markersize=8, clip_on=False)[0]

@@ -103,7 +103,11 @@ def _draw_points(ax: Axes, points: list[Array], y: Any, classes: Array) -> None:
         handles.append(ax.scatter(across[own], up[own], c=colour, marker=marker, **style))
     ax.scatter(across[unknown], up[unknown], c=MUTED, **style)
     if len(classes) <= _MOST_IN_LEGEND:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0.1}
+        place: dict[str, Any] = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1, 1),
+            "handletextpad": 0.1,
+        }
         literal_legend(
             ax, handles, list(classes), frameon=False, markerscale=7 / size**0.5, **place
         )
