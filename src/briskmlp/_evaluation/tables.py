@@ -91,7 +91,7 @@ def value_tables(outcomes: Outcomes) -> ValueTables:
 def _bands(
     predicted: Array, actual: Array, shares: Array, sizes: Array | None = None
 ) -> list[Band]:
-    """Up to ten, of equal size and at least 20. Each row counts as 1, or as its entry of `sizes`."""
+    """Up to ten, of equal size and at least 20. A row counts as 1, or as `sizes` says."""
     sizes = np.ones(len(predicted)) if sizes is None else sizes
     count = int(np.clip(sizes.sum() // 20, 1, 10))
     levels = np.arange(1, count) / count
