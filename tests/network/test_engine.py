@@ -184,7 +184,7 @@ def test_one_row_at_a_time_at_awkward_sizes(dtype, output, objective, monkeypatc
 @pytest.mark.filterwarnings("ignore:precision=")
 @pytest.mark.parametrize("precision", ["float32", "float64", "bfloat16"])
 @pytest.mark.parametrize("kind", ["dense", "sparse", "table"])
-@pytest.mark.parametrize("hidden", [(130, 70), (9,)], ids=["large", "sharded"])
+@pytest.mark.parametrize("hidden", [(200, 70), (9,)], ids=["wide", "sharded"])
 def test_any_thread_count_gives_the_same_bits(precision, kind, hidden, monkeypatch):
     dtype = np.float64 if precision == "float64" else np.float32
     options = {"sparse": kind == "sparse", "precision": precision.replace("64", "32")}

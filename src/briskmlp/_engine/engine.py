@@ -22,7 +22,6 @@ from .._kernels.records import (
     FIRST_SHARD,
     PARAMETERS,
     SECOND_MOMENT,
-    Buffers,
     Epoch,
     Examples,
     Stretch,
@@ -99,11 +98,14 @@ class Engine:
             self._rounded = aligned_zeros(layout.rounded_size, self.dtype)
         self._chooser = ThreadChooser()
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
-        self._tasks = layout.tasks.copy()
+        self._tasks, self._whole_tasks = layout.tasks, layout.whole_tasks
         if scales := {name: factors for name, *factors in optimiser.scales}:
-            for task, name in zip(self._tasks, layout.task_parameters, strict=True):
+            self._tasks, self._whole_tasks = self._tasks.copy(), self._whole_tasks.copy()
+            for task, name in zip(self._whole_tasks, layout.task_parameters, strict=True):
                 if name in scales:
                     task["rate_scale"], task["decay_scale"] = scales[name]
+            for field in "rate_scale", "decay_scale":
+                self._tasks[field] = self._whole_tasks[field][layout.task_sources]
         self.load(network.parameters)
 
     @property
@@ -197,10 +199,10 @@ class Engine:
         workspace = Workspace(self._layout, min(len(x), _CHUNK_ROWS), False, False, None)
         self._describe(plan := workspace.plan[0])
         plan["mode"], plan["batch_size"], plan["writes_predictions"] = Mode.PREDICT, len(x), True
-        plan["block_rows"] = workspace.block_rows(1)
+        workspace.share_among(1)
         return run.bound(
             self._tables(workspace),
-            Buffers(self._state, *workspace.buffers(0)),
+            workspace.buffers(self._state, 0),
             Examples(x, None, None, rows.y, rows.weights),
             Epoch(order, _NO_WEIGHTS, _NO_SCHEDULE, np.zeros((1, scheduling.SLOT)), out),
             Stretch(0, len(x), 0.0, 0.0),
@@ -305,7 +307,7 @@ class Engine:
         epoch = Epoch(order, batch_weights, schedule, totals, predictions)
 
         if workspace.rounded is not None:  # `flat` may have been written to since the last call
-            round_all_weights(tables, Buffers(self._state, *workspace.buffers(0)))
+            round_all_weights(tables, workspace.buffers(self._state, 0))
 
         is_plain = not (
             rows.is_sparse or tables.columns is not None or self.architecture.learned_gains
@@ -325,9 +327,8 @@ class Engine:
             update, optimiser = first_step + start // batch_size + 1.0, self.optimiser
             stretch = Stretch(start, stop, optimiser.momentum**update, optimiser.beta_2**update)
             if online:
-                run_online(
-                    tables, Buffers(self._state, *workspace.buffers(0)), data, epoch, stretch
-                )
+                buffers = workspace.buffers(self._state, 0)
+                run_online(tables._replace(tasks=self._whole_tasks), buffers, data, epoch, stretch)
             else:
                 lookahead = self._lookahead(looks_ahead) if rows.is_sparse else None
                 self._call(workspace, tables, data, epoch, stretch, lookahead, threads)
@@ -358,12 +359,12 @@ class Engine:
         lookahead: Lookahead | None,
         threads: int,
     ) -> None:
-        workspace.plan[0]["block_rows"] = workspace.block_rows(threads)
+        workspace.share_among(threads)
         jobs = max(len(self._tasks), workspace.chunk_rows) if threads > 1 else 0
         counters = np.zeros(scheduling.FIRST_CLAIM + scheduling.SLOT * jobs, np.int64)
         shares = [
             functools.partial(
-                run, tables, Buffers(self._state, *workspace.buffers(thread)), data, epoch,
+                run, tables, workspace.buffers(self._state, thread), data, epoch,
                 stretch, lookahead, Worker(counters, thread, threads),
             )
             for thread in range(threads)

@@ -17,17 +17,16 @@ from .._kernels.bfloat16 import ROUNDED_INPUTS
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Part
 from .._kernels.compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES, lane_count
 from .._kernels.embeddings import WAVE_FIELDS
-from .._kernels.products import DOT_ROWS, TILE_ROWS, TILE_VECTORS
+from .._kernels.products import DOT_ROWS
 from .._kernels.records import COLUMN, STAGE, TASK
 from .._network.architecture import Architecture, Embedding, Parameters, level_width
+from .tasks import split
 
 _VECTOR = np.dtype((np.void, VECTOR_BYTES))
-# A task's gradient should stay in the L1 or L2 cache until it is applied.
-_TASK_INPUTS = 256
-_TASK_VECTORS = 2 * TILE_VECTORS
-_WHOLE_LAYER_VECTORS = 1024  # a layer this small is not split
+# From here on, threads would spend longer passing the first layer's weights between their cores
+# than each spends gathering all rows of a chunk.
+_WIDE_INPUTS, _WIDE_UNITS = 256, 192
 _FEW_NUMBERS = 4096  # are packed sooner one by one, through an index, than through views
-_MOST_SPARSE_TASKS = 8  # each one reads through all of a chunk's entries
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -49,12 +48,6 @@ def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Array:
     return spare[skipped : skipped + count]
 
 
-def _spans(count: int, most: int, multiple: int) -> list[tuple[int, int]]:
-    """(start, size) of near-equal pieces of range(count), starting on multiples."""
-    size = round_up(ceil_div(count, ceil_div(count, most)), multiple)
-    return [(start, min(size, count - start)) for start in range(0, count, size)]
-
-
 class _Place(NamedTuple):
     """A parameter seen as (*outer, width), its last axis cut into vectors `across` apart."""
 
@@ -71,12 +64,15 @@ class Layout:
         self.architecture, self.dtype, self.sparse = architecture, dtype, sparse
         self.lanes = lane_count(dtype)
         self.line = CACHE_LINE_BYTES // dtype.itemsize
+        inputs, units, *others = architecture.widths
+        is_dense = bool(others) and not sparse and not architecture.embedding
+        self.is_wide = is_dense and inputs >= _WIDE_INPUTS and units >= _WIDE_UNITS
         self.shapes = architecture.shapes()
         self.size = self.rounded_size = 0
         self.wave_offset = -1
         self._places: dict[str, _Place] = {}
         self._tasks: list[tuple[int, ...]] = []
-        self.task_parameters: list[str] = []  # the name of the parameter that each task updates
+        self.task_parameters: list[str] = []  # the parameter that each whole task updates
         self._columns: list[tuple[int, ...]] = []
 
         self.stages = np.full(len(architecture.widths), -1, STAGE)
@@ -88,9 +84,12 @@ class Layout:
         for layer in range(architecture.n_layers):
             self._place_layer(layer)
         self.size = odd_multiple(self.size, self.line)
-        self.tasks = np.array([(*task, 1.0, 0.0, 0.0) for task in self._tasks], TASK)
-        self.tasks["penalised"] = [name.startswith("weights.") for name in self.task_parameters]
-        self.tasks["decay_scale"] = self.tasks["penalised"]
+        self.whole_tasks = whole = np.array([(*task, 1, 0, 0, 0) for task in self._tasks], TASK)
+        whole["penalised"] = [name.startswith("weights.") for name in self.task_parameters]
+        whole["decay_scale"] = whole["penalised"]
+        self.tasks, self.task_sources = split(
+            whole, self.lanes, architecture.n_layers, self.is_wide
+        )
         self.columns = np.array(self._columns, COLUMN)
         self._indices = {
             name: self._index(name)
@@ -164,9 +163,8 @@ class Layout:
         length: int,
         pitch: int = 0,
         first: int = 0,
-        unit: int = 0,
     ) -> None:
-        self._tasks.append((part, stage, offset, runs, length, pitch, first, unit))
+        self._tasks.append((part, stage, offset, runs, length, pitch, first, 0))
         self.task_parameters.append(name)
 
     def _place_flat(self, name: str, part: Part, stage: int, first: int = 0) -> int:
@@ -196,13 +194,7 @@ class Layout:
         (fan_in, fan_out), lanes = self.shapes[name], self.lanes
         vectors, panel = self._vectors(fan_out), odd_multiple(fan_in, DOT_ROWS) * lanes
         offset = self._reserve(vectors * panel)
-        small = fan_in * vectors <= _WHOLE_LAYER_VECTORS
-        for first, inputs in _spans(fan_in, fan_in if small else _TASK_INPUTS, ROUNDED_INPUTS):
-            for vector, runs in _spans(vectors, vectors if small else _TASK_VECTORS, TILE_VECTORS):
-                start = offset + vector * panel + first * lanes
-                self._add_task(
-                    name, Part.WEIGHTS, stage, start, runs, inputs, panel, first, vector * lanes
-                )
+        self._add_task(name, Part.WEIGHTS, stage, offset, vectors, fan_in, panel)
         self._place_rounded(stage, "rounded", fan_in, fan_out)
         if stage > 1 or self.architecture.embedding:
             self._place_rounded(stage, "transposed", fan_out, fan_in)
@@ -219,14 +211,8 @@ class Layout:
         vectors = self._vectors(width)
         pitch = (vectors if is_sparse or vectors % 8 else vectors + 2) * self.lanes
         offset = self._reserve(height * pitch)
-        pieces = ceil_div(height * vectors, _WHOLE_LAYER_VECTORS)
-        if is_sparse:
-            pieces = min(pieces, _MOST_SPARSE_TASKS)
         part = Part.SPARSE_WEIGHTS if is_sparse else Part.OUTPUT_WEIGHTS
-        for row, runs in _spans(height, ceil_div(height, pieces), TILE_ROWS):
-            first, unit = (0, row) if is_output else (row, 0)
-            start = offset + row * pitch
-            self._add_task(name, part, stage, start, runs, vectors, pitch, first, unit)
+        self._add_task(name, part, stage, offset, height, vectors, pitch)
         return _Place(offset, (height,), (pitch,), width, self.lanes, transposed=is_output)
 
     def _place_embedding(self, embedding: Embedding) -> None:

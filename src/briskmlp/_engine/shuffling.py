@@ -1,23 +1,23 @@
 """`RandomState.shuffle`, with the same result and the same use of its stream, but sooner."""
 
+import ctypes
+
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.shuffling import settle
+from .._kernels.shuffling import AHEAD, fisher_yates
 
-_FEW = 400  # places that are left to NumPy
-_WORDS_AT_A_TIME = 1 << 15
+_FEW = 400  # rows, which are left to NumPy
+_AT_A_TIME = 2048
 
 
 def shuffle(order: Array, rng: np.random.RandomState) -> None:
     """In place."""
-    last = len(order) - 1
-    source = getattr(rng, "_bit_generator", None)
-    is_plain = order.dtype == np.int64 and order.flags.c_contiguous and order.flags.writeable
-    if _FEW < last < 2**32 and is_plain and isinstance(source, np.random.MT19937):
-        partners = np.zeros(min(last, _WORDS_AT_A_TIME) + 16, np.int64)
-        while last > _FEW:
-            # Every place takes at least one word, so this never draws more than NumPy would.
-            words = source.random_raw(min(last, _WORDS_AT_A_TIME))
-            last = settle(order, last, words, partners)
-    rng.shuffle(order[: last + 1])
+    if not (_FEW < len(order) < 2**32 and order.dtype == np.int64 and order.flags.carray):
+        rng.shuffle(order)
+        return
+    source = rng._bit_generator
+    generator = ctypes.c_void_p.from_buffer(source.ctypes.next_uint32).value
+    with source.lock:
+        partners = np.zeros(_AT_A_TIME + AHEAD, np.int64)
+        fisher_yates(order, generator, source.ctypes.state_address, partners)

@@ -26,7 +26,13 @@ class _Process:
         self.cores_before_hold = 1
 
 
-_process = _Process()
+class _Fit(threading.local):
+    """Thread limits, read once a fit: reading them takes a twentieth of a small network's epoch."""
+
+    counts: dict[int | None, tuple[int, int]] | None = None  # n_jobs: (threads, cores)
+
+
+_process, _fit = _Process(), _Fit()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
 
@@ -54,17 +60,24 @@ def sharing_cores() -> Iterator[None]:
     """Count this thread among those that train or predict, and keep its workers meanwhile."""
     with _process.lock:
         _process.running += 1
+    outer, _fit.counts = _fit.counts, {}
     try:
         with thread_pool():
             yield
     finally:
+        _fit.counts = outer
         with _process.lock:
             _process.running -= 1
 
 
 def fair_share(n_jobs: int | None) -> int:
     """Threads for one of the fits that are running side by side."""
-    return max(1, min(thread_count(n_jobs), _usable_cores() // max(1, _process.running)))
+    if (counts := _fit.counts) is None:
+        counts = {}
+    if n_jobs not in counts:
+        counts[n_jobs] = thread_count(n_jobs), _usable_cores()
+    threads, cores = counts[n_jobs]
+    return max(1, min(threads, cores // max(1, _process.running)))
 
 
 @contextmanager

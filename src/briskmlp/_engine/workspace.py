@@ -5,7 +5,7 @@ import numpy as np
 from .._arrays import Array
 from .._kernels.codes import RAMP_OUTPUTS
 from .._kernels.products import DOT_ROWS
-from .._kernels.records import PLAN
+from .._kernels.records import PLAN, Buffers
 from .layout import Layout, aligned_zeros, ceil_div, odd_multiple, round_up
 
 _L1_BYTES = 24 * 1024  # what a block may fill of that cache
@@ -39,10 +39,13 @@ class Workspace:
         self._row_multiple = max(layout.line, DOT_ROWS)  # so that threads share no cache line
         self.chunk_rows, self.trains = chunk_rows, trains
         self._shard_rows = _shard_rows(layout, chunk_rows) if trains else 0
-        self._rows = round_up(self._shard_rows or chunk_rows, self._row_multiple)
+        # The last shard takes what is left when the others start on multiples.
+        most_rows = self._shard_rows + DOT_ROWS // 2 if self._shard_rows else chunk_rows
+        self._rows = round_up(most_rows, self._row_multiple)
         self.stages = layout.stages.copy()
         self.plan = np.zeros(1, PLAN)
         self.plan["chunk_rows"], self.plan["sharded"] = chunk_rows, self._shard_rows > 0
+        self.plan["row_multiple"] = DOT_ROWS if self._shard_rows else self._row_multiple
 
         architecture = layout.architecture
         self._place_inputs(trains)
@@ -71,20 +74,27 @@ class Workspace:
         knots = RAMP_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
         self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch
         self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
-        self._buffers: list[tuple[Array, Array]] = []
+        self._own: list[tuple[Array, Array]] = []  # pages that a thread never writes cost nothing
+        self._is_split = False
 
-    def buffers(self, thread: int) -> tuple[Array, Array, Array | None]:
-        """(work, scratch, rounded). A thread has its own scratch, and its own work if sharded."""
-        while len(self._buffers) <= thread:
-            if self._buffers and not self._shard_rows:
-                work = self._buffers[0][0]
-            else:
-                work = aligned_zeros(self._size, self._layout.dtype)
-                work[self.plan["one"]] = 1.0
-            self._buffers.append((work, aligned_zeros(self._scratch_size, self._layout.dtype)))
-        return *self._buffers[thread], self.rounded
+    def buffers(self, state: Array, thread: int) -> Buffers:
+        """A thread has its own scratch; its own work if sharded; and its own inputs if split."""
+        while len(self._own) <= thread:
+            work = aligned_zeros(self._size, self._layout.dtype)
+            work[self.plan["one"]] = 1.0
+            self._own.append((work, aligned_zeros(self._scratch_size, self._layout.dtype)))
+        own, scratch = self._own[thread]
+        work = own if self._shard_rows else self._own[0][0]
+        return Buffers(state, work, scratch, own if self._is_split else work, self.rounded)
 
-    def block_rows(self, threads: int) -> int:
+    def share_among(self, threads: int) -> None:
+        plan, layout = self.plan[0], self._layout
+        self._is_split = (
+            self.trains and layout.is_wide and 1 < threads <= layout.stages[1]["vectors"]
+        )
+        plan["block_rows"], plan["splits_units"] = self._block_rows(threads), self._is_split
+
+    def _block_rows(self, threads: int) -> int:
         """Rows that go through the layers together."""
         if self._shard_rows:
             return self._shard_rows

@@ -7,7 +7,7 @@ import math
 
 from .codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Part
 from .compiler.frontend import kernel
-from .compiler.values import Span, lanes, load, repeat, store
+from .compiler.values import Span, Vector, lanes, load, repeat, store
 from .elementary import cos_turns, sin_turns
 from .records import Record
 
@@ -37,6 +37,15 @@ def _embed_waves(plan: Record, parameters: Span, x: Span, out: Span) -> None:
         store(out + (2 * numeric + column), third)
 
 
+def _outputs(position: Span) -> Vector:
+    """A ramp's outputs side by side."""
+    return load(position, RAMP_OUTPUTS)
+
+
+def _add(position: Span, vector: Vector) -> None:
+    store(position, load(position, vector.lanes) + vector)
+
+
 @kernel
 def _embed_ramps(
     column: Record,
@@ -50,19 +59,15 @@ def _embed_ramps(
 ) -> None:
     """Sum the rises into the height at each knot once; a row is then one interpolation."""
     rises, bins = parameters + column.parameters, column.size
-    for j in range(RAMP_OUTPUTS):
-        height = 0.0
-        for b in range(bins):
-            height -= 0.5 * rises[b * RAMP_OUTPUTS + j]
-        for b in range(bins):
-            knots[b * RAMP_OUTPUTS + j] = height
-            height += rises[b * RAMP_OUTPUTS + j]
+    height = _outputs(rises).like(0.0)
+    for b in range(bins):
+        store(knots + b * RAMP_OUTPUTS, height)
+        height += _outputs(rises + b * RAMP_OUTPUTS)
     for row in range(rows):
         position = x[row * x_stride]
         b = max(0, min(int(position), bins - 1))
-        fraction, knot, rise = position - b, knots + b * RAMP_OUTPUTS, rises + b * RAMP_OUTPUTS
-        for j in range(RAMP_OUTPUTS):
-            out[row * stride + j] = knot[j] + fraction * rise[j]
+        knot, rise = _outputs(knots + b * RAMP_OUTPUTS), _outputs(rises + b * RAMP_OUTPUTS)
+        store(out + row * stride, knot - 0.5 * height + (position - b) * rise)
 
 
 @kernel
@@ -102,8 +107,7 @@ def embed(
                 out[row * stride + code] = 1.0
             else:
                 level = parameters + (column.parameters + code * LEVEL_OUTPUTS)
-                for j in range(LEVEL_OUTPUTS):
-                    out[row * stride + j] = level[j]
+                store(out + row * stride, load(level, LEVEL_OUTPUTS))
     values, slopes = work + (stage.values + first * stride), work + (stage.slopes + first * stride)
     for unit in range(0, stage.vectors * step, step):
         scale = load(parameters + (stage.gains + unit))
@@ -134,11 +138,11 @@ def _wave_gradient(
             dangle = (dcosine + third * load(wave + 4 * step)) * sin_turns(turns)
             dphase -= dangle
             dfrequency -= dangle * value
-        store(dwave, load(dwave) + dfrequency * math.tau)
-        store(dwave + step, load(dwave + step) + dphase)
-        store(dwave + 2 * step, load(dwave + 2 * step) + dfirst)
-        store(dwave + 3 * step, load(dwave + 3 * step) + dsecond)
-        store(dwave + 4 * step, load(dwave + 4 * step) + dthird)
+        _add(dwave, dfrequency * math.tau)
+        _add(dwave + step, dphase)
+        _add(dwave + 2 * step, dfirst)
+        _add(dwave + 3 * step, dsecond)
+        _add(dwave + 4 * step, dthird)
     for j in range(WAVE_OUTPUTS):
         doffset = out + (plan.waves * WAVE_FIELDS + j) * step
         sums = load(doffset)
@@ -152,23 +156,19 @@ def _ramp_gradient(
     bins: int, x: Span, x_stride: int, errors: Span, stride: int, rows: int, out: Span, sums: Span
 ) -> None:
     """A ramp is fully risen for rows in later bins, and partly for rows in its own."""
-    for index in range(bins * RAMP_OUTPUTS):
-        sums[index] = 0.0
+    zero = _outputs(out).like(0.0)
+    for b in range(bins):
+        store(sums + b * RAMP_OUTPUTS, zero)
+    later = zero
     for row in range(rows):
-        position = x[row * x_stride]
+        position, error = x[row * x_stride], _outputs(errors + row * stride)
         b = max(0, min(int(position), bins - 1))
-        fraction = position - b
-        for j in range(RAMP_OUTPUTS):
-            error = errors[row * stride + j]
-            sums[b * RAMP_OUTPUTS + j] += error
-            out[b * RAMP_OUTPUTS + j] += fraction * error
-    for j in range(RAMP_OUTPUTS):
-        later = 0.0
-        for b in range(bins):
-            later += 0.5 * sums[b * RAMP_OUTPUTS + j]
-        for b in range(bins):
-            later -= sums[b * RAMP_OUTPUTS + j]
-            out[b * RAMP_OUTPUTS + j] += later
+        _add(sums + b * RAMP_OUTPUTS, error)
+        _add(out + b * RAMP_OUTPUTS, (position - b) * error)
+        later += 0.5 * error
+    for b in range(bins):
+        later -= _outputs(sums + b * RAMP_OUTPUTS)
+        _add(out + b * RAMP_OUTPUTS, later)
 
 
 @kernel
@@ -198,5 +198,4 @@ def embedding_gradient(
     for row in range(rows):
         code = int(x[row * x_stride])
         if code >= 0 and code < size:
-            for j in range(LEVEL_OUTPUTS):
-                out[code * LEVEL_OUTPUTS + j] += errors[row * stride + j]
+            _add(out + code * LEVEL_OUTPUTS, load(errors + row * stride, LEVEL_OUTPUTS))

@@ -6,7 +6,12 @@ batch's end, takes its step.
 
 A small network is *sharded*: each block of rows also sums a gradient of its own, in the thread's
 own workspace, so that cores exchange a few parameters and not many activations. The blocks then
-depend on the shapes alone. Either way every sum has one order, whatever the number of threads.
+depend on the shapes alone.
+
+A wide first layer is *split by units*: in a phase before the others, each thread gathers all rows
+and multiplies them by the weights that it also updates, which so stay in one core's cache.
+
+Every sum has one order, whatever the number of threads.
 """
 
 from typing import NamedTuple
@@ -16,7 +21,15 @@ from .codes import Mode, Part
 from .compiler.frontend import inlined
 from .compiler.values import Grid, lanes, total
 from .compiling import EntryPoint
-from .jobs import Block, pass_rows, sum_gradient, sum_shards, summed_loss
+from .jobs import (
+    Block,
+    forward_units,
+    gather_chunk,
+    pass_rows,
+    sum_gradient,
+    sum_shards,
+    summed_loss,
+)
 from .machine import flush_denormals, restore_denormals
 from .optimisers import Step, corrected_rate, update_scaled
 from .records import (
@@ -33,7 +46,7 @@ from .records import (
     Tables,
     Worker,
 )
-from .scheduling import SLOT, barrier, claim, job_in_turn, prefetch_range
+from .scheduling import SLOT, barrier, claim, job_in_turn, own_blocks, own_tasks, prefetch_range
 from .sparse_steps import Lookahead, plan_steps, step_columns
 
 
@@ -49,13 +62,24 @@ class _Chunk(NamedTuple):
 
 
 @inlined
+def _block_start(plan: Record, chunk: _Chunk, job: int) -> int:
+    """Blocks are as equal as they can be while each starts on a multiple."""
+    if job == 0 or job == chunk.blocks:
+        return chunk.rows if job else 0
+    nearest = job * chunk.rows // chunk.blocks + plan.row_multiple // 2
+    return min(nearest & -plan.row_multiple, chunk.rows)
+
+
+@inlined
 def _pass_block(
     tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, chunk: _Chunk, job: int
 ) -> None:
     """One job of the first phase."""
     plan, (state, work, *_) = tables.plan[0], buffers
-    start = job * plan.block_rows
-    rows, place = min(plan.block_rows, chunk.rows - start), chunk.position + start
+    start = _block_start(plan, chunk, job)
+    rows, place = _block_start(plan, chunk, job + 1) - start, chunk.position + start
+    if rows == 0:
+        return
     block = Block(
         epoch.order + place, rows, len(epoch.order) - place, 0 if plan.sharded else start,
         chunk.row_in_batch + start, plan.step + chunk.batch, chunk.dropout, chunk.scale,
@@ -76,7 +100,7 @@ def _update_block(
     step: Step, job: int, threads: int,
 ) -> None:  # fmt: skip
     """One job of the second phase."""
-    plan, task, (state, work, scratch, rounded) = tables.plan[0], tables.tasks[job], buffers
+    plan, task, (state, work, scratch, _, rounded) = tables.plan[0], tables.tasks[job], buffers
     size, width, adds = state.shape[1], lanes(work), chunk.row_in_batch > 0
     if chunk.rows == chunk.batch_rows:  # the whole batch: its gradient need not leave the cache
         gradient = Grid(scratch + plan.knots, (task.length + 2) * width, width)
@@ -131,7 +155,8 @@ def run(
     plan, state, size = tables.plan[0], buffers.state, buffers.state.shape[1]
     position, stop, momentum_power, beta_2_power = stretch
     batch, jobs = position // plan.batch_size, len(tables.tasks) if plan.mode == Mode.TRAIN else 1
-    phase, due = 0, 0
+    phase, due, tasks_here = 0, 0, own_tasks(worker, tables.tasks, jobs)
+    is_dense = tables.columns is None and not data.is_sparse
     while position < stop:
         row_in_batch = position - batch * plan.batch_size
         batch_rows = min(plan.batch_size, len(epoch.order) - batch * plan.batch_size)
@@ -143,9 +168,24 @@ def run(
             position, rows, batch, row_in_batch, batch_rows, scale, settings[DROPOUT], blocks
         )
 
+        inputs = epoch.order + position, rows, len(epoch.order) - position
+        lacks_inputs = is_dense and plan.splits_units != 0
+        if lacks_inputs:
+            phase, due, done = phase + 1, due + worker.threads, 0
+            for turn in range(worker.threads):
+                job = job_in_turn(own_blocks(worker, worker.threads), turn, worker.threads)
+                if claim(worker, job, phase):
+                    if lacks_inputs:
+                        gather_chunk(tables, buffers, data, *inputs)
+                    forward_units(tables.stages, buffers, rows, job, worker.threads)
+                    lacks_inputs, done = False, done + 1
+            if not barrier(worker, done, due):
+                break
+
         phase, due, done = phase + 1, due + blocks, 0
+        blocks_here = (0, blocks) if worker.threads == 1 else own_blocks(worker, blocks)
         for turn in range(blocks):
-            job = job_in_turn(worker, turn, blocks)
+            job = job_in_turn(blocks_here, turn, blocks)
             if claim(worker, job, phase):
                 if plan.sharded and worker.threads > 1:
                     prefetch_range(state, 0 if done else size, False)
@@ -159,8 +199,11 @@ def run(
         step = Step(rate, settings[RATE] * settings[DECAY], plan.penalty * scale)
         phase, due, done = phase + 1, due + jobs, 0
         for turn in range(jobs):
-            job = job_in_turn(worker, turn, jobs)
+            job = job_in_turn(tasks_here, turn, jobs)
             if claim(worker, job, phase):
+                if is_dense and lacks_inputs:  # this thread came too late for the first phase
+                    gather_chunk(tables, buffers, data, *inputs)
+                    lacks_inputs = False
                 if job == 0 and not plan.sharded and plan.mode != Mode.PREDICT:
                     epoch.totals[0] += summed_loss(plan, buffers.work, rows) * batch_rows
                 if lookahead is not None and _looks_ahead(lookahead, tables.tasks[job]):

@@ -9,7 +9,15 @@ from .codes import Mode, Part
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .embeddings import embed, embedding_gradient
-from .layers import PREFETCH_ROWS, backward, dense_gradient, forward, gather
+from .layers import (
+    PREFETCH_ROWS,
+    backward,
+    dense_gradient,
+    forward,
+    gather,
+    multiply_hidden,
+    round_buffer,
+)
 from .losses import activate_outputs, score_outputs
 from .records import Buffers, Examples, Record, Tables
 from .sparse import sparse_forward, sparse_gradient
@@ -64,20 +72,20 @@ def pass_rows(
 ) -> None:
     """Forward; then, by the plan's mode, predictions, losses, or losses and errors."""
     plan, stages, columns = tables.plan[0], tables.stages, tables.columns
-    parameters, work, scratch, _ = buffers
+    parameters, work, scratch, *_ = buffers
     first, rows, outputs = block.first, block.rows, stages[len(stages) - 1]
     if plan.mode != Mode.PREDICT:
         _gather_targets(plan, outputs.stride, work, data, block)
     if data.is_sparse:
         sparse_forward(stages, parameters, work, data, block.order, first, rows)
-    else:
+    elif not plan.splits_units:
         stride = plan.gathered_stride
         gathered = work + (plan.gathered + first * stride)
         gather(gathered, stride, data.x, data.x.shape[1], block.order, rows, block.rows_left)
     if columns is not None:
         embed(plan, stages[0], columns, parameters, work, scratch, first, rows)
     forward(
-        plan, stages, buffers, first, rows, data.is_sparse,
+        plan, stages, buffers, first, rows, data.is_sparse or plan.splits_units,
         block.dropout, block.step, block.row_in_batch,
     )  # fmt: skip
     if plan.writes_predictions:
@@ -87,6 +95,23 @@ def pass_rows(
     score_outputs(plan, outputs, work, first, rows, data.y.shape[1] < outputs.width)
     if plan.mode == Mode.TRAIN:
         backward(plan, stages, buffers, first, rows)
+
+
+@inlined
+def gather_chunk(
+    tables: Tables, buffers: Buffers, data: Examples, order: Span, rows: int, rows_left: int
+) -> None:
+    """Give this thread all of a chunk's inputs, for a first layer that is split by units."""
+    plan, stage, own = tables.plan[0], tables.stages[0], buffers.inputs
+    gather(own + stage.values, stage.stride, data.x, data.x.shape[1], order, rows, rows_left)
+    if buffers.rounded is not None:
+        round_buffer(plan, stage, own, stage.values, stage.rounded_values, 0, rows)
+
+
+def forward_units(stages: Record, buffers: Buffers, rows: int, part: int, parts: int) -> None:
+    """The first layer's product for all of a chunk's rows and a part of the units."""
+    start, stop = (end * stages[1].vectors // parts for end in (part, part + 1))
+    multiply_hidden(stages[0], stages[1], buffers, buffers.inputs, 0, rows, start, stop - start)
 
 
 @inlined
@@ -110,7 +135,7 @@ def sum_gradient(
 ) -> None:
     """The task's gradient over the workspace's first `rows`, written or added to `out`."""
     plan, stages, columns = tables.plan[0], tables.stages, tables.columns
-    parameters, work, scratch, _ = buffers
+    parameters, work, scratch, *_ = buffers
     if task.part <= Part.OUTPUT_BIASES:
         dense_gradient(plan, stages, task, buffers, out, adds, rows)
         return
@@ -129,11 +154,10 @@ def sum_gradient(
 @kernel
 def sum_shards(task: Record, shards: Span, size: int, count: int, out: Grid, adds: bool) -> None:
     """Add up, in a fixed order, the gradients that blocks of rows left `size` apart."""
-    step, length = lanes(shards), task.length
     for run in range(task.runs):
-        sums = out.entry(run, 0)
-        for shard in range(count):
-            part = shards + (shard * size + task.offset + run * task.pitch)
-            for offset in range(0, length * step, step):
-                value = load(part + offset)
-                store(sums + offset, load(sums + offset) + value if adds or shard > 0 else value)
+        for vector in range(task.length):
+            place = shards + (task.offset + run * task.pitch + vector * lanes(shards))
+            sums = load(out.entry(run, vector)) + load(place) if adds else load(place)
+            for shard in range(1, count):
+                sums += load(place + shard * size)
+            store(out.entry(run, vector), sums)

@@ -78,21 +78,43 @@ def back_through(stage: Record) -> Finish:
     return Finish(THROUGH_RELU if stage.slopes < 0 else AS_IS, stage.values - stage.errors)
 
 
-def _in_pairs(
+def round_buffer(
     plan: Record, stage: Record, work: Span, buffer: int, rounded: int, first: int, rows: int
-) -> Grid:
-    """Round a block of a buffer to bfloat16 both ways, and return it in pairs of units."""
-    start = first // 2 * stage.stride
-    unit_pairs, row_pairs = work + (rounded + start), work + (rounded + stage.half + start)
+) -> None:
+    """Round a block of a buffer to bfloat16, in pairs of units and in pairs of rows."""
+    unit_pairs = work + (rounded + first // 2 * stage.stride)
     source, zeros = work + (buffer + first * stage.stride), work + plan.zeros
-    round_rows(source, unit_pairs, row_pairs, zeros, stage.stride, rows, stage.vectors)
-    return Grid(unit_pairs, stage.stride // 2, 1)
+    round_rows(
+        source, unit_pairs, unit_pairs + stage.half, zeros, stage.stride, rows, stage.vectors
+    )
+
+
+def _unit_pairs(stage: Record, work: Span, rounded: int, first: int) -> Grid:
+    return Grid(work + (rounded + first // 2 * stage.stride), stage.stride // 2, 1)
 
 
 def _paired(product: Product, left: Grid, right: Grid) -> Product:
     """The same product on bfloat16 copies of its operands."""
     depth = (product.depth + 1) // 2
     return product._replace(left=left, right=right, depth=depth, add=add_paired_products)
+
+
+def multiply_hidden(
+    below: Record, stage: Record, buffers: Buffers, source: Span, first: int, rows: int,
+    vector: int, vectors: int,
+) -> None:  # fmt: skip
+    """a = x W + b for some rows and some vectors of units. x lies in the workspace `source`."""
+    step, parameters = lanes(source), buffers.state
+    inputs = Grid(source + (below.values + first * below.stride), below.stride, 1)
+    out = rows_of(stage, buffers.work, stage.values + vector * step, first)
+    biases = Grid(parameters + (stage.biases + vector * step), 0, step)
+    weights = weights_of(stage, parameters + vector * stage.across)
+    product = Product(out, biases, inputs, weights, below.width, forward_to(stage))
+    if buffers.rounded is not None:
+        panels = buffers.rounded + (stage.rounded + vector * stage.rounded_across)
+        inputs = _unit_pairs(below, source, below.rounded_values, first)
+        product = _paired(product, inputs, Grid(panels, step, stage.rounded_across))
+    multiply(product, rows, vectors)
 
 
 @inlined
@@ -112,17 +134,9 @@ def forward(
     for index in range(1, last):
         below, stage = stages[index - 1], stages[index]
         if index > 1 or not skip_first_product:
-            inputs = Grid(work + (below.values + first * below.stride), below.stride, 1)
-            biases = Grid(parameters + stage.biases, 0, lanes(work))
-            out, weights = rows_of(stage, work, stage.values, first), weights_of(stage, parameters)
-            product = Product(out, biases, inputs, weights, below.width, forward_to(stage))
             if buffers.rounded is not None:
-                inputs = _in_pairs(
-                    plan, below, work, below.values, below.rounded_values, first, rows
-                )
-                weights = Grid(buffers.rounded + stage.rounded, lanes(work), stage.rounded_across)
-                product = _paired(product, inputs, weights)
-            multiply(product, rows, stage.vectors)
+                round_buffer(plan, below, work, below.values, below.rounded_values, first, rows)
+            multiply_hidden(below, stage, buffers, work, first, rows, 0, stage.vectors)
         if stage.slopes >= 0:
             activate_hidden(
                 plan, stages, index, parameters, work, first, rows, dropout, step, row_in_batch
@@ -155,9 +169,8 @@ def backward(plan: Record, stages: Record, buffers: Buffers, first: int, rows: i
     zeros = Grid(work + plan.zeros, 0, 0)
     for index in range(last, 0, -1):
         below, stage = stages[index - 1], stages[index]
-        errors = rows_of(stage, work, stage.errors, first)
         if buffers.rounded is not None and stage.rounded_errors >= 0:
-            errors = _in_pairs(plan, stage, work, stage.errors, stage.rounded_errors, first, rows)
+            round_buffer(plan, stage, work, stage.errors, stage.rounded_errors, first, rows)
         if below.errors < 0:
             return
         out, weights = rows_of(below, work, below.errors, first), weights_of(stage, parameters)
@@ -167,8 +180,10 @@ def backward(plan: Record, stages: Record, buffers: Buffers, first: int, rows: i
             multiply(product, rows, below.vectors)
         elif buffers.rounded is not None:
             weights = Grid(buffers.rounded + stage.transposed, lanes(work), stage.transposed_across)
+            errors = _unit_pairs(stage, work, stage.rounded_errors, first)
             multiply(_paired(product, errors, weights), rows, below.vectors)
         else:
+            errors = rows_of(stage, work, stage.errors, first)
             multiply_transposed(
                 out, zeros.start, errors, weights, rows, below.width, stage.vectors, product.finish
             )
@@ -191,9 +206,9 @@ def dense_gradient(
         for unit in range(stage.width, task.length * step):
             out.start[unit] = 0.0
         return
-    below = stages[max(task.stage - 1, 0)]
+    below, source = stages[max(task.stage - 1, 0)], buffers.inputs if task.stage == 1 else work
     if task.part == Part.WEIGHTS:  # ∇W = xᵀ e; a run is one vector of units, for every input
-        left = Grid(work + (below.values + task.first), 1, below.stride)
+        left = Grid(source + (below.values + task.first), 1, below.stride)
         right = rows_of(stage, work, stage.errors + task.unit, 0)
         out, height, vectors = Grid(out.start, out.across, out.down), task.length, task.runs
     elif task.part == Part.OUTPUT_WEIGHTS:  # ∇W = δᵀ h; a run is one unit's weights
@@ -206,7 +221,7 @@ def dense_gradient(
         height, vectors = 1, task.length
     product = Product(out, out if adds else Grid(work + plan.zeros, 0, 0), left, right, rows)
     if buffers.rounded is not None and task.part == Part.WEIGHTS:
-        left = Grid(work + (below.rounded_values + below.half + task.first), 1, below.stride)
+        left = Grid(source + (below.rounded_values + below.half + task.first), 1, below.stride)
         right = rows_of(stage, work, stage.rounded_errors + stage.half + task.unit, 0)
         multiply(_paired(product, left, right), height, vectors)
     else:

@@ -1,4 +1,4 @@
-"""Instructions outside arithmetic: atomics, waiting, and the handling of denormal numbers."""
+"""Instructions outside arithmetic: atomics, calls into C, waiting, and denormal numbers."""
 
 import os
 from typing import Any
@@ -21,6 +21,14 @@ def atomic_add(position: Span, amount: int) -> None:
 def atomic_max(position: Span, value: int) -> Any:
     """Raise the number at `position` to `value`, and return what it was."""
     return Scalar("i64", compute(f"atomicrmw max {position.address(1)}, {scalar(value)} acq_rel"))
+
+
+def next_word(function: int, state: int) -> Any:
+    """Call a C function `uint32_t f(void *state)`, given both addresses."""
+    callee, argument = (compute(f"inttoptr {address} to ptr") for address in (function, state))
+    return Scalar(
+        "i64", compute(f"zext i32 {compute(f'call i32 {callee}(ptr {argument})')} to i64")
+    )
 
 
 def pause() -> None:

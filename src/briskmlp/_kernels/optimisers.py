@@ -69,7 +69,8 @@ _FORMULAS = {
     Rule.NESTEROV: _nesterov,
     Rule.ADAM: _adam,
 }
-_TAKE_DESCENT = (Rule.SGD, Rule.MOMENTUM, Rule.NESTEROV)  # η g in place of g
+_WITH_VELOCITY = (Rule.MOMENTUM, Rule.NESTEROV)
+_TAKE_DESCENT = (Rule.SGD, *_WITH_VELOCITY)  # η g in place of g
 
 
 def _stepped(rule: Rule, c: _Constants, place: Span, size: int, g: Vector, squares: Any) -> Any:
@@ -91,8 +92,12 @@ def _sweep(
     # One example's inputs and a panel's rows are both padded with zeros to a multiple of 4.
     extras = range(DOT_ROWS if is_outer_product else 1)
     c, squares = _constants(plan, task, state, step), [repeat(state, 0.0)] * max(2, len(extras))
-    for rule in _FORMULAS:
-        if plan.rule == rule:
+    cases = [(plan.rule == rule, rule, c) for rule in _FORMULAS]
+    if is_outer_product:  # multiplications bound these steps, and without decay one is saved
+        plain, no_decay = c._replace(kept=repeat(state, 1.0)), step.shrink == 0.0
+        cases = [((plan.rule == rule) & no_decay, rule, plain) for rule in _WITH_VELOCITY] + cases
+    for applies, rule, c in cases:
+        if applies:
             for run in range(task.runs):
                 block = state + (task.offset + run * task.pitch)
                 line, numbers = vectors.entry(run, 0), factors.entry(run, 0)
@@ -106,7 +111,8 @@ def _sweep(
                             numbers[i] if is_outer_product else load(line + i * lanes(state))
                         )
                         squares = _stepped(rule, c, block + i * lanes(state), size, g, squares)
-    return sum(squares[1:], squares[0])
+            return sum(squares[1:], squares[0])
+    return squares[0]
 
 
 @inlined

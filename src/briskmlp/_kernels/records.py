@@ -28,17 +28,17 @@ STAGE = _table(
 
 # One block of parameters, whose gradient one thread computes and applies. It is `runs` stretches
 # of `length` vectors, `pitch` numbers apart. `first` is its first input or its column, and
-# `unit` its first unit.
+# `unit` its first unit. `share` is the fraction of all parameters that lie before its middle.
 TASK = _table(
     "part stage offset runs length pitch first unit",
-    "rate_scale decay_scale penalised",
+    "rate_scale decay_scale penalised share",
 )
 
 # A column of an encoded table: where its values are read, and its embedding kept and written.
 COLUMN = _table("part source size parameters target")
 
 PLAN = _table(
-    "mode rule output loss batch_size chunk_rows block_rows sharded"
+    "mode rule output loss batch_size chunk_rows block_rows row_multiple sharded splits_units"
     " step seed"  # updates made so far; dropout's seed
     " writes_predictions raw_outputs"  # z instead of g
     " numeric waves wave_parameters knots gathered gathered_stride"  # for an encoded table
@@ -66,7 +66,8 @@ class Buffers(NamedTuple):
     state: Any  # (the rows named above, parameters)
     work: Any
     scratch: Any  # this thread's own
-    rounded: Any = None  # bfloat16 copies of the weights, if the products use them
+    inputs: Any  # laid out like `work`, which it is unless the first layer is split by units
+    rounded: Any  # bfloat16 copies of the weights, if the products use them
 
 
 class Examples(NamedTuple):

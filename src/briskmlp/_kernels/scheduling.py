@@ -9,7 +9,7 @@ from .compiler.frontend import inlined
 from .compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES
 from .compiler.values import Span, lanes, prefetch
 from .machine import atomic_add, atomic_max, atomic_read, pause, yield_core
-from .records import Worker
+from .records import Record, Worker
 
 # The workers share an array of counters, one to a cache line: jobs done, a flag that tells every
 # worker to leave, and for each job the last phase in which it was claimed.
@@ -18,15 +18,25 @@ DONE, ABANDONED, FIRST_CLAIM = 0, SLOT, 2 * SLOT
 _SPINS_BEFORE_YIELD = 200
 
 
+def own_blocks(worker: Worker, blocks: int) -> tuple[int, int]:
+    return worker.number * blocks // worker.threads, (worker.number + 1) * blocks // worker.threads
+
+
 @inlined
-def job_in_turn(worker: Worker, turn: int, jobs: int) -> int:
+def own_tasks(worker: Worker, tasks: Record, count: int) -> tuple[int, int]:
+    """(start, stop) of a range with this worker's share of the parameters."""
+    start = stop = 0
+    for index in range(count):
+        owner = int(tasks[index].share * worker.threads)
+        start += owner < worker.number
+        stop += owner <= worker.number
+    return start, stop
+
+
+@inlined
+def job_in_turn(own: tuple[int, int], turn: int, jobs: int) -> int:
     """Own jobs in order, then the others' in reverse, so that data mostly stays with one core."""
-    if worker.threads == 1:
-        return turn
-    start, stop = (
-        worker.number * jobs // worker.threads,
-        (worker.number + 1) * jobs // worker.threads,
-    )
+    start, stop = own
     if turn < stop - start:
         return start + turn
     job = stop - 1 - turn

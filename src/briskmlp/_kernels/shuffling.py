@@ -1,34 +1,30 @@
-"""Fisher-Yates on ready-made random words, without the branches that a core cannot predict."""
+"""Fisher-Yates on a NumPy generator's words, without the branches that a core cannot predict."""
 
-from typing import Any
-
-from .compiler.values import prefetch
+from .compiler.values import Span, prefetch
 from .compiling import EntryPoint
+from .machine import next_word
 
-_AHEAD = 16
+AHEAD = 16
 
 
 @EntryPoint
-def settle(order: Any, last: int, words: Any, partners: Any) -> int:
-    """Settle order[last], order[last - 1], ... as far as the words go; return the next place.
+def fisher_yates(order: Span, generator: int, state: int, partners: Span) -> None:
+    """`generator` is the address of a bit generator's `next_uint32`, and `state` its argument.
 
-    As in NumPy's RandomState, a word is masked to the bits of the place and skipped if it is
-    still larger. There must be at most `last` words, and 16 more partners than words.
+    As in NumPy's RandomState, a word is masked to the bits of the place, and skipped if it is
+    still larger. Partners are drawn some at a time, so that their rows can be fetched early.
     """
-    mask = 1
+    last, mask = len(order) - 1, 1
     while mask < last:
         mask = 2 * mask + 1
-    place, index = last, 0
-    while index < len(words):
-        half = mask >> 1
-        while index < len(words) and place > half:
-            partner = words[index] & mask
+    while last > 0:
+        place, stop = last, max(mask >> 1, last - (len(partners) - AHEAD))
+        while place > stop:
+            partner = next_word(generator, state) & mask
             partners[last - place] = partner
             place -= partner <= place
-            index += 1
-        mask = half
-    for turn in range(last - place):
-        prefetch(order + partners[turn + _AHEAD])
-        here, there = last - turn, partners[turn]
-        order[here], order[there] = order[there], order[here]
-    return place
+        for turn in range(last - stop):
+            prefetch(order + partners[turn + AHEAD])
+            here, there = last - turn, partners[turn]
+            order[here], order[there] = order[there], order[here]
+        last, mask = stop, mask >> (stop == mask >> 1)

@@ -223,7 +223,7 @@ class Span(Value):
     """
 
     type = "{ptr, ptr, ptr}" if CHECKS_BOUNDS else "ptr"
-    shape: tuple[Any, ...]  # of an entry point's argument
+    shape: tuple[Any, ...]  # of an entry point's argument; it does not pass into a `kernel`
 
     def __init__(self, element: str, name: str) -> None:
         self.element, self.name = element, name
