@@ -14,6 +14,7 @@ from .._messages import counted, listing
 from .._table.cells import RawTable
 from .._table.columns import Column
 from .._table.containers import polars_table
+from .._table.forks import require_polars
 from .formats import READERS
 from .hints import file_hints
 from .matching import match_names
@@ -140,6 +141,7 @@ def file_cells(
     path: str, source: Source, context: ReadContext
 ) -> Iterator[tuple[pl.DataFrame, float]]:
     """The untyped frames of one of the source's files, each with the share of it read so far."""
+    require_polars("Reading a file")
     partition = _partition_values(path, source)
     with open_file(path) as file:
         for frame in READERS[format_of(file)](file, context):

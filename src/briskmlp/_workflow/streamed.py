@@ -118,6 +118,11 @@ class Streamed:
                 f"none is left to {'score' if drawn.trained else 'train'} on. Change --test-size, "
                 "or train in memory."
             )
+        if estimator.preset != "fast":
+            self._observer.note(
+                "With --stream or --scheduler, the preset's networks are fixed: there is no race "
+                "between teams, and no derived columns."
+            )
         source = Sharded(
             schema, labelled.map(partial(_training_side, is_test)), rates[0], checkpoint
         )

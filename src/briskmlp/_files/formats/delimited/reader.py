@@ -8,8 +8,8 @@ import csv
 import io
 import itertools
 import re
+import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -25,7 +25,7 @@ from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, ReadCont
 from ...series import MAY_BE_THOUSANDS
 from ...sources import OpenFile
 from .dialect import Dialect, find_dialect
-from .row_counts import count_rows
+from .row_counts import RowCounts, count_rows
 
 _SAMPLE_BYTES = 1_000_000
 _FOOTNOTE_BYTES = 65_536
@@ -200,9 +200,13 @@ class _Parser:
             return None
         if not block or (has_quotes and self.dialect.padded):
             return None
-        with ThreadPoolExecutor(1) as beside:  # NumPy and Polars both release the GIL
-            counting = beside.submit(count_rows, block, separator)
-            frame, counts = self._polars(block), counting.result()
+        # NumPy and Polars both release the GIL. An executor would fail once the main thread ends.
+        found: list[RowCounts] = []
+        counting = threading.Thread(target=lambda: found.append(count_rows(block, separator)))
+        counting.start()
+        frame = self._polars(block)
+        counting.join()
+        (counts,) = found
         block, rest = block[: counts.end], block[counts.end :]
         if rest:
             frame = self._polars(block) if block else None
