@@ -114,8 +114,8 @@ class _OnCluster(BaseTabular):
     def _read(self, schema: Schema, X: Any) -> Table:
         if dask.is_dask_collection(X):
             raise InputError(
-                "Only predict, predict_proba and score take a Dask collection. For explain, distill "
-                "and the rest, pass a sample, such as X.sample(frac=0.01).compute()."
+                "Only predict, predict_proba and score take a Dask collection. For explain, "
+                "distill and the rest, pass a sample, such as X.sample(frac=0.01).compute()."
             )
         return super()._read(schema, X)
 

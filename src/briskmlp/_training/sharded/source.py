@@ -16,7 +16,7 @@ from ..._errors import DataWarning, InputError
 from ..._kernels.compiling import working_time
 from ..._table.dataset import Dataset
 from ..._table.schema import Schema
-from ..folds import NO_FOLD, draw_folds
+from ..folds import NO_FOLD, deal_folds, draw_folds
 from ..member import BestSoFar, Member
 from ..networks import STARTING_ROWS, affordable_count, cost_of, new_engine
 from ..parts import Parts, added
@@ -31,6 +31,8 @@ _FEWEST_ROWS = 10  # with fewer, a fold drawn at random may take them all
 _HELD_OUT_NUMBERS = 8_000_000  # in all folds together, unless that leaves one under 1,000 rows
 _SAMPLED_ROWS = 2_000  # from which each network picks some to set its first weights
 _LEAST_SHARE_OF_TIME = 0.25
+
+GroupFolds = tuple[Array, Array] | None  # the groups in order, and the fold of each
 
 
 class DealtParts(Parts, Protocol):
@@ -56,7 +58,9 @@ class Sharded:
         rows, seed, checkpoint = problem.rows, settings.seed, self.checkpoint
         own = None if validation is None else problem.encoded(problem.weighted(validation))
         slots = 0 if own or rows < _FEWEST_ROWS else _fold_slots(plan, problem)
-        encode = partial(_encode, problem, plan.folds, slots, seed)
+        is_small = slots and self.sampling_rate == 1 and problem.copies.are_kept_together
+        homes = _group_folds(self.parts, problem, slots, seed) if is_small else None
+        encode = partial(_encode, problem, plan.folds, slots, homes, seed)
         stored, workers = self.parts.map(encode).deal(seed, rows, plan.members)
         # A huge group can make its fold far larger than was meant.
         in_folds = stored.reduce(_count_in_folds, added) or 1
@@ -136,15 +140,35 @@ def _fold_slots(plan: Plan, problem: Problem) -> int:
     return max(plan.slots, math.ceil(problem.rows / most))
 
 
+def _group_folds(parts: Parts, problem: Problem, slots: int, seed: int) -> GroupFolds:
+    """Groups that share a copied row need one fold, and only a look at all rows can find them."""
+    whole = parts.reduce(_if_grouped, Dataset.joined)
+    if whole is None or not len(whole := problem.weighted(whole)):
+        return None
+    groups, firsts = np.unique(np.asarray(whole.groups), return_index=True)
+    return groups, deal_folds(whole, problem.copies, slots, np.random.default_rng(seed))[firsts]
+
+
+def _if_grouped(position: int, part: Dataset) -> Dataset | None:
+    return None if part.groups is None else part
+
+
 def _encode(
-    problem: Problem, folds: int, slots: int, seed: int, position: int, part: Dataset
+    problem: Problem,
+    folds: int,
+    slots: int,
+    homes: GroupFolds,
+    seed: int,
+    position: int,
+    part: Dataset,
 ) -> Array | None:
     if not len(part := problem.weighted(part)):
         return None
-    rng = np.random.default_rng([seed, position, 3])
-    slot = (
-        draw_folds(part, problem.copies, slots, seed, rng) if slots else np.full(len(part), folds)
-    )
+    rng, slot = np.random.default_rng([seed, position, 3]), np.full(len(part), NO_FOLD)
+    if homes and part.groups is not None:
+        slot = homes[1][np.searchsorted(homes[0], part.groups)]
+    elif slots:
+        slot = draw_folds(part, problem.copies, slots, seed, rng)
     return to_records(problem.encoded(part), np.where(slot < folds, slot, NO_FOLD), rng)
 
 
