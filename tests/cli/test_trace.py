@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from briskmlp import InputError, trace_data
@@ -77,6 +78,12 @@ def test_small_numbers_stay_as_the_file_has_them():
     )
     with pytest.raises(InputError, match="needs a target"):
         trace_data("xor.csv")
+
+
+def test_a_column_of_lists_gives_an_input_for_each_entry():
+    lists = [[0.0, 1.0], [1.0, 3.0], [2.0, 0.5], [3.0, 2.0]]
+    pl.DataFrame({"v": lists, "y": ["a", "b"] * 2}).write_parquet("lists.parquet")
+    assert trace_data("lists.parquet", "y", numeric=["v"])[0].tolist() == lists
 
 
 def test_a_wide_table_gives_fewer_rows_whatever_the_seed(monkeypatch, capsys):

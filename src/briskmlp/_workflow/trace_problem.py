@@ -172,6 +172,7 @@ def _inputs(table: Table, schema: Schema) -> tuple[Array, list[str], int]:
             f"{_MOST_INPUTS:,}. `briskmlp inspect` shows how they are read; --numeric, "
             "--categorical and --drop change that."
         )
+    table = encoder.extended(table)
     x, count = flatten(encoder, table, _MOST_LEVELS).astype(np.float64), len(encoder.numbers)
     if count and not any(number.is_date for number in encoder.numbers):
         raw = np.column_stack([table[number.column] for number in encoder.numbers])
