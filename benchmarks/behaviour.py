@@ -23,13 +23,15 @@ from .scaling import table
 
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 FIRST_FIT = """
-import time, warnings, numpy as np
-from briskmlp import MLPClassifier
+import sys, time, warnings, numpy as np, briskmlp
 warnings.simplefilter("ignore")
-x = np.random.default_rng(0).normal(size=(1000, 5))
-started = time.perf_counter()
-MLPClassifier(max_iter=1).fit(x, x[:, 0] > 0)
-print(time.perf_counter() - started)
+x = np.random.default_rng(0).normal(size=(200, 5))
+model = getattr(briskmlp, sys.argv[1])(random_state=0)
+times = [time.process_time()]
+for _ in range(2):
+    model.fit(x, x[:, 0] > 0)
+    times.append(time.process_time())
+print(2 * times[1] - times[0] - times[2])
 """
 Lines = Iterator[tuple[str, str]]
 
@@ -74,11 +76,13 @@ def prediction() -> Lines:
 
 
 def start_up() -> Lines:
-    with tempfile.TemporaryDirectory() as cache:
-        for label in "first fit ever", "first fit of a later process":
-            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            took = subprocess.check_output([sys.executable, "-c", FIRST_FIT], env=environment)
-            yield label, f"{float(took):.2f} s"
+    """The CPU time by which a process's first fit exceeds its second."""
+    for name in "MLPClassifier", "TabularClassifier":
+        with tempfile.TemporaryDirectory() as cache:
+            environment = os.environ | {"BRISKMLP_CACHE_DIR": cache, "OPENBLAS_NUM_THREADS": "1"}
+            command = [sys.executable, "-c", FIRST_FIT, name]
+            cold, warm = (subprocess.check_output(command, env=environment) for _ in range(2))
+        yield f"{name}, start-up", f"{float(cold):.2f} s compiling, {float(warm):.2f} s loading"
 
 
 def scaling() -> Lines:
@@ -133,12 +137,18 @@ def fashion_mnist() -> Lines:
         return images.reshape(-1, 784) / np.float32(255), labels
 
     train, test = read("train"), read("t10k")
-    for name, library in ("briskmlp", briskmlp), ("scikit-learn", theirs):
-        model = library.MLPClassifier((256,), batch_size=128, max_iter=10, random_state=0)
+    for name, library, options in (
+        ("briskmlp", briskmlp, {}),
+        ("briskmlp, bfloat16", briskmlp, {"precision": "bfloat16"}),
+        ("scikit-learn", theirs, {}),
+    ):
+        model = library.MLPClassifier((256,), batch_size=128, random_state=0, **options)
+        model.set_params(max_iter=1).fit(train[0][:500], train[1][:500])  # loads the kernels
+        model.set_params(max_iter=10)
         took = seconds(lambda model=model: model.fit(*train))
         yield (
             f"Fashion-MNIST, 784-256-10, 10 epochs: {name}",
-            f"{took:.1f} s, test accuracy {model.score(*test):.4f}",
+            f"{took:.1f} s, loss {model.loss_:.4f}, test accuracy {model.score(*test):.4f}",
         )
 
 

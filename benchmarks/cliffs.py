@@ -15,7 +15,6 @@ from .common import machine, print_header, print_row, seconds
 
 BASE = {"rows": 10_000, "features": 20, "classes": 2, "dtype": np.float32, "density": 1.0}
 SWEEPS: dict[str, list[dict[str, Any]]] = {
-    "float64, default": [{"dtype": np.float64, "rows": 20_000, "max_iter": 20}],
     "one hidden layer, 1 to 2,048": [{"hidden_layer_sizes": (w,)} for w in (1, 9, 33, 257, 2048)],
     "two hidden layers, 1 to 2,048": [
         {"hidden_layer_sizes": (w, w), "rows": rows, "max_iter": 2}

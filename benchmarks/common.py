@@ -23,6 +23,12 @@ def machine() -> str:
     return f"{name}, {cores}, Python {platform.python_version()}, BLAS for {' and '.join(blas)}"
 
 
+def cpu_has_bfloat16() -> bool:
+    from briskmlp._kernels.compiler.host import HAS_BFLOAT16
+
+    return HAS_BFLOAT16
+
+
 def seconds(job: Callable[[], object]) -> float:
     started = time.perf_counter()
     job()

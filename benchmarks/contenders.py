@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,8 @@ class Workload:
     momentum: float = 0.0
     over_sklearn: float = 1.0  # the speed-ups wanted
     over_fastest: float = 1.0
+    dtype: str = "float32"
+    precision: str = "float32"  # of the hidden layers' products
 
     @property
     def flops(self) -> int:
@@ -35,7 +38,7 @@ class Workload:
         rng = np.random.default_rng(0)
         x = rng.standard_normal((self.rows, self.widths[0]), np.float32)
         scores = x @ rng.standard_normal((self.widths[0], max(2, self.widths[-1])))
-        return x, scores.argmax(axis=1)
+        return x.astype(self.dtype), scores.argmax(axis=1)
 
     def initial_layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """What scikit-learn and briskmlp draw from random_state=0."""
@@ -43,11 +46,11 @@ class Workload:
         for fans in itertools.pairwise(self.widths):
             bound = (6 / sum(fans)) ** 0.5
             weights, biases = rng.uniform(-bound, bound, fans), rng.uniform(-bound, bound, fans[1])
-            layers.append((weights.astype(np.float32), biases.astype(np.float32)))
+            layers.append((weights.astype(self.dtype), biases.astype(self.dtype)))
         return layers
 
 
-def _estimator_trainer(estimator: Any, workload: Workload) -> Trainer:
+def _estimator_trainer(estimator: Any, workload: Workload, **options: Any) -> Trainer:
     x, y = workload.data()
     model = estimator(
         workload.widths[1:-1],
@@ -56,6 +59,7 @@ def _estimator_trainer(estimator: Any, workload: Workload) -> Trainer:
         momentum=workload.momentum,
         n_iter_no_change=np.inf,
         random_state=0,
+        **options,
     )
     return lambda epochs: model.set_params(max_iter=epochs).fit(x, y).loss_curve_
 
@@ -63,7 +67,7 @@ def _estimator_trainer(estimator: Any, workload: Workload) -> Trainer:
 def briskmlp_trainer(workload: Workload) -> Trainer:
     from briskmlp import MLPClassifier
 
-    return _estimator_trainer(MLPClassifier, workload)
+    return _estimator_trainer(MLPClassifier, workload, precision=workload.precision)
 
 
 def sklearn_trainer(workload: Workload) -> Trainer:
@@ -78,9 +82,9 @@ def torch_trainer(workload: Workload) -> Trainer:
 
     x, y = map(torch.from_numpy, workload.data())
     binary = workload.widths[-1] == 1
-    y = y.float()[:, None] if binary else y
+    y = y.to(x.dtype)[:, None] if binary else y
     loss_of = functional.binary_cross_entropy_with_logits if binary else functional.cross_entropy
-    start = workload.initial_layers()
+    start, is_rounded = workload.initial_layers(), workload.precision == "bfloat16"
 
     def train(epochs: int) -> list[float]:
         layers = [[torch.tensor(a.T.copy(), requires_grad=True) for a in pair] for pair in start]
@@ -98,9 +102,10 @@ def torch_trainer(workload: Workload) -> Trainer:
             for h, labels in zip(
                 x[order].split(workload.batch), y[order].split(workload.batch), strict=True
             ):
-                for layer in layers[:-1]:
-                    h = functional.linear(h, *layer).relu_()
-                loss = loss_of(functional.linear(h, *layers[-1]), labels)
+                with torch.autocast("cpu", torch.bfloat16) if is_rounded else nullcontext():
+                    for layer in layers[:-1]:
+                        h = functional.linear(h, *layer).relu_()
+                    loss = loss_of(functional.linear(h, *layers[-1]), labels)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
@@ -115,6 +120,7 @@ def jax_trainer(workload: Workload) -> Trainer:
     import jax
     import optax
 
+    jax.config.update("jax_enable_x64", workload.dtype == "float64")
     x, y = map(jax.numpy.asarray, workload.data())
     momentum, start = workload.momentum, workload.initial_layers()
     optimiser = optax.adam(RATE)
@@ -123,7 +129,9 @@ def jax_trainer(workload: Workload) -> Trainer:
 
     def loss_of(layers: Any, h: Any, labels: Any) -> Any:
         for weights, biases in layers[:-1]:
-            h = jax.nn.relu(h @ weights + biases)
+            if workload.precision == "bfloat16":
+                h, weights = h.astype("bfloat16"), weights.astype("bfloat16")
+            h = jax.nn.relu(jax.numpy.dot(h, weights, preferred_element_type=x.dtype) + biases)
         z = h @ layers[-1][0] + layers[-1][1]
         if workload.widths[-1] == 1:
             return optax.sigmoid_binary_cross_entropy(z[:, 0], labels).mean()
@@ -166,7 +174,8 @@ def timed_run(library: str, workload: Workload, epochs: int) -> tuple[float, lis
     """Called in the library's own process."""
     warnings.simplefilter("ignore")
     if workload not in _trainers:
-        _trainers.clear()
+        if all(other.name != workload.name for other in _trainers):
+            _trainers.clear()
         _trainers[workload] = TRAINERS[library](workload)
     started = time.perf_counter()
     curve = _trainers[workload](epochs)
@@ -181,3 +190,16 @@ def keep_to_one_core() -> None:
     import threadpoolctl
 
     threadpoolctl.threadpool_limits(1)
+
+
+# Read by each library as it loads.
+AVX2_ALONE = {
+    "BRISKMLP_CPU_NAME": "haswell",
+    "BRISKMLP_CPU_FEATURES": "+avx,+avx2,+fma",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}

@@ -7,16 +7,17 @@ counts. The processes take turns, round after round, and each one's median is re
 import argparse
 import importlib.util
 import multiprocessing
+import os
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .common import FIGURES, against, machine, print_header, print_row, seconds
-from .contenders import TRAINERS, Workload, keep_to_one_core, timed_run
+from .common import FIGURES, against, cpu_has_bfloat16, machine, print_header, print_row, seconds
+from .contenders import AVX2_ALONE, TRAINERS, Workload, keep_to_one_core, timed_run
 
 WORKLOADS = [
     Workload("online SGD", (20, 100, 1), 1, 2000, "sgd", 0.0, 400, 2.5),
@@ -27,15 +28,21 @@ WORKLOADS = [
 ]
 NEIGHBOURS = [
     Workload("online, Nesterov", (20, 100, 1), 1, 2000, "sgd", 0.9, 400, 2.5),
+    Workload("default, float64", (20, 100, 1), 200, 20_000, "adam", 0.0, 8, 1, "float64"),
+    Workload("two of 1,000", (100, 1000, 1000, 10), 200, 2000),
     Workload("near online", (23, 90, 1), 1, 2000, "sgd", 0.0, 400, 2.5),
     Workload("near default", (23, 110, 1), 180, 19_800, "adam", 0.0, 14, 1.4),
     Workload("near small", (17, 60, 70, 21), 30, 15_000, "adam", 0.0, 18, 1.8),
     Workload("near deep", (50, 250, 270, 230, 9), 250, 10_000, "adam", 0.0, 2.3, 1.2),
     Workload("near wide", (700, 300, 12), 125, 10_000, "adam", 0.0, 3, 1.2),
 ]
+IN_BFLOAT16 = {"deep": 1.4, "wide": 1.4, "two of 1,000": 1.4}  # wanted over our own float32
+AIM_OVER_FASTEST, AIM_OF_LIMIT = 2, 0.85  # either will do
 MODULES = {"briskmlp": "briskmlp", "scikit-learn": "sklearn", "PyTorch": "torch", "JAX": "optax"}
 RUN_SECONDS = 0.3  # a run has as many epochs as fill this, from 2 to 50
 LOSS_TOLERANCE = 0.05  # the libraries shuffle differently
+
+Pools = list[tuple[str, ProcessPoolExecutor]]
 
 
 @dataclass
@@ -45,23 +52,27 @@ class Result:
     curve: list[float]
 
 
-def measure(
-    workload: Workload, pools: list[tuple[str, ProcessPoolExecutor]], rounds: int
-) -> dict[str, Result]:
-    def run(index: int, epochs: int) -> tuple[float, list[float]]:
-        library, pool = pools[index]
-        time.sleep(0.1)  # the last library's threads spin for a while
-        return pool.submit(timed_run, library, workload, epochs).result()
+def measure(workload: Workload, pools: Pools, rounds: int, bfloat16: bool) -> dict[str, Result]:
+    """By library. With `bfloat16`, those that have it also run as "<library>, bfloat16"."""
+    turns = [(library, library, pool, workload) for library, pool in pools]
+    if bfloat16:
+        rounded = replace(workload, precision="bfloat16")
+        turns += [(f"{n}, bfloat16", n, pool, rounded) for n, pool in pools if n != "scikit-learn"]
 
-    everyone = range(len(pools))
+    def run(index: int, epochs: int) -> tuple[float, list[float]]:
+        _, library, pool, job = turns[index]
+        time.sleep(0.1)  # the last library's threads spin for a while
+        return pool.submit(timed_run, library, job, epochs).result()
+
+    everyone = range(len(turns))
     cold, warm = zip(*((run(i, 1)[0], run(i, 1)[0]) for i in everyone), strict=True)
     epochs = [int(np.clip(RUN_SECONDS / one, 2, 50)) for one in warm]
     runs = [[run(i, epochs[i]) for i in everyone] for _ in range(rounds)]
     results: dict[str, Result] = {}
-    for i, (library, _) in enumerate(pools):
+    for i, (name, *_) in enumerate(turns):
         took = statistics.median(turn[i][0] for turn in runs) / epochs[i] / workload.rows * 1e6
-        if library not in results or took < results[library].microseconds:
-            results[library] = Result(took, max(0.0, cold[i] - warm[i]), runs[0][i][1])
+        if name not in results or took < results[name].microseconds:
+            results[name] = Result(took, max(0.0, cold[i] - warm[i]), runs[0][i][1])
     return results
 
 
@@ -72,8 +83,8 @@ def loss_gap(results: dict[str, Result]) -> float:
     return max(abs(curve[last] - ours[last]) for curve, last in lasts) / ours[0]
 
 
-def blas_gflops() -> float:
-    square = np.ones((2048, 2048), np.float32)
+def blas_gflops(dtype: str) -> float:
+    square = np.ones((2048, 2048), dtype)
     return 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(3)) / 1e9
 
 
@@ -107,29 +118,38 @@ def draw(measured: dict[Workload, dict[str, Result]]) -> None:
     figure.savefig(FIGURES / "speed.png", dpi=130)
 
 
+def print_bfloat16(measured: dict[Workload, dict[str, Result]], libraries: list[str]) -> None:
+    names = [name for name in libraries if name != "scikit-learn"]
+    times = [f"{name}, µs a row in bfloat16" for name in names]
+    print_header(["Workload", *times, "Over our float32 (wanted)", "Over the fastest peer", "Loss"])
+    for workload, results in measured.items():
+        if ours := results.get("briskmlp, bfloat16"):
+            plain = results["briskmlp"]
+            peer = min(r.microseconds for name, r in results.items() if "briskmlp" not in name)
+            last = min(len(ours.curve), len(plain.curve)) - 1
+            print_row([
+                workload.name,
+                *(f"{results[f'{name}, bfloat16'].microseconds:.3g}" for name in names),
+                against(plain.microseconds / ours.microseconds, IN_BFLOAT16[workload.name]),
+                f"{peer / ours.microseconds:.2f}×",
+                f"{ours.curve[last] / plain.curve[last] - 1:+.1%}",
+            ])  # fmt: skip
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--chart", action="store_true", help="redraw docs/figures/speed.png")
+    parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
     options = parser.parse_args()
+    if options.avx2:
+        os.environ.update(AVX2_ALONE)  # for the processes that are about to start
     workloads = [w for w in WORKLOADS + NEIGHBOURS if not options.names or w.name in options.names]
     libraries = [name for name in TRAINERS if importlib.util.find_spec(MODULES[name])]
-    print(
-        machine(),
-        *(f"{name} is not installed" for name in TRAINERS if name not in libraries),
-        sep="\n",
-    )
     header = ["Workload", "Network", "Batch", *(f"{name}, µs a row" for name in libraries)]
-    print_header(
-        [
-            *header,
-            "Over scikit-learn (wanted)",
-            "Over the fastest peer (wanted)",
-            "Share of BLAS rate",
-            "Loss gap",
-        ]
-    )
+    header += ["Over scikit-learn (wanted)", "Over the fastest peer (wanted)", "Share of BLAS rate"]
+    header += [f"{AIM_OVER_FASTEST}× or {AIM_OF_LIMIT:.0%}", "Loss gap"]
     context, measured = multiprocessing.get_context("spawn"), {}
     with ExitStack() as stack:
         pools = [
@@ -137,20 +157,30 @@ def main() -> None:
             for name in libraries
             for setup in ([None] if name == "briskmlp" else [None, keep_to_one_core])
         ]
+        own = pools[0][1]
+        absent = [f"{name} is not installed" for name in TRAINERS if name not in libraries]
+        print(own.submit(machine).result(), *absent, sep="\n")
+        has_bfloat16 = own.submit(cpu_has_bfloat16).result()
+        print_header(header)
         for workload in workloads:
-            results = measured[workload] = measure(workload, pools, options.rounds)
-            ours, *peers = (result.microseconds for result in results.values())
-            limit = blas_gflops()
+            bfloat16 = has_bfloat16 and workload.name in IN_BFLOAT16
+            results = measured[workload] = measure(workload, pools, options.rounds, bfloat16)
+            ours, *peers = (results[name].microseconds for name in libraries)
+            limit = own.submit(blas_gflops, workload.dtype).result()
+            share, lead = workload.flops / ours / 1e3 / limit, min(peers) / ours
             print_row([
                 workload.name,
                 "-".join(map(str, workload.widths)),
                 workload.batch,
-                *(f"{result.microseconds:.3g}" for result in results.values()),
+                *(f"{microseconds:.3g}" for microseconds in (ours, *peers)),
                 against(peers[0] / ours, workload.over_sklearn),
-                against(min(peers) / ours, workload.over_fastest),
-                f"{workload.flops / ours / 1e3 / limit:.0%} of {limit:.0f} GFLOP/s",
+                against(lead, workload.over_fastest),
+                f"{share:.0%} of {limit:.0f} GFLOP/s",
+                "met" if lead >= AIM_OVER_FASTEST or share >= AIM_OF_LIMIT else "missed",
                 f"{loss_gap(results):.1%}",
             ])  # fmt: skip
+    if has_bfloat16:
+        print_bfloat16(measured, libraries)
     print("\nSeconds to compile or load, at most, on a workload's first call:")
     for name in libraries:
         print(f"  {name}: {max(results[name].first_call for results in measured.values()):.2f}")
