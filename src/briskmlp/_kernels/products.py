@@ -158,18 +158,20 @@ def _dot_tile(
     row: int, column: int, depth: int, finish: Finish,
 ) -> None:  # fmt: skip
     """`rows`, a constant, by DOT_ROWS dot products."""
-    sums = [[repeat(out.start, 0.0)] * DOT_ROWS] * rows
+    sums = [[repeat(out.start, 0.0)] * rows] * DOT_ROWS
     for k in range(depth):
         strip = [load(left.entry(row + i, k)) for i in range(rows)]
-        others = [load(right.entry(column + j, k)) for j in range(DOT_ROWS)]
+        # Each is loaded just before its use, as 16 registers hold no second one.
+        others = (load(right.entry(column + j, k)) for j in range(DOT_ROWS))
         sums = [
-            [add_product(sums[i][j], strip[i], others[j]) for j in range(DOT_ROWS)]
-            for i in range(rows)
+            [add_product(line[i], strip[i], other) for i in range(rows)]
+            for line, other in zip(sums, others, strict=True)
         ]
     group = min(DOT_ROWS, lanes(out.start))
     cells = [(i, j) for i in range(rows) for j in range(0, DOT_ROWS, group)]
     results = [
-        load(start.entry(row + i, column + j), group) + _lane_sums(sums[i][j : j + group])
+        load(start.entry(row + i, column + j), group)
+        + _lane_sums([s[i] for s in sums[j : j + group]])
         for i, j in cells
     ]
     _store_finished([out.entry(row + i, column + j) for i, j in cells], results, finish)
