@@ -18,7 +18,7 @@ class _TablePredictor(Predictor):
     def __init__(self, model: Model) -> None:
         super().__init__(model.schema)
         self._model = model
-        # Fill every cache now: no request then waits for it, and forked workers share the memory.
+        # Stack the networks and index the levels now: no request waits, and forked workers share.
         empty = dict.fromkeys(column.name for column in model.schema.columns)
         for rows in [empty], [empty] * 2:
             model.surprises(table := model.schema.read(raw_table(rows)))
