@@ -1,7 +1,6 @@
 """One column of NumPy, pandas, Arrow or Polars as cells. None of those libraries is imported."""
 
 import functools
-import os
 import sys
 from typing import Any
 
@@ -10,20 +9,10 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .cells import FEW_ROWS, Cells, Objects, Typed
+from .forks import polars_may_hang
 
 _FEWEST_FOR_POLARS = 2000  # rows; below this, Python is as quick as a query
 _EXACT_INTEGERS = 2**53
-_polars_may_hang = False
-
-
-def _after_fork() -> None:
-    """Polars' threads are gone in a forked child, and any query would wait for them for ever."""
-    global _polars_may_hang
-    _polars_may_hang = "polars" in sys.modules
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
 
 
 def from_column(values: Any) -> Cells:
@@ -126,7 +115,7 @@ def from_polars(series: Any) -> Cells:
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype in (polars.String, polars.Categorical, polars.Enum):
         declared = dtype != polars.String
-        if len(series) >= _FEWEST_FOR_POLARS and not _polars_may_hang:
+        if len(series) >= _FEWEST_FOR_POLARS and not polars_may_hang():
             return _PolarsText(series.cast(polars.String), declared)
         objects = Objects.of(series.to_list())
         return Objects(objects.values, objects.codes, declared)
@@ -141,7 +130,7 @@ def from_polars(series: Any) -> Cells:
         return from_numpy(values)
     if dtype.is_float() or dtype in (polars.Boolean, polars.Date, polars.Duration):
         return from_numpy(series.to_numpy())
-    if dtype in (polars.List, polars.Array) and not _polars_may_hang:
+    if dtype in (polars.List, polars.Array) and not polars_may_hang():
         return Objects(list(series.to_numpy()))  # arrays take far less memory than lists
     return Objects.of(series.to_list())
 

@@ -13,6 +13,7 @@ from .._errors import InputError
 from .arrays import from_arrow, from_column, from_numpy, from_pandas, from_polars
 from .cells import Objects, OneRow, RawTable
 from .columns import default_names, unique_names
+from .forks import require_polars
 
 MAX_COLUMNS = 100_000
 
@@ -53,7 +54,10 @@ def any_table(X: Any) -> RawTable:
         return _from_rows(X)
     if _is_a(X, "pandas", "DataFrame"):
         return _from_pandas(X)
+    if _is_a(X, "dask.dataframe", "DataFrame"):  # as an array, it would lose its names
+        return _from_pandas(X.compute())
     if _is_a(X, "polars", "LazyFrame"):
+        require_polars("A LazyFrame")
         X = X.collect()
     if _is_a(X, "polars", "DataFrame"):
         return polars_table(X)
