@@ -247,7 +247,8 @@ def _has_units(sample: _Sample, top: int, context: ReadContext) -> bool:
     words, values = sample.words_and_values(top + 1)
     ruled = {cell.strip("-") for cell in sample.rows[top + 1]} == {""} and top + 1 in sample.filled
     worded = not values and words >= 2 and 2 * words >= len(sample.valued)
-    if not (ruled or worded):
+    signs = words and not any(map(str.isalnum, "".join(sample.rows[top + 1])))  # such as $ and %
+    if not (ruled or worded or signs):
         return False
     units = quoted(" ".join(filter(None, sample.rows[top + 1])))
     text = f"Skipped row {top + 2}, which looks like units or a second header: {units}."
