@@ -6,9 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import scipy.sparse
 
 import briskmlp
+from briskmlp._cli.main import main
+from briskmlp._kernels.compiling import EntryPoint
 
 SCRIPT = """
 import sys
@@ -95,3 +99,16 @@ def test_an_install_that_cannot_be_written_to(install):
     shutil.rmtree(install / "home")
     (install / "home").touch()
     assert compiled(start(install))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_compile_command_leaves_no_fit_anything_to_compile(monkeypatch):
+    assert main(["compile"]) == 0
+    monkeypatch.setattr(EntryPoint, "_compile", None)
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(500, 600)), rng.integers(3, size=500)
+    for given in x, x.astype(np.float32), scipy.sparse.csr_array(x):
+        for options in {"batch_size": 1}, {"solver": "lbfgs"}, {"precision": "bfloat16"}:
+            hidden = (500, 4) if "precision" in options else (4,)
+            model = briskmlp.MLPClassifier(hidden, max_iter=1, **options).fit(given, y)
+            assert [len(model.predict(given[:rows])) for rows in (1, 500)] == [1, 500]

@@ -1,6 +1,7 @@
 """How many threads to use."""
 
 import functools
+import math
 import operator
 import os
 import threading
@@ -105,7 +106,8 @@ class ThreadChooser:
     the cores are to each other, so for it both ways are timed now and then.
     """
 
-    _TRIAL_EVERY = 8
+    _TRIAL_EVERY = 16
+    _MOST_RISE = 1.15  # of a cost from one slice to the next, so that one hiccup decides nothing
     _LEAST_TICKS = 8  # of the CPU clock, before its readings are believed
 
     def __init__(self) -> None:
@@ -119,13 +121,14 @@ class ThreadChooser:
         self._slices += 1
         if time.monotonic() < self._until:
             return min(threads, self._cores)
-        if not in_doubt or True not in self._cost:
+        if not in_doubt or self._slices <= 2 or True not in self._cost:  # the first one warms up
             return threads
         threads_win = self._cost[True] < self._cost.get(False, 0.0)
         return threads if threads_win != (self._slices % self._TRIAL_EVERY == 0) else 1
 
     def record(self, threads: int, rows: int, seconds: float, cpu_seconds: float) -> None:
-        self._cost[threads > 1] = seconds / rows
+        ceiling = self._MOST_RISE * self._cost.get(threads > 1, math.inf)
+        self._cost[threads > 1] = min(seconds / rows, ceiling)
         if threads == 1:
             return
         latest = seconds, threads * seconds, cpu_seconds

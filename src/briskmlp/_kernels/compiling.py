@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .compiler import backend, cache, entry
+from .compiler.frontend import inlined
 
 _lock = threading.Lock()
 _seconds_compiling = 0.0
@@ -40,7 +41,7 @@ class EntryPoint:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._function = inlined(function)
         self._compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
 
     def __call__(self, *arguments: Any) -> int:

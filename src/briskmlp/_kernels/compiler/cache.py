@@ -29,10 +29,11 @@ def _hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-@functools.cache
-def _source_hash() -> str:
-    sources = [path.read_bytes() for path in sorted(_KERNELS.rglob("*.py"))]
-    return _hash(_version.__version__, llvmlite.__version__, sources)
+_SOURCE_HASH = _hash(
+    _version.__version__,
+    llvmlite.__version__,
+    [path.read_text("utf-8") for path in sorted(_KERNELS.rglob("*.py"))],
+)
 
 
 def folders() -> list[Path]:
@@ -54,7 +55,7 @@ def read(name: str) -> tuple[bytes, Path] | None:
     """The code, and the folder that has it."""
     for folder in folders():
         with contextlib.suppress(OSError):
-            stored = (folder / _source_hash() / name).read_bytes()
+            stored = (folder / _SOURCE_HASH / name).read_bytes()
             checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(code).digest() == checksum:
                 with contextlib.suppress(OSError):
@@ -69,9 +70,9 @@ def write(name: str, code: bytes) -> Path | None:
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             _register(folder)
-            (folder / _source_hash()).mkdir(exist_ok=True)
+            (folder / _SOURCE_HASH).mkdir(exist_ok=True)
             # Racing processes write the same bytes, and the checksum exposes a torn file.
-            (folder / _source_hash() / name).write_bytes(hashlib.sha256(code).digest() + code)
+            (folder / _SOURCE_HASH / name).write_bytes(hashlib.sha256(code).digest() + code)
             with contextlib.suppress(OSError):
                 _prune(folder)
             return folder
@@ -81,16 +82,16 @@ def write(name: str, code: bytes) -> Path | None:
 @functools.cache
 def _register(folder: Path) -> None:
     marker = folder / f"{_hash(str(_KERNELS))}.uses"
-    if marker.exists() and marker.read_bytes() == _source_hash().encode():
+    if marker.exists() and marker.read_bytes() == _SOURCE_HASH.encode():
         marker.touch()
     else:
-        marker.write_text(_source_hash())
+        marker.write_text(_SOURCE_HASH)
 
 
 def _prune(folder: Path) -> None:
     """Remove the code of every source that no installation has any more."""
     candidates = [path for path in folder.iterdir() if path.is_dir()]
-    in_use = {_source_hash()}
+    in_use = {_SOURCE_HASH}
     for marker in folder.glob("*.uses"):
         if time.time() - marker.stat().st_mtime > _UNUSED_SECONDS:
             marker.unlink()

@@ -8,7 +8,6 @@ import numpy as np
 
 from . import ir
 from .control_flow import mapped
-from .frontend import inlined
 from .host import CHECKS_BOUNDS
 from .values import Scalar, Span, Table, scalar
 
@@ -76,7 +75,7 @@ def _array(example: Any, array: str) -> Span | Table:
 
 
 def module_text(function: Callable[..., Any], example: tuple[Any, ...]) -> str:
-    """The module for arguments of the same types as `example`."""
+    """The module of an inlined function, for arguments of the same types as `example`."""
     parameters = []
 
     def parameter(argument: Any) -> Any:
@@ -90,7 +89,7 @@ def module_text(function: Callable[..., Any], example: tuple[Any, ...]) -> str:
 
     ir.module.reset()
     with ir.function_body() as blocks:
-        returned = inlined(function)(*mapped(parameter, example))
+        returned = function(*mapped(parameter, example))
         result = scalar(0 if returned is None else returned)
         if CHECKS_BOUNDS:
             ir.declare(_BOUNDS_CHECK)

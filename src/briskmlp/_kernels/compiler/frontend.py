@@ -66,9 +66,17 @@ class _Conditionals(ast.NodeTransformer):
         return self._choice(node, self.visit(node.operand), ast.Constant(False), ast.Constant(True))
 
 
+# Each file is read as it is imported: by the first fit, an upgrade may have replaced it.
+_source_lines = functools.cache(linecache.getlines)
+
+
 @functools.cache
 def _definition(code: CodeType) -> ast.FunctionDef:
-    lines = inspect.getblock(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :])
+    if not (source := _source_lines(code.co_filename)):
+        raise OSError(
+            f"briskmlp compiles its kernels from source, but cannot read {code.co_filename}"
+        )
+    lines = inspect.getblock(source[code.co_firstlineno - 1 :])
     tree = ast.parse("\n" * (code.co_firstlineno - 1) + "".join(lines))
     return _Conditionals().visit(tree.body[0])
 
@@ -195,6 +203,7 @@ class _Call:
 
 def inlined(function: Function) -> Function:
     """A function that branches or loops on run-time values. It is translated at each call."""
+    _source_lines(function.__code__.co_filename)
 
     @functools.wraps(function)
     def translate(*arguments: Any) -> Any:
@@ -213,6 +222,7 @@ def _listed(tree: Any) -> str:
 
 def kernel(function: Function) -> Function:
     """A function that is compiled once for each set of argument types, and returns nothing."""
+    translate = inlined(function)
 
     @functools.wraps(function)
     def call(*given: Any) -> None:
@@ -222,7 +232,7 @@ def kernel(function: Function) -> Function:
             name = ir.module.kernels[key] = f"@{function.__name__}.{len(ir.module.kernels)}"
             parameters = mapped(renamed, arguments)
             with ir.function_body() as blocks:
-                _Call(function, parameters).translate()
+                translate(*parameters)
                 ir.emit("ret void")
             ir.define(f"internal void {name}({_listed(parameters)})", blocks)
         ir.emit(f"call void {ir.module.kernels[key]}({_listed(arguments)})")
