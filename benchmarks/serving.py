@@ -21,6 +21,7 @@ from catboost import CatBoostClassifier
 from threadpoolctl import threadpool_limits
 
 import briskmlp
+from briskmlp._messages import counted
 
 from .common import machine, print_header, print_row
 
@@ -80,15 +81,16 @@ def timed(jobs: dict[str, Job], turns: int) -> dict[str, np.ndarray]:
     return {name: np.array(own) for name, own in times.items()}
 
 
-def onnx_call(path: Path) -> Callable[[dict[str, Any]], object]:
+def onnx_call(path: Path) -> Callable[[Any], object]:
+    """It takes a record or a frame."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
     types = {i.name: object if "string" in i.type else float for i in session.get_inputs()}
-    return lambda record: session.run(
-        None, {name: np.array([[record[name]]], kind) for name, kind in types.items()}
+    return lambda X: session.run(
+        None, {name: np.array(X[name], kind).reshape(-1, 1) for name, kind in types.items()}
     )
 
 
@@ -126,20 +128,21 @@ def measure(folder: Path, X: pd.DataFrame, turns: int) -> None:
         ensemble = each._model.ensemble
         weights = sum(w.size for network in ensemble.networks for w in network.weights)
         print(
-            f"{name}: {each.n_networks_} networks, {weights:,} weights, "
+            f"{name}: {counted(each.n_networks_, 'network')}, {weights:,} weights, "
             f"{len(ensemble.encoder.numbers)} numbers after deriving"
         )
 
     def catboost(given: Any) -> object:
         return peer.predict_proba(given, thread_count=1)
 
+    onnx = onnx_call(folder / "default.onnx")
     records = json.loads(X[:RECORDS].to_json(orient="records"))
     rows = [X[row : row + 1] for row in range(RECORDS)]
     jobs: dict[str, Job] = {
         "peer": (catboost, X[:RECORDS].to_numpy().tolist()),
         "record": (predictor.predict_proba, records),
         "small record": (small_predictor.predict_proba, records),
-        "onnx": (onnx_call(folder / "default.onnx"), records),
+        "onnx": (onnx, records),
         "peer row": (catboost, rows),
         "row": (model.predict_proba, rows),
     }
@@ -149,7 +152,7 @@ def measure(folder: Path, X: pd.DataFrame, turns: int) -> None:
     calls = {"peer": catboost, "small": small_model.predict_proba}
     calls |= {"small predictor": small_predictor.predict_proba}
     many = timed({name: (call, [batch]) for name, call in calls.items()}, turns)
-    calls = {"estimator": model.predict_proba, "predictor": predictor.predict_proba}
+    calls = {"estimator": model.predict_proba, "predictor": predictor.predict_proba, "onnx": onnx}
     full = timed({name: (call, [batch[: len(X) // 10]]) for name, call in calls.items()}, 3)
     many |= {name: 10 * times for name, times in full.items()}
     starts = {name: [] for name in STARTS}
@@ -168,6 +171,7 @@ def measure(folder: Path, X: pd.DataFrame, turns: int) -> None:
     compare("Batch, predictor, distilled", many["small predictor"], many["peer"], *per_row, 1)
     compare("Batch, estimator", many["estimator"], many["peer"], *per_row)
     compare("Batch, predictor", many["predictor"], many["peer"], *per_row)
+    compare("Batch, ONNX Runtime", many["onnx"], many["peer"], *per_row)
     compare("New process, predictor", waits["predictor"], waits["lightgbm"], "s", 1, 0.3)
     compare("New process, ONNX Runtime", waits["onnx"], waits["lightgbm"], "s", 1)
     compare("New process, estimator", waits["estimator"], waits["lightgbm"], "s", 1)
