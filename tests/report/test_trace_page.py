@@ -51,21 +51,35 @@ def settled(page):
     return page
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all tests, as a new one costs more than most of them; and what went wrong in it."""
+    page, faults = browser.new_page(offline=True), []
+    page.add_init_script(path=Path(__file__).with_name("trace_page_helpers.js"))
+    page.on("pageerror", faults.append)
+    page.on("console", faults.append)  # which also hears of anything that the page tries to fetch
+    return page, faults
+
+
 @pytest.fixture
-def open_problem(open_page):
+def open_problem(tab):
     """Without motion, a change of settings shows the end of the new run and does not play it."""
+    page, faults = tab
+    faults.clear()
 
     def open_it(problem="xor", width=1280, height=800, **changes):
         if problem is not None:
             problem = PROBLEMS[problem] if isinstance(problem, str) else problem
             text = trace_page(problem, problem.settings.changed(**changes))
             Path("page.html").write_text(text, encoding="utf-8")
-        page = open_page("page.html", width, height)
+        page.set_viewport_size({"width": width, "height": height})
         page.emulate_media(reduced_motion="reduce")
-        page.add_script_tag(path=Path(__file__).with_name("trace_page_helpers.js"))
+        page.goto(Path("page.html").resolve().as_uri())
         return settled(page)
 
-    return open_it
+    yield open_it
+    settled(page)
+    assert not faults
 
 
 def choose(page, **settings):
@@ -327,10 +341,9 @@ def test_the_command_and_the_python_repeat_the_run(open_problem, monkeypatch, ca
         assert page.is_hidden("#unstable")
         assert main(command[1:]) == 0
         assert capsys.readouterr().out.endswith(f" to {loss}.\n")
+    shown = page.locator("#command, #verdict").all_text_contents()
     Path("repeat.html").replace("page.html")
-    again = open_problem(None)
-    assert again.text_content("#command") == page.text_content("#command")
-    assert again.inner_text("#verdict") == page.inner_text("#verdict")
+    assert open_problem(None).locator("#command, #verdict").all_text_contents() == shown
     choose(page, problem="sine", solver="lbfgs", hidden="4", epochs=300, seed=0)
     assert page.is_visible("#unstable")
 
@@ -477,8 +490,7 @@ def test_a_files_rows_keep_their_numbers_and_every_frame_fits(open_problem, monk
         (1920, 1080, "matrix"),
     ]:
         page.set_viewport_size({"width": width, "height": height})
-        page.click(f"[data-notation={notation}]")
-        found = settled(page).evaluate("survey")
+        found = settled(page).evaluate("survey", notation)
         assert found["faults"] == [], (width, notation)
         assert found["least"] >= 11.9
         assert width == 390 or found["rows"] == [8]

@@ -31,42 +31,33 @@ window.walk = (notation) => {
   return JSON.stringify({ formulas, numbers });
 };
 
-// For each frame of an update: what is cut off or out of sight, and the smallest digits.
-window.survey = () => {
-  const faults = [],
-    rows = new Set();
+// Over the frames of an update: what is cut off or out of sight, the smallest digits, and how many
+// rows the matrices name. Frames that are like a larger one are skipped.
+window.survey = (notation) => {
+  const [faults, rows] = [[], new Set()];
   let least = Infinity;
-  const within = (a, b) =>
-    a.left >= b.left - 1 &&
-    a.right <= b.right + 1 &&
-    a.top >= b.top - 1 &&
-    a.bottom <= b.bottom + 1;
   const box = (node) => node.getBoundingClientRect();
-  document.querySelector("[data-phase=forward]").click();
-  while (true) {
-    const screen = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
-    for (const id of ["next", "working", "network"])
-      if (!within(box(byId(id)), screen)) faults.push(id);
+  const within = (a, b) =>
+    Math.max(b.left - a.left, a.right - b.right, b.top - a.top, a.bottom - b.bottom) <= 1;
+  const screen = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  document.querySelector(`[data-notation=${notation}]`).click();
+  stepper.frames.forEach(({ unit, layer, isBias, line = 2 }, position) => {
+    if (unit || layer === 1 || isBias || line < 2) return;
+    stepper.change({ position });
+    faults.push(...["next", "working", "network"].filter((id) => !within(box(byId(id)), screen)));
     if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
-    for (const [id, parts] of [
-      ["working", ".symbols, .number"],
-      ["network", "text"],
-    ]) {
-      const card = box(byId(id)),
-        scale = byId(id).getScreenCTM?.().a ?? 1;
+    for (const [id, parts] of Object.entries({ working: ".symbols, .number", network: "text" })) {
+      const [card, scale] = [box(byId(id)), byId(id).getScreenCTM?.().a ?? 1];
       for (const node of byId(id).querySelectorAll(parts)) {
         if (!node.textContent) continue;
-        if (!within(box(node), card))
-          faults.push(`${byId("heading").textContent}: ${node.textContent}`);
-        if (!node.closest("sup"))
-          least = Math.min(least, scale * parseFloat(getComputedStyle(node).fontSize));
+        if (!within(box(node), card)) faults.push(`${position}: ${node.textContent}`);
+        if (node.closest("sup")) continue;
+        least = Math.min(least, scale * parseFloat(getComputedStyle(node).fontSize));
       }
     }
-    const named = [...byId("formulas").querySelectorAll("th")].filter((th) =>
-      /^row /.test(th.textContent),
-    );
-    if (named.length) rows.add(new Set(named.map((th) => th.textContent)).size);
-    if (byId("position").value === 1) return { faults, least, rows: [...rows] };
-    byId("next").click();
-  }
+    const headers = [...byId("formulas").querySelectorAll("th")].map((th) => th.textContent);
+    const named = new Set(headers.filter((text) => text.startsWith("row ")));
+    if (named.size) rows.add(named.size);
+  });
+  return { faults, least, rows: [...rows] };
 };
