@@ -11,6 +11,7 @@ from .derived import derived_columns
 from .graph import Graph, Value
 from .inputs import Input
 from .levels import level_codes
+from .trimming import trimmed
 
 _ZERO, _ONE = np.float64(0), np.float64(1)
 
@@ -81,6 +82,11 @@ class Encoded:
         return graph("Concat", *parts, axis=1)
 
     @functools.cached_property
+    def _trimmed(self) -> dict[str, Value]:
+        names = [entry.name for entry in self._inputs.values() if entry.form == "text"]
+        return dict(zip(names, trimmed(self._graph, names), strict=True))
+
+    @functools.cached_property
     def _standardised(self) -> Value:
         fields = ((n.column, n.part, n.centre, n.scale) for n in self._encoder.numbers)
         return self.standardised(*zip(*fields, strict=True))
@@ -127,7 +133,7 @@ class Encoded:
     def _codes(self, category: Category) -> Value:
         graph, entry = self._graph, self._inputs[category.column]
         if category.part == "value":
-            return level_codes(graph, entry.name, category, entry.column)
+            return level_codes(graph, self._trimmed[entry.name], category, entry.column)
         present = graph("Not", graph("IsNaN", self._values(category.column, "value")))
         return graph("Squeeze", graph.cast(present, np.int64), np.array([1]))
 

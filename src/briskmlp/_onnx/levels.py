@@ -9,15 +9,14 @@ from .._table.columns import TEXT_MARKERS, Column, Hints
 from .._table.kinds import categories
 from .._table.kinds.numbers import TRUTH
 from .graph import Graph, Value
-from .trimming import trimmed
 
 
 def level_codes(graph: Graph, text: Value, category: Category, column: Column) -> Value:
-    """int64 (rows,) from text (rows, 1)."""
+    """int64 (rows,) from trimmed text (rows,)."""
     table = _code_table(category, column)
     return graph(
         "LabelEncoder",
-        trimmed(graph, [text])[0],
+        text,
         keys_strings=list(table),
         values_int64s=list(table.values()),
         default_int64=category.unseen_code,

@@ -11,7 +11,7 @@ from .._engine.engine import Engine
 from .._model.encoder import Encoder
 from .._model.losses import Loss
 from .._model.target import Target
-from .._network.architecture import Network
+from .._network.architecture import Architecture, Network
 from .._network.settings import Optimiser
 from .initialisation import from_data
 from .monotone import ProjectedEngine
@@ -67,8 +67,14 @@ def engine_for(
 
 def cost_of(recipe: Recipe, encoder: Encoder, target: Target) -> float:
     """Weights times the rows that they are trained on."""
-    weights = sum(map(math.prod, itertools.pairwise(recipe.architecture(encoder, target).widths)))
-    return float(recipe.steps * recipe.batch_size * weights)
+    return float(
+        recipe.steps * recipe.batch_size * weights_in(recipe.architecture(encoder, target))
+    )
+
+
+def weights_in(architecture: Architecture) -> int:
+    """Those of the layers, which every row meets."""
+    return sum(map(math.prod, itertools.pairwise(architecture.widths)))
 
 
 def affordable_count(costs: list[float], workers: int, seconds: float) -> int:

@@ -78,23 +78,42 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
     scout = _sized(medium, medium.hidden, 0.3, 0.8)
     shallow = replace(_sized(medium, (32,), 0.5, 0.6), dropout=0.2, weight_decay=0.1)
     blurred = replace(_sized(medium, medium.hidden, 0.8, 0.8), swap_noise=0.08)
-    long = replace(_sized(base, base.hidden, 2.2), dropout=0.04, weight_decay=0.015)
+    calm = replace(_sized(medium, medium.hidden, 1.2, 0.6), dropout=0.2, weight_decay=0.04)
+    long = replace(_sized(base, base.hidden, 2.0), dropout=0.04, weight_decay=0.015)
+    no_ramps, waves = {"ramps": False}, {"waves": 8}
     entries = [
         _entry(medium, silu, relu, {"dropout": 0.25}, relu | {"weight_decay": 0.06}),
-        _entry(
-            blurred,
-            silu,
-            relu | {"ramps": False},
-            relu,
-            silu | {"swap_noise": 0.04},
-            is_curious=False,
-        ),
+        _entry(blurred, silu, relu | no_ramps, relu, {"swap_noise": 0.04}, is_curious=False),
         _entry(shallow),
-        _entry(long, silu, relu, silu | {"dropout": 0.1}, least_gain=0.05),
+        _entry(calm, relu, no_ramps, silu, relu | {"swap_noise": 0.04}),
     ]
     slots = max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT)
-    judged = 4 if rows < 5000 else 2 if rows < 60_000 else 1
-    return Race(_entry(scout), tuple(entries), slots, judged, 16 if rows < 1500 else 11, 24)
+    if not is_best:
+        entries.append(_entry(long, silu, relu, silu | {"dropout": 0.1}, least_gain=0.06))
+        judged = 4 if rows < 5000 else 3 if rows < 15_000 else 2 if rows < 60_000 else 1
+        return Race(
+            _entry(scout),
+            tuple(entries),
+            slots,
+            judged,
+            16 if rows < 1500 else 11.5,
+            32,
+            750_000,
+            16,
+        )
+    wide = replace(_sized(base, (256, 256), 0.6, 0.7), dropout=0.3, weight_decay=0.04)
+    longest = replace(_sized(long, (192, 192, 192), 1.6), dropout=0.05, weight_decay=0.01)
+    entries += [
+        _entry(replace(calm, **waves, **no_ramps), silu, relu, {"frequency_scale": 1.0}),  # type: ignore[arg-type]
+        _entry(wide, relu, silu | {"swap_noise": 0.04}),
+        _entry(replace(blurred, swap_noise=0.16, steps=base.steps), silu, relu),
+        _entry(long, silu, relu, silu | {"dropout": 0.15}, silu | waves, least_gain=0.02),
+        _entry(longest, silu, relu, silu | waves, least_gain=0.15),
+    ]
+    judged = 5 if rows < 5000 else 4 if rows < 15_000 else 2
+    return Race(
+        _entry(scout), tuple(entries), slots, judged, 140 if rows < 1500 else 68, 96, 4_000_000, 48
+    )
 
 
 def anchor_plan(rows: int, precision: str) -> Plan:

@@ -16,7 +16,7 @@ from .._kernels.compiling import working_time
 from .derivation import propose
 from .ensemble import teams_of
 from .member import Member
-from .networks import affordable_count
+from .networks import affordable_count, weights_in
 from .problem import Report
 from .recipe import Entry, Plan, Race, Recipe
 from .trainer import Trainer
@@ -49,7 +49,7 @@ class _Running:
 
     def run(self) -> list[Member]:
         for_some, for_all = self._scout()
-        scouts_loss = self._least_loss()
+        scouts_loss, self._scouting_teams = self._least_loss(), len(self._teams)
         for gain, entries in itertools.groupby(self._race.entries, lambda entry: entry.least_gain):
             if gain and not self._least_loss() < (1 - gain) * scouts_loss:
                 break
@@ -57,7 +57,7 @@ class _Running:
             self._train(
                 self._affordable([self._recipes(t, range(self._race.judged)) for t in teams])
             )
-        if not self._trainer.interrupted:
+        if self._members and not self._trainer.interrupted:
             self._reinforce()
         return self._members
 
@@ -86,26 +86,31 @@ class _Running:
         )
 
     def _reinforce(self) -> None:
-        """Each further network goes to the team with the most share for each one that it has."""
-        teams = [
-            team
-            for team in teams_of(self._members, self._trainer.problem.target.loss)
-            if team.share
-        ]
-        teams.sort(key=lambda team: -team.share)
+        """Each further network goes to the team with the most share for each one that it has.
+
+        Scouts get none unless they are alone: they gain least from being averaged.
+        """
+        race, trainer = self._race, self._trainer
+        judged = [member for member in self._members if member.recipe.fold < race.judged]
+        teams = sorted(teams_of(judged, trainer.problem.target.loss), key=lambda team: -team.share)
+        sizes = np.array([weights_in(team.members[0].network.architecture) for team in teams])
         counts = np.array([len(team.members) for team in teams])
-        teams = teams[: max(1, int((counts.cumsum() <= self._race.most_networks * 0.85).sum()))]
-        self._members = [member for team in teams for member in team.members]
-        counts, shares = counts[: len(teams)], np.array([team.share for team in teams])
+        shares = np.array([team.share for team in teams])
+        room = max(race.most_weights, race.fewest_networks * float(shares @ sizes))
+        is_kept = (shares > 0) & ((np.cumsum(counts * sizes) <= room) | (shares == shares[0]))
+        self._members = [m for team in itertools.compress(teams, is_kept) for m in team.members]
+        numbers = [team.members[0].recipe.team for team in teams]
+        claims = shares * is_kept * [number >= self._scouting_teams for number in numbers]
+        claims, counts = claims if claims.any() else shares * is_kept, counts * is_kept
         recipes, left = [], self._left()
-        while counts.sum() < self._race.most_networks and shares.any():
-            at = int(np.argmax(shares / (counts + 0.5)))
-            (recipe,) = self._recipes(teams[at].members[0].recipe.team, [counts[at]])
-            if (cost := self._trainer.cost(recipe)) > left:
+        while counts.sum() < race.most_networks:
+            at = int(np.argmax(claims / (counts + 0.5)))
+            (recipe,) = self._recipes(numbers[at], [counts[at]])
+            counts[at], left = counts[at] + 1, left - trainer.cost(recipe)
+            if left < 0 or counts @ sizes > room:
                 break
             recipes.append(recipe)
-            counts[at], left = counts[at] + 1, left - cost
-        self._train(sorted(recipes, key=lambda recipe: -self._trainer.cost(recipe)))
+        self._train(sorted(recipes, key=lambda recipe: -trainer.cost(recipe)))
 
     def _entered(self, entry: Entry, derived: tuple[str, ...]) -> int:
         team = len(self._teams)

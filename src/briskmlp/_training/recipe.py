@@ -55,6 +55,8 @@ class Race:
     judged: int  # the first of them, on which all teams are compared
     budget: float  # in networks like the plan's first member
     most_networks: int
+    most_weights: int  # of the ensemble, which sets the time that one row takes,
+    fewest_networks: int  # unless the table is so wide that this many would not fit
 
 
 @dataclass(frozen=True)
