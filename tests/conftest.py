@@ -75,9 +75,9 @@ def open_page(browser):
 def ctrl_c_after_one_network(monkeypatch):
     """A tabular fit is interrupted once a network is done, while the others wait to start."""
     from briskmlp._estimators.tabular import base
-    from briskmlp._training import in_memory
+    from briskmlp._training import trainer
 
-    train_member, first, done = in_memory.train_member, threading.Lock(), threading.Event()
+    train_member, first, done = trainer.train_member, threading.Lock(), threading.Event()
 
     def held_back(engine, *rest):
         if not first.acquire(blocking=False):
@@ -90,5 +90,5 @@ def ctrl_c_after_one_network(monkeypatch):
         if done.is_set():
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(in_memory, "train_member", held_back)
+    monkeypatch.setattr(trainer, "train_member", held_back)
     monkeypatch.setattr(base, "progress_bar", lambda *_: nullcontext(report))

@@ -63,7 +63,7 @@ def test_misuse_is_exit_code_2_before_any_file_is_read(run, flags, named):
     ],
 )
 def test_no_failure_is_a_traceback(monkeypatch, capsys, fault, code, said):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise fault
 
     monkeypatch.delenv("BRISKMLP_TRACEBACK", raising=False)
@@ -97,7 +97,7 @@ def test_pipes_in_and_out_with_a_reader_that_leaves(model, data):
 
 @pytest.mark.parametrize(
     ("module", "command", "extra"),
-    [("onnx", "export churn.mlp -o m.onnx", "onnx"), ("fastexcel", "inspect book.xlsx", "excel")],
+    [("onnx", "export churn.mlp -o m.onnx", "onnx"), ("python_calamine", "inspect book.xlsx", "excel")],
 )
 def test_a_missing_extra_is_named(run, model, data, monkeypatch, module, command, extra):
     pytest.importorskip("xlsxwriter")

@@ -157,7 +157,7 @@ def test_ten_rows_and_a_class_of_one(run, flags, x):
         ("--target chrun", ["--target", "Did you mean 'churn'"]),
         ("--target 9", ["1 to 5"]),
         ("--target id", ["identifier", "--task"]),
-        ("--target plan --task regression", ["'plan' should hold numbers"]),
+        ("--target plan --task regression", ["'plan'", "should hold numbers"]),
         ("--target churn --drop spnd", ["--drop", "'spend'"]),
         ("--target churn --drop churn", ["is the target"]),
         ("--target churn --drop age --numeric age", ["--drop", "--numeric"]),

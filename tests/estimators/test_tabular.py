@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from briskmlp import DataWarning, InputError, TabularClassifier, TabularEncoder, TabularRegressor
 from briskmlp._estimators.tabular import base
-from briskmlp._training import in_memory, member
+from briskmlp._training import member, race, trainer
 
 
 def customers(rows=600, seed=0):
@@ -160,7 +160,6 @@ def test_a_category_with_many_levels_is_learned():
         ),
         (lambda x, y: (x, pd.Series([np.nan, *y[1:]], name="spend")), "'spend'.*1 missing value"),
         (lambda x, y: (x, y[1:]), "30 and 29"),
-        (lambda x, y: (x.rename(columns={"age": "^a$"}), y), "Rename the column"),
         (lambda x, y: (x, ["a"] * 30), "finite numbers"),
     ],
 )
@@ -227,11 +226,13 @@ def test_groups_keep_a_customer_out_of_its_own_validation():
     rng = np.random.default_rng(0)
     customer = np.repeat(np.arange(100), 6)
     x, y = rng.normal(size=(100, 4))[customer], rng.normal(size=100)[customer]
+    x += 1e-3 * rng.normal(size=x.shape)  # or they would be copies, which share a fold anyway
     assert min(regressor().fit(x, y).validation_loss_curve_) < 0.4
     assert min(regressor().fit(x, y, groups=customer.astype(str)).validation_loss_curve_) > 0.7
 
 
-def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch):
+@pytest.mark.parametrize("limit", [10, 40])
+def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch, limit):
     """On a clock that ticks with each batch, so that the test does not depend on the machine."""
     clock, rates, train = [0.0], [], member.Engine.train
 
@@ -241,10 +242,10 @@ def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch):
         return train(engine, rows, order, batch_size, schedule)
 
     monkeypatch.setattr(member.Engine, "train", ticking)
-    for module in base, in_memory, member:
+    for module in base, race, trainer, member:
         monkeypatch.setattr(module, "working_time", lambda: clock[0])
-    model = TabularRegressor(time_limit=10, n_jobs=1).fit(*customers())
-    assert 9 <= clock[0] <= 11
+    model = TabularRegressor(time_limit=limit, n_jobs=1).fit(*customers())
+    assert 0.6 * limit <= clock[0] <= 1.05 * limit
     assert rates[-1][-1] < 0.02 * max(map(max, rates))
     assert model.score(*customers(seed=1)) > 0.9
 

@@ -51,7 +51,7 @@ def test_a_changed_byte(path):
         (pickle.dumps([1]), "pickle"),
         (gzip.compress(GOOD), "gzip"),
         (safetensors.numpy.save({"weight": np.ones(3)}), "not a briskmlp model"),
-        (GOOD.replace(b"version=1", b"version=2"), "version 2.*newer.*Upgrade"),
+        (GOOD.replace(b"version=1", b"version=9"), "version 9.*newer.*Upgrade"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -88,7 +88,7 @@ class _Running:
     def _reinforce(self) -> None:
         """Each further network goes to the team with the most share for each one that it has.
 
-        Scouts get none unless they are alone: they gain least from being averaged.
+        Scouts claim less, as they gain least from being averaged.
         """
         race, trainer = self._race, self._trainer
         judged = [member for member in self._members if member.recipe.fold < race.judged]
@@ -100,11 +100,11 @@ class _Running:
         is_kept = (shares > 0) & ((np.cumsum(counts * sizes) <= room) | (shares == shares[0]))
         self._members = [m for team in itertools.compress(teams, is_kept) for m in team.members]
         numbers = [team.members[0].recipe.team for team in teams]
-        claims = shares * is_kept * [number >= self._scouting_teams for number in numbers]
-        claims, counts = claims if claims.any() else shares * is_kept, counts * is_kept
+        claims = shares * is_kept * np.where(np.less(numbers, self._scouting_teams), 0.4, 1)
+        counts = counts * is_kept
         recipes, left = [], self._left()
-        while counts.sum() < race.most_networks:
-            at = int(np.argmax(claims / (counts + 0.5)))
+        while (is_short := counts < race.most_networks * shares * is_kept).any():
+            at = int(np.argmax(is_short * claims / (counts + 0.5)))
             (recipe,) = self._recipes(numbers[at], [counts[at]])
             counts[at], left = counts[at] + 1, left - trainer.cost(recipe)
             if left < 0 or counts @ sizes > room:

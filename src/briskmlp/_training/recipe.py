@@ -54,7 +54,7 @@ class Race:
     slots: int  # folds
     judged: int  # the first of them, on which all teams are compared
     budget: float  # in networks like the plan's first member
-    most_networks: int
+    most_networks: int  # a team gets no more than its share of them
     most_weights: int  # of the ensemble, which sets the time that one row takes,
     fewest_networks: int  # unless the table is so wide that this many would not fit
 
