@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, listing, quoted
+from .._table.table import warn_of
 from .losses import LogLoss, RegressionLoss, SquaredError
 
 MOST_CLASSES = 10_000
@@ -21,6 +22,11 @@ def target_array(y: Any, name: str = "y") -> Array:
     where = f"{name} (column {quoted(label)})" if isinstance(label, str) and label else name
     if hasattr(y, "toarray"):
         raise InputError(f"{where} is sparse; make it dense with toarray().")
+    if hasattr(y, "npartitions") and hasattr(y, "divisions"):
+        warn_of([
+            f"{where} is a Dask series, and is computed apart from X: after a sort or merge, their "
+            "rows may be in different orders. Use briskmlp.distributed, or compute one frame first."
+        ])  # fmt: skip
     values = np.asarray(y)
     if isinstance(y, list | tuple) and values.dtype.kind == "U":
         values = np.array(y, object) if _missing(np.array(y, object)).any() else values

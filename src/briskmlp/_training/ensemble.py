@@ -9,12 +9,14 @@ from .._arrays import Array
 from .._errors import InputError
 from .._model.ensemble import Ensemble
 from .._model.losses import Calibration, HeldOut, Loss
+from .._model.losses.classification import LogLoss
 from .derived.features import widened, with_features
 from .member import Member
 from .mixing import mixing_shares
 from .monotone import projected
 from .problem import Problem
 
+_HALF_TRUSTED_ROWS = 8
 _LEAST_HELD_OUT_SHARE = 0.6
 
 
@@ -82,7 +84,15 @@ def teams_of(members: Sequence[Member], loss: Loss) -> list[Team]:
         pooled = [HeldOut.pooled([own[fold] for fold in folds]) for own in by_fold]
         predictions = np.stack(list(map(loss.predictions, (p.z for p in pooled), calibrations)))
         shares = mixing_shares(predictions, pooled[0].y, pooled[0].weights, loss)
+    if isinstance(loss, LogLoss):
+        calibrations = list(map(_humbled, calibrations, checked))
     return list(map(Team, teams, calibrations, shares.tolist()))
+
+
+def _humbled(calibration: Calibration, held_out: list[HeldOut]) -> Calibration:
+    """A handful of rows agree with some moment of training by luck, so they earn little trust."""
+    rows = sum(len(part.y) for part in held_out) or _HALF_TRUSTED_ROWS
+    return Calibration(calibration.scale / (1 + (_HALF_TRUSTED_ROWS / rows) ** 2))
 
 
 def _usable(members: Sequence[Member]) -> list[Member]:

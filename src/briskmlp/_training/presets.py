@@ -79,13 +79,20 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
     shallow = replace(_sized(medium, (32,), 0.5, 0.6), dropout=0.2, weight_decay=0.1)
     blurred = replace(_sized(medium, medium.hidden, 0.8, 0.8), swap_noise=0.08)
     calm = replace(_sized(medium, medium.hidden, 1.2, 0.6), dropout=0.2, weight_decay=0.04)
+    brisk = _sized(base, base.hidden, 0.7)
     long = replace(_sized(base, base.hidden, 2.0), dropout=0.04, weight_decay=0.015)
     no_ramps, waves = {"ramps": False}, {"waves": 8}
     entries = [
         _entry(medium, silu, relu, {"dropout": 0.25}, relu | {"weight_decay": 0.06}),
         _entry(blurred, silu, relu | no_ramps, relu, {"swap_noise": 0.04}, is_curious=False),
         _entry(shallow),
-        _entry(calm, relu, no_ramps, silu, relu | {"swap_noise": 0.04}),
+        _entry(
+            brisk,
+            relu,
+            silu | {"dropout": 0.15, "weight_decay": 0.06},
+            relu | {"dropout": 0.2},
+            silu | {"dropout": 0.05},
+        ),
     ]
     slots = max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT)
     if not is_best:
@@ -96,7 +103,7 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
             tuple(entries),
             slots,
             judged,
-            16 if rows < 1500 else 11.5,
+            16 if rows < 1500 else 12.5,
             32,
             750_000,
             16,
@@ -104,7 +111,7 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
     wide = replace(_sized(base, (256, 256), 0.6, 0.7), dropout=0.3, weight_decay=0.04)
     longest = replace(_sized(long, (192, 192, 192), 1.6), dropout=0.05, weight_decay=0.01)
     entries += [
-        _entry(replace(calm, **waves, **no_ramps), silu, relu, {"frequency_scale": 1.0}),  # type: ignore[arg-type]
+        _entry(replace(calm, waves=8, ramps=False), silu, relu, {"frequency_scale": 1.0}),
         _entry(wide, relu, silu | {"swap_noise": 0.04}),
         _entry(replace(blurred, swap_noise=0.16, steps=base.steps), silu, relu),
         _entry(long, silu, relu, silu | {"dropout": 0.15}, silu | waves, least_gain=0.02),
@@ -112,7 +119,7 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
     ]
     judged = 5 if rows < 5000 else 4 if rows < 15_000 else 2
     return Race(
-        _entry(scout), tuple(entries), slots, judged, 140 if rows < 1500 else 68, 96, 4_000_000, 48
+        _entry(scout), tuple(entries), slots, judged, 100 if rows < 1500 else 48, 64, 3_000_000, 40
     )
 
 

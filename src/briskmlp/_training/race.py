@@ -49,7 +49,7 @@ class _Running:
 
     def run(self) -> list[Member]:
         for_some, for_all = self._scout()
-        scouts_loss, self._scouting_teams = self._least_loss(), len(self._teams)
+        scouts_loss, scouts = self._least_loss(), len(self._members)
         for gain, entries in itertools.groupby(self._race.entries, lambda entry: entry.least_gain):
             if gain and not self._least_loss() < (1 - gain) * scouts_loss:
                 break
@@ -57,7 +57,9 @@ class _Running:
             self._train(
                 self._affordable([self._recipes(t, range(self._race.judged)) for t in teams])
             )
-        if self._members and not self._trainer.interrupted:
+        if len(self._members) >= scouts + self._race.judged and not self._trainer.interrupted:
+            # Scouts do well alone, and so would be given shares, but gain little from averaging.
+            del self._members[:scouts]
             self._reinforce()
         return self._members
 
@@ -86,13 +88,11 @@ class _Running:
         )
 
     def _reinforce(self) -> None:
-        """Each further network goes to the team with the most share for each one that it has.
-
-        Scouts claim less, as they gain least from being averaged.
-        """
+        """Each further network goes to the team with the most share for each one that it has."""
         race, trainer = self._race, self._trainer
-        judged = [member for member in self._members if member.recipe.fold < race.judged]
-        teams = sorted(teams_of(judged, trainer.problem.target.loss), key=lambda team: -team.share)
+        teams = sorted(
+            teams_of(self._members, trainer.problem.target.loss), key=lambda team: -team.share
+        )
         sizes = np.array([weights_in(team.members[0].network.architecture) for team in teams])
         counts = np.array([len(team.members) for team in teams])
         shares = np.array([team.share for team in teams])
@@ -100,11 +100,10 @@ class _Running:
         is_kept = (shares > 0) & ((np.cumsum(counts * sizes) <= room) | (shares == shares[0]))
         self._members = [m for team in itertools.compress(teams, is_kept) for m in team.members]
         numbers = [team.members[0].recipe.team for team in teams]
-        claims = shares * is_kept * np.where(np.less(numbers, self._scouting_teams), 0.4, 1)
         counts = counts * is_kept
         recipes, left = [], self._left()
         while (is_short := counts < race.most_networks * shares * is_kept).any():
-            at = int(np.argmax(is_short * claims / (counts + 0.5)))
+            at = int(np.argmax(is_short * shares / (counts + 0.5)))
             (recipe,) = self._recipes(numbers[at], [counts[at]])
             counts[at], left = counts[at] + 1, left - trainer.cost(recipe)
             if left < 0 or counts @ sizes > room:
