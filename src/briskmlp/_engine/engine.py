@@ -269,6 +269,18 @@ class Engine:
         plan["momentum"], plan["beta_2"] = optimiser.momentum, optimiser.beta_2
         plan["epsilon"] = max(optimiser.epsilon, np.finfo(self.dtype).tiny)
 
+    def _cost(
+        self, mode: Mode, rows: Rows, count: int, batch_size: int, workspace: Workspace
+    ) -> tuple[float, int]:
+        """The work in a chunk, and the most threads that it repays. Shapes alone decide both."""
+        work = min(workspace.chunk_rows, count) * self.row_work(rows)
+        if mode == Mode.TRAIN:
+            updates = 20 * self._layout.size / self._layout.lanes + 1000
+            work = 3 * work + updates * workspace.chunk_rows / batch_size
+        if workspace.plan[0]["sharded"]:
+            return work, min(int(work / _SHARDED_THREAD_WORK), MOST_SHARDS)
+        return work, 1 if mode == Mode.PREDICT else int(work / _THREAD_WORK)
+
     def _run(
         self,
         mode: Mode,
@@ -287,14 +299,7 @@ class Engine:
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
         plan["step"], plan["writes_predictions"] = first_step, out is not None
         chunk_rows = workspace.chunk_rows
-        chunk_work = min(chunk_rows, len(order)) * self.row_work(rows)
-        if mode == Mode.TRAIN:
-            updates = 20 * self._layout.size / self._layout.lanes + 1000
-            chunk_work = 3 * chunk_work + updates * chunk_rows / batch_size
-        thread_work = _SHARDED_THREAD_WORK if plan["sharded"] else _THREAD_WORK
-        useful_threads = 1 if mode == Mode.PREDICT else int(chunk_work / thread_work)
-        if plan["sharded"]:
-            useful_threads = min(useful_threads, MOST_SHARDS)
+        chunk_work, useful_threads = self._cost(mode, rows, len(order), batch_size, workspace)
 
         batch_weights = _NO_WEIGHTS
         if len(rows.weights) and mode != Mode.PREDICT:
@@ -309,10 +314,11 @@ class Engine:
         if workspace.rounded is not None:  # `flat` may have been written to since the last call
             round_all_weights(tables, workspace.buffers(self._state, 0))
 
-        is_plain = not (
-            rows.is_sparse or tables.columns is not None or self.architecture.learned_gains
-        )
+        architecture = self.architecture
+        is_plain = not (rows.is_sparse or architecture.embedding or architecture.learned_gains)
         online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
+        if online or (useful_threads <= 1 and can_shard(self._layout)):  # nobody to share with
+            tables = tables._replace(tasks=self._whole_tasks)
         chunks = max(1, int(_SLICE_WORK / chunk_work))
         looks_ahead = mode == Mode.TRAIN and batch_size == chunk_rows and self._may_look_ahead()
         if looks_ahead:
@@ -328,7 +334,7 @@ class Engine:
             stretch = Stretch(start, stop, optimiser.momentum**update, optimiser.beta_2**update)
             if online:
                 buffers = workspace.buffers(self._state, 0)
-                run_online(tables._replace(tasks=self._whole_tasks), buffers, data, epoch, stretch)
+                run_online(tables, buffers, data, epoch, stretch)
             else:
                 lookahead = self._lookahead(looks_ahead) if rows.is_sparse else None
                 self._call(workspace, tables, data, epoch, stretch, lookahead, threads)
@@ -360,7 +366,7 @@ class Engine:
         threads: int,
     ) -> None:
         workspace.share_among(threads)
-        jobs = max(len(self._tasks), workspace.chunk_rows) if threads > 1 else 0
+        jobs = max(len(self._tasks), workspace.chunk_rows, threads) if threads > 1 else 0
         counters = np.zeros(scheduling.FIRST_CLAIM + scheduling.SLOT * jobs, np.int64)
         shares = [
             functools.partial(

@@ -1,4 +1,4 @@
-"""Where each parameter lies in the kernels' flat vector, and the blocks in which it is updated.
+"""Where each parameter lies in the kernels' flat vector.
 
 Widths are padded with zeros to whole vectors. A hidden layer's weights are kept in panels, one
 vector of units wide and every input long, so that products and updates stream through memory.

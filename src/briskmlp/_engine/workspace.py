@@ -69,7 +69,8 @@ class Workspace:
         for name in ("zeros", "one"):
             self.plan[name] = self._reserve(layout.line)
 
-        tasks, embedding = layout.tasks, architecture.embedding
+        tasks = layout.whole_tasks if can_shard(layout) else layout.tasks
+        embedding = architecture.embedding
         gradient = int((tasks["runs"] * (tasks["length"] + 2)).max()) * layout.lanes
         knots = RAMP_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
         self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch

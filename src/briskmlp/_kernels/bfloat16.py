@@ -77,7 +77,7 @@ def round_weights(
     for run in range(task.runs):
         panel, vector = state + (task.offset + run * task.pitch), task.unit // step + run
         for first in range(0, task.length, ROUNDED_INPUTS):
-            rows = []
+            rows: list[Vector] = []
             for group in 0, 4, 8, 12:  # a panel is padded with zeros to a multiple of 4 inputs
                 is_inside = first + group < task.length
                 start, advance = (

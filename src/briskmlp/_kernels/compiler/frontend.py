@@ -99,7 +99,7 @@ def _assigned(node: ast.stmt) -> list[str]:
     """The variables that a statement may change."""
     names: dict[str, None] = {}
     for part in ast.walk(node):
-        if isinstance(part, ast.Assign | ast.AugAssign | ast.For):
+        if isinstance(part, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.For):
             for target in part.targets if isinstance(part, ast.Assign) else [part.target]:
                 found = (name for name in ast.walk(target) if isinstance(name, ast.Name))
                 names |= {name.id: None for name in found if isinstance(name.ctx, ast.Store)}

@@ -30,6 +30,9 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("Only a kernel or an inlined function can branch on a run-time value.")
 
+    def __len__(self) -> int:
+        raise TypeError("Only a kernel or an inlined function can take an array's length.")
+
     def named(self, name: str) -> Any:
         """Another value of the same type."""
         other = object.__new__(self.__class__)
