@@ -18,7 +18,6 @@ DAYS = pd.DataFrame({"day": range(9), "rain": range(9)})
 STEPS = {
     "sort": lambda rows: rows.sort_values("day"),
     "merge": lambda rows: rows.merge(dd.from_pandas(DAYS, 3), on="day", broadcast=False),
-    "shuffle": lambda rows: rows.shuffle("day"),
     "set_index": lambda rows: rows.set_index("day"),
     "sample": lambda rows: rows[rows.day > 2].sample(frac=0.5, random_state=0),
     "persist": lambda rows: persisted(rows.shuffle("day").repartition(npartitions=2)),

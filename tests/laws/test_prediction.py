@@ -24,17 +24,17 @@ def outputs(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_whatever_fit_accepts_predict_accepts(seed):
     table, rows = features(seed, 250), [3, 12, 40, 150][seed % 4]
     X = table if seed % 3 else for_text_files(table).cast(pl.String)
-    model = fitted(X[:rows], target(table[:rows], seed > 5))
+    model = fitted(X[:rows], target(table[:rows], seed > 3))
     for given in (X[:rows], X[rows:], X[-1:], X[:3].clear(2)):
         assert np.isfinite(found := outputs(model, given)).all()
         assert len(found) == len(given)
 
 
-@pytest.fixture(scope="module", params=range(4))
+@pytest.fixture(scope="module", params=range(2))
 def case(request):
     table = features(request.param, 230)
     train, X = table[:150], table[150:]

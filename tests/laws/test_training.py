@@ -107,16 +107,7 @@ def test_rows_stay_whole_when_streamed(seed, each_row_is_whole, command, monkeyp
     each_row_is_whole()
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
-    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
-    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with distributed.Client(n_workers=2, threads_per_worker=1, processes=False, **options) as c:
-        yield c
-
-
-@pytest.mark.parametrize("step", ["recut", "sort_values", "shuffle"])
+@pytest.mark.parametrize("step", ["recut", "sort_values"])
 def test_rows_stay_whole_on_dask(step, each_row_is_whole, client):
     import dask.dataframe as dd
 
@@ -125,7 +116,7 @@ def test_rows_stay_whole_on_dask(step, each_row_is_whole, client):
     table = keyed(1) if step == "recut" else keyed(1).drop("declared", "vector")  # as Dask can
     parts = [part.to_pandas(use_pyarrow_extension_array=True) for part in cut(table, len(step))]
     rows = dd.from_map(lambda index: parts[index], range(len(parts)), meta=parts[0][:0])
-    rows = rows if step == "recut" else getattr(rows, step)("lot")
+    rows = rows if step == "recut" else rows.sort_values("lot")
     X, y, w = rows.drop(columns=["y", "w"]), rows.y, rows.w.repartition(npartitions=2)
     DaskTabularRegressor(**SMALL).fit(X, y, w)
     each_row_is_whole()

@@ -273,3 +273,9 @@ def test_files_left_out_of_a_folder_are_named(write, tmp_path):
     paths[0].unlink()
     paths[2].unlink()
     assert list_files(tmp_path) == [str(paths[1])]
+
+
+def test_a_row_of_signs_and_the_separator_of_hive(read):
+    cells, notes = read("cost,share,town\n$,%,\n1.5,2,Bern\n2.5,30,Cork\n".replace(",", "\x01"))
+    assert cells.rows() == [(1.5, 2, "Bern"), (2.5, 30, "Cork")]
+    assert "looks like units" in notes

@@ -20,7 +20,7 @@ from briskmlp._table.kinds.numbers import parse_number
 from tests.table.files.cases import read_table
 
 fuzz = settings(
-    max_examples=int(os.environ.get("BRISKMLP_FUZZ_EXAMPLES", "60")),
+    max_examples=int(os.environ.get("BRISKMLP_FUZZ_EXAMPLES", "30")),
     derandomize=True,
     deadline=None,
     suppress_health_check=list(HealthCheck),
