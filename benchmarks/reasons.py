@@ -18,9 +18,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import briskmlp
+from briskmlp.plots import plot_reasons, plot_reasons_summary
 from tests.reasons.enumeration import relative_error, shapley_weights
 
-from .common import against, machine, print_header, print_row
+from .common import FIGURES, against, machine, print_header, print_row
 
 TABLES = {
     "california_housing": briskmlp.TabularRegressor,
@@ -89,14 +90,25 @@ def widen(columns):
     print_row([columns, model.n_networks_, f"{seconds * 1e3:.0f}"])
 
 
+def draw():
+    X = pd.read_csv(Path(__file__).parent.parent / "examples" / "concrete.csv")
+    y = X.pop("compressive_strength")
+    found = briskmlp.TabularRegressor("fast").fit(X, y).explain(X[::4])
+    for name, ax in ("row", plot_reasons(found, 0)), ("summary", plot_reasons_summary(found)):
+        ax.figure.savefig(FIGURES / f"reasons-{name}.png", dpi=110, metadata={"Software": None})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", nargs="*", choices=TABLES, default=list(TABLES))
     parser.add_argument("--rows", type=int, default=10, help="rows to enumerate")
     parser.add_argument("--widths", nargs="*", type=int, default=[10, 100, 1000])
+    parser.add_argument("--figures", action="store_true", help="redraw those of the docs")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", briskmlp.DataWarning)
+    if arguments.figures:
+        draw()
     print(machine())
     with threadpool_limits(1):
         print_header([

@@ -189,7 +189,9 @@ def test_the_drop_in_estimators_files_work_too(run, named, kind, y, columns):
 @pytest.mark.usefixtures("small_batches")
 def test_a_later_batch_cannot_quietly_overturn_a_guess(run):
     days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 1, 30), eager=True).alias("day")
-    briskmlp.save(briskmlp.TabularRegressor("fast").fit(days.to_frame(), range(30)), "m.mlp")
-    Path("t.csv").write_text("day,n\n" + "03/04/2024,1\n" * 100 + "25/04/2024,1\n")
+    briskmlp.save(
+        briskmlp.TabularRegressor("fast", epochs=1).fit(days.to_frame(), range(30)), "m.mlp"
+    )
+    Path("t.csv").write_text("day,n\n" + "03/04/2024,1\n" * 400 + "25/04/2024,1\n")
     run("predict m.mlp t.csv -o out.csv").refused("read otherwise", "--day-first")
     run("predict m.mlp t.csv -o out.csv --day-first").ok()

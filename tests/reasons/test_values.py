@@ -79,7 +79,7 @@ def random_case(target, more_columns=0):
 
 
 def walk_in_groups(monkeypatch, groups):
-    def walks(sources, background, ranking, forward):
+    def walks(sources, background, ranking, *_):
         batches = deal(sources.model.ensemble.shares, ranking, 25, len(sources.names), groups)
         return [estimation.GroupWalk(sources, batch, background) for batch in batches]
 

@@ -77,7 +77,7 @@ class Explains(ReadsTables):
         if model.ensemble not in _importances:
             step = -(-model.background.height // _MOST_IMPORTANCE_ROWS)
             rows = model.background.take(slice(None, None, step))
-            sizes = np.abs(reasons_of(self, rows, model.background)[0]).mean(axis=0)
+            sizes = np.abs(reasons_of(self, rows, model.background, is_rough=True)[0]).mean(axis=0)
             if not isinstance(model.target, ClassTarget):  # each target counts alike, in any units
                 sizes = _shares(sizes)
             _importances[model.ensemble] = _shares(sizes.sum(axis=1))
@@ -98,11 +98,13 @@ class Explains(ReadsTables):
         return table
 
 
-def reasons_of(estimator: Explains, table: Table, background: Table) -> tuple[Array, Array]:
+def reasons_of(
+    estimator: Explains, table: Table, background: Table, is_rough: bool = False
+) -> tuple[Array, Array]:
     """Shapley values (rows, input columns, outputs), and their base (outputs,)."""
     forward, threads = partial(kernel_forward, 1), thread_count(estimator.n_jobs)
     with serial_blas():
-        return shapley_values(estimator._model, table, background, forward, threads)
+        return shapley_values(estimator._model, table, background, forward, threads, is_rough)
 
 
 def _shares(sizes: Array) -> Array:

@@ -18,7 +18,8 @@ from .sampling import deal
 from .sources import Encoded, Sources
 
 # A row gets this many pairs of a path and its reverse: as many as have _STEPS steps one way.
-_LEAST_PAIRS, _MOST_PAIRS, _STEPS = 100, 300, 3000
+_LEAST_PAIRS, _MOST_PAIRS, _STEPS = 200, 300, 3000
+_ROUGH_PAIRS = 100
 _GROUPS = 8
 _GROUP_HANDICAP = 3  # groups run in NumPy, at under half the kernels' speed
 _BLOCK_NUMBERS, _MOST_BLOCK_ROWS = 1 << 21, 128
@@ -37,8 +38,12 @@ def shapley_values(
     background: Table,
     forward: Forward,
     threads: int = 1,
+    is_rough: bool = False,
 ) -> tuple[Array, Array]:
-    """Values (rows, the schema's columns, outputs), and the base (outputs,) that they add to."""
+    """Values (rows, the schema's columns, outputs), and the base (outputs,) that they add to.
+
+    Rough values, which are enough for a mean over rows, come from fewer paths.
+    """
     usual = explained_outputs(model, background, forward)
     base, sources = usual.mean(axis=0), Sources.of(model)
     values = np.zeros((table.height, len(model.schema.columns), len(base)))
@@ -47,7 +52,7 @@ def shapley_values(
         return values, base
     kept = representatives(usual, MOST_CARRIED_ROWS)
     background = background.take(kept)
-    walks = _walks(sources, sources.encoded(background), ranked(usual[kept]), forward)
+    walks = _walks(sources, sources.encoded(background), ranked(usual[kept]), forward, is_rough)
     positions = {column.name: at for at, column in enumerate(model.schema.columns)}
     places = [positions[name] for name in sources.names]
 
@@ -70,7 +75,7 @@ def shapley_values(
 
 
 def _walks(
-    sources: Sources, background: Encoded, ranking: Array, forward: Forward
+    sources: Sources, background: Encoded, ranking: Array, forward: Forward, is_rough: bool
 ) -> Sequence[ColumnWalk | GroupWalk]:
     """Columns move one by one, which has no bias, unless moving them in groups is far cheaper."""
     ensemble, columns = sources.model.ensemble, len(sources.names)
@@ -81,8 +86,8 @@ def _walks(
         columns * (first + later) > _GROUP_HANDICAP * passes * (first + _GROUPS * later)
     )
     pairs = _LEAST_PAIRS if is_grouped else np.clip(_STEPS / columns, _LEAST_PAIRS, _MOST_PAIRS)
-    rounds, groups = math.ceil(pairs / len(ranking)), _GROUPS if is_grouped else columns
-    batches = deal(ensemble.shares, ranking, rounds, columns, groups)
+    rounds = math.ceil((_ROUGH_PAIRS if is_rough else pairs) / len(ranking))
+    batches = deal(ensemble.shares, ranking, rounds, columns, _GROUPS if is_grouped else columns)
     if is_grouped:
         return [GroupWalk(sources, batch, background) for batch in batches]
     return [ColumnWalk(sources, batch, background, forward) for batch in batches]
