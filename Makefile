@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 TABLES ?= ../shared/tables
+SPECIAL ?= ../shared/special
 ARENA ?= ../shared/arena
 BIN := $(VENV)/bin
 
 .PHONY: demo test test-integration test-lowest lint
 .PHONY: bench bench-programs bench-more bench-accuracy bench-arena
-.PHONY: bench-serving bench-text bench-reasons
+.PHONY: bench-decisions bench-serving bench-text bench-reasons
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -27,7 +28,9 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Bytecode is written first, as many tests start a process and Python may be told to write none.
 test: lint
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2
 
 # These two have environments of their own, as each holds libraries back to older versions.
@@ -66,7 +69,7 @@ bench-more: $(VENV)/.product
 	$(BIN)/python -m benchmarks.cliffs
 	$(BIN)/python -m benchmarks.behaviour
 
-# TABLES and ARENA are folders of tables. PEERS="catboost realmlp" installs those and runs them too.
+# TABLES, SPECIAL and ARENA are folders of tables. PEERS="catboost realmlp" installs those and runs them too.
 bench-accuracy: bench-arena $(if $(PEERS),$(VENV)/.accuracy-peers)
 	$(BIN)/python -m benchmarks.accuracy $(TABLES) --models fast default best sklearn_mlp $(PEERS) $(ARGS)
 
@@ -76,5 +79,11 @@ bench-arena: $(VENV)/.table-peers
 bench-serving: $(VENV)/.table-peers
 	$(BIN)/python -m benchmarks.serving $(ARGS)
 
-bench-text bench-reasons: bench-%: $(VENV)/.table-peers
-	$(BIN)/python -m benchmarks.$* $(TABLES) $(ARGS)
+bench-decisions: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.decisions $(TABLES) $(SPECIAL) $(ARGS)
+
+bench-text: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.text $(SPECIAL) $(ARGS)
+
+bench-reasons: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.reasons $(TABLES) $(ARGS)

@@ -1,7 +1,7 @@
 """Losses, intervals, constraints, trends and distilling, beside LightGBM: `make bench-decisions`.
 
-The folder holds `tables` and `special`, each as docs/accuracy.md describes a folder of tables. A
-table of claims names its `exposure` column in index.json. docs/decisions.md gives the figures.
+Both folders are as docs/accuracy.md describes a folder of tables. In the second, a table of claims
+names its `exposure` column in index.json. docs/decisions.md gives the figures.
 """
 
 import argparse
@@ -84,7 +84,7 @@ def print_mean(ratios: list[float], wanted: float) -> None:
 
 def claims(folder: Path, only: list[str] | None) -> None:
     print_header(["Claims", "Deviance", "LightGBM", "GLM", "Mean prediction over training mean"])
-    for entry, x, y, x_test, y_test in splits(folder / "special", only):
+    for entry, x, y, x_test, y_test in splits(folder, only):
         if name := entry.get("exposure"):
             (x, w), (x_test, w_test) = (
                 (rows.drop(columns=name), rows[name]) for rows in (x, x_test)
@@ -115,7 +115,7 @@ def intervals_and_distilling(folder: Path, only: list[str] | None) -> None:
         ]
     )
     pinball_ratios, distilled_ratios = [], []
-    for entry, x, y, x_test, y_test in splits(folder / "tables", only):
+    for entry, x, y, x_test, y_test in splits(folder, only):
         is_regression, cells = entry["task"] == "regression", ["", "", ""]
         model = (regressor(intervals=True) if is_regression else classifier()).fit(x, y)
         if is_regression:
@@ -144,7 +144,7 @@ def intervals_and_distilling(folder: Path, only: list[str] | None) -> None:
 def monotone(folder: Path, only: list[str] | None) -> None:
     print_header(["Constrained", "Error", "LightGBM", "Ratio"])
     ratios = []
-    for entry, x, y, x_test, y_test in splits(folder / "tables", only or list(CONSTRAINTS)):
+    for entry, x, y, x_test, y_test in splits(folder, only or list(CONSTRAINTS)):
         directions, is_regression = CONSTRAINTS[entry["name"]], entry["task"] == "regression"
         ours = (regressor if is_regression else classifier)(monotone=directions).fit(x, y)
         objective, signs = "l2" if is_regression else "binary", [directions.get(n, 0) for n in x]
@@ -209,13 +209,14 @@ PARTS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("claims", type=Path)
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--tables", nargs="*", help="only these")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print(machine())
     for name in options.parts:
-        PARTS[name](options.folder, options.tables)
+        PARTS[name](options.claims if name == "claims" else options.folder, options.tables)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Text columns against LightGBM on TF-IDF components: `make bench-text TABLES=folder`.
+"""Text columns against LightGBM on TF-IDF components: `make bench-text SPECIAL=folder`.
 
 The folder is as for the accuracy suite, whose splits and errors are used, and its index.json gives
 each table's `text_columns`. docs/text.md describes the peer.

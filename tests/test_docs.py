@@ -1,7 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,21 +15,19 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 def script_of(page):
     """The page's Python blocks and `briskmlp` commands, in order, as one program."""
-    lines = []
+    lines = ["import shlex as _shlex", "from briskmlp._cli.main import main as _main"]
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
             lines.append(code)
             continue
         for command in code.replace("\\\n", " ").splitlines():
             if command.startswith("briskmlp "):
-                program = shlex.quote(str(Path(sys.executable).parent / "briskmlp"))
-                command = program + command.removeprefix("briskmlp")
-                lines.append(f"__import__('subprocess').run({command!r}, shell=True, check=True)")
+                lines.append(f"assert _main(_shlex.split({command!r})[1:]) == 0, {command!r}")
     return "\n".join(lines)
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if script_of(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")

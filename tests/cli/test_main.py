@@ -97,7 +97,10 @@ def test_pipes_in_and_out_with_a_reader_that_leaves(model, data):
 
 @pytest.mark.parametrize(
     ("module", "command", "extra"),
-    [("onnx", "export churn.mlp -o m.onnx", "onnx"), ("python_calamine", "inspect book.xlsx", "excel")],
+    [
+        ("onnx", "export churn.mlp -o m.onnx", "onnx"),
+        ("python_calamine", "inspect book.xlsx", "excel"),
+    ],
 )
 def test_a_missing_extra_is_named(run, model, data, monkeypatch, module, command, extra):
     pytest.importorskip("xlsxwriter")

@@ -87,7 +87,7 @@ def test_export_writes_nothing_if_the_check_fails(run, model, data, monkeypatch)
 @pytest.mark.parametrize("entry", INDEX, ids=lambda entry: entry["file"])
 def test_published_files_go_all_the_way(run, entry):
     pytest.importorskip("onnxruntime")
-    pytest.importorskip("fastexcel")
+    pytest.importorskip("python_calamine")
     path, markers = RAW / entry["file"], "--na-values=-200" * ("AirQuality" in entry["file"])
     flags = f"--target {entry['target_index'] + 1} {markers} --hidden 8 --epochs 5 --json"
     rows = run(f"train {flags} -o m.mlp", path).json["rows"]

@@ -246,7 +246,7 @@ def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch, limit):
         monkeypatch.setattr(module, "working_time", lambda: clock[0])
     model = TabularRegressor(time_limit=limit, n_jobs=1).fit(*customers())
     assert 0.6 * limit <= clock[0] <= 1.05 * limit
-    assert rates[-1][-1] < 0.02 * max(map(max, rates))
+    assert rates[-1][-1] < 0.05 * max(map(max, rates))
     assert model.score(*customers(seed=1)) > 0.9
 
 

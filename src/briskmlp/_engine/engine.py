@@ -193,7 +193,7 @@ class Engine:
         It has buffers of its own, so each thread may keep one.
         """
         rows, order = Rows.of(x, dtype=self.dtype), np.arange(len(x))
-        if rows.x is not x:
+        if rows.x.ctypes.data != x.ctypes.data:
             raise ValueError(f"Bound inputs need a C-ordered {self.dtype} array.")
         self._check(Mode.PREDICT, rows, order, out)
         workspace = Workspace(self._layout, min(len(x), _CHUNK_ROWS), False, False, None)

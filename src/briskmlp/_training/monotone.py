@@ -27,7 +27,8 @@ _UNIT_SIGNS = (1, -1, 0, 0)
 
 def directions_in(schema: Schema, given: Mapping[Any, Any] | None) -> dict[str, int]:
     """1 or -1 for each constrained column."""
-    columns, directions = {column.name: column for column in schema.columns}, {}
+    columns = {column.name: column for column in schema.columns}
+    directions: dict[str, int] = {}
     for entry, direction in (given or {}).items():
         column = columns[selected_column(entry, list(columns), "monotone")]
         name = quoted(column.name)

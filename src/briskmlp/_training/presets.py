@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from .recipe import Entry, Plan, Race, Recipe
 PRESETS = ("fast", "default", "best")
 _MOST_HELD_OUT = 20_000  # rows; more would choose no better, and are of more use in training
 _FEWEST_ROWS_TO_RACE = 100
+Changes = dict[str, Any]  # to the fields of a recipe
+_RELU: Changes = {"activation": "relu"}
+_SILU: Changes = {"activation": "silu"}
 
 
 def _base_recipe(rows: int, target: Target) -> Recipe:
@@ -46,6 +50,8 @@ def plan_for(preset: str, rows: int, target: Target) -> Plan:
     if preset == "fast":
         steps = max(int(0.6 * base.steps), math.ceil(rows / base.batch_size))
         quick = replace(base, hidden=(96, 96), steps=steps)
+        if rows < _FEWEST_ROWS_TO_RACE and isinstance(target, ClassTarget):
+            return Plan(4, _on_folds(_varied(quick)[:4]))  # to calibrate on every row
         return Plan(max(8, most_slots), _on_folds(_varied(quick)[:2]))
     members = _on_folds(_varied(base))
     if preset == "best":
@@ -64,62 +70,63 @@ def _sized(base: Recipe, hidden: tuple[int, ...], length: float, rate: float = 1
 
 
 def _entry(
-    recipe: Recipe, *changes: dict[str, object], least_gain: float = 0.0, is_curious: bool = True
+    recipe: Recipe, *variants: Changes, least_gain: float = 0.0, is_curious: bool = True
 ) -> Entry:
-    return Entry(
-        tuple(replace(recipe, **each) for each in changes or ({},)), least_gain, is_curious
-    )  # type: ignore[arg-type]
+    recipes = tuple(replace(recipe, **changes) for changes in variants)
+    return Entry(recipes or (recipe,), least_gain, is_curious)
 
 
 def _race(is_best: bool, base: Recipe, rows: int) -> Race:
     """The default's networks have three shapes, as each adds to the time that one row takes."""
-    relu, silu = {"activation": "relu"}, {"activation": "silu"}
     medium = replace(_sized(base, (96, 96, 96), 0.5, 0.7), activation="silu")
-    scout = _sized(medium, medium.hidden, 0.3, 0.8)
     shallow = replace(_sized(medium, (32,), 0.5, 0.6), dropout=0.2, weight_decay=0.1)
     blurred = replace(_sized(medium, medium.hidden, 0.8, 0.8), swap_noise=0.08)
-    calm = replace(_sized(medium, medium.hidden, 1.2, 0.6), dropout=0.2, weight_decay=0.04)
-    brisk = _sized(base, base.hidden, 0.7)
     long = replace(_sized(base, base.hidden, 2.0), dropout=0.04, weight_decay=0.015)
-    no_ramps, waves = {"ramps": False}, {"waves": 8}
-    entries = [
-        _entry(medium, silu, relu, {"dropout": 0.25}, relu | {"weight_decay": 0.06}),
-        _entry(blurred, silu, relu | no_ramps, relu, {"swap_noise": 0.04}, is_curious=False),
+    entries = (
+        _entry(medium, _SILU, _RELU, {"dropout": 0.25}, _RELU | {"weight_decay": 0.06}),
+        _entry(
+            blurred, _SILU, _RELU | {"ramps": False}, _RELU, {"swap_noise": 0.04}, is_curious=False
+        ),
         _entry(shallow),
         _entry(
-            brisk,
-            relu,
-            silu | {"dropout": 0.15, "weight_decay": 0.06},
-            relu | {"dropout": 0.2},
-            silu | {"dropout": 0.05},
+            _sized(base, base.hidden, 0.7),
+            _RELU,
+            _SILU | {"dropout": 0.15, "weight_decay": 0.06},
+            _RELU | {"dropout": 0.2},
+            _SILU | {"dropout": 0.05},
         ),
-    ]
-    slots = max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT)
+    )
+    race = Race(
+        scout=_entry(_sized(medium, medium.hidden, 0.3, 0.8)),
+        entries=(*entries, _entry(long, _SILU, _RELU, _SILU | {"dropout": 0.1}, least_gain=0.06)),
+        slots=max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT),
+        judged=4 if rows < 5000 else 3 if rows < 15_000 else 2 if rows < 60_000 else 1,
+        budget=16 if rows < 1500 else 12.5,
+        most_networks=32,
+        most_weights=750_000,
+        fewest_networks=16,
+    )
     if not is_best:
-        entries.append(_entry(long, silu, relu, silu | {"dropout": 0.1}, least_gain=0.06))
-        judged = 4 if rows < 5000 else 3 if rows < 15_000 else 2 if rows < 60_000 else 1
-        return Race(
-            _entry(scout),
-            tuple(entries),
-            slots,
-            judged,
-            16 if rows < 1500 else 12.5,
-            32,
-            750_000,
-            16,
-        )
+        return race
+    calm = replace(_sized(medium, medium.hidden, 1.2, 0.6), dropout=0.2, weight_decay=0.04)
     wide = replace(_sized(base, (256, 256), 0.6, 0.7), dropout=0.3, weight_decay=0.04)
     longest = replace(_sized(long, (192, 192, 192), 1.6), dropout=0.05, weight_decay=0.01)
-    entries += [
-        _entry(replace(calm, waves=8, ramps=False), silu, relu, {"frequency_scale": 1.0}),
-        _entry(wide, relu, silu | {"swap_noise": 0.04}),
-        _entry(replace(blurred, swap_noise=0.16, steps=base.steps), silu, relu),
-        _entry(long, silu, relu, silu | {"dropout": 0.15}, silu | waves, least_gain=0.02),
-        _entry(longest, silu, relu, silu | waves, least_gain=0.15),
-    ]
-    judged = 5 if rows < 5000 else 4 if rows < 15_000 else 2
-    return Race(
-        _entry(scout), tuple(entries), slots, judged, 100 if rows < 1500 else 48, 64, 3_000_000, 40
+    waves = _SILU | {"waves": 8}
+    more = (
+        _entry(replace(calm, waves=8, ramps=False), _SILU, _RELU, {"frequency_scale": 1.0}),
+        _entry(wide, _RELU, _SILU | {"swap_noise": 0.04}),
+        _entry(replace(blurred, swap_noise=0.16, steps=base.steps), _SILU, _RELU),
+        _entry(long, _SILU, _RELU, _SILU | {"dropout": 0.15}, waves, least_gain=0.02),
+        _entry(longest, _SILU, _RELU, waves, least_gain=0.15),
+    )
+    return replace(
+        race,
+        entries=entries + more,
+        judged=5 if rows < 5000 else 4 if rows < 15_000 else 2,
+        budget=100 if rows < 1500 else 48,
+        most_networks=64,
+        most_weights=3_000_000,
+        fewest_networks=40,
     )
 
 

@@ -67,8 +67,8 @@ def in_memory(
     }
     for name in others:
         if blocks and values[name] is not None:
-            shuffles = (_shuffles(blocks.get(key, [])) for key in (first, name))
-            _require_same_order(first, name, *shuffles, labels[first], labels[name])
+            ours, theirs = (_shuffles(blocks.get(key, [])) for key in (first, name))
+            _require_same_order(first, name, ours, theirs, labels[first], labels[name])
     return [_joined(pieces[name]) if name in blocks else value for name, value in values.items()]
 
 

@@ -14,7 +14,8 @@ class FittedColumn(Column):
 
 
 def described_columns(model: Model) -> tuple[Column, ...]:
-    encoder, made = model.ensemble.encoder, defaultdict(list)
+    encoder = model.ensemble.encoder
+    made: dict[str, list[str]] = defaultdict(list)
     for number in encoder.numbers:
         for source in encoder.sources(number.column):
             made[source] += [number.column] * (source != number.column)

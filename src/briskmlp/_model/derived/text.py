@@ -107,7 +107,8 @@ class Vocabulary(NamedTuple):
         """Sparse rows of (1 + log count) · idf, each of length 1: (values, terms, row starts)."""
         height, rows, terms, counts = found
         at = self.terms.searchsorted(terms)
-        known = np.flatnonzero(self.terms.take(at, mode="clip") == terms) if len(self.terms) else []
+        known = np.flatnonzero(at < len(self.terms))
+        known = known[self.terms[at[known]] == terms[known]]
         rows, at = rows[known], at[known]
         values = (1 + np.log(counts[known])) * self.idf[at]
         values /= np.sqrt(np.bincount(rows, values * values))[rows]

@@ -33,7 +33,7 @@ class Batch:
 
     def by_group(self, by_step: Array) -> Array:
         """(rows, 2, pairs, steps, ...) with each group's step in the place of that group."""
-        direction, pair, _ = np.indices(self.step_of.shape, sparse=True)
+        direction, pair = np.arange(2)[:, None, None], np.arange(len(self.starts))[:, None]
         return by_step[:, direction, pair, self.step_of]
 
     def moves_first(self, left: Array, right: Array) -> Array:

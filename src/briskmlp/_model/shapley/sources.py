@@ -31,7 +31,8 @@ class Sources:
     @classmethod
     def of(cls, model: Model) -> "Sources":
         encoder = model.ensemble.encoder
-        each = [encoder.sources(f.column) for f in (*encoder.numbers, *encoder.categories)]
+        columns = [n.column for n in encoder.numbers] + [c.column for c in encoder.categories]
+        each = list(map(encoder.sources, columns))
         read = {name for names in each for name in names}
         read.update(model.trend.columns if model.trend else ())
         names = tuple(column.name for column in model.schema.used if column.name in read)

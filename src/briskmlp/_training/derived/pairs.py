@@ -49,7 +49,8 @@ def find_pairs(residuals: Residuals, encoder: Encoder, taken: list[str]) -> tupl
 
 def _varied(ranked: Array, left: Array, right: Array) -> list[int]:
     """The best, but a column that matters alone does not get to fill every place."""
-    chosen, uses = [], np.zeros(right.max(initial=0) + 1, int)
+    chosen: list[int] = []
+    uses: Array = np.zeros(right.max(initial=0) + 1, int)
     for index in ranked.tolist():
         pair = [left[index], right[index]]
         if uses[pair].max() < _MOST_WITH_A_COLUMN and len(chosen) < _MOST_PAIRS:
@@ -62,7 +63,7 @@ def _step_evidence(candidates: Array, residuals: Array) -> Array:
     """For each row of `candidates`, cut into quantile bins, with one for exactly 0."""
     sample = np.sort(np.nan_to_num(candidates[:, :_ROWS_FOR_EDGES], nan=-np.inf), axis=1)
     edges = sample[:, np.arange(1, _BINS) * sample.shape[1] // _BINS]
-    around_zero = np.broadcast_to(np.float32([-1e-30, 0, -3e38]), (len(edges), 3))
+    around_zero = np.broadcast_to(np.array([-1e-30, 0, -3e38], np.float32), (len(edges), 3))
     bins = np.zeros(candidates.shape, np.uint8)
     for edge in np.hstack([edges, around_zero]).T:
         bins += candidates > edge[:, None]

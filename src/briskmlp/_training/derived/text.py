@@ -135,8 +135,8 @@ def _scores(
     for group in range(n_groups):
         own = np.flatnonzero(groups == group)
         theirs = coefficients[:, pair_of[group]].reshape(len(coefficients), -1)
-        for at, part in [(own, matrix[own])] if is_whole else _tf_idf(vocabulary, texts, own):
-            scores[:, :, at] = (part @ theirs).T.reshape(n_groups + 1, len(names), len(at))
+        for some, part in [(own, matrix[own])] if is_whole else _tf_idf(vocabulary, texts, own):
+            scores[:, :, some] = (part @ theirs).T.reshape(n_groups + 1, len(names), len(some))
     largest = np.finfo(np.float16).max
     loadings = coefficients[:, -1].clip(-largest, largest).astype(np.float16)
     projection = TextProjection(column, names, *vocabulary, loadings)
