@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -185,8 +186,8 @@ def test_the_tweedie_loss_without_a_hidden_layer_is_a_glm(power):
         model.fit(X, VALUES)
 
 
-@pytest.mark.filterwarnings("ignore:precision='bfloat16' needs a CPU")
 def test_bfloat16_trains_float32_weights_by_every_way_in():
+    warnings.filterwarnings("ignore", "precision='bfloat16' needs a CPU")  # pytest resets it
     model = classifier(precision="bfloat16").fit(X[:300], BINARY[:300], **VALIDATION)
     assert model.coefs_[0].dtype == np.float32
     assert model.loss_ == pytest.approx(classifier().fit(X[:300], BINARY[:300]).loss_, rel=0.05)

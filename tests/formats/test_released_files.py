@@ -13,12 +13,12 @@ from briskmlp._estimators.persistence import mlp
 from briskmlp._estimators.persistence.files import get_metadata
 from briskmlp._model.encoder import Category, Encoder, Number
 from briskmlp._model.target import RegressionTarget
-from briskmlp._model_file import networks, tables
+from briskmlp._model_file import derived, networks, tables
 from briskmlp._model_file.container import VERSION
 from briskmlp._network.architecture import Architecture, Embedding
 from briskmlp._table.columns import Column
 from briskmlp._training.schedules import EpochSchedule
-from tests.fixtures.make_model_files import attributes
+from tests.fixtures.make_model_files import attributes, further_answers
 from tests.formats.cases import answers
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("version_*/*.mlp"))
@@ -26,6 +26,13 @@ FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("version_*/*.mlp"))
 
 def test_every_version_has_files():
     assert {path.parent.name for path in FILES} == {f"version_{i + 1}" for i in range(VERSION)}
+
+
+def test_the_files_hold_every_kind_of_derived_column_and_a_trend():
+    models = [load(path)._model for path in FILES if path.stem.startswith("table")]
+    kinds = {type(each) for model in models for each in model.ensemble.encoder.derived}
+    assert kinds == {kind[0] for kind in derived._KINDS.values()}
+    assert any(model.trend for model in models)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -42,6 +49,9 @@ def test_a_released_file(path):
         assert model.classes_.dtype == expected["label_dtype"]
     rows = pl.DataFrame(expected["rows"])
     assert_allclose(answers(model, rows), expected["answers"], atol=2e-5, rtol=0)
+    further = further_answers(model, rows)
+    for name, values in expected.get("further", {}).items():
+        assert_allclose(further[name], values, atol=2e-5, rtol=1e-5)
     if later := expected.get("continued"):
         getattr(model, later["method"])(rows, later["y"])
         assert_allclose(answers(model, rows), later["answers"], atol=1e-8, rtol=0)

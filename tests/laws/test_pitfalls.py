@@ -78,13 +78,17 @@ def test_copies_of_rows_earn_no_confidence(way, command, monkeypatch):
     assert log_loss(new["y"], briskmlp.load("m.mlp").predict_proba(new)) < 0.8
 
 
+@pytest.mark.filterwarnings("ignore:Column .* far outside")
 @pytest.mark.parametrize("rows", [8, 13, 21])
 def test_a_few_rows_of_noise_earn_no_confidence(rows):
-    for seed in range(3):
+    """A guess loses 0.69, and logistic regression 0.87. One draw may hold a pattern by chance."""
+    losses = []
+    for seed in range(5):
         X = np.random.default_rng(seed).normal(size=(rows + 300, 6))
         y = np.arange(len(X)) % 2
         model = TabularClassifier("fast", background_rows=0).fit(X[:rows], y[:rows])
-        assert log_loss(y[rows:], model.predict_proba(X[rows:])) < 0.9
+        losses.append(log_loss(y[rows:], model.predict_proba(X[rows:])))
+    assert np.mean(losses) < 0.85
 
 
 def test_a_model_that_had_no_time_says_so():
@@ -104,7 +108,8 @@ def read():
         print("spawn" * ('"spawn"' in str(error)), flush=True)
 
 def fit():
-    model = briskmlp.TabularRegressor("fast", epochs=1, background_rows=0).fit(X, X["a"])
+    model = briskmlp.TabularRegressor("fast", epochs=1, background_rows=3).fit(X, X["a"])
+    model.explain(X[:4])
     print(len(model.predict(X)), flush=True)
     read()
 

@@ -126,6 +126,15 @@ def test_a_trained_regressor_with_text_lists_a_trend_and_intervals():
         predictor.predict(records[0] | {"vector": [1, 2]})
 
 
+def test_a_dict_of_lists_is_ambiguous_for_a_model_of_text_alone():
+    notes = ["red wine", "white wine", "dark beer", "pale beer"] * 10
+    estimator = TabularRegressor("fast", text=["note"], hidden_layer_sizes=4, epochs=2)
+    predictor = served(estimator.fit({"note": notes}, [0, 1, 5, 6] * 10))
+    with pytest.raises(InputError, match="one record of tags, or a table"):
+        predictor.predict({"note": ["red", "wine"]})
+    assert predictor.predict([{"note": ["red", "wine"]}]) == predictor.predict({"note": "red wine"})
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("settings", [{}, {"loss": "squared_error"}])
 def test_a_drop_in_without_names(settings):

@@ -150,13 +150,12 @@ def _folded(network: Network, first_weights: Array) -> list[_Layer]:
     SiLU is f(a) = a (1 + tanh(s a)) / 2 with s = ½, and so is ReLU with a huge s. With b = s a,
     a + α (f(a) - a) is then b (2 / α - 1 + tanh b) times α / 2s, which goes to the next weights.
     """
-    layers, carried = [], np.ones(1, np.float32)
+    layers = []
+    carried: Array = np.ones(1, np.float32)
     weights = [first_weights, *network.weights[1:]]
     for at, (matrix, biases) in enumerate(zip(weights, network.biases, strict=True)):
-        matrix, gains = (
-            matrix * carried,
-            network.parameters.get(f"gains.{at}", np.ones_like(biases)),
-        )
+        matrix = matrix * carried
+        gains = network.parameters.get(f"gains.{at}", np.ones_like(biases))
         if _is_gated(network) and at < len(weights) - 1:
             sharpness = _SHARPNESS[network.architecture.activation]
             gains = np.where(np.abs(gains) < _LEAST_GAIN, _LEAST_GAIN, gains)

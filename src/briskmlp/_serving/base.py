@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._errors import InputError
 from .._table.containers import is_sequence, raw_table, record_table
 from .._table.schema import Schema
 from .._table.table import Table
@@ -18,14 +19,25 @@ class Predictor:
         self.columns_, self.n_features_in_ = schema.columns, len(schema.columns)
         if schema.named:
             self.feature_names_in_ = np.array([column.name for column in schema.columns], object)
-        # A list is one row's value in a column of lists or of text, but in no other.
-        self._takes_only_lists = all(column.kind in ("list", "text") for column in schema.used)
 
     def __repr__(self) -> str:
         return f"<predictor of a {self._estimator}, {self.n_features_in_:,} columns>"
 
     def _read(self, X: Any) -> Table:
-        is_record = isinstance(X, (dict, Mapping)) and (
-            self._takes_only_lists or not all(map(is_sequence, X.values()))
-        )
+        is_record = isinstance(X, (dict, Mapping)) and not self._holds_columns(X)
         return self._schema.read(record_table(X) if is_record else raw_table(X), self._estimator)
+
+    def _holds_columns(self, X: Mapping[Any, Any]) -> bool:
+        """Lists under every key are columns, unless each could be one row's value."""
+        if not all(map(is_sequence, X.values())):
+            return False
+        kinds = {column.name: column.kind for column in self._schema.used}
+        if set(kinds.values()) == {"text"}:
+            raise InputError(
+                "A dict of lists could be one record of tags, or a table of texts. Pass a list of "
+                "records, or a frame."
+            )
+        if not set(kinds.values()) <= {"text", "list"}:
+            return True
+        entries = (entry for name in X if kinds.get(name) == "list" for entry in X[name])
+        return any(is_sequence(entry) or str(entry).startswith("[") for entry in entries)

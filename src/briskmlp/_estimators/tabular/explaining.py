@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..._arrays import Array
+from ..._engine.thread_pool import run_together
 from ..._engine.threads import serial_blas, thread_count
 from ..._errors import InputError
 from ..._model.ensemble import Ensemble
@@ -104,7 +105,9 @@ def reasons_of(
     """Shapley values (rows, input columns, outputs), and their base (outputs,)."""
     forward, threads = partial(kernel_forward, 1), thread_count(estimator.n_jobs)
     with serial_blas():
-        return shapley_values(estimator._model, table, background, forward, threads, is_rough)
+        return shapley_values(
+            estimator._model, table, background, forward, threads, is_rough, run_together
+        )
 
 
 def _shares(sizes: Array) -> Array:

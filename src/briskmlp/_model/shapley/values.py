@@ -1,8 +1,8 @@
 """Shapley values of a table's rows: the mean over many paths of what each column changed."""
 
 import math
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -39,10 +39,12 @@ def shapley_values(
     forward: Forward,
     threads: int = 1,
     is_rough: bool = False,
+    run_together: Callable[..., object] = lambda shares, abandon: shares[0](),
 ) -> tuple[Array, Array]:
     """Values (rows, the schema's columns, outputs), and the base (outputs,) that they add to.
 
-    Rough values, which are enough for a mean over rows, come from fewer paths.
+    Rough values, which are enough for a mean over rows, come from fewer paths. `run_together`
+    runs a share of the work on each thread.
     """
     usual = explained_outputs(model, background, forward)
     base, sources = usual.mean(axis=0), Sources.of(model)
@@ -69,8 +71,13 @@ def shapley_values(
 
     per_row = 8 * sources.encoder.n_columns + 32 * len(sources.paired) * background.height
     step = min(max(1, _BLOCK_NUMBERS // per_row), _MOST_BLOCK_ROWS, -(-table.height // threads))
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(explain_block, range(0, table.height, step)))
+    starts = iter(range(0, table.height, step))  # the threads draw from it in turn
+
+    def share() -> None:
+        for start in starts:
+            explain_block(start)
+
+    run_together([share] * threads, abandon=lambda: deque(starts, maxlen=0))
     return values, base
 
 
