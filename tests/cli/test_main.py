@@ -19,6 +19,7 @@ def test_help_has_examples(run, verb):
 
 
 def test_help_loads_no_heavy_library():
+    pytest.importorskip("typer", "0.23", reason="an earlier Typer imports Rich")
     script = (
         "import sys; from briskmlp._cli.main import main; main(['train', '--help']);"
         "print({'numpy', 'polars', 'sklearn', 'matplotlib', 'rich', 'pydantic'} & set(sys.modules))"

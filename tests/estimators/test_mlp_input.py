@@ -352,7 +352,7 @@ def test_every_layout_gives_the_same_model(layout):
 
 
 def test_sparse_input_stays_sparse():
-    x = scipy.sparse.random_array((2000, 50_000), density=1e-4, format="csr", rng=0)
+    x = scipy.sparse.random_array((2000, 50_000), density=1e-4, format="csr", random_state=0)
     model = classifier(hidden_layer_sizes=(2,), max_iter=1, batch_size=500, early_stopping=True)
     model.fit(x[:600], np.arange(600) % 2)  # any compiling is not to be counted
     tracemalloc.start()

@@ -361,6 +361,8 @@ def test_a_grid_search_over_a_pipeline_in_other_processes():
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
 def test_calibration(method):
+    if method == "temperature":
+        pytest.importorskip("sklearn", "1.8")
     calibrated = CalibratedClassifierCV(classifier(), method=method, cv=2)
     assert calibrated.fit(X, WORDS, sample_weight=np.linspace(1, 2, 400)).score(X, WORDS) > 0.9
 

@@ -11,6 +11,8 @@ import briskmlp as ours
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TASKS = ["binary", "classes", "labels", "scalar", "vector", "poisson"]
+THEIRS_TAKE_WEIGHTS = "sample_weight" in inspect.signature(theirs.MLPRegressor.fit).parameters
+NEWER = "scikit-learn's MLP has losses and weights from 1.7"
 
 
 def random_case(seed):
@@ -55,11 +57,12 @@ def random_case(seed):
     if settings["batch_size"] == 1:
         settings |= {"max_iter": min(settings["max_iter"], 2), "learning_rate_init": 3e-4}
     if task == "poisson":
-        settings["loss"] = "poisson"
+        settings["loss"] = "poisson" if THEIRS_TAKE_WEIGHTS else pytest.skip(NEWER)
     x = pick(x, x, scipy.sparse.csr_matrix(x * (np.abs(x) > 0.7)))
     name = "MLPClassifier" if task in TASKS[:3] else "MLPRegressor"
     models = [getattr(library, name)(**settings) for library in (ours, theirs)]
-    return models, x, y, pick(None, rng.uniform(0.2, 3, rows))
+    weights = pick(None, rng.uniform(0.2, 3, rows))
+    return models, x, y, {"sample_weight": weights} if THEIRS_TAKE_WEIGHTS else {}
 
 
 def assert_same_model(mine, reference, x):
@@ -89,7 +92,7 @@ def assert_same_model(mine, reference, x):
 @pytest.mark.parametrize("seed", range(150))
 def test_fit(seed):
     models, x, y, weights = random_case(seed)
-    assert_same_model(*(model.fit(x, y, sample_weight=weights) for model in models), x)
+    assert_same_model(*(model.fit(x, y, **weights) for model in models), x)
 
 
 @pytest.mark.parametrize("seed", range(200, 236))
@@ -98,12 +101,13 @@ def test_warm_start_and_then_partial_fit(seed):
     for model in models:
         solver = "adam" if model.solver == "lbfgs" else model.solver
         model.set_params(warm_start=True, n_iter_no_change=30, solver=solver)
-        model.fit(x, y, sample_weight=weights).fit(x, y, sample_weight=weights)
+        model.fit(x, y, **weights).fit(x, y, **weights)
         if not model.early_stopping:
             model.partial_fit(x[:40], y[:40]).partial_fit(x[20:], y[20:])
     assert_same_model(*models, x)
 
 
+@pytest.mark.skipif(not THEIRS_TAKE_WEIGHTS, reason=NEWER)
 @pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
 def test_their_parameters_come_first_with_their_defaults(name):
     mine, reference = (

@@ -55,6 +55,7 @@ NOT_EQUIVALENT = "a row of weight 2 and a repeated row fall into other batches, 
 @pytest.mark.parametrize("estimator", [classifier(), regressor(), TabularEncoder()], ids=repr)
 def test_check_estimator(estimator):
     exempt = {"check_sample_weight_equivalence_on_dense_data": NOT_EQUIVALENT}
+    exempt["check_sample_weight_equivalence_on_sparse_data"] = "1.6.0 ignores the tag for sparse X"
     results = check_estimator(estimator, expected_failed_checks=exempt, on_fail=None)
     assert len(results) > 35
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []

@@ -60,9 +60,9 @@ class Graph:
             next(self._names) for _ in range(2 if operator in ("StringSplit", "TopK") else 1)
         ]
         domain = "ai.onnx.ml" if operator == "LabelEncoder" else ""
-        self._body.node.append(
-            self._onnx.helper.make_node(operator, inputs, results, domain=domain, **attributes)
-        )
+        # ONNX Runtime 1.20 names fused nodes after their parts, and refuses twins.
+        attributes |= {"name": results[0], "domain": domain}
+        self._body.node.append(self._onnx.helper.make_node(operator, inputs, results, **attributes))
         return results[0]
 
     def cast(self, value: Value, dtype: Any) -> Value:
