@@ -56,6 +56,8 @@ def random_case(seed):
     }
     if settings["batch_size"] == 1:
         settings |= {"max_iter": min(settings["max_iter"], 2), "learning_rate_init": 3e-4}
+    if task == "binary" and settings["early_stopping"] and not THEIRS_TAKE_WEIGHTS:
+        y = y == "yes"  # 1.6 cannot stop early on text labels
     if task == "poisson":
         settings["loss"] = "poisson" if THEIRS_TAKE_WEIGHTS else pytest.skip(NEWER)
     x = pick(x, x, scipy.sparse.csr_matrix(x * (np.abs(x) > 0.7)))
