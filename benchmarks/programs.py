@@ -188,7 +188,7 @@ def print_first_run(rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="programs to run (default: all)")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--first-run", action="store_true", help="also time a cold start")
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)

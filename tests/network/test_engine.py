@@ -42,7 +42,11 @@ def check_passes(architecture, objective, count, dtype, sparse=False, labels=Fal
     rows = Rows.of(given, y.argmax(axis=1) if labels else y, weights, dtype=dtype)
     objective = replace(objective, penalty=0.3)
     engine = Engine(network, objective, sparse=sparse)
-    losses, gradient = engine.gradient(rows, rng.permutation(count))
+    gradients = engine.gradients(rows, rng.permutation(count))
+    engine.flat[:] /= 2
+    next(gradients)  # the one that is checked is a repeat, at other weights
+    engine.load(network.parameters)
+    losses, gradient = next(gradients)
 
     exact, x = in_float64(network), x.astype(float)
     value, expected = reference.objective_and_gradients(exact, objective, x, y, weights)

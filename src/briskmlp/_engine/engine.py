@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,6 +97,7 @@ class Engine:
         if self.precision == "bfloat16" and self.dtype == np.float32 and layout.rounded_size:
             self._rounded = aligned_zeros(layout.rounded_size, self.dtype)
         self._chooser = ThreadChooser()
+        self._calls: list[tuple[Any, ...]] | None = None  # the kernel's arguments, for `gradients`
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
         self._tasks, self._whole_tasks = layout.tasks, layout.whole_tasks
         if scales := {name: factors for name, *factors in optimiser.scales}:
@@ -156,6 +157,28 @@ class Engine:
             raise ValueError("Only an engine without an update rule keeps its gradient.")
         losses = self.train(rows, order, len(order), _NO_SCHEDULE)
         return losses, self._state[FIRST_MOMENT]
+
+    def gradients(self, rows: Rows, order: Array) -> Iterator[tuple[Losses, Array]]:
+        """`gradient` again and again, for whatever `flat` then holds.
+
+        If that is one call of the kernel, on one thread, it is repeated without being set up anew.
+        """
+        calls: list[tuple[Any, ...]] = []
+        self._calls = calls
+        try:
+            losses, gradient = self.gradient(rows, order)
+        finally:
+            self._calls = None
+        yield losses, gradient
+        while len(calls) != 1 or rows.is_sparse or self._rounded is not None:
+            yield self.gradient(rows, order)
+        *_, epoch, _, _, worker = calls[0]
+        again = run.bound(*calls[0])
+        while True:
+            epoch.totals[:], worker.counters[:] = 0, 0
+            again()
+            loss, penalty = epoch.totals.sum(axis=0)[:2].tolist()
+            yield Losses(loss / len(order), penalty / len(order)), gradient
 
     def positions(self) -> Array:
         """Where in `flat` each number of `to_vector` lies."""
@@ -375,6 +398,8 @@ class Engine:
             )
             for thread in range(threads)
         ]  # fmt: skip
+        if self._calls is not None:
+            self._calls += (share.args for share in shares)
         started, cpu_seconds = working_time(), 0.0
         if threads == 1:
             shares[0]()

@@ -118,10 +118,11 @@ def minimise(
     `data_scale` multiplies the data's share of the objective, but not of its gradient.
     """
     flat, positions = engine.flat, engine.positions()
+    gradients = engine.gradients(rows, order)
 
     def objective(vector: Array) -> tuple[float, Array]:
         flat[positions] = vector
-        losses, gradient = engine.gradient(rows, order)
+        losses, gradient = next(gradients)
         loss = data_scale * losses.data + losses.penalty
         return loss, gradient.take(positions).astype(np.float64, copy=False)
 
