@@ -123,9 +123,9 @@ def _race(is_best: bool, base: Recipe, rows: int) -> Race:
         race,
         entries=entries + more,
         judged=5 if rows < 5000 else 4 if rows < 15_000 else 2,
-        budget=100 if rows < 1500 else 48,
-        most_networks=64,
-        most_weights=3_000_000,
+        budget=120 if rows < 1500 else 64,
+        most_networks=80,
+        most_weights=4_000_000,
         fewest_networks=40,
     )
 
