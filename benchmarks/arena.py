@@ -125,7 +125,7 @@ def draw(summary: pd.DataFrame) -> None:
             (row.seconds, row["rank"]),
             (0, 7),
             textcoords="offset points",
-            ha="center",
+            ha={"default": "right", "best": "left"}.get(str(name), "center"),  # these lie close
             color=colour,
             bbox={"facecolor": "white", "edgecolor": "none", "pad": 0},
         )
