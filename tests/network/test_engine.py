@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse
 
 from briskmlp._engine import engine as engine_module
+from briskmlp._engine import work
 from briskmlp._engine.engine import Engine
 from briskmlp._engine.prediction import apply_layer, predict
 from briskmlp._engine.rows import Rows
@@ -156,7 +157,7 @@ def test_updates_with_dropout_decay_and_a_short_last_batch(dtype, kind, rule):
 @both_types
 @pytest.mark.parametrize(("output", "objective"), cases.PAIRINGS)
 def test_one_row_at_a_time_at_awkward_sizes(dtype, output, objective, monkeypatch):
-    monkeypatch.setattr(engine_module, "_SLICE_WORK", 1e4)
+    monkeypatch.setattr(work, "_SLICE_WORK", 1e4)
     rng, sizes = np.random.default_rng(len(output + objective.loss)), awkward_sizes(dtype)
     shapes = [tuple(rng.choice(sizes, rng.integers(2, 5)).tolist()) for _ in range(14)]
     objective, schedule = replace(objective, penalty=0.1), np.tile([0.002, 0.1, 0.0], (5, 1))
@@ -199,10 +200,10 @@ def test_any_thread_count_gives_the_same_bits(precision, kind, hidden, monkeypat
     network = cases.random_network(architecture, rng, dtype)
     x, y = cases.random_inputs(architecture, 1100, rng), rng.integers(5, size=1100)
     rows = Rows.of(scipy.sparse.csr_array(x) if kind == "sparse" else x, y, dtype=dtype)
-    monkeypatch.setattr(engine_module, "_THREAD_WORK", 1)
-    monkeypatch.setattr(engine_module, "_SHARDED_THREAD_WORK", 1)
+    monkeypatch.setattr(work, "_THREAD_WORK", 1)
+    monkeypatch.setattr(work, "_SHARDED_THREAD_WORK", 1)
     monkeypatch.setattr(engine_module.ThreadChooser, "choose", lambda _, threads, in_doubt: threads)
-    monkeypatch.setattr(engine_module, "_THREAD_START_WORK", 0)
+    monkeypatch.setattr(work, "_THREAD_START_WORK", 0)
     for batch_size in 3, 100, 500:
         results = set()
         for threads in 1, 2, 5:

@@ -6,7 +6,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from briskmlp import MLPRegressor
-from briskmlp._engine import engine
+from briskmlp._engine import engine, work
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -26,8 +26,8 @@ def test_columns_that_run_ahead_end_where_the_others_do(options, monkeypatch):
     x = scipy.sparse.random(230, 1500, density=0.004, format="csr", random_state=rng)
     x.indices[1::7] = x.indices[:-1:7]  # repeated, and out of order
     y, weights = rng.normal(size=230), rng.uniform(0.5, 2, 230)
-    monkeypatch.setattr(engine, "_THREAD_START_WORK", 0)
-    monkeypatch.setattr(engine, "_THREAD_WORK", 1)
+    monkeypatch.setattr(work, "_THREAD_START_WORK", 0)
+    monkeypatch.setattr(work, "_THREAD_WORK", 1)
 
     def fitted(limit, n_jobs):
         monkeypatch.setattr(engine, "_LOOKAHEAD_BYTES", limit)

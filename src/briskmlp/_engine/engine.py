@@ -31,6 +31,7 @@ from .._kernels.records import (
 from .._kernels.sparse_steps import MOST_BATCHES, STEP_FIELDS, Lookahead
 from .._network.architecture import Network, Parameters, to_vector
 from .._network.settings import Objective, Optimiser
+from . import work
 from .layout import aligned_zeros, ceil_div, layout_for
 from .precision import usable_precision
 from .rows import Rows, contiguous
@@ -38,13 +39,6 @@ from .thread_pool import run_together
 from .threads import ThreadChooser, fair_share
 from .workspace import MOST_SHARDS, Workspace, can_shard
 
-# Work is counted in vector multiply-adds, of which a core does about 5 billion a second.
-_SLICE_WORK = 3e8  # Python regains control this often, and with it Ctrl-C
-_THREAD_WORK = 1.5e5  # a thread's least share of a chunk, or waiting outweighs it
-_SHARDED_THREAD_WORK = 3e4
-_SURE_GAIN_WORK = 2e6  # in a chunk
-_THREAD_START_WORK = 4e6
-_CHUNK_ROWS = 256
 _LOOKAHEAD_BYTES = 2**23  # of parameters; with fewer, the bookkeeping costs more than it saves
 _NO_SCHEDULE = np.zeros((1, 3))
 _NO_WEIGHTS = np.empty(0)
@@ -219,7 +213,7 @@ class Engine:
         if rows.x.ctypes.data != x.ctypes.data:
             raise ValueError(f"Bound inputs need a C-ordered {self.dtype} array.")
         self._check(Mode.PREDICT, rows, order, out)
-        workspace = Workspace(self._layout, min(len(x), _CHUNK_ROWS), False, False, None)
+        workspace = Workspace(self._layout, min(len(x), work.CHUNK_ROWS), False, False, None)
         self._describe(plan := workspace.plan[0])
         plan["mode"], plan["batch_size"], plan["writes_predictions"] = Mode.PREDICT, len(x), True
         workspace.share_among(1)
@@ -234,13 +228,7 @@ class Engine:
         )
 
     def row_work(self, rows: Rows) -> float:
-        """Vector operations to take one row forward."""
-        layout, widths = self._layout, self.architecture.widths
-        work = (layout.size + 8 * sum(widths[1:])) / layout.lanes + 50
-        if rows.is_sparse:  # only the stored entries meet the first layer, and less efficiently
-            entries = rows.x.size / len(rows)
-            work += (4 * entries - widths[0]) * ceil_div(widths[1], layout.lanes) + 8 * entries
-        return max(work, 50)
+        return work.row_work(self._layout, rows)
 
     def _check(self, mode: Mode, rows: Rows, order: Array, out: Array | None) -> None:
         columns, outputs = self.architecture.n_columns, self.architecture.widths[-1]
@@ -266,11 +254,7 @@ class Engine:
 
     def _workspace(self, mode: Mode, batch_size: int, lane: int) -> Workspace:
         layout, trains = self._layout, mode == Mode.TRAIN
-        # A chunk cannot be interrupted, so the largest networks get short ones.
-        most = min(_CHUNK_ROWS, max(16, int(2 * _SLICE_WORK * layout.lanes / layout.size)))
-        if layout.sparse:
-            most = _CHUNK_ROWS
-        chunk_rows = batch_size if 2 * batch_size <= 3 * most else most
+        chunk_rows = work.rows_in_chunk(layout, batch_size)
         key = (chunk_rows, trains, lane)
         if key not in self._workspaces:
             if len(self._workspaces) > 64:
@@ -292,18 +276,6 @@ class Engine:
         plan["momentum"], plan["beta_2"] = optimiser.momentum, optimiser.beta_2
         plan["epsilon"] = max(optimiser.epsilon, np.finfo(self.dtype).tiny)
 
-    def _cost(
-        self, mode: Mode, rows: Rows, count: int, batch_size: int, workspace: Workspace
-    ) -> tuple[float, int]:
-        """The work in a chunk, and the most threads that it repays. Shapes alone decide both."""
-        work = min(workspace.chunk_rows, count) * self.row_work(rows)
-        if mode == Mode.TRAIN:
-            updates = 20 * self._layout.size / self._layout.lanes + 1000
-            work = 3 * work + updates * workspace.chunk_rows / batch_size
-        if workspace.plan[0]["sharded"]:
-            return work, min(int(work / _SHARDED_THREAD_WORK), MOST_SHARDS)
-        return work, 1 if mode == Mode.PREDICT else int(work / _THREAD_WORK)
-
     def _run(
         self,
         mode: Mode,
@@ -322,7 +294,9 @@ class Engine:
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
         plan["step"], plan["writes_predictions"] = first_step, out is not None
         chunk_rows = workspace.chunk_rows
-        chunk_work, useful_threads = self._cost(mode, rows, len(order), batch_size, workspace)
+        chunk_work, useful_threads = work.chunk_cost(
+            self._layout, mode, rows, len(order), batch_size, workspace
+        )
 
         batch_weights = _NO_WEIGHTS
         if len(rows.weights) and mode != Mode.PREDICT:
@@ -342,17 +316,18 @@ class Engine:
         online = mode == Mode.TRAIN and batch_size == 1 and is_plain and useful_threads <= 1
         if online or (useful_threads <= 1 and can_shard(self._layout)):  # nobody to share with
             tables = tables._replace(tasks=self._whole_tasks)
-        chunks = max(1, int(_SLICE_WORK / chunk_work))
+        chunks = work.chunks_in_slice(chunk_work)
         looks_ahead = mode == Mode.TRAIN and batch_size == chunk_rows and self._may_look_ahead()
         if looks_ahead:
             chunks = min(chunks, MOST_BATCHES)
-        for start, stop in _slices(len(order), batch_size, chunk_rows, chunks):
+        for start, stop in work.slices(len(order), batch_size, chunk_rows, chunks):
             if self.cancelled is not None and self.cancelled.is_set():
                 raise CancelledError
             threads = 1
-            if useful_threads > 1 and chunk_work * (stop - start) / chunk_rows > _THREAD_START_WORK:
+            slice_work = chunk_work * (stop - start) / chunk_rows
+            if useful_threads > 1 and work.repays_starting_threads(slice_work):
                 threads = min(useful_threads, fair_share(self.n_jobs))
-                threads = self._chooser.choose(threads, in_doubt=chunk_work < _SURE_GAIN_WORK)
+                threads = self._chooser.choose(threads, in_doubt=work.threads_may_lose(chunk_work))
             update, optimiser = first_step + start // batch_size + 1.0, self.optimiser
             stretch = Stretch(start, stop, optimiser.momentum**update, optimiser.beta_2**update)
             if online:
@@ -408,15 +383,3 @@ class Engine:
         if workspace.trains:
             rows = stretch.stop - stretch.start
             self._chooser.record(threads, rows, working_time() - started, cpu_seconds)
-
-
-def _slices(rows: int, batch_size: int, chunk_rows: int, chunks: int) -> Iterator[tuple[int, int]]:
-    """Stretches of about `chunks` chunks, each ending where a chunk does."""
-    chunks_in_batch = ceil_div(batch_size, chunk_rows)
-    start = done = 0
-    while start < rows:
-        done += chunks
-        batches, extra = divmod(done, chunks_in_batch)
-        stop = min(rows, batches * batch_size + extra * chunk_rows)
-        yield start, stop
-        start = stop
