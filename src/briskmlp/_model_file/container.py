@@ -20,7 +20,7 @@ from .._arrays import Array
 from .._atomic import replacing
 from .._errors import InputError
 
-VERSION = 2
+VERSION = 3
 MOST_FILE_BYTES = 2**32
 MOST_DESCRIPTION_BYTES = 2**29
 
