@@ -1,4 +1,4 @@
-"""What a program can see of briskmlp, gathered alike from the release and from this code."""
+"""What a program can see of briskmlp, gathered alike from a release and from this code."""
 
 import contextlib
 import importlib
@@ -14,25 +14,9 @@ import typer
 import briskmlp
 from briskmlp._cli.main import app, main
 
-FOLDER = Path(__file__).parents[1] / "fixtures" / "release_1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+ROWS = 12  # of each table, whose predictions are compared
 MODULES = ("briskmlp", "briskmlp.plots", "briskmlp.distributed")
-EUROPEAN = "--decimal , --na-values=-200 --day-first --categorical ward"
-# Model: table, target and the options of `train`. Those with no options were fitted in Python.
-MODELS = {
-    "classifier": ("plain.csv", "grade", None),
-    "regressor": ("plain.csv", "cost", None),
-    "preset": ("plain.csv", "grade", "--preset fast --drop cost"),
-    "hidden": ("plain.csv", "cost", "--hidden 6,3 --epochs 20 --drop grade"),
-    "stream": ("plain.csv", "cost", "--preset fast --stream --drop grade"),
-    "european": ("european.csv", "cost", f"--hidden 6 --epochs 20 --drop grade {EUROPEAN}"),
-    "headerless": ("headerless.csv", None, "--hidden 6 --epochs 20 --no-header --target 7"),
-}
-VERBS = {
-    "train": "train {folder}/plain.csv --target grade --hidden 3 --epochs 2 --cv 2",
-    "stream": "train {folder}/plain.csv --target cost --preset fast --stream",
-    "inspect": "inspect {folder}/plain.csv",
-    "export": "export {folder}/hidden.mlp -o {scratch}/model.onnx --check {folder}/plain.csv",
-}
 
 
 def run(*words):
@@ -87,19 +71,24 @@ def public(value):
 
 def results():
     """The public attributes of what the functions return, and of fitted estimators."""
-    table = pd.read_csv(FOLDER / "plain.csv")
+    table = pd.read_csv(FIXTURES / "release_1" / "plain.csv")
     X, y = table[["size", "ward"]], table.grade
     classifier = briskmlp.MLPClassifier((3,), max_iter=2, tol=9, random_state=0).fit(X, y)
-    tabular = briskmlp.load(FOLDER / "classifier.mlp")
+    saved = FIXTURES / "release_1" / "classifier.mlp"
+    tabular = briskmlp.load(saved)
     evaluation = briskmlp.evaluate(tabular, table, y)
-    step = briskmlp.trace(classifier, X[:2], y[:2])
+    small = briskmlp.TabularRegressor("fast", epochs=1).fit(X, table.cost)
     values = {
         "MLPClassifier": classifier,
         "MLPRegressor": briskmlp.MLPRegressor(max_iter=2).fit(X, table.cost),
+        "TabularRegressor": small,
         "TabularEncoder": briskmlp.TabularEncoder().fit(X),
+        "explain": small.explain(X[:2]),
         "evaluate": evaluation,
-        "trace": step,
+        "trace": briskmlp.trace(classifier, X[:2], y[:2]),
         "check_gradients": briskmlp.check_gradients(classifier, X[:2], y[:2]),
+        "predictor of classes": briskmlp.load_predictor(saved),
+        "predictor of numbers": briskmlp.load_predictor(saved.with_stem("regressor")),
     }
     found = {name: public(value) for name, value in values.items()}
     return found | {"Evaluation.to_dict": sorted(key_paths(evaluation.to_dict()))}
@@ -114,29 +103,31 @@ def key_paths(value, above=""):
     return set()
 
 
-def json_keys(verb, scratch):
-    words = [word.format(folder=FOLDER, scratch=scratch) for word in VERBS[verb].split()]
+def json_keys(command, folder, scratch):
+    words = [word.format(folder=folder, scratch=scratch) for word in command.split()]
     return sorted(key_paths(json.loads(run(*words, "--json"))))
 
 
-def behaviour(name):
-    """A saved model's predictions, attributes and JSON keys."""
-    table, target, _ = MODELS[name]
-    path, table = FOLDER / f"{name}.mlp", FOLDER / table
-    model = briskmlp.load(path)
-    proba = ["--proba"] if target == "grade" else []
-    lines = run("predict", path, table, "--json", *proba).splitlines()[:12]
-    evaluation = json.loads(
-        run("evaluate", path, table, "--json", *(["--target", target] if target else []))
-    )
-    rows = pd.DataFrame(map(json.loads, lines))
+def behaviour(path, table, predict="", evaluate=""):
+    """A saved model's predictions, attributes and JSON keys.
+
+    `predict` and `evaluate` are the flags of those commands. With None, `evaluate` is not run.
+    """
+    table, model = path.with_name(table), briskmlp.load(path)
+    lines = run("predict", path, table, "--json", *predict.split()).splitlines()[:ROWS]
     seen = {
-        "predictions": rows.to_dict("list"),
+        "predictions": pd.DataFrame(map(json.loads, lines)).to_dict("list"),
         "attributes": [name for name in public(model) if name.endswith("_")],
-        "evaluate": sorted(key_paths(evaluation)),
         "inspect": sorted(key_paths(json.loads(run("inspect", path, "--json")))),
+        "evaluate": [],
     }
+    if evaluate is not None:
+        scores = json.loads(run("evaluate", path, table, "--json", *evaluate.split()))
+        seen["evaluate"] = sorted(key_paths(scores))
+        seen["baselines"] = scores["baselines"]
     if table.name == "plain.csv":
-        X = pd.read_csv(table).drop(columns=["grade", "cost"])
-        seen["predictions"]["in Python"] = model.predict(X)[:12].tolist()
+        X = pd.read_csv(table)[:ROWS]
+        seen["predictions"]["in Python"] = model.predict(X).ravel().tolist()
+        served = briskmlp.load_predictor(path).predict(X.to_dict("records"))
+        seen["predictions"]["served"] = served.ravel().tolist()
     return seen
