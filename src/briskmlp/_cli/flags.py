@@ -1,16 +1,18 @@
 """The flags that several verbs share."""
 
+import functools
+import inspect
 import math
 import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 
-if TYPE_CHECKING:
-    from .._files.options import ReadOptions
+from .._errors import InputError
+from .._files.options import ReadOptions
 
 
 def option(name: str, metavar: str | None, text: str, *aliases: str, **settings: Any) -> Any:
@@ -92,6 +94,44 @@ Threshold = Annotated[
     ),
 ]
 
+DETECTED = ReadOptions()
+_READING_FLAGS = {
+    "sep": (str, option("--sep", "CHAR", "Separator: a character, tab or whitespace.")),
+    "decimal": (str, option("--decimal", "CHAR", "Decimal mark: . or ,")),
+    "encoding": (str, option("--encoding", "NAME", "Text encoding, such as cp1252.")),
+    "na_values": (list[str], option("--na-values", "A,B", "More values that mean missing.")),
+    "header": (bool, option("--header/--no-header", None, "Whether the first row holds names.")),
+    "skip_rows": (int, option("--skip-rows", "N", "Rows above the table, blank ones included.")),
+    "skip_footer": (int, option("--skip-footer", "N", "Rows below the table; 0 keeps totals.")),
+    "sheet": (str, option("--sheet", "NAME", "Worksheet, by name or position.")),
+    "day_first": (bool, option("--day-first/--month-first", None, "How to read 03/04/2024.")),
+}
+
+
+def reads_a_file(verb: Callable[..., None]) -> Callable[..., None]:
+    """Give a verb the flags for reading a file, in place of its parameter `reading`."""
+
+    @functools.wraps(verb)
+    def command(**values: Any) -> None:
+        given = {name: values.pop(name, None) for name in _READING_FLAGS}
+        markers = [marker for listed in given["na_values"] or () for marker in listed.split(",")]
+        try:
+            reading = ReadOptions(**given | {"na_values": markers})
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
+        verb(**values, reading=reading)
+
+    signature = inspect.signature(verb)
+    parameters, at = list(signature.parameters.values()), [*signature.parameters].index("reading")
+    parameters[at : at + 1] = [
+        parameters[at].replace(name=name, default=None, annotation=Annotated[kind | None, flag])
+        for name, (kind, flag) in _READING_FLAGS.items()
+    ]
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
 # Reading a file
 Sep = Annotated[str | None, option("--sep", "CHAR", "Separator: a character, tab or whitespace.")]
 Decimal = Annotated[str | None, option("--decimal", "CHAR", "Decimal mark: . or ,")]
@@ -116,15 +156,10 @@ def read_options(
     header: bool | None,
     sheet: str | None,
     day_first: bool | None,
-) -> "ReadOptions":
-    from .._errors import InputError
-    from .._files.options import ReadOptions
-
+) -> ReadOptions:
     markers = tuple(marker for listed in na_values or () for marker in listed.split(","))
     try:
-        return ReadOptions(
-            sep, decimal, encoding, markers, header is False, sheet, day_first, header is True
-        )
+        return ReadOptions(sep, decimal, encoding, markers, header, None, None, sheet, day_first)
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
 
@@ -194,8 +229,6 @@ class NetworkFlags:
 
 
 def check_loss(loss: str | None, classifies: bool) -> None:
-    from .._errors import InputError
-
     suited = ("log_loss",) if classifies else ("absolute_error", "huber", "poisson", "tweedie")
     if loss not in (None, "squared_error", *suited):
         task = "classification" if classifies else "regression"

@@ -12,6 +12,7 @@ _BUILT_IN = ("xor", "spiral", "sine")
 _MOST_DECAY = 2
 
 
+@flags.reads_a_file
 def trace(
     data: Annotated[
         str,
@@ -60,13 +61,7 @@ def trace(
         list[str] | None,
         option("--point", "X1,X2,Y", "Add a row: its inputs, as the network sees them, and y."),
     ] = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na_values: flags.NaValues = None,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    day_first: flags.DayFirst = None,
+    reading: flags.ReadOptions = flags.DETECTED,
 ) -> None:
     """Write a page in which a network trains, and any update can be followed by hand.
 
@@ -98,19 +93,13 @@ def trace(
         misuse("--target", f"a file needs it. The built-in problems are {', '.join(_BUILT_IN)}.")
     if target is None and (task or drop or categorical or numeric):
         misuse("--target", "--task, --drop, --categorical and --numeric are for a file.")
-    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     options = {
         "task": task,
         "drop": drop or None,
         "categorical": categorical or None,
         "numeric": numeric or None,
-        "sep": sep,
-        "decimal": decimal,
-        "encoding": encoding,
+        **vars(reading),
         "na_values": list(reading.na_values) or None,
-        "header": header,
-        "sheet": sheet,
-        "day_first": day_first,
     }
 
     from .._workflow.trace_problem import problem_of

@@ -27,6 +27,8 @@ def read_table(
     encoding: str | None = None,
     na_values: Sequence[str | float] | str | None = None,
     header: bool | None = None,
+    skip_rows: int | None = None,
+    skip_footer: int | None = None,
     sheet: str | int | None = None,
     day_first: bool | None = None,
 ) -> pl.DataFrame:
@@ -48,6 +50,10 @@ def read_table(
         More values that mean missing.
     header : bool, default=None
         Whether the first row holds the names.
+    skip_rows : int, default=None
+        The rows above the table, blank ones included.
+    skip_footer : int, default=None
+        The rows below the table that are not blank. 0 keeps footnotes and rows of totals.
     sheet : str or int, default=None
         A worksheet's name, or its position from 1.
     day_first : bool, default=None
@@ -63,10 +69,11 @@ def read_table(
         decimal,
         encoding,
         tuple(map(str, markers)),
-        header is False,
+        header,
+        skip_rows,
+        skip_footer,
         sheet,
         day_first,
-        header is True,
     )
     cells = read_cells(source, options)
     for note in cells.notes:

@@ -110,10 +110,13 @@ def _extent(row: Row) -> int:
 def _find_top(sample: _Sample, context: ReadContext, source: str) -> tuple[int, bool]:
     """The index of the table's first row, and whether that row is a header."""
     options = context.options
-    if not options.no_header and (named := _row_naming_the_model(sample, context)) is not None:
+    if (
+        options.header is not False
+        and (named := _row_naming_the_model(sample, context)) is not None
+    ):
         return named, True
-    top = _skip_titles(sample, expect_header=not options.no_header)
-    if options.no_header or options.header:
+    top = _skip_titles(sample, expect_header=options.header is not False)
+    if options.header is not None:
         return top, options.header
     if context.columns:
         return top, not _fits_the_model(sample, top, context)

@@ -1,10 +1,10 @@
 """What a reader is told, what it tells back, and the limits that it keeps."""
 
 from dataclasses import dataclass, field
+from numbers import Integral
 
 from .._errors import InputError
 from .._table.columns import Column
-from .._table.containers import MAX_COLUMNS
 
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32_000_000
@@ -32,14 +32,16 @@ class ReadOptions:
     encoding: str | None = None
     #: More markers of a missing value, for every column. Numbers match by value.
     na_values: tuple[str, ...] = ()
-    #: The first row is data.
-    no_header: bool = False
+    #: Whether the first row holds the names, whatever it looks like.
+    header: bool | None = None
+    #: The rows above the table, blank ones included.
+    skip_rows: int | None = None
+    #: The rows below the table that are not blank. If given, no other row is taken for a total.
+    skip_footer: int | None = None
     #: A worksheet's name or, failing that, its 1-based position.
     sheet: str | int | None = None
     #: True reads 03/04/2024 as 3 April, and False as 4 March.
     day_first: bool | None = None
-    #: The first row holds the names, even if they look like data.
-    header: bool = False
 
     def __post_init__(self) -> None:
         markers = [self.na_values] if isinstance(self.na_values, str) else self.na_values or ()
@@ -48,8 +50,9 @@ class ReadOptions:
             object.__setattr__(self, "sep", _separator(self.sep))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.header and self.no_header:
-            raise InputError("--header and --no-header contradict each other. Choose one.")
+        for flag, rows in ("--skip-rows", self.skip_rows), ("--skip-footer", self.skip_footer):
+            if rows is not None and not (isinstance(rows, Integral) and rows >= 0):
+                raise InputError(f"{flag} must be a number of rows, 0 or more, not {rows!r}.")
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
@@ -111,6 +114,8 @@ class ReadContext:
 
 def check_width(width: int, source: str) -> None:
     """Refuse a table with too many columns."""
+    from .._table.containers import MAX_COLUMNS  # loads NumPy, which `--help` does without
+
     if width > MAX_COLUMNS:
         raise InputError(
             f"{source} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "

@@ -91,14 +91,13 @@ def _from_file(
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
     numeric: Sequence[str] = (),
-    header: bool | None = None,
     **reading: Any,
 ) -> Problem:
     if task not in (None, "classification", "regression"):
         raise InputError(f"task must be 'classification' or 'regression', not {task!r}.")
     lists = ([names] if isinstance(names, str) else names for names in (drop, categorical, numeric))
     flags = inputs.ColumnFlags(*lists)
-    options = ReadOptions(**reading, no_header=header is False, header=header is True)
+    options = ReadOptions(**reading)
     raw = inputs.read(source, options, observer, keep=[target, *flags.as_written()]).raw
     target, asked = (
         find_column(target, raw.names, option="--target", positions=True),

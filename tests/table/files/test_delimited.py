@@ -120,7 +120,7 @@ def test_flags_overrule_the_guesses(write):
     def rows(content, **options):
         return read_table(write(content), ReadOptions(**options)).frame.to_dicts()
 
-    assert rows("a,b\nc,d\n", no_header=True)[0] == {"x0": "a", "x1": "b"}
+    assert rows("a,b\nc,d\n", header=False)[0] == {"x0": "a", "x1": "b"}
     assert rows("5,3\n1,2\n", header=True) == [{"5": 1, "3": 2}]
     assert rows("a:b\n1:2\n", sep=":") == [{"a": 1, "b": 2}]
     assert rows("a§b\n1§2\n", sep="§") == [{"a": 1, "b": 2}]

@@ -89,8 +89,9 @@ def _choose_sheet(book: Any, context: ReadContext, source: str) -> Any:
                 )
             )
         context.note("format", f"Format: Excel, sheet {quoted(chosen)}.")
-        return book.get_sheet_by_name(chosen)
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.width]
+        return book.get_sheet_by_name(chosen, load_merged_cells=False)
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    sheets = [sheet for sheet in sheets if sheet.width]
     if not sheets:
         raise InputError(f"{source} is empty.")
     largest = max(sheet.width * sheet.height for sheet in sheets)

@@ -131,7 +131,7 @@ def _arguments(problem: Problem) -> list[str]:
             arguments.append(flag if value else _NEGATED_FLAGS[name])
             continue
         for each in value if isinstance(value, list) else [value]:
-            arguments += [flag, each]
+            arguments += [flag, str(each)]
     return arguments
 
 

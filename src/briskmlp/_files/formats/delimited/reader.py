@@ -81,7 +81,7 @@ def _first_lines(blocks: Iterator[bytes]) -> tuple[bytes, list[str]]:
 def _head_row_names(rows: list[Row], lines: list[str], context: ReadContext) -> None:
     """Give an empty heading to a first column of row names, for which R writes none."""
     header, *body = [row for row in rows if any(row) and not row[0].startswith("#")] or [[]]
-    if context.options.no_header or usual_length(body) != len(header) + 1:
+    if context.options.header is False or usual_length(body) != len(header) + 1:
         return
     body = [row for row in body if len(row) > len(header)]
     labels = [row[0] for row in body]
