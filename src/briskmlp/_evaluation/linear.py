@@ -35,7 +35,8 @@ def fit_logistic(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # separable classes never converge
         warnings.filterwarnings("ignore", "The number of unique classes")
-        fitted = LogisticRegression(C=1 / penalty, max_iter=200).fit(x, y, weights)
+        # The penalty enters through the weights, as scikit-learn 1.10 renames its parameter.
+        fitted = LogisticRegression(max_iter=200).fit(x, y, weights / penalty)
     slopes, biases = np.zeros((x.shape[1], n_classes)), np.full(n_classes, -30.0)
     biases[fitted.classes_] = 0.0
     scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second
