@@ -60,7 +60,7 @@ def test_intervals_cover_and_widen_with_the_noise(ranged):
 def test_quantiles_never_cross_even_far_from_the_data(ranged):
     X = customers(300, 2)[0]
     X[["income", "debt"]] = np.random.default_rng(0).standard_cauchy((300, 2))
-    quantiles = ranged.predict_quantiles(X, np.linspace(0.0001, 0.9999, 301))
+    quantiles = ranged.predict_quantiles(X, np.linspace(0.002, 0.998, 301))
     assert np.isfinite(quantiles).all()
     assert (np.diff(quantiles) >= 0).all()
 
@@ -200,3 +200,54 @@ def test_levels_are_checked(ranged):
         ranged.predict_interval(X, 90)
     with pytest.raises(InputError, match="intervals=True"):
         TabularRegressor("fast").fit(X, X.debt).predict_quantiles(X, [0.5])
+
+
+@pytest.mark.parametrize("words", [(False, True), ("No", "Yes")])
+@pytest.mark.parametrize("gaps", [0, 30])
+def test_monotone_constraints_take_a_yes_or_a_no(words, gaps):
+    X, rng = customers(400, 0)
+    is_insured = rng.random(400) < 0.7
+    X["insured"] = pd.Series(np.array(words, object)[is_insured * 1]).mask(np.arange(400) < gaps)
+    y = X.income + is_insured * (X.debt - 0.3)
+    for direction in 1, -1:
+        model = TabularRegressor("fast", monotone={"insured": direction}).fit(X, y)
+        no, yes = (model.predict(X.assign(insured=word)) for word in words)
+        assert (direction * (yes - no) >= -1e-6).all()
+        assert direction < 0 or np.mean(yes - no) > 0.1
+
+
+@pytest.mark.parametrize("rate", [10, 1e3])
+@pytest.mark.parametrize("kind", [TabularRegressor, TabularClassifier])
+def test_a_fit_that_diverges_is_an_error_that_names_the_rate(kind, rate):
+    X, y = noisy_amounts(300, 0)
+    model = kind("fast", learning_rate=rate)
+    with pytest.raises(InputError, match=f"diverged.*learning_rate, which was {rate:g}"):
+        model.fit(X, y > 5)
+    assert not hasattr(model, "columns_")
+
+
+def test_a_far_outlier_is_not_taken_for_divergence():
+    X, y = noisy_amounts(300, 0)
+    y[7] = 1e12
+    model = TabularRegressor("fast", loss="absolute_error").fit(X, y)
+    assert np.median(np.abs(model.predict(X) - y)) < 1
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_amounts_with_a_heavy_tail_add_up(loss):
+    X, rng = customers(2000, 0)
+    y, years = rng.poisson(0.3 * X.debt) * rng.lognormal(6, 2.2, 2000), rng.uniform(0.1, 1, 2000)
+    model = TabularRegressor("fast", loss=loss).fit(X, y, years)
+    assert years @ model.predict(X) == pytest.approx(years @ y, rel=1e-3)
+
+
+def test_a_level_beyond_the_held_out_rows_is_refused(tmp_path):
+    X, y = noisy_amounts(300, 0)
+    model = TabularRegressor("fast", intervals=True).fit(X[25:], y[25:], None, X[:25], y[:25])
+    assert np.isfinite(model.predict_interval(X, 0.92)).all()
+    for ask in lambda: model.predict_interval(X, 0.93), lambda: model.predict_quantiles(X, 0.99):
+        with pytest.raises(InputError, match=r"25 held-out rows.*at most 0\.923"):
+            ask()
+    assert run_onnx(model, X, tmp_path)["quantiles"].shape == (300, 7)
+    levels = [row["level"] for row in briskmlp.evaluate(model, X, y).to_dict()["coverage"]]
+    assert levels == [0.5, 0.8, 0.9]

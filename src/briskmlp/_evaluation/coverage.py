@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .._arrays import Array
 from .metrics import interval, mean
 from .outcomes import Outcomes
@@ -15,7 +17,8 @@ def coverage_of(outcomes: Outcomes) -> list[dict[str, Any]]:
     """For each level: the share covered, with its own 95% interval, and the mean width."""
     if outcomes.bounds is None:
         return []
-    return [_at(level, outcomes.bounds[:, at], outcomes) for at, level in enumerate(LEVELS)]
+    bounds = zip(LEVELS, outcomes.bounds.swapaxes(0, 1), strict=True)
+    return [_at(level, own, outcomes) for level, own in bounds if np.isfinite(own).all()]
 
 
 def _at(level: float, bounds: Array, outcomes: Outcomes) -> dict[str, Any]:

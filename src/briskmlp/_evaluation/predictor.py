@@ -87,11 +87,14 @@ class Predictor:
         return outputs[:, 0] if self.labels is None and outputs.shape[1:] == (1,) else outputs
 
     def bounds(self, rows: Dataset) -> Array | None:
-        """Prediction intervals as (rows, `LEVELS`, 2), if the model has them."""
+        """Prediction intervals as (rows, `LEVELS`, 2). A level that the model lacks is NaN."""
         if not self.is_tabular or self.estimator._model.intervals is None:
             return None
         levels = np.ravel([interval_levels(level) for level in LEVELS])
-        return quantiles_of(self.estimator, rows.table, levels).reshape(len(rows), -1, 2)
+        known = self.estimator._model.intervals.supports(levels)
+        bounds = np.full((len(rows), len(levels)), np.nan)
+        bounds[:, known] = quantiles_of(self.estimator, rows.table, levels[known])
+        return bounds.reshape(len(rows), -1, 2)
 
     def matrix(self, table: Table) -> Any:
         """Numbers from a file, as MLPClassifier and MLPRegressor take them."""

@@ -9,6 +9,7 @@ from .._errors import InputError
 from .ensemble import Ensemble
 
 ANCHORS = 11  # from about 5% to 95%
+MOST_POSITIONS = 1999  # enough for a coverage of 99.9%
 LEAST_GAP = 1e-6  # between neighbouring anchors, in the scaled target's units
 
 
@@ -28,9 +29,20 @@ class Intervals:
         rising = in_order(anchors.reshape(len(anchors), len(self.positions), ANCHORS))
         return np.einsum("rta,tal->rtl", rising, self.mixing(levels))
 
+    def supports(self, levels: Array) -> Array:
+        """Whether each level lies within the held-out rows, so that it can be vouched for."""
+        return np.minimum(levels, 1 - levels) * (self.positions.shape[1] + 1) > 1 - 1e-9
+
     def mixing(self, levels: Array) -> Array:
         """(targets, anchors, levels): the weight of each rising anchor in each quantile."""
-        ranks = np.arange(1, self.positions.shape[1] + 1) / (self.positions.shape[1] + 1)
+        count = self.positions.shape[1]
+        ranks = np.arange(1, count + 1) / (count + 1)
+        if not self.supports(levels).all():
+            raise InputError(
+                f"The intervals rest on {count:,} held-out rows, which support a coverage of at "
+                f"most {np.floor(1e4 * (1 - 2 * ranks[0])) / 1e4:g} and no quantile further out. "
+                "Ask for less" + ", or fit on more rows" * (count < MOST_POSITIONS) + "."
+            )
         wanted = np.array([np.interp(levels, ranks, own) for own in self.positions])[:, None]
         inside, places = np.clip(wanted, 0, ANCHORS - 1), np.arange(ANCHORS)[:, None]
         between = np.maximum(1 - np.abs(inside - places), 0)

@@ -27,9 +27,10 @@ class Model:
 
     def predict(self, table: Table, forward: Forward) -> Array:
         """float64 probabilities (rows, classes), or values (rows, targets)."""
-        return self._decoded(self.ensemble.outputs(table, forward), table)
+        return self.decoded(self.ensemble.outputs(table, forward), table)
 
-    def _decoded(self, g: Array, table: Table) -> Array:
+    def decoded(self, g: Array, table: Table) -> Array:
+        """The predictions that the ensemble's outputs `g` stand for."""
         if self.trend:
             g = self.target.loss.shifted(g, self.trend.offsets(table))
         return self.target.decode(g)
@@ -45,7 +46,7 @@ class Model:
         anchors = self.intervals.anchors.outputs(table.with_columns(prediction_columns(g)), forward)
         g = g + np.moveaxis(self.intervals.errors(anchors, levels), 2, 0)  # (levels, rows, targets)
         g = np.maximum(g, 0) if self.target.loss.output == "exp" else g
-        values = np.moveaxis(self._decoded(g, table), 0, 2)
+        values = np.moveaxis(self.decoded(g, table), 0, 2)
         return values[:, 0] if self.target.n_outputs == 1 else values
 
     def surprises(self, table: Table) -> list[Surprise]:

@@ -50,6 +50,7 @@ def write_table_model(
         give_values(graph, _decoded(graph, g, model, encoded), _FLOAT, target.n_outputs)
     if model.intervals:
         levels = checked_levels(LEVELS if quantiles is None else quantiles)
+        levels = levels[model.intervals.supports(levels)] if quantiles is None else levels
         names = prediction_columns(np.zeros((0, target.n_outputs)))
         own = {name: graph("Gather", g, np.array([at]), axis=1) for at, name in enumerate(names)}
         anchors = model.intervals.anchors

@@ -99,5 +99,6 @@ def _free_features(problem: Problem) -> Encoder:
         {*problem.directions, *(problem.trend.columns if problem.trend else ())},
     )
     return Encoder(
-        tuple(number for number in own.numbers if number.column not in bound), own.categories
+        tuple(number for number in own.numbers if number.column not in bound),
+        tuple(category for category in own.categories if category.column not in bound),
     )

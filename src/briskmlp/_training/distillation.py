@@ -7,6 +7,7 @@ import numpy as np
 from .._arrays import Array
 from .._engine.rows import Rows
 from .._errors import InputError
+from .._model.encoder import Encoder
 from .._model.ensemble import Ensemble, Forward, network_inputs
 from .._model.losses import Loss, SquaredError
 from .._model.model import Model
@@ -16,12 +17,14 @@ from .._table.table import Table
 from .fit import Fitted
 from .loop import run_epochs
 from .member import CHECKS, RoundSchedule
+from .monotone import directions_in, signs_of
 from .networks import STARTING_ROWS, new_engine
 from .presets import student_recipe
 from .problem import Report, Settings
 
 _FEWEST_ROWS, _HELD_OUT_SHARE, _MOST_HELD_OUT = 20, 0.1, 10_000
-_MADE_UP_FOR_EACH, _MADE_UP_ROWS, _MOST_NUMBERS = 4, (60_000, 200_000), 60_000_000
+_MADE_UP_FOR_EACH, _MADE_UP_ROWS, _MOST_NUMBERS = 4, (60_000, 200_000), 20_000_000
+_NUMBERS_AT_A_TIME = 1_000_000  # of made-up rows, before they are encoded
 _NEIGHBOURS_TRIED = 16
 _CHANGED_SHARES = (0.05, 0.5)  # of a made-up row's columns
 
@@ -29,7 +32,6 @@ _CHANGED_SHARES = (0.05, 0.5)  # of a made-up row's columns
 def distil(
     model: Model,
     table: Table,
-    directions: dict[str, int],
     forward: Forward,
     settings: Settings,
     report: Report,
@@ -42,19 +44,18 @@ def distil(
     rng, teacher = np.random.default_rng(settings.seed), model.ensemble
     order = rng.permutation(table.height)
     held, given = np.split(order, [min(int(_HELD_OUT_SHARE * len(order)), _MOST_HELD_OUT)])
-    most = _MOST_NUMBERS // max(teacher.encoder.n_columns, 1)
+    most = _MOST_NUMBERS // (teacher.encoder.n_columns + model.target.n_outputs)
     count = min(int(np.clip(_MADE_UP_FOR_EACH * len(given), *_MADE_UP_ROWS)), most)
     real = table.take(np.sort(given[:most]))
-    near = network_inputs(teacher.encoder.underived, real)
-    both = Table.joined(
-        [real, _made_up(real, near, len(teacher.encoder.underived.numbers), count, rng)]
-    )
-    x = network_inputs(teacher.encoder, both)
+    x = _with_made_up_rows(teacher.encoder, real, count, rng)
     rows = Rows.of(x, forward(teacher, x), dtype=np.float32)
     target = model.target
     if not isinstance(target, ClassTarget) and target.loss.output == "identity":
         target = replace(target, loss=SquaredError())  # the outputs have no noise to be robust to
-    recipe = student_recipe(table.height, teacher.encoder, directions, settings.overrides.precision)
+    directions = directions_in(model.schema, teacher.encoder, settings.monotone)
+    recipe = student_recipe(
+        table.height, signs_of(teacher.encoder, directions), settings.overrides.precision
+    )
     sample = x[rng.integers(len(x), size=STARTING_ROWS)]
     engine = new_engine(recipe, teacher.encoder, target, sample, rng, settings.n_jobs)
     step_work = 3 * recipe.batch_size * engine.row_work(rows)
@@ -76,14 +77,28 @@ def distil(
     )
 
 
-def _made_up(table: Table, x: Array, n_numbers: int, count: int, rng: np.random.Generator) -> Table:
-    """Each is a row with some values from a neighbour, as in MUNGE (Buciluă et al., 2006).
+def _with_made_up_rows(
+    encoder: Encoder, real: Table, count: int, rng: np.random.Generator
+) -> Array:
+    """The encoded rows of `real`, followed by those of `count` rows made up from them."""
+    places, n_numbers = network_inputs(encoder.underived, real), len(encoder.underived.numbers)
+    places = places[:, rng.permutation(np.r_[:n_numbers, 2 * n_numbers : places.shape[1]])[:64]]
+    x = np.empty((real.height + count, max(encoder.n_columns, 1)), np.float32)
+    x[: real.height] = network_inputs(encoder, real)
+    step = max(1, _NUMBERS_AT_A_TIME // x.shape[1])
+    for start in range(real.height, len(x), step):
+        piece = x[start : start + step]
+        piece[:] = network_inputs(encoder, _made_up(real, places, len(piece), rng))
+    return x
 
-    `x` is the encoded table. A number that changes lands anywhere around the two values.
+
+def _made_up(table: Table, x: Array, count: int, rng: np.random.Generator) -> Table:
+    """Rows that take some values from a neighbour, as in MUNGE (Buciluă et al., 2006).
+
+    Neighbours are near in `x`. A number that changes lands anywhere around the two values.
     """
     own = rng.integers(table.height, size=count)
-    looked_at = rng.permutation(np.r_[:n_numbers, 2 * n_numbers : x.shape[1]])[:64]
-    x, tried = x[:, looked_at], rng.integers(table.height, size=(_NEIGHBOURS_TRIED, count))
+    tried = rng.integers(table.height, size=(_NEIGHBOURS_TRIED, count))
     start = x[own]
     distances = [np.minimum(np.abs(x[each] - start), 1).sum(axis=1) for each in tried]
     neighbour = tried[

@@ -44,7 +44,7 @@ def join(members: Sequence[Member], problem: Problem) -> Joined:
     encoder = with_features(own, sorted(features, key=lambda each: each.rank))
     networks, shares = [], tuple(team.share / len(team.members) for _, team in kept)
     for member, team in kept:
-        network = team.calibration.applied_to(projected(member.network, member.recipe.directions))
+        network = team.calibration.applied_to(projected(member.network, member.recipe.signs))
         networks.append(widened(network, with_features(own, member.features), encoder))
     ensemble = Ensemble(encoder, tuple(networks), shares)
     return Joined(ensemble, [member for member, _ in kept], *_held_out_mix(kept, problem))
@@ -99,5 +99,11 @@ def _usable(members: Sequence[Member]) -> list[Member]:
     """A network that was cut short counts only if it is nearly as good as the best."""
     if not members:
         raise InputError("No network was trained in the time given; raise time_limit.")
+    if all(member.diverged for member in members):
+        raise InputError(
+            f"Training diverged: the loss grew without bound. Lower learning_rate, which was "
+            f"{members[0].recipe.rate:g}, or leave it to the preset."
+        )
+    members = [member for member in members if not member.diverged]
     lowest = min(member.loss for member in members)
     return [member for member in members if member.finished or member.loss <= 1.1 * lowest]

@@ -11,10 +11,12 @@ from .._errors import DataWarning, InputError
 from .._model.model import Model
 from .._table.dataset import Dataset
 from .._table.schema import Schema
+from .balance import balanced
 from .ensemble import join
 from .in_memory import InMemory
 from .intervals import fit_intervals
 from .member import Member
+from .monotone import signs_of
 from .parts import Parts
 from .presets import plan_for
 from .problem import Problem, Report, Settings
@@ -82,8 +84,8 @@ def fit_model(
         )
     problem, sample = problem_of(source, settings)
     plan = plan_for(settings.preset, problem.rows, problem.target)
-    directions = tuple(problem.directions.get(n.column, 0) for n in problem.encoder.numbers)
-    plan = settings.overrides.applied_to(plan, problem.rows, directions)
+    signs = signs_of(problem.encoder, problem.directions)
+    plan = settings.overrides.applied_to(plan, problem.rows, signs)
     share = 1 - _SHARE_FOR_INTERVALS * settings.intervals
     members, interrupted = source.train(
         problem, plan, settings.within(share), validation, lambda done: report(share * done)
@@ -93,6 +95,9 @@ def fit_model(
         Model(problem.schema, joined.ensemble, problem.target, problem.trend),
         joined.members,
     )
+    if problem.target.loss.output == "exp":
+        model, factor = balanced(model, source.parts, sample, settings.n_jobs)
+        joined = replace(joined, held_out=factor * joined.held_out)
     if settings.intervals and isinstance(source, InMemory) and not interrupted:
         held = problem.weighted(validation or source.data).take(joined.rows)
         try:

@@ -38,7 +38,7 @@ def from_data(
         else:
             values = np.zeros(shape)
         parameters[name] = values.astype(np.float32)
-    parameters = projected(Network(architecture, parameters), recipe.directions).parameters
+    parameters = projected(Network(architecture, parameters), recipe.signs).parameters
     for layer in range(architecture.n_layers):
         upto = replace(architecture, widths=architecture.widths[: layer + 2], output="identity")
         z = predict(Network(upto, {name: parameters[name] for name in upto.shapes()}), sample)

@@ -8,7 +8,13 @@ from .._arrays import Array
 from .._errors import InputError
 from .._model.encoder import Encoder
 from .._model.encoder_fitting import fit_number
-from .._model.intervals import ANCHORS, Intervals, positions_among, prediction_columns
+from .._model.intervals import (
+    ANCHORS,
+    MOST_POSITIONS,
+    Intervals,
+    positions_among,
+    prediction_columns,
+)
 from .._model.losses import Calibration
 from .._model.losses.regression import Quantiles
 from .._model.target import RegressionTarget
@@ -19,7 +25,6 @@ from .problem import Problem, Report, Settings
 from .trainer import Trainer
 
 FEWEST_ROWS = 20
-_MOST_POSITIONS = 1999
 
 
 def fit_intervals(
@@ -58,7 +63,7 @@ def fit_intervals(
 
 def _order_statistics(values: Array, weights: Array) -> Array:
     """A new row falls under the i-th of n values with the chance i / (n + 1)."""
-    order, count = np.argsort(values, kind="stable"), min(len(values), _MOST_POSITIONS)
+    order, count = np.argsort(values, kind="stable"), min(len(values), MOST_POSITIONS)
     weights = weights[order] / weights.mean()
     ranks = (np.cumsum(weights) + (1 - weights) / 2) / (len(values) + 1)
     return np.sort(np.interp(np.arange(1, count + 1) / (count + 1), ranks, values[order]))

@@ -20,6 +20,7 @@ from .schedules import annealed
 
 CHECKS = 24  # held-out checks in a run
 _NEWEST_IN_AVERAGE = 0.4
+_DIVERGED = 1000  # times the loss of an untrained network
 _PART_WORK = 5e7  # vector operations between looks at the clock, when there is a deadline
 
 
@@ -33,8 +34,17 @@ class Member:
     validation_losses: list[float]
     finished: bool
     share_of_steps: float = 1.0  # of its recipe's, which a time limit cuts
+    diverged: bool = False
     features: tuple[Features, ...] = ()  # what it reads beyond the problem's encoder
     held: Array | None = None  # the positions of the held-out rows, if they are in memory
+
+
+def _untrained_loss(engine: Engine, loss: Loss, rows: Rows) -> float:
+    """The loss of logits that are all 0. It is near 1, unless the targets have far outliers."""
+    if engine.architecture.widths[-1] != rows.y.shape[1]:
+        return 1.0
+    g = loss.predictions(np.zeros_like(rows.y), Calibration())
+    return loss.mean(g, rows.y, rows.weights if len(rows.weights) else np.ones(len(g)))
 
 
 class BestSoFar:
@@ -52,6 +62,7 @@ class BestSoFar:
         self._y = rows.y[chosen]
         self._weights = rows.weights[chosen] if len(rows.weights) else np.ones(len(chosen))
         self._calibration = Calibration()
+        self._ceiling = _DIVERGED * max(_untrained_loss(engine, loss, rows), 1.0)
         self.best_flat = engine.flat.copy()
         self.best_held_out: HeldOut | None = None
         self.best_loss = math.inf
@@ -62,7 +73,8 @@ class BestSoFar:
     def __call__(self, losses: Losses) -> bool:
         outputs = self._engine.architecture.widths[-1]
         self.training_losses.append(self._loss.from_kernel(losses.data, outputs))
-        if not (math.isfinite(losses.data) and np.isfinite(self._engine.flat).all()):
+        if self.has_diverged or not np.isfinite(self._engine.flat).all():
+            self.training_losses[-1] = math.inf
             self.validation_losses += [math.nan] * bool(len(self._chosen))
             return True
         if not len(self._chosen):
@@ -84,6 +96,10 @@ class BestSoFar:
             self.best_flat[:], self.best_held_out, self.best_loss = self._average, held_out, loss
         return False
 
+    @property
+    def has_diverged(self) -> bool:
+        return not all(loss < self._ceiling for loss in self.training_losses[-1:])
+
     def member(self, finished: bool, effort: float = 1.0) -> Member:
         """`effort` is the share of the recipe's steps that this engine was meant to take."""
         engine, curves = self._engine, (self.training_losses, self.validation_losses)
@@ -91,7 +107,14 @@ class BestSoFar:
         network = engine.network(None if is_unchecked else self.best_flat)
         share = engine.steps / (effort * self._recipe.steps)
         return Member(
-            self._recipe, network, self.best_held_out, self.best_loss, *curves, finished, share
+            self._recipe,
+            network,
+            self.best_held_out,
+            self.best_loss,
+            *curves,
+            finished,
+            share,
+            self.has_diverged,
         )
 
     def snapshot(self) -> dict[str, Array]:

@@ -58,11 +58,9 @@ def engine_for(
     scales = tuple((name, *_factors(name, shape[0])) for name, shape in shapes.items())
     optimiser = Optimiser("adam", 0.9, 0.95, 1e-8, True, dropout_seed, scales)
     options: Any = {"n_jobs": n_jobs, "precision": recipe.precision}
-    if not any(recipe.directions):
+    if recipe.signs is None:
         return Engine(network, loss.objective, optimiser, **options)
-    return ProjectedEngine(network, loss.objective, optimiser, **options).constrain(
-        recipe.directions
-    )
+    return ProjectedEngine(network, loss.objective, optimiser, **options).constrain(recipe.signs)
 
 
 def cost_of(recipe: Recipe, encoder: Encoder, target: Target) -> float:

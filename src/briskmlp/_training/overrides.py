@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, replace
 
 from .._errors import InputError
-from .monotone import MONOTONE_ACTIVATIONS
+from .monotone import MONOTONE_ACTIVATIONS, Signs
 from .recipe import Plan, Recipe
 
 
@@ -23,9 +23,9 @@ class Overrides:
     n_networks: int | None = None
     precision: str = "float32"
 
-    def applied_to(self, plan: Plan, rows: int, directions: tuple[int, ...]) -> Plan:
+    def applied_to(self, plan: Plan, rows: int, signs: Signs | None) -> Plan:
         """With `n_networks` there is no race, and the plan's members are repeated as needed."""
-        if any(directions) and self.activation not in (None, *MONOTONE_ACTIVATIONS):
+        if signs and self.activation not in (None, *MONOTONE_ACTIVATIONS):
             raise InputError(
                 f"activation={self.activation!r} is not monotone, so it cannot go with monotone. "
                 f"Use one of {', '.join(MONOTONE_ACTIVATIONS)}."
@@ -36,17 +36,15 @@ class Overrides:
         race = None if self.n_networks else plan.race
         if race:
             scout, *entries = (
-                replace(
-                    each, recipes=tuple(self._laid_over(r, rows, directions) for r in each.recipes)
-                )
+                replace(each, recipes=tuple(self._laid_over(r, rows, signs) for r in each.recipes))
                 for each in (race.scout, *race.entries)
             )
             race = replace(race, scout=scout, entries=tuple(entries))
-        return Plan(plan.slots, tuple(self._laid_over(m, rows, directions) for m in members), race)
+        return Plan(plan.slots, tuple(self._laid_over(m, rows, signs) for m in members), race)
 
-    def _laid_over(self, recipe: Recipe, rows: int, directions: tuple[int, ...]) -> Recipe:
-        if any(directions):
-            recipe = replace(recipe, activation="relu", directions=directions)
+    def _laid_over(self, recipe: Recipe, rows: int, signs: Signs | None) -> Recipe:
+        if signs:
+            recipe = replace(recipe, activation="relu", signs=signs)
         given = {name: value for name, value in vars(self).items() if value is not None}
         recipe = replace(recipe, **{name: given[name] for name in given.keys() & vars(recipe)})
         batch_size = min(recipe.batch_size, rows)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._model.encoder import Encoder
 from .._model.target import ClassTarget, Target
+from .monotone import Signs
 from .recipe import Entry, Plan, Race, Recipe
 
 PRESETS = ("fast", "default", "best")
@@ -138,11 +138,8 @@ def anchor_plan(rows: int, precision: str) -> Plan:
     return Plan(4, _on_folds([recipe] * 4))
 
 
-def student_recipe(
-    rows: int, encoder: Encoder, directions: dict[str, int], precision: str
-) -> Recipe:
+def student_recipe(rows: int, signs: Signs | None, precision: str) -> Recipe:
     """The network that learns an ensemble's outputs. They have no noise, so it has no dropout."""
-    signs = tuple(directions.get(number.column, 0) for number in encoder.numbers)
-    steps, activation = int(np.clip(50 * rows**0.5, 1000, 8000)), "relu" if directions else "silu"
+    steps, activation = int(np.clip(50 * rows**0.5, 1000, 8000)), "relu" if signs else "silu"
     recipe = Recipe((96, 96, 64), steps, 256, 0.1, activation, dropout=0.0, weight_decay=0.002)
-    return replace(recipe, directions=signs, precision=precision)
+    return replace(recipe, signs=signs, precision=precision)

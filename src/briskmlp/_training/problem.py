@@ -88,12 +88,12 @@ class Problem:
                     None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)
                 )
             target = RegressionTarget.fit(y, settings.clip, settings.loss, weights)
-        directions = directions_in(schema, settings.monotone)
+        copies, encoder = Copies.among(sample, is_whole), summary.encoder(schema)
+        directions = directions_in(schema, encoder, settings.monotone)
         if directions and settings.loss is None and len(values) > 2:
             raise InputError(
                 f"monotone is for regression and two classes, and the target has {len(values):,}."
             )
-        copies, encoder = Copies.among(sample, is_whole), summary.encoder(schema)
         problem = cls(schema, encoder, target, summary.rows, class_weights, copies, directions)
         if settings.finds_trends and isinstance(target, RegressionTarget) and len(sample):
             trend, encoder = find_trend(problem.weighted(sample), encoder, target, directions)

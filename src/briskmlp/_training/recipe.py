@@ -6,6 +6,7 @@ from .._model.encoder import Encoder
 from .._model.ensemble import embedding_for
 from .._model.target import Target
 from .._network.architecture import Architecture
+from .monotone import Signs
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Recipe:
     ramps: bool = True
     swap_noise: float = 0.0  # the share of a batch's values that are taken from other rows
     derived: tuple[str, ...] = ()  # the kinds of derived column that it reads, if any were found
-    directions: tuple[int, ...] = ()  # monotone constraints on the encoder's first numbers
+    signs: Signs | None = None  # monotone constraints
     precision: str = "float32"
     fold: int = 0  # the one it holds out
     team: int = 0  # a team covers the folds once; teams are weighted by their held-out loss

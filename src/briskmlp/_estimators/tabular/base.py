@@ -34,7 +34,6 @@ from ..._table.table import Table
 from ..._training.distillation import distil
 from ..._training.fit import Fitted, RowSource, fit_model
 from ..._training.in_memory import InMemory
-from ..._training.monotone import directions_in
 from ..._training.overrides import Overrides
 from ..._training.presets import PRESETS
 from ..._training.problem import PLAIN, Settings
@@ -186,9 +185,8 @@ def quantiles_of(estimator: BaseTabular, table: Table, levels: Array) -> Array:
 
 def distilled(estimator: Any, table: Table) -> Any:
     model, settings, student = estimator._model, settings_of(estimator), clone(estimator)
-    directions = directions_in(model.schema, estimator.monotone)
     with progress_bar(bool(estimator.verbose), "Distilling") as report:
-        student._publish(distil(model, table, directions, forward_of(estimator), settings, report))
+        student._publish(distil(model, table, forward_of(estimator), settings, report))
     return student
 
 

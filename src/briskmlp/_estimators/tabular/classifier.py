@@ -19,6 +19,8 @@ from .base import BaseTabular, outputs_of
 from .columns import Markers, Selection
 from .documentation import documented
 
+_PROBABILITIES_AT_A_TIME = 1 << 21
+
 
 @documented
 class TabularClassifier(ClassifierMixin, BaseTabular):
@@ -81,8 +83,11 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
 
     def predict(self, X: Any) -> Array:
         """The most probable class for each row, or the one that `threshold` picks."""
-        probabilities = outputs_of(self, self._table(X))
-        return ClassTarget(self.classes_).decide(probabilities, self.threshold)
+        table, target = self._table(X), ClassTarget(self.classes_)
+        step = _PROBABILITIES_AT_A_TIME // len(self.classes_)
+        starts = range(0, max(table.height, 1), step)
+        pieces = (outputs_of(self, table.take(slice(at, at + step))) for at in starts)
+        return np.concatenate([target.decide(piece, self.threshold) for piece in pieces])
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
