@@ -13,15 +13,20 @@ class DataWarning(UserWarning):
 
 
 class MissingExtraError(ImportError):
-    """A feature needs an optional dependency that is not installed."""
+    """A feature needs an optional dependency that is not installed, or does not import."""
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:
         return importlib.import_module(module)
-    except ImportError as error:
+    except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"{purpose} needs the '{extra}' extra, briskmlp[{extra}] ({error}). "
             f'In the briskmlp folder, run: pip install ".[{extra}]"'
+        ) from error
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {module}, which is installed but fails to import ({error}). "
+            "Upgrade it, or go back to the versions of its dependencies that it supports."
         ) from error

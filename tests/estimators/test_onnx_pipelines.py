@@ -1,6 +1,7 @@
 """A Pipeline's ONNX file gives the Pipeline's answers, or is not written."""
 
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,6 @@ from briskmlp._estimators.persistence.export import onnx_difference
 from tests.estimators.mlp_cases import BINARY, VALUES, WORDS, X, classifier, regressor
 
 runtime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
-skl2onnx = pytest.importorskip("skl2onnx", reason="the onnx extra is not installed")
 pytestmark = pytest.mark.filterwarnings("ignore")
 SMALL = {"preset": "fast", "n_networks": 1, "epochs": 2, "hidden_layer_sizes": 8, "random_state": 0}
 FRAME = pd.DataFrame(
@@ -122,3 +122,13 @@ def test_what_cannot_be_exported_rightly_writes_nothing(tmp_path):
         with pytest.raises(InputError, match=message):
             to_onnx(make_pipeline(*parts).fit(X, VALUES), tmp_path / "pipeline.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_dependency_that_is_installed_but_broken_is_not_called_missing(tmp_path, monkeypatch):
+    (tmp_path / "skl2onnx.py").write_text("from sklearn import Gone")
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in [name for name in sys.modules if name == "skl2onnx" or ".pipelines" in name]:
+        monkeypatch.delitem(sys.modules, name)
+    pipeline = make_pipeline(steps.StandardScaler(), regressor()).fit(X, VALUES)
+    with pytest.raises(ImportError, match=r"skl2onnx, which is installed but fails.*'Gone'"):
+        to_onnx(pipeline, tmp_path / "model.onnx")

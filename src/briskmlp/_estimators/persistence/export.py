@@ -53,8 +53,6 @@ def to_onnx(
         None is 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95 and 0.975.
     """
     if isinstance(model, Pipeline):
-        for module in "onnx", "onnxruntime", "pandas", "skl2onnx":
-            import_extra(module, "onnx", "Export of a Pipeline to ONNX")
         from .pipelines.export import write_pipeline
 
         write_pipeline(model, path, quantiles)
