@@ -3,9 +3,10 @@ VENV ?= .venv
 TABLES ?= ../shared/tables
 SPECIAL ?= ../shared/special
 ARENA ?= ../shared/arena
-BIN := $(VENV)/bin
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
 
-.PHONY: demo test test-integration test-lowest lint
+.PHONY: demo test test-integration test-lowest test-oldest lint
 .PHONY: bench bench-programs bench-more bench-accuracy bench-arena
 .PHONY: bench-decisions bench-serving bench-text bench-reasons
 
@@ -31,28 +32,34 @@ lint: $(VENV)/.test
 # Bytecode is written first, as many tests start a process and Python may be told to write none.
 test: lint
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 # These two have environments of their own, as each holds libraries back to older versions.
 $(VENV)-integration/.done: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
-	$(@D)/bin/python -m pip install --quiet --editable . --group integration
+	$(@D)/$(SCRIPTS)/python -m pip install --quiet "pip>=25.1"
+	$(@D)/$(SCRIPTS)/python -m pip install --quiet --editable . --group integration
 	touch $@
 
 test-integration: $(VENV)-integration/.done
-	$(<D)/bin/pytest tests/integration $(ARGS)
+	$(<D)/$(SCRIPTS)/pytest -o filterwarnings= tests/integration $(ARGS)
 
 $(VENV)-lowest/.done: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
-	$(@D)/bin/python .ci/lowest.py > $(@D)/lowest.txt
-	$(@D)/bin/python -m pip install --quiet --editable ".[onnx,dask,excel]" --group test \
+	$(@D)/$(SCRIPTS)/python -m pip install --quiet "pip>=25.1"
+	$(@D)/$(SCRIPTS)/python .ci/lowest.py > $(@D)/lowest.txt
+	$(@D)/$(SCRIPTS)/python -m pip install --quiet --editable ".[onnx,dask,excel]" --group test \
 		--constraint $(@D)/lowest.txt
 	touch $@
 
+# Old libraries set off each other's deprecation warnings, so here those are no errors.
 test-lowest: $(VENV)-lowest/.done
-	$(<D)/bin/pytest $(or $(ARGS),--numprocesses 2)
+	$(<D)/$(SCRIPTS)/python -m compileall -q src
+	$(<D)/$(SCRIPTS)/pytest -o filterwarnings= --numprocesses 2 $(ARGS)
+
+# The short run for the oldest Python: the pinned releases and the manual's examples.
+test-oldest:
+	$(MAKE) test-lowest ARGS="tests/release tests/test_docs.py"
 
 $(VENV)/.%-peers: $(VENV)/.test
 	$(BIN)/python -m pip install --quiet --group $*-peers

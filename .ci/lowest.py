@@ -7,5 +7,5 @@ from pathlib import Path
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 for group in project["dependencies"], *project["optional-dependencies"].values():
     for requirement in group:
-        name, _, version = re.fullmatch(r"([\w-]+)(\[.*\])?>=([\d.]+)", requirement).groups()
-        print(f"{name}=={version}")
+        if bound := re.fullmatch(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", requirement):
+            print(f"{bound[1]}=={bound[2]}")

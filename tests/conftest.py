@@ -1,7 +1,9 @@
 """Fixtures that tests in several folders share."""
 
+import builtins
 import shutil
 import threading
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -16,6 +18,14 @@ _CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+
+@pytest.fixture(autouse=True)
+def _deprecations_are_errors(pytestconfig):
+    """Apply pyproject.toml's filters last, so that they hold in a test that ignores warnings."""
+    for entry in pytestconfig.getini("filterwarnings"):
+        action, message, category = entry.split(":")
+        warnings.filterwarnings(action, message, getattr(builtins, category))
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def script_of(page):
     """The page's Python blocks and `briskmlp` commands, in order, as one program."""
     lines = ["import shlex as _shlex", "from briskmlp._cli.main import main as _main"]
-    for language, code in BLOCK.findall(page.read_text()):
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             lines.append(code)
             continue
@@ -27,13 +27,16 @@ def script_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))],
+    ids=lambda page: page.name,
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, pytestconfig):
     monkeypatch.setenv("MPLBACKEND", "agg")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     # As with -c, there is no main file for a child process to import again.
-    command = [sys.executable, "-c", script_of(page)]
+    filters = [f"-W{entry}" for entry in pytestconfig.getini("filterwarnings")]
+    command = [sys.executable, *filters, "-c", script_of(page)]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr[-4000:]
 
@@ -43,7 +46,7 @@ def test_links_lead_somewhere():
         (page.name, page.parent / target)
         for page in PAGES
         for target in re.findall(
-            r"\]\((?!https?:)([^)#\s]+)[^)]*\)", BLOCK.sub("", page.read_text())
+            r"\]\((?!https?:)([^)#\s]+)[^)]*\)", BLOCK.sub("", page.read_text("utf-8"))
         )
     ]
     assert links
@@ -51,5 +54,5 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
+    readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
