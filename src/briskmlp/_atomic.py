@@ -1,12 +1,13 @@
-"""Writing a file so that a kill or a full disk leaves the old one whole."""
+"""Writing a file so that a kill or a full disk leaves the old one whole, and nothing else."""
 
 import errno
+import itertools
 import os
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 # Age, unlike a lock or a process number, holds on shared disks and on every system.
@@ -15,35 +16,58 @@ _ABANDONED_SECONDS = 7 * 24 * 3600
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path to write; it takes the place of `path` if the block succeeds."""
-    if Path(path).exists() and not Path(path).is_file():
-        yield Path(path)  # a pipe or a device is written to, never replaced
+    """Yield a scratch path to write, which takes the place of `path` if the block succeeds.
+
+    Open the scratch path, and use neither its suffix nor its folder: it may have no name yet.
+    """
+    place = Path(path)
+    if place.exists() and not (place.is_file() and place.stat().st_nlink):
+        yield place  # a pipe, a device or another scratch file is written to, never replaced
         return
-    target = Path(path).resolve()  # through a link, so that the link survives
+    target = place.resolve()  # through a link, so that the link survives
     _clear_abandoned(target.parent)
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
-    try:
-        scratch.touch(exist_ok=False)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-    try:
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
-    except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if full and error.filename in (None, scratch, str(scratch)):
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
-    finally:
-        scratch.unlink(missing_ok=True)
+    named = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
+    with ExitStack() as stack:
+        scratch = _unnamed_file(target.parent, stack) or named
+        try:
+            scratch.touch()
+            stack.callback(named.unlink, missing_ok=True)
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+            if scratch != named:  # with a descriptor Python calls linkat, which follows /proc
+                stack.callback(os.close, folder := os.open(target.parent, os.O_PATH))
+                os.link(scratch, named.name, dst_dir_fd=folder)
+            named.replace(target)
+        except OSError as error:
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            if str(error.filename) == str(scratch) or (is_full and error.filename is None):
+                raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+            raise
+
+
+def unused_name(path: str, tag: str) -> str:
+    """Return `path` if no file is there, else the first free one of "m.TAG.mlp", "m.TAG-2.mlp"."""
+    stem, suffix = Path(path).with_suffix(""), Path(path).suffix
+    numbered = (f"{stem}.{tag}-{number}{suffix}" for number in itertools.count(2))
+    names = itertools.chain([path, f"{stem}.{tag}{suffix}"], numbered)
+    return next(name for name in names if not Path(name).is_file())
+
+
+def _unnamed_file(folder: Path, stack: ExitStack) -> Path | None:
+    """Create a file that vanishes with the process, where Linux and the file system allow it."""
+    with suppress(OSError, AttributeError):
+        descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+        stack.callback(os.close, descriptor)
+        if (path := Path(f"/proc/self/fd/{descriptor}")).exists():
+            return path
+    return None
 
 
 def _clear_abandoned(folder: Path) -> None:
-    """Remove the scratch files that killed writers left, once nothing has written to them."""
+    """Remove the named scratch files of killed writers, once nothing has written to them."""
     for scratch in folder.glob(f".{'[0-9a-f]' * 12}.partial*"):
         with suppress(OSError):
             if time.time() - scratch.stat().st_mtime > _ABANDONED_SECONDS:

@@ -1,11 +1,16 @@
 """Users' names, values and counts as they appear in messages."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 # Control characters and direction overrides from a user's file must not act on the terminal.
 _ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A text as `quoted` writes it, unlike an apostrophe in a word, or a setting such as preset="fast".
+_QUOTED = re.compile(r"""(?<![\w=])('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")(?!\w)""")
+_WITHHELD = "'…'"
 
 
 def inert(text: str, keep: str = "") -> str:
@@ -35,3 +40,28 @@ def listing(texts: Sequence[str], limit: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """As in "1 row" and "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Redactor:
+    """Makes a message fit to be shared: it then quotes no cell and names no folder.
+
+    Every quoted text is withheld unless it is one of `names`, so a message must put each cell
+    through `quoted`. `paths` are those that the user gave; their folders are cut off.
+    """
+
+    def __init__(self, names: Iterable[str] = (), paths: Iterable[str | None] = ()) -> None:
+        self._kept = {quoted(name) for name in names}
+        folders = {
+            os.path.join(folder, "")  # noqa: PTH118
+            for path in filter(None, paths)
+            for form in (Path(path), Path(path).absolute(), Path(os.path.realpath(path)))
+            for folder in (os.path.dirname(path), *map(str, form.parents))  # noqa: PTH120
+            if folder.strip("./" + os.sep)
+        }
+        longest_first = "|".join(map(re.escape, sorted(folders, key=len, reverse=True)))
+        self._folders = re.compile(rf"(?<![^\s(])(?:{longest_first})")
+
+    def __call__(self, message: str) -> str:
+        parts = _QUOTED.split(self._folders.sub("", message))
+        parts[1::2] = [text if text in self._kept else _WITHHELD for text in parts[1::2]]
+        return re.sub(rf"({_WITHHELD})(, {_WITHHELD})+", r"\1", "".join(parts))

@@ -249,6 +249,23 @@ def test_an_adaptive_cluster_grows_from_no_workers():
         assert DaskTabularClassifier("fast", n_networks=1).fit(X, y).score(X, y) > 0.7
 
 
+def test_a_worker_that_dies_just_before_a_gather_is_noticed():
+    with (
+        distributed.LocalCluster(n_workers=2, processes=False, **IN_THREADS) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        worker, gather = cluster.workers[0], client.gather
+        distributed.wait(future := client.submit(int, workers=[worker.address]))
+
+        def gather_too_late(*arguments, **options):
+            client.sync(worker.close)
+            return gather(*arguments, **options)
+
+        client.gather = gather_too_late
+        with pytest.raises(_cluster.WorkerLeftError):
+            _cluster.results(client, [future], [worker.address])
+
+
 def test_a_killed_worker_changes_nothing(client, fitted, by_class, monkeypatch):
     """Last, as the cluster needs a while to recover."""
     one_round, victims = _workers.ClusterWorkers._round, list(client.run(os.getpid).values())[:1]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .._errors import DataWarning
-from .._messages import inert
+from .._messages import Redactor, inert
 
 # How the estimators' messages name a setting, and the flag that gives it.
 _FLAGS = {
@@ -26,15 +26,16 @@ _FLAGS = {
         "categorical": "",
         "numeric": "",
         "ignore": "drop",
+        "groups": "group",
     }.items()
 }
 _SETTING = re.compile(rf"(?<!with )\b({'|'.join(_FLAGS)}) ?")
-_said: set[str] = set()
+_warnings: dict[str, None] = {}  # those of this run, in order
 
 
 def start() -> None:
     """Show each warning once, as a plain line. Call inside `warnings.catch_warnings`."""
-    _said.clear()
+    _warnings.clear()
     warnings.simplefilter("always", DataWarning)
     warnings.showwarning = lambda message, *place, **rest: warn(str(message))
     for stream in (sys.stdout, sys.stderr):
@@ -46,8 +47,15 @@ def show(text: str = "") -> None:
     print(inert(text))
 
 
-def show_json(value: Any) -> None:
-    print(json.dumps(_finite(value), indent=2, allow_nan=False))
+def show_json(result: dict[str, Any], redact: Redactor) -> None:
+    """Print a command's result, with every warning of the run under "warnings"."""
+    result = result | {"warnings": shareable_warnings(redact)}
+    print(json.dumps(_finite(result), indent=2, allow_nan=False))
+
+
+def shareable_warnings(redact: Redactor) -> tuple[str, ...]:
+    """Every warning of the run so far, as the JSON, a report and a model file may hold them."""
+    return tuple(dict.fromkeys(map(redact, _warnings)))
 
 
 def _finite(value: Any) -> Any:
@@ -81,9 +89,9 @@ def working(label: str) -> Iterator[None]:
 
 
 def warn(text: str) -> None:
-    if text not in _said:
-        _said.add(text)
-        note(f"Warning: {_in_flags(text)}")
+    if (text := _in_flags(text)) not in _warnings:
+        _warnings[text] = None
+        note(f"Warning: {text}")
 
 
 def error(text: str) -> None:

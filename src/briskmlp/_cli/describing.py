@@ -6,20 +6,16 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from .._files.options import ReadOptions
+from .._files.reading import FileCells
 from .._messages import counted, inert
 from .._table.inference import infer_schema
 from .._workflow import inputs
-from . import console
 
 _WIDEST_NAME = 48
 
 
-def describe_table(
-    source: str, reading: ReadOptions, flags: inputs.ColumnFlags
-) -> tuple[dict[str, Any], str]:
+def describe_table(cells: FileCells, flags: inputs.ColumnFlags) -> tuple[dict[str, Any], str]:
     """As plain data, and as text."""
-    cells = inputs.read(source, reading, console, keep=flags.as_written())
     raw = cells.raw
     with warnings.catch_warnings(record=True) as caught:
         schema = infer_schema(raw, **inputs.as_parameters(flags.resolved(raw.names)))

@@ -45,5 +45,5 @@ def evaluate(
 
     saved = open_model(model, threads)
     saved = replace(saved, predictor=saved.predictor.with_threshold(threshold, "--threshold"))
-    scored, name, cells = score_saved(saved, data, reading, (target, weight), positive, console)
-    results.show(scored, name, cells, "", json, report, model)
+    result = score_saved(saved, data, reading, (target, weight), positive, console)
+    results.show(result, json, report, model, data)

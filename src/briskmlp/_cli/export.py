@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from .._errors import InputError, import_extra
+from .._messages import Redactor
 from . import console, flags
 from .flags import option
 from .outputs import check_outputs
@@ -15,7 +16,7 @@ def export(
         str | None, option("--check", "DATA", "Compare ONNX Runtime with the model on these rows.")
     ] = None,
     quantiles: Annotated[
-        str | None,
+        list[str] | None,
         option("--quantiles", "P,Q", "The levels to give, for a model trained with --intervals."),
     ] = None,
     sep: flags.Sep = None,
@@ -37,7 +38,9 @@ def export(
       briskmlp export churn.mlp -o churn.onnx --check customers.csv
     """
     reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
-    levels = None if quantiles is None else _levels(quantiles)
+    levels = None if quantiles is None else _levels(",".join(quantiles))
+    if check is None and reading != type(reading)():
+        flags.misuse("--check", "the flags for reading a table need one to read.")
     for module in ("onnx", "onnxruntime") if check else ("onnx",):
         import_extra(module, "onnx", "Exporting to ONNX")
     from .._atomic import replacing
@@ -48,6 +51,7 @@ def export(
     check_outputs({"-o": output}, model, check)
     saved = open_model(model)
     raw = None if check is None else inputs.read(check, reading, console, saved.schema.columns).raw
+    names = [*(column.name for column in saved.schema.columns), *(raw.names if raw else ())]
     result: dict[str, object] = {"output": output}
     message = f"Wrote {output}."
     with console.working("Exporting"), replacing(output) as scratch:
@@ -67,7 +71,7 @@ def export(
                 f"difference is {difference:.2g}, and {TOLERANCE:g} is allowed."
             )
     if json:
-        console.show_json(result)
+        console.show_json(result, Redactor(names, [model, output, check]))
     else:
         console.show(message)
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from .._messages import Redactor
 from . import console, flags
 
 
@@ -38,15 +39,20 @@ def inspect(
     if is_model_file(source) or source.lower().endswith((".mlp", ".onnx")):
         from .describing_models import describe_model
 
+        if drop or categorical or numeric or text or reading != type(reading)():
+            flags.misuse("MODEL", "it takes only --json. The other flags are for reading a table.")
         facts, shown = describe_model(source)
+        redact = Redactor(paths=[source])
     else:
-        from .._workflow.inputs import ColumnFlags
+        from .._workflow import inputs
         from .describing import describe_table
 
-        facts, shown = describe_table(
-            source, reading, ColumnFlags(drop or (), categorical or (), numeric or (), text or ())
-        )
+        columns = inputs.ColumnFlags(drop or (), categorical or (), numeric or (), text or ())
+        cells = inputs.read(source, reading, console, keep=columns.as_written())
+        facts, shown = describe_table(cells, columns)
+        redact = inputs.redactor_for(cells, (), source)
+        facts["notes"] = list(map(redact, facts["notes"]))
     if json:
-        console.show_json(facts)
+        console.show_json(facts, redact)
     else:
         console.show(shown)

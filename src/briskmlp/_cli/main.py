@@ -1,12 +1,17 @@
 """The `briskmlp` command: its verbs, and how a failure becomes a message and an exit code."""
 
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
-from typing import Annotated
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from .._errors import InputError, MissingExtraError
 from .._version import __version__
@@ -22,6 +27,20 @@ from .train import train
 
 BAD_INPUT, INTERRUPTED = 1, 130
 
+
+class _Verb(TyperCommand):
+    """A command that refuses a second value for a flag, where Click would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        flag: Any
+        for flag, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            is_switch = getattr(flag, "is_flag", False) and not flag.secondary_opts
+            if count > 1 and not (flag.multiple or is_switch):
+                names = "/".join([*flag.opts, *flag.secondary_opts])
+                ctx.fail(f"{names} takes one value, and was given {count} times. Keep one.")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     name="briskmlp",
     add_completion=False,
@@ -36,14 +55,9 @@ app = typer.Typer(
         "default_map": {"help": False},
     },
 )
-app.command()(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(inspect)
-app.command()(export)
-app.command()(draw)
-app.command()(trace)
-app.command("compile")(compile_kernels)
+for verb in (train, predict, evaluate, inspect, export, draw, trace):
+    app.command(cls=_Verb)(verb)
+app.command("compile", cls=_Verb)(compile_kernels)
 
 
 def _show_version(asked: bool) -> None:
@@ -74,6 +88,31 @@ def _briskmlp(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    with _termination_as_interrupt() as signals:
+        code = _run(arguments)
+    return 128 + signals[0] if signals else code
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[list[int]]:
+    """Treat SIGTERM as Ctrl-C, so that a stopped job keeps its work. Yields the signals caught."""
+    caught: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        caught.append(number)
+        raise KeyboardInterrupt
+
+    if threading.current_thread() is not threading.main_thread():
+        yield caught
+        return
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield caught
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     with warnings.catch_warnings():
         console.start()
         try:

@@ -74,6 +74,10 @@ def predict(
     output = None if output == "-" else output
     check_outputs({"-o": output}, model, data)
     form = writing.form_of(output, json)
+    if json and form == "parquet":
+        misuse("--json", f"it writes JSON Lines, and {output} is a Parquet file. Choose one.")
+    if positive is not None and threshold is None and not reasons:
+        console.warn("--positive has no effect without --threshold or --reasons.")
     saved = open_model(model, threads)
     answers = Answers.checked(saved, proba, threshold, positive, interval, levels, reasons)
     with writing.opened(output, form) as write:

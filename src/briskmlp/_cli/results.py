@@ -1,16 +1,54 @@
 """Showing an evaluation: in the terminal, as JSON and as a report."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from .._evaluation.findings import Subject, findings_of
-from .._files.reading import FileCells
-from .._messages import quoted
-from .._workflow.inputs import missing_counts, notes_on
+from .._evaluation.findings import Findings, Subject, findings_of
+from .._messages import Redactor, quoted
+from .._workflow.inputs import missing_counts, notes_on, redactor_for
+from .._workflow.saved import ScoredFile
 from .._workflow.scoring import Scored
+from .._workflow.train import saving
 from . import console
 
 
-def kept_model(scored: Scored, path: str | None) -> str:
+def show(
+    result: ScoredFile,
+    as_json: bool,
+    report: str | None,
+    model_file: str | None,
+    *paths: str | None,
+) -> None:
+    """Print the scores, save a new model as `model_file`, and write the report.
+
+    `paths` are the command's other files and folders.
+    """
+    target, is_new = result.roles.target.name, result.scored.run.trained is not None
+    redact = redactor_for(result.cells, [target, *result.scored.names], model_file, report, *paths)
+    scored = result.scored.with_warnings(console.shareable_warnings(redact))
+    result, evaluation = replace(result, scored=scored), scored.evaluation
+    kept = _kept_model(scored, model_file) if is_new else ""
+    if not as_json:
+        positive = f", looking for {quoted(evaluation.positive)}" if evaluation.positive else ""
+        console.show(f"{evaluation.task.capitalize()} of {quoted(target)}{positive}.\n{evaluation}")
+    with saving(result, model_file if is_new else None, console):
+        if as_json or report:
+            findings = _findings(result, redact, kept, model_file)
+        if report:
+            with console.working("Writing the report"):
+                from .._report.page import report_of  # late, as it brings matplotlib
+
+                report_of(findings).save(report)
+    if as_json:
+        figures = findings.figures(with_charts=bool(report))
+        console.show_json(evaluation.to_dict() | {"target": target, "report": figures}, redact)
+    if kept:
+        (console.note if as_json else console.show)(kept)
+    if report:
+        console.note(f"Wrote the report to {report}.")
+
+
+def _kept_model(scored: Scored, path: str | None) -> str:
     """A sentence on whether the saved model is the scored one."""
     if path is None or scored.kept is None:
         return "No model was saved. To keep one, pass -o FILE."
@@ -22,39 +60,16 @@ def kept_model(scored: Scored, path: str | None) -> str:
     return f"Saved the scored model to {path}."
 
 
-def show(
-    scored: Scored,
-    target: str,
-    cells: FileCells,
-    kept: str,
-    as_json: bool,
-    report: str | None,
-    model_file: str | None = None,
-) -> None:
-    """`kept` is the sentence from `kept_model`, or empty."""
-    evaluation = scored.evaluation
-    for warning in evaluation.warnings:
-        console.warn(warning)
-    if not as_json:
-        positive = f", looking for {quoted(evaluation.positive)}" if evaluation.positive else ""
-        console.show(f"{evaluation.task.capitalize()} of {quoted(target)}{positive}.")
-        console.show(f"{evaluation}\n{kept}".rstrip())
-    if not (as_json or report):
-        return
+def _findings(result: ScoredFile, redact: Redactor, kept: str, model_file: str | None) -> Findings:
+    raw, scored = result.cells.raw, result.scored
     with console.working("Inspecting the model"):
-        raw, schema = cells.raw, scored.run.schema
-        notes = [*map(str, cells.notes), *notes_on(schema)]
-        name, missing = Path(raw.source).name, missing_counts(raw, schema)
-        subject = Subject(target, name, raw.height, missing, notes, kept, model_file)
-        findings = findings_of(evaluation, scored.run, subject)
-    if as_json:
-        figures = findings.figures(with_charts=bool(report))
-        console.show_json(evaluation.to_dict() | {"target": target, "report": figures})
-        if kept:
-            console.note(kept)
-    if report:
-        with console.working("Writing the report"):
-            from .._report.page import report_of  # late, as it brings matplotlib
-
-            report_of(findings).save(report)
-        console.note(f"Wrote the report to {report}.")
+        subject = Subject(
+            result.roles.target.name,
+            Path(raw.source).name,
+            raw.height,
+            missing_counts(raw, scored.run.schema),
+            [redact(str(note)) for note in (*result.cells.notes, *notes_on(scored.run.schema))],
+            redact(kept),
+            model_file and Path(model_file).name,
+        )
+        return findings_of(scored.evaluation, scored.run, subject)

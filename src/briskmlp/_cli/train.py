@@ -19,7 +19,7 @@ _RIVALS = (
     ("--intervals", "--stream"),
     ("--intervals", "--scheduler"),
 )
-_FOR_ENSEMBLES = {"--preset", "--intervals", "--monotone", "--distill", "--stream", "--scheduler"}
+_FOR_ENSEMBLES = {"--preset", "--intervals", "--monotone", "--distill"}
 _DIRECTION = re.compile(r"(.+?)=\s*([+-]?1|0)\s*(?:,|$)")
 
 
@@ -64,8 +64,8 @@ def train(
         option(
             "--loss",
             "NAME",
-            "poisson or tweedie, for counts and amounts. Or absolute_error, huber, squared_error "
-            "or log_loss, which alone ask for one plain network: add --preset for an ensemble.",
+            "log_loss for classes. For numbers squared_error, absolute_error or huber, and for "
+            "counts and amounts poisson or tweedie. It implies the task.",
         ),
     ] = None,
     tweedie_power: Annotated[
@@ -86,7 +86,7 @@ def train(
         option(
             "--background-rows",
             "N",
-            "Training rows that the model keeps for --reasons; 100 by default.",
+            "Averaged rows that the model keeps for --reasons; 100 by default.",
             min=0,
             max=500,
         ),
@@ -156,7 +156,7 @@ def train(
     """Train a model and score it on rows that it has not seen.
 
     The scores stand beside those of a constant and of a linear or logistic model. Ctrl-C saves
-    the best model so far.
+    the best model so far, beside any file that -o names.
 
     \b
     Examples:
@@ -170,12 +170,11 @@ def train(
       briskmlp train logs/ --target clicked --stream --checkpoint run -o clicks.mlp
     """
     network = NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs)
-    plain = _plain_flags(locals(), network)
+    plain = [flag for flag in network.given() if flag != "--loss"]
     _refuse_conflicts(locals(), plain)
-    if plain == ["--loss"]:
-        console.note(
-            "--loss alone trains one plain network. For an ensemble, add --preset default."
-        )
+    task = _task_of(loss, task, bool(plain))
+    if plain:
+        console.note(f"{plain[0]} asks for one plain network, in place of the ensemble.")
     optional = {
         "intervals": intervals or None,
         "tweedie_power": tweedie_power,
@@ -228,8 +227,7 @@ def train(
         checkpoint=checkpoint,
         threads=threads,
     )
-    scored, name, cells = workflow.train(request, console)
-    results.show(scored, name, cells, results.kept_model(scored, output), json, report, output)
+    results.show(workflow.train(request, console), json, report, output, data, test, checkpoint)
 
 
 def _estimator(parameters: dict[str, Any], classifies: bool, **columns: Any) -> Any:
@@ -237,7 +235,6 @@ def _estimator(parameters: dict[str, Any], classifies: bool, **columns: Any) -> 
     from .._estimators.tabular.regressor import TabularRegressor
 
     parameters = parameters | columns
-    flags.check_loss(parameters.get("loss"), classifies)
     if classifies:
         del parameters["clip"]
         if "intervals" in parameters:
@@ -268,11 +265,15 @@ def _given(values: dict[str, Any]) -> set[str]:
     }
 
 
-def _plain_flags(values: dict[str, Any], network: NetworkFlags) -> list[str]:
-    """Those that ask for one plain network. --loss does so only if nothing asks for an ensemble."""
-    others = [flag for flag in network.given() if flag != "--loss"]
-    is_for_ensemble = network.loss in ("poisson", "tweedie") or _given(values) & _FOR_ENSEMBLES
-    return others or ([] if is_for_ensemble else network.given())
+def _task_of(loss: str | None, task: Any, is_plain: bool) -> Any:
+    """A loss implies the task, except that one plain network can learn classes by squared error."""
+    if loss is None or (loss == "squared_error" and is_plain):
+        return task
+    implied = "classification" if loss == "log_loss" else "regression"
+    if task not in (None, implied):
+        unless = ", unless --hidden asks for one plain network" * (loss == "squared_error")
+        misuse("--loss", f"{loss} is not for {task}{unless}.")
+    return implied
 
 
 def _refuse_conflicts(values: dict[str, Any], plain: list[str]) -> None:
@@ -281,8 +282,11 @@ def _refuse_conflicts(values: dict[str, Any], plain: list[str]) -> None:
     for first, second in _RIVALS:
         if {first, second} <= given:
             misuse(first, f"it cannot go with {second}. Choose one.")
-    for flag in sorted(given & _FOR_ENSEMBLES - {"--stream", "--scheduler"}) if plain else ():
+    for flag in sorted(given & _FOR_ENSEMBLES) if plain else ():
         misuse(flag, f"it cannot go with {plain[0]}, which asks for one plain network.")
+    for flag in sorted(given & {"--learning-rate", "--batch-size"}):
+        if values["solver"] == "lbfgs":
+            misuse(flag, "it has no effect on --solver lbfgs, which finds its own steps.")
     if "--tweedie-power" in given and values["loss"] != "tweedie":
         misuse("--tweedie-power", "it needs --loss tweedie.")
     if values["data"] == values["test"] == "-":

@@ -1,6 +1,7 @@
 """Reasons why a score may be too good: a column that gives the target away, and repeated rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -11,12 +12,13 @@ from .._table.arrays import from_numpy
 from .._table.cells import Objects, text_of
 from .._table.dataset import Dataset
 from .._table.kinds.categories import canonical
-from .._table.table import Table, bits_of
+from .._table.table import Table, bits_of, mixed
 
 _SAMPLE_ROWS = 50_000
 _FEWEST_CHANGES = 8  # expected between neighbours; with fewer, a perfect order may be luck
 _SUSPECT = {True: 0.9, False: 0.97}  # for classes, and for numbers
 _SKETCH_SIZE = 512
+_TARGET_BITS = np.uint64(11)  # the other 53 fit a number in JSON
 
 
 def strengths(table: Table, truth: Array, classifies: bool) -> dict[str, float]:
@@ -67,12 +69,20 @@ def leak_warnings(table: Table, truth: Array, classifies: bool) -> list[str]:
 
 
 def row_hashes(data: Dataset, classifies: bool) -> Array:
-    """uint64 (rows,), of features and target. Model files hold some, so they never change."""
+    """Hash each row into a uint64: 53 bits of its features, and below them 11 of its target.
+
+    Model files hold the upper bits of some, which thus cannot confirm a guess of a target.
+    """
+    features, target = data.table.row_hashes(), mixed(mixed(_target_bits(data, classifies)))
+    return (features >> _TARGET_BITS << _TARGET_BITS) | (target >> (np.uint64(64) - _TARGET_BITS))
+
+
+def _target_bits(data: Dataset, classifies: bool) -> Array:
     if not classifies:
-        return data.table.row_hashes(bits_of(data.y))
+        return bits_of(data.y)
     labels = from_numpy(data.y).objects()
     levels = [canonical(text_of(label) or "") for label in labels.values]
-    return data.table.row_hashes(bits_of(Objects(levels, labels.codes)))
+    return bits_of(Objects(levels, labels.codes))
 
 
 def telling_hashes(test_hashes: Array, parts: Sequence[Array]) -> Array:
@@ -91,16 +101,35 @@ def duplicate_warnings(repeated: int, rows: int) -> list[str]:
     ]
 
 
-def sketch_of(hashes: Array) -> list[int]:
-    """The least hashes: a sample of the training rows that any other table can be checked for."""
-    return np.unique(hashes >> np.uint64(11))[:_SKETCH_SIZE].tolist()  # 53 bits, as JSON holds
+def sketch_of(hashes: Array, chance: float) -> dict[str, Any]:
+    """Keep the least hashes of the training rows' features, to recognise those rows later.
+
+    `chance` is the share of new rows that have a training row's features all the same.
+    """
+    return {"features": np.unique(hashes >> _TARGET_BITS)[:_SKETCH_SIZE].tolist(), "chance": chance}
 
 
-def overlap_warnings(sketch: Sequence[int], hashes: Array) -> list[str]:
-    hashes = hashes >> np.uint64(11)
-    comparable = hashes if len(sketch) < _SKETCH_SIZE else hashes[hashes <= sketch[-1]]
-    seen = np.isin(comparable, np.array(sketch, np.uint64))
-    if not seen.any():
+def shared_features(trained: Array, hashes: Array) -> float:
+    """Estimate the share of rows, given as `hashes`, that have the features of a `trained` one."""
+    seen = _seen(sketch_of(trained, 0.0)["features"], hashes)
+    return float(seen.mean()) if len(seen) else 0.0
+
+
+def _seen(least: Sequence[int], hashes: Array) -> Array:
+    """For each row whose hash is small enough to be judged, whether it is among the `least`."""
+    hashes = hashes >> _TARGET_BITS
+    comparable = hashes if len(least) < _SKETCH_SIZE else hashes[hashes <= least[-1]]
+    return np.isin(comparable, np.array(least, np.uint64))
+
+
+def overlap_warnings(sketch: Any, data: Dataset, classifies: bool) -> list[str]:
+    """Warn if more of the rows are in a model's sketch than chance explains."""
+    if isinstance(sketch, dict):
+        seen, chance = _seen(sketch["features"], data.table.row_hashes()), sketch["chance"]
+    else:  # a file of format 1 or 2, whose hashes cover the target too
+        seen, chance = _seen(sketch, data.table.row_hashes(_target_bits(data, classifies))), 0.0
+    margin = np.sqrt(chance * (1 - chance)) * (0.3 + 3 / np.sqrt(max(len(seen), 1)))
+    if not seen.any() or seen.mean() <= chance + margin:
         return []
     return [
         f"About {max(seen.mean(), 0.01):.0%} of these rows are duplicates of rows that the model "

@@ -141,8 +141,7 @@ def apply_fitted(
                 "These rows are all of one class, so baselines fitted on them cannot lose."
             )
     if provenance.sketch:
-        hashes = audit.row_hashes(test, known is not None)
-        warnings += audit.overlap_warnings(provenance.sketch, hashes)
+        warnings += audit.overlap_warnings(provenance.sketch, test, known is not None)
     warnings += _leaks(test, known is not None)
     if predictor.is_tabular:
         warnings += map(str, estimator._model.surprises(test.table))

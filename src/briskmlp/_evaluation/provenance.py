@@ -20,7 +20,7 @@ class Provenance:
     state: str | None = None  # "scored", "refit" or "interrupted"
     evaluation: dict[str, Any] | None = None  # `Evaluation.to_dict()`, with None for NaN
     baselines: Baselines | None = None
-    sketch: list[int] | None = None  # `audit.sketch_of` the training rows
+    sketch: Any = None  # `audit.sketch_of` the training rows
 
     def positive_of(self, labels: list[Any] | None) -> str | None:
         """The recorded positive class, unless one of the two occurred only among the test rows."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from .._atomic import replacing
 from .._errors import DataWarning, InputError
@@ -60,7 +61,8 @@ def opened(path: str | None, form: str) -> Iterator[Write]:
         return
     with replacing(path) as scratch, ExitStack() as stack:
         if form == "parquet":
-            yield stack.enter_context(_parquet_writer(scratch))
+            folder = Path(path).resolve().parent if scratch.is_file() else None
+            yield stack.enter_context(_parquet_writer(scratch, folder))
             return
         file: Any = stack.enter_context(scratch.open("wb"))
         if path.lower().endswith(".gz"):
@@ -106,16 +108,22 @@ def _inert(series: pl.Series) -> pl.Series:
 
 
 @contextmanager
-def _parquet_writer(path: Path) -> Iterator[Write]:
-    """Polars cannot append to a Parquet file, so batches wait on disk and are joined at the end."""
-    beside = path.parent if path.is_file() else None
-    with tempfile.TemporaryDirectory(prefix=".briskmlp-", dir=beside) as folder:
-        parts: list[Path] = []
+def _parquet_writer(path: Path, folder: Path | None) -> Iterator[Write]:
+    """Polars cannot append to Parquet, so batches wait in a file with no name, in `folder`."""
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        sizes: list[int] = []
+        empty: list[pl.DataFrame] = []
 
         def write(frame: pl.DataFrame) -> None:
-            parts.append(Path(folder, f"{len(parts)}.parquet"))
-            frame.write_parquet(parts[-1], compression="lz4")
+            frame.write_parquet(content := io.BytesIO(), compression="lz4")
+            sizes.append(spool.write(content.getvalue()))
+            empty[:] = [pl.concat([*empty, frame.clear()], how="vertical_relaxed")]
+
+        def batches(*_: Any) -> Iterator[pl.DataFrame]:
+            spool.seek(0)
+            for size in sizes:
+                yield pl.read_parquet(spool.read(size)).cast(empty[0].schema)
 
         yield write
-        joined = pl.concat([pl.scan_parquet(p, glob=False) for p in parts], how="vertical_relaxed")
-        joined.sink_parquet(path)
+        with path.open("wb") as file:
+            register_io_source(batches, schema=empty[0].schema).sink_parquet(file)

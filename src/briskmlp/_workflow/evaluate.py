@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,13 +21,14 @@ from .._evaluation.findings import Subject, findings_of
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
+from .._messages import Redactor
 from .._report.paths import check_writable
 from .._table.inference import infer_schema
 from .._table.outliers import Extremes
 from .._table.schema import Schema
 from .arguments import GivenRows, check_choices, given_rows
 from .inputs import missing_counts, warn_of_each
-from .scoring import Splitting, fit_and_score, folds_in_memory, score_fitted
+from .scoring import LikelyGroup, Scored, Splitting, fit_and_score, folds_in_memory, score_fitted
 
 
 def evaluate(
@@ -48,7 +51,7 @@ def evaluate(
 
     A fitted model is scored as it is, on all of X. An unfitted one, or any model given with
     `test`, `test_size`, `cv` or `refit`, is cloned, and the clones see training rows only.
-    `model` itself is never changed. Signs of leakage are raised as DataWarning.
+    `model` itself is never changed. Warnings are raised, and also kept in the result.
 
     Parameters
     ----------
@@ -88,48 +91,85 @@ def evaluate(
     path = None if isinstance(report, bool) else report
     if path is not None:
         check_writable(path, "report")
-    roles, owner = (sample_weight, groups, time), type(model).__name__
-    rows = given_rows(model, X, y, *roles)
-    as_it_is = _is_fitted(model) and not (test or test_size or cv or refit)
-    schema = _schema(model, rows, as_it_is)
-    data = rows.dataset(schema, owner)
-    if as_it_is:
-        provenance = Provenance.of(model) if isinstance(model, BaseTabular) else Provenance()
-        scored = score_fitted(
-            Predictor(model, schema, rows.X), data, provenance, positive, "positive"
-        )
-    else:
-        warn_of_each(Extremes.of(data, is_classifier(model)).warnings())
-        separate = None
-        try:
-            # Weights, groups and times carry over to the test rows only as column names.
-            names = (role if isinstance(role, str) else None for role in roles)
-            other = rows if test is None else given_rows(model, *test, *names)
-            separate = None if test is None else other.dataset(schema, owner)
-        except InputError as error:
-            raise InputError(f"The test rows cannot be used: {error}") from None
-        seed = int(check_random_state(random_state).randint(2**31 - 1))
-        seed = random_state if isinstance(random_state, int) else seed  # as --seed splits
-        folds = folds_in_memory(
-            schema, data, separate, Splitting(test_size, cv, seed), is_classifier(model)
-        )
-        folds.check_for(model)
-        scored = fit_and_score(
-            partial(_fit, model, rows.X, other.X), folds, positive, "positive", refit
-        )
-        if scored.kept and scored.kept.predictor.is_tabular:
-            scored.provenance().attach_to(scored.evaluation.model)
-    warn_of_each(scored.evaluation.warnings)
+    roles, splitting = (sample_weight, groups, time), Splitting(test_size, cv, _seed(random_state))
+    with _recorded_warnings() as raised:
+        rows = given_rows(model, X, y, *roles)
+        if _is_fitted(model) and not (test or test_size or cv or refit):
+            scored = _score_as_it_is(model, rows, positive)
+        else:
+            scored = _fit_and_score(model, rows, roles, test, splitting, positive, refit)
+    name = str(y if isinstance(y, str) else getattr(y, "name", None) or "the target")
+    redact = Redactor([name, *scored.names])
+    texts = (str(each.message) for each in raised if issubclass(each.category, UserWarning))
+    scored = scored.with_warnings(dict.fromkeys(map(redact, texts)))
+    if scored.kept and scored.kept.predictor.is_tabular:
+        scored.provenance().attach_to(scored.evaluation.model)
     if not report:
         return scored.evaluation
     from .._report.page import report_of  # late, as it brings matplotlib
 
-    name = y if isinstance(y, str) else getattr(y, "name", None) or "the target"
-    subject = Subject(str(name), "", len(data), missing_counts(rows.raw, schema))
+    subject = Subject(name, "", rows.raw.height, missing_counts(rows.raw, scored.run.schema))
     page = report_of(findings_of(scored.evaluation, scored.run, subject))
     if path is not None:
         page.save(path)
     return replace(scored.evaluation, report=page)
+
+
+@contextmanager
+def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
+    """Record the block's warnings, whatever the caller's filters, and then raise each once."""
+    raised: list[warnings.WarningMessage] = []
+    try:
+        with warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("always", DataWarning)
+            yield raised
+    finally:
+        for text, category in dict.fromkeys((str(w.message), w.category) for w in raised):
+            warnings.warn(text, category, stacklevel=4)
+
+
+def _seed(random_state: Any) -> int:
+    drawn = int(check_random_state(random_state).randint(2**31 - 1))
+    return random_state if isinstance(random_state, int) else drawn  # as --seed splits
+
+
+def _score_as_it_is(model: Any, rows: GivenRows, positive: Any) -> Scored:
+    schema = _schema(model, rows, as_it_is=True)
+    provenance = Provenance.of(model) if isinstance(model, BaseTabular) else Provenance()
+    data = rows.dataset(schema, type(model).__name__)
+    scored = score_fitted(Predictor(model, schema, rows.X), data, provenance, positive, "positive")
+    warn_of_each(scored.evaluation.warnings)
+    return scored
+
+
+def _fit_and_score(
+    model: Any,
+    rows: GivenRows,
+    roles: tuple[Any, ...],
+    test: tuple[Any, Any] | None,
+    splitting: Splitting,
+    positive: Any,
+    refit: bool,
+) -> Scored:
+    """`roles` are the weights, groups and times, which carry over to `test` only as names."""
+    schema, owner = _schema(model, rows, as_it_is=False), type(model).__name__
+    data, classifies = rows.dataset(schema, owner), is_classifier(model)
+    warn_of_each(Extremes.of(data, classifies).warnings())
+    try:
+        names = (role if isinstance(role, str) else None for role in roles)
+        other = rows if test is None else given_rows(model, *test, *names)
+        separate = None if test is None else other.dataset(schema, owner)
+    except InputError as error:
+        raise InputError(f"The test rows cannot be used: {error}") from None
+    folds = folds_in_memory(schema, data, separate, splitting, classifies)
+    folds.check_for(model)
+    fit = partial(_fit, model, rows.X, other.X)
+    scored = fit_and_score(fit, folds, positive, "positive", refit)
+    warn_of_each(scored.evaluation.warnings)
+    is_random = test is None and data.groups is None and data.times is None
+    if is_random and (group := LikelyGroup.among(rows.raw, schema, data, classifies)):
+        warn_of_each([group.warning(fit, scored.evaluation, splitting)])
+    return scored
 
 
 def _schema(model: Any, rows: GivenRows, as_it_is: bool) -> Schema:

@@ -1,5 +1,6 @@
 """Reading a file for a command, and finding the columns that its flags name."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 from .._errors import DataWarning, InputError
 from .._files.options import Note, ReadOptions
 from .._files.reading import FileCells, name_of, read_cells
-from .._messages import listing, quoted
+from .._messages import Redactor, listing, quoted
 from .._table.cells import RawTable
 from .._table.columns import Column, find_column
 from .._table.inference import categories, ways_to_use
@@ -42,6 +43,13 @@ def warn_of_notes(notes: Iterable[Note]) -> None:
 def warn_of_each(findings: Iterable[object]) -> None:
     for finding in findings:
         warnings.warn(str(finding), DataWarning, stacklevel=3)
+
+
+def redactor_for(cells: FileCells, names: Iterable[str], *paths: str | None) -> Redactor:
+    """Keep `names`, and those of the file's columns, its sheets and its separator."""
+    layout = (note.text for note in cells.notes if note.topic in ("format", "separator", "columns"))
+    sheets = re.findall(r"(?<!\w)'(.*?)'(?!\w)", "\n".join(layout))
+    return Redactor([*cells.raw.names, *names, *sheets], paths)
 
 
 def listed_names(lists: Iterable[str], known: Sequence[str]) -> list[str]:

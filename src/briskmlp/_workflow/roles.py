@@ -13,7 +13,7 @@ from .._table.cells import Objects, RawTable, text_of
 from .._table.columns import Column
 from .._table.dataset import Dataset, group_keys
 from .._table.inference import as_values, categories
-from .._table.schema import Schema, read_column, read_strictly
+from .._table.schema import Schema, first_stray, read_column, read_strictly
 from .observer import Observer
 
 _MOST_NUMBERED_CLASSES = 10
@@ -96,6 +96,12 @@ def target_roles(raw: RawTable, name: str, task: str | None, observer: Observer)
         if (task or _task_for_numbers(name, reading.values, observer)) == "regression":
             return Roles(reading.column)
     elif task == "regression":
+        numbers = read_column(raw, raw.names.index(name), Column(name, "numeric"))
+        if numbers.strays and np.isnan(numbers.values).all():
+            raise InputError(
+                f"--target: column {quoted(name)} holds no numbers ({first_stray(numbers, raw)}), "
+                "but --task, --loss or --numeric asks for a regression. For classes, leave it out."
+            )
         return Roles(Column(name, "numeric"))
     target = categories(name, cells, raw.hints)
     counts = read_column(raw, raw.names.index(name), target).values.counts()

@@ -33,6 +33,15 @@ class Saved:
         return self.predictor.schema
 
 
+@dataclass(frozen=True)
+class ScoredFile:
+    """A model's scores on a file, with the roles of its columns and its cells, for a report."""
+
+    scored: Scored
+    roles: Roles
+    cells: FileCells
+
+
 def open_model(path: str, threads: int | None = None) -> Saved:
     place = Path(path)
     if not place.exists():
@@ -57,8 +66,8 @@ def score_saved(
     names: tuple[str | None, str | None],
     positive: str | None,
     observer: Observer,
-) -> tuple[Scored, str, FileCells]:
-    """As `train.train`. `names` are the target's and the weights', if not those of training."""
+) -> ScoredFile:
+    """Score a saved model. `names` are the target's and the weights', if not those of training."""
     (target, weight), stored, schema = names, saved.provenance.target, saved.schema
     if stored and target in (None, stored.name):
         cells = inputs.read(source, reading, observer, in_file_order(schema, stored), [stored.name])
@@ -80,7 +89,8 @@ def score_saved(
     rows = labelled_rows(raw, schema, roles)
     with observer.working("Scoring"):
         scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
-    return scored, roles.target.name, cells
+    inputs.warn_of_each(scored.evaluation.warnings)
+    return ScoredFile(scored, roles, cells)
 
 
 def _target_name(given: str | None, cells: FileCells, schema: Schema) -> str:

@@ -1,12 +1,14 @@
 """Fit, score and, if asked, fit again. `briskmlp train` and `evaluate` both go through here."""
 
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._evaluation.audit import sketch_of
+from .._evaluation.audit import row_hashes, shared_features, sketch_of
 from .._evaluation.cross_validation import (
     Fit,
     HeldOutRun,
@@ -17,15 +19,20 @@ from .._evaluation.cross_validation import (
     cross_validate,
     train_with_baselines,
 )
-from .._evaluation.outcomes import positive_position, with_new_labels
+from .._evaluation.groups import likely_group
+from .._evaluation.metrics import estimates
+from .._evaluation.outcomes import NETWORK, label_text, positive_position, with_new_labels
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation, score
 from .._evaluation.splits import split_rows
-from .._messages import counted
+from .._evaluation.wording import METRIC_NAMES, metric_text
+from .._messages import counted, quoted
 from .._model.target import ClassTarget
-from .._table.dataset import Dataset
+from .._table.cells import RawTable
+from .._table.dataset import Dataset, group_keys
 from .._table.schema import Schema
+from .._table.table import Table
 from .._training.in_memory import InMemory
 
 
@@ -86,16 +93,27 @@ class Scored:
     run: HeldOutRun
     kept: Trained | None = None  # the model to keep, with its baselines
 
+    @property
+    def names(self) -> list[str]:
+        """The model's columns and classes, which a shared message may quote."""
+        labels = map(label_text, self.run.outcomes.labels or ())
+        return [*(column.name for column in self.run.schema.columns), *labels]
+
+    def with_warnings(self, texts: Iterable[str]) -> "Scored":
+        return replace(self, evaluation=replace(self.evaluation, warnings=tuple(texts)))
+
     def provenance(self) -> Provenance:
         """What the kept model's file should record."""
         assert self.kept
+        assert self.run.trained
+        held_out = row_hashes(self.run.test, self.run.outcomes.labels is not None)
         return Provenance(
             positive=self.evaluation.positive,
             rows=self.kept.rows,
             state="refit" if self.evaluation.refit else "scored",
             evaluation=self.evaluation.to_dict(),
             baselines=self.kept.baselines,
-            sketch=sketch_of(self.kept.hashes),
+            sketch=sketch_of(self.kept.hashes, shared_features(self.run.trained.hashes, held_out)),
         )
 
 
@@ -104,18 +122,59 @@ def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: boo
     position = positive_position(positive, folds.labels, option)
     run = cross_validate(fit, folds.pairs, folds.labels, position)
     assert run.trained
-    text, warnings = folds.description, run.warnings
+    text, doubts = folds.description, run.warnings
     if (sample := run.trained.baselines.rows) < run.trained.rows:
         text += f" To save memory, the baselines were fitted on a sample of {sample:,}."
     if folds.is_separate:
-        warnings = warnings + _separation_warnings(*next(iter(folds.pairs)), run.trained)
+        doubts = doubts + _separation_warnings(*next(iter(folds.pairs)), run.trained)
     kept = run.trained if folds.count == 1 else None
     if refit:
         assert folds.everything
         kept = train_with_baselines(fit, folds.everything, np.zeros(0, np.uint64))
-    evaluation = score(run.outcomes, None, text, warnings)
+    evaluation = score(run.outcomes, None, text, doubts)
     model = kept and kept.predictor.estimator
     return Scored(replace(evaluation, rows=dict(folds.rows), model=model, refit=refit), run, kept)
+
+
+@dataclass(frozen=True)
+class LikelyGroup:
+    """A column that seems to group the rows, and the rows as a split by it would have them."""
+
+    name: str
+    schema: Schema
+    data: Dataset
+
+    @classmethod
+    def among(
+        cls, raw: RawTable, schema: Schema, data: Dataset, classifies: bool
+    ) -> "LikelyGroup | None":
+        """`raw` holds the cells of `data`'s rows, which are to be split at random."""
+        if (name := likely_group(raw, schema, data, classifies)) is None:
+            return None
+        columns = (replace(c, kind="ignored") if c.name == name else c for c in schema.columns)
+        others = {other: values for other, values in data.table.columns.items() if other != name}
+        data = replace(data, table=Table(others, len(data)), groups=group_keys(raw[name]))
+        return cls(name, replace(schema, columns=tuple(columns)), data)
+
+    def warning(self, fit: Fit, at_random: Evaluation, splitting: Splitting) -> str:
+        """Train once more, holding out whole groups, and set that score beside the random one."""
+        metric, scores = at_random.judged_by, ""
+        once, classifies = replace(splitting, cv=None), at_random.task == "classification"
+        # Another's estimator may refuse the new levels that such a split brings.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            folds = folds_in_memory(self.schema, self.data, None, once, classifies)
+            run = cross_validate(fit, folds.pairs, folds.labels, 1)
+            by_group = metric_text(metric, estimates(run.outcomes, NETWORK)[metric].value)
+            scores = (
+                f" The {METRIC_NAMES[metric]} is {metric_text(metric, at_random.metrics[metric])} "
+                f"at random, and {by_group} with whole groups held out of "
+                f"{counted(len(self.data), 'row')}."
+            )
+        return (
+            f"Column {quoted(self.name)} seems to group the rows, and the random split puts rows "
+            f"of one group on both sides.{scores} If the model is for groups that it has not seen, "
+            f"pass groups={quoted(self.name)}."
+        )
 
 
 def score_fitted(
@@ -138,11 +197,11 @@ def score_fitted(
 def _separation_warnings(training: TrainingSet, test: Dataset, trained: Trained) -> list[str]:
     """Test rows that the user chose may not be as separate, or as like the rest, as they seem."""
     train, surprises = training.sample, trained.encoder.surprises(test.table)
-    warnings = [f"Among the test rows: {each}" for each in (*test.table.surprises, *surprises)]
+    found = [f"Among the test rows: {each}" for each in (*test.table.surprises, *surprises)]
     if train.groups is not None and test.groups is not None:
         if shared := int(np.isin(test.groups, train.groups).sum()):
-            warnings.append(f"Training has seen the group of {counted(shared, 'test row')}.")
+            found.append(f"Training has seen the group of {counted(shared, 'test row')}.")
     elif train.times is not None and test.times is not None:  # noqa: SIM102
         if early := int(np.sum(test.times <= train.times.max())):
-            warnings.append(f"Training reaches up to or past {counted(early, 'test row')} in time.")
-    return warnings
+            found.append(f"Training reaches up to or past {counted(early, 'test row')} in time.")
+    return found

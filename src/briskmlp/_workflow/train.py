@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 from sklearn.base import clone
 
+from .._atomic import unused_name
 from .._errors import InputError
 from .._estimators.persistence.files import save
 from .._estimators.tabular.base import BaseTabular, distilled, fit_on, settings_of
@@ -27,6 +29,7 @@ from .observer import Observer
 from .request import Request
 from .roles import (
     Roles,
+    dataset_of,
     in_file_order,
     labelled_rows,
     placed,
@@ -35,7 +38,8 @@ from .roles import (
     value_column,
     warn_of_dropped,
 )
-from .scoring import Folds, Scored, fit_and_score, folds_in_memory
+from .saved import ScoredFile
+from .scoring import Folds, LikelyGroup, fit_and_score, folds_in_memory
 from .streamed import Streamed, opened_pieces
 
 
@@ -86,8 +90,8 @@ def _opened(request: Request, observer: Observer) -> Iterator[FileRows]:
         yield _InMemory(request, observer, cells)
 
 
-def train(request: Request, observer: Observer) -> tuple[Scored, str, FileCells]:
-    """The scores, the target's name, and the cells for a report. Ctrl-C saves the best so far."""
+def train(request: Request, observer: Observer) -> ScoredFile:
+    """Train and score on a file. Ctrl-C saves the best model so far, and replaces no file."""
     with _opened(request, observer) as rows:
         raw = rows.cells.raw
         roles, asked = _assign_roles(request, raw, observer)
@@ -98,16 +102,49 @@ def train(request: Request, observer: Observer) -> tuple[Scored, str, FileCells]
         estimator.set_params(**_decision_parameters(request, raw.names, folds.labels))
         folds.check_for(estimator)
         inputs.note_columns(schema, observer)
-        _suggest_time_split(request, schema, observer)
-        fits = _Fits(estimator, folds.count + request.refit, request.distill, observer)
+        group = None
+        if not (request.time or request.test or request.group):
+            _suggest_time_split(schema, observer)
+            usable = usable_rows(rows.shown.raw, roles)[0]
+            data = (
+                folds.everything.sample if folds.everything else dataset_of(usable, schema, roles)
+            )
+            group = LikelyGroup.among(usable, schema, data, roles.classifies)
+        count = folds.count + request.refit + bool(group)
+        fits = _Fits(estimator, count, request.distill, observer)
+        finished = None
         try:
             scored = fit_and_score(fits, folds, request.positive, "--positive", request.refit)
-            if request.output:
-                _save(scored.evaluation.model, request.output, roles, scored.provenance())
+            inputs.warn_of_each(scored.evaluation.warnings)
+            if group:
+                finished = fits.best_so_far
+                observer.note(f"Scoring by {quoted(group.name)} too, as it seems to hold groups.")
+                inputs.warn_of_each([group.warning(fits, scored.evaluation, request.splitting)])
         except KeyboardInterrupt:
-            observer.note(_after_interruption(fits.best_so_far, request, roles))
+            observer.note(_after_interruption(finished or fits.best_so_far, request, roles))
             raise
-    return scored, roles.target.name, rows.shown
+    return ScoredFile(scored, roles, rows.shown)
+
+
+@contextmanager
+def saving(result: ScoredFile, path: str | None, observer: Observer) -> Iterator[None]:
+    """Save the model at once, but replace a file at `path` only after a block with no Ctrl-C."""
+    if path is None:
+        yield
+        return
+    model, provenance = result.scored.evaluation.model, result.scored.provenance()
+    _save(model, spare := unused_name(path, "interrupted"), result.roles, provenance)
+    is_interrupted = False
+    try:
+        yield
+    except KeyboardInterrupt:
+        is_interrupted = True
+        observer.note(f"Interrupted. Saved the finished model to {_instead_of(spare, path)}.")
+        raise
+    finally:
+        if spare != path and not is_interrupted:
+            save(model, path)
+            Path(spare).unlink()
 
 
 def _assign_roles(
@@ -119,12 +156,21 @@ def _assign_roles(
     named = {flag: inputs.column_named(name, raw.names, flag) for flag, name in given.items()}
     asked = request.columns.resolved(raw.names)
     of_target = asked.pop(target, "")
-    for flag, name in (named | {"--drop": of_target == "ignore" and target}).items():
+    misplaced = {
+        "--drop": of_target == "ignore" and target,
+        "--text": of_target == "text" and target,
+    }
+    for flag, name in (named | misplaced).items():
         if name == target:
             raise InputError(f"{flag}: column {quoted(target)} is the target. Choose another.")
     if len(raw.names) == 1:
         raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
-    task = request.task or {"categorical": "classification", "numeric": "regression"}.get(of_target)
+    task = {"categorical": "classification", "numeric": "regression"}.get(of_target, request.task)
+    if request.task not in (None, task):
+        raise InputError(
+            f"--{of_target}: column {quoted(target)} is the target of a {request.task}. "
+            "Leave it out."
+        )
     roles, (weight, group, time) = target_roles(raw, target, task, observer), named.values()
     return Roles(
         placed(roles.target, raw),
@@ -171,9 +217,9 @@ def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles, is_whole: bool)
     )
 
 
-def _suggest_time_split(request: Request, schema: Schema, observer: Observer) -> None:
+def _suggest_time_split(schema: Schema, observer: Observer) -> None:
     dates = [c.name for c in schema.used if c.kind == "datetime" and not c.time_of_day]
-    if dates and not (request.time or request.test or request.group):
+    if dates:
         observer.note(
             f"The split is random. If the model is to predict the future, "
             f"--time {quoted(dates[0])} is the fairer test."
@@ -220,7 +266,11 @@ def _after_interruption(estimator: Any, request: Request, roles: Roles) -> str:
         return "Interrupted before there was a model."
     if request.output is None:
         return "Interrupted. Nothing was saved, as -o was not given."
-    _save(
-        estimator, request.output, roles, Provenance(positive=request.positive, state="interrupted")
-    )
-    return f"Interrupted. Saved the best model so far, unscored, to {request.output}."
+    spare = unused_name(request.output, "interrupted")
+    _save(estimator, spare, roles, Provenance(positive=request.positive, state="interrupted"))
+    place = _instead_of(spare, request.output)
+    return f"Interrupted. Saved the best model so far, unscored, to {place}."
+
+
+def _instead_of(spare: str, path: str) -> str:
+    return spare if spare == path else f"{spare}, and left {path} as it was"

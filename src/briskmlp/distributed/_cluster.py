@@ -1,8 +1,10 @@
 """Reaching a cluster, and waiting on it without waiting for ever."""
 
+import asyncio
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
 from typing import Any
 
@@ -89,20 +91,26 @@ class WorkerLeftError(Exception):
 
 
 def results(client: Client, futures: Sequence[Future], tied_to: Sequence[str] = ()) -> list[Any]:
-    """Dask redoes the tasks of a worker that dies, unless they are tied to it."""
+    """Wait for the futures and fetch their values, watching the workers all the while.
+
+    Dask redoes the work of a worker that dies, even work that was done but not yet fetched. If
+    that work is tied to the worker, it waits for ever.
+    """
+    if client.status != "running":
+        raise _lost()
+    gather = client.gather(list(futures), asynchronous=True)
+    gathering = asyncio.run_coroutine_threadsafe(gather, client.loop.asyncio_loop)
     try:
-        for future in futures:
-            while not future.done():
-                try:
-                    future.exception(timeout=2)
-                except TimeoutError:
-                    if not workers_of(client).keys() >= set(tied_to):
-                        raise WorkerLeftError from None
-        return client.gather(list(futures))
+        while not wait([gathering], timeout=2).done:
+            if not workers_of(client).keys() >= set(tied_to):
+                raise WorkerLeftError
+        return gathering.result()
     except KilledWorker as error:
         raise InputError(
             f"Workers died again and again on the task {error.task}, most likely for want of "
             "memory. Give them more, add workers, or use smaller partitions."
         ) from None
-    except FutureCancelledError:
+    except (FutureCancelledError, CancelledError):
         raise _lost() from None
+    finally:
+        gathering.cancel()
