@@ -69,7 +69,7 @@ def test_every_warning_reaches_every_output_without_cells_or_folders(run, custom
     folder.mkdir()
     gaps = customers.with_columns(customers["churn"].clone().scatter(range(37), None))
     gaps.with_columns(w=1.0).write_csv(folder / "a.csv")
-    customers.with_columns(customers["plan"].clone().scatter(100, "Zanzibar")).write_csv("b.csv")
+    customers.with_columns(customers["age"].cast(str).scatter(100, "Zanzibar")).write_csv("b.csv")
     flags = f"train --target churn --weight w --preset fast --test b.csv --json {mode} --report"
     ran = run(flags, folder / "r.html", "-o", folder / "m.mlp", folder / "a.csv")
     stored = run("inspect --json", folder / "m.mlp").json["evaluation"]["warnings"]

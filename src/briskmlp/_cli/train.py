@@ -172,7 +172,7 @@ def train(
     network = NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs)
     plain = [flag for flag in network.given() if flag != "--loss"]
     _refuse_conflicts(locals(), plain)
-    task = _task_of(loss, task, bool(plain))
+    settled = _task_of(loss, task, bool(plain))
     if plain:
         console.note(f"{plain[0]} asks for one plain network, in place of the ensemble.")
     optional = {
@@ -208,7 +208,8 @@ def train(
         data=data,
         reading=reading,
         target=target,
-        task=task,
+        task=settled,
+        implying_loss=loss if settled != task else None,
         columns=ColumnFlags(drop or (), categorical or (), numeric or (), text or ()),
         weight=weight,
         group=group,

@@ -31,6 +31,8 @@ class Request:
     #: Both are about the positive class, whichever of the two that is.
     threshold: float | None = None
     monotone: tuple[tuple[str, int], ...] = ()
+    #: The loss that implied the task, if the user did not name it.
+    implying_loss: str | None = None
     distill: bool = False
     #: The source of rows: memory, unless one of the first two is given.
     stream: bool = False

@@ -80,8 +80,13 @@ class Roles:
         )
 
 
-def target_roles(raw: RawTable, name: str, task: str | None, observer: Observer) -> Roles:
-    """How to read the target, here and in other files. Says so if the task is a guess."""
+def target_roles(
+    raw: RawTable, name: str, task: str | None, observer: Observer, loss: str | None = None
+) -> Roles:
+    """How to read the target, here and in other files. Says so if the task is a guess.
+
+    `loss` is the one that implied the task, if the user did not name it.
+    """
     reading, cells = as_values(name, raw[name], raw.hints), raw[name]
     kind = reading.column.kind if reading else "categorical"
     if kind == "ignored" or (kind == "datetime" and task != "classification"):
@@ -99,8 +104,8 @@ def target_roles(raw: RawTable, name: str, task: str | None, observer: Observer)
         numbers = read_column(raw, raw.names.index(name), Column(name, "numeric"))
         if numbers.strays and np.isnan(numbers.values).all():
             raise InputError(
-                f"--target: column {quoted(name)} holds no numbers ({first_stray(numbers, raw)}), "
-                "but --task, --loss or --numeric asks for a regression. For classes, leave it out."
+                f"{f'--loss {loss}' if loss else 'A regression'} predicts numbers, and column "
+                f"{quoted(name)} has no numbers ({first_stray(numbers, raw)})."
             )
         return Roles(Column(name, "numeric"))
     target = categories(name, cells, raw.hints)
@@ -108,7 +113,13 @@ def target_roles(raw: RawTable, name: str, task: str | None, observer: Observer)
     rows = raw.height - counts.pop(None, 0)
     if not counts:
         raise InputError(f"--target: column {quoted(name)} is empty. Choose another.")
-    if not task and len(counts) > 20 and rows < _ROWS_A_CLASS * len(counts):
+    is_like_identifier = len(counts) > 20 and rows < _ROWS_A_CLASS * len(counts)
+    if loss and is_like_identifier:
+        raise InputError(
+            f"--loss {loss} is for classes, and column {quoted(name)} has {len(counts):,} "
+            f"different values in {rows:,} rows. If they are classes, pass --task classification."
+        )
+    if not task and is_like_identifier:
         raise InputError(
             f"--target: column {quoted(name)} has {len(counts):,} different texts in {rows:,} "
             "rows, like an identifier. If they are classes, pass --task classification; if "

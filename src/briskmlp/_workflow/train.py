@@ -171,7 +171,8 @@ def _assign_roles(
             f"--{of_target}: column {quoted(target)} is the target of a {request.task}. "
             "Leave it out."
         )
-    roles, (weight, group, time) = target_roles(raw, target, task, observer), named.values()
+    roles = target_roles(raw, target, task, observer, request.implying_loss)
+    weight, group, time = named.values()
     return Roles(
         placed(roles.target, raw),
         roles.labels,
