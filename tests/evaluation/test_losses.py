@@ -71,7 +71,7 @@ def test_the_metric_and_both_baselines_follow_the_loss(model, y, metric, score, 
     assert (result.loss, result.judged_by) == (model.loss, metric)
     assert result.metrics.keys() >= {"rmse", "mae", "r2"}
     assert result.metrics[metric] == pytest.approx(exact)
-    assert result.baselines["constant"][metric] == pytest.approx(flat)
+    assert result.baselines["constant"][metric] == pytest.approx(flat, rel=1e-4)
     assert result.baselines["linear"][metric] == pytest.approx(exact, rel=0.015)
     assert result.comparison["constant"] == "better"
     if metric == "deviance":

@@ -148,3 +148,10 @@ def test_equally_good_models_are_seldom_told_apart():
         for _ in range(400)
     ]
     assert 0.02 < np.mean([each["constant"] != "unclear" for each in found]) < 0.08
+
+
+def test_the_interval_of_auc_is_wide_when_a_class_has_one_row():
+    chances = np.linspace(0.01, 0.99, 200)
+    result = scored((np.arange(200) == 180).astype(int), np.c_[1 - chances, chances], ["a", "b"])
+    low, high = result.intervals["network"]["roc_auc"]
+    assert low < 0.5 < 0.9 < high

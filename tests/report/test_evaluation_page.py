@@ -30,7 +30,7 @@ CASES = {
     "number": ("--drop w --intervals", ["Predicted against actual", "Prediction intervals"]),
     "counts": ("--weight w --loss poisson --task regression", ["Predicted and actual, by band"]),
 }
-CLOSING = ["Permutation importance", "Effect of the leading", "A few rows", "How the columns"]
+CLOSING = ["Permutation importance", "Effect of the leading", "A few cases", "How the columns"]
 VIEWS = [("screen", 1280), ("screen", 390), ("screen", 360), ("print", 703)]  # A4 in its margins
 
 # Text that sticks out of its cell, its section or the page, or has a word split over two lines.
@@ -188,6 +188,7 @@ def test_the_command_on_the_page_flags_the_rows_that_its_table_counts(reports, o
         run("evaluate", model, data, "--threshold", "20%", "--json", "--report", path)
     )
     _, *words = shlex.split(open_page(path).inner_text("pre"))
+    words[words.index(model.name)] = model
     answers = pl.read_csv(run(*(data if word == "NEW.csv" else word for word in words)).encode())
     flagged, table = answers["prediction"].to_numpy() == MARKUP, pl.read_csv(data)
     is_case, weights = table[:, -1].to_numpy() == MARKUP, table["w"].to_numpy()
@@ -204,14 +205,12 @@ def test_the_command_on_the_page_flags_the_rows_that_its_table_counts(reports, o
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_explained_rows_are_those_of_the_file_and_add_up(reports, case):
-    found, path = reports[case]
-    table, examples = pl.read_csv(path.with_suffix(".csv")), found["report"]["explained_rows"]
-    assert len(examples) >= 3
+def test_explained_cases_add_up_and_are_in_order(reports, case):
+    examples = reports[case][0]["report"]["explained_rows"]
+    assert [example["rows"] for example in examples] == [5] * 4
+    assert examples[0]["prediction"] > examples[1]["prediction"] > examples[2]["prediction"]
     for example in examples:
-        _, strong, *_, target = table.row(example["row"] - 1)
         reasons = {reason["column"]: reason for reason in example["reasons"]}
-        assert [example["actual"], reasons[NAME]["value"]] == pytest.approx([target, strong])
         total = example["base"] + sum(reason["effect"] for reason in reasons.values())
         assert total == pytest.approx(example["prediction"], rel=1e-3, abs=1e-4)
 
@@ -237,10 +236,10 @@ def test_every_figure_on_the_page_is_in_the_json(reports, open_page, case):
         "document.querySelectorAll('svg, .scores th, .bands th').forEach(e => e.remove())"
     )
     values = list(leaves(found | {"report": found["report"] | {"charts": None}}))
-    text = page.inner_text("main").replace(str(path.with_suffix(".mlp")), "")
+    text = page.inner_text("main").replace(path.with_suffix(".mlp").name, "")
     for sentence in sorted((v for v in values if isinstance(v, str) and len(v) > 9), key=len)[::-1]:
         text = text.replace(sentence, "")
-    text = re.sub(r"95% intervals|fewer than 30|6 commonest|numbered from 1", "", text)
+    text = re.sub(r"95% intervals|fewer than 30|6 commonest|2 levels", "", text)
     numbers = np.abs([value for value in values if type(value) in (int, float)])
     shown = re.findall(r"([+−]?)(\d[\d,]*)(?:\.(\d+))?(%?)", text)
     assert len(shown) > 40

@@ -17,6 +17,7 @@ from .._model.encoder import Encoder
 from .._model.losses import RegressionLoss
 from .._model.one_hot import flatten
 from .._table.table import Table
+from .bins import rounded
 from .linear import PENALTIES, fit_log_link, fit_logistic, fit_quantile, fit_ridge
 from .losses import best_constant
 from .metrics import log_losses
@@ -41,7 +42,7 @@ class Baselines:
     classifies: bool
     rows: int  # that the linear one was fitted on: a sample, if the table is very large
     metric: str = "rmse"  # that a regression's were fitted for
-    log_ceiling: float | None = None  # under a log link, of the largest training target
+    log_ceiling: float | None = None  # under a log link, just above that of the largest target
 
     def predict(self, encoder: Encoder, table: Table) -> dict[str, Array]:
         """Probabilities (rows, classes), or values (rows,), by baseline."""
@@ -105,7 +106,8 @@ def fit_baselines(
     weights = np.ones(len(truth)) if weights is None else weights / weights.max()
     n_classes, metric, ceiling = 0, "rmse", None
     if isinstance(task, RegressionLoss):
-        constant, metric = np.array([best_constant(task, truth, weights)]), task.metric
+        best = best_constant(task, truth, weights)  # a quantile is some row's target
+        constant, metric = np.array([rounded(best, truth) if best in truth else best]), task.metric
     else:
         totals = np.bincount(truth, weights, n_classes := task)
         totals[totals == 0] = weights.mean() / 2  # a class with no chance would sink any score
@@ -136,7 +138,7 @@ def fit_baselines(
         elif metric == "rmse":
             tamed, slopes, biases = _ridge(form, y, weights)
         else:
-            ceiling = float(np.log(y.max())) if task.output == "exp" else None
+            ceiling = float(np.ceil(10 * np.log(y.max())) / 10) if task.output == "exp" else None
             tamed, slopes, biases = _for_loss(form, y, weights, task, ceiling, width)
     return Baselines(
         constant, slopes, biases, tamed, levels, n_classes > 0, len(y), metric, ceiling

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve, roc_curve
 
 from .._arrays import Array
+from .bins import bins_along, neighbourhoods, rounded
 from .outcomes import LINEAR, NETWORK, Outcomes, label_text
 
 MOST_LINES = 6
 _MOST_POINTS = 400
-_MOST_DOTS = 1500
+_MOST_DOTTED_ROWS = 4500
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,22 @@ class ClassCurves:
 
 @dataclass(frozen=True)
 class Dots:
-    """A sample of a regression's rows."""
+    """A regression's test rows in small groups of neighbours, each with its rounded means."""
 
     actual: Array
     predicted: Array
+    rows: Array
 
 
 def dots(outcomes: Outcomes) -> Dots:
-    rows = np.random.default_rng(0).permutation(len(outcomes.truth))[:_MOST_DOTS]
-    return Dots(outcomes.truth[rows], outcomes.predicted[NETWORK][rows])
+    rows = np.random.default_rng(0).permutation(len(outcomes.truth))[:_MOST_DOTTED_ROWS]
+    actual, predicted = outcomes.truth[rows], outcomes.predicted[NETWORK][rows]
+    groups = neighbourhoods(np.column_stack([predicted, actual - predicted]))
+    means = (
+        np.array(rounded([values[group].mean() for group in groups], values))
+        for values in (actual, predicted)
+    )
+    return Dots(*means, rows=np.array([len(group) for group in groups], int))
 
 
 def class_curves(outcomes: Outcomes) -> ClassCurves:
@@ -55,23 +62,19 @@ def class_curves(outcomes: Outcomes) -> ClassCurves:
         rankings = [(label_text(outcomes.labels[k]), truth == k, chances[:, k]) for k in leading]
     roc, precision_recall = [], []
     for name, actual, scores in rankings:
-        if 0 < actual.sum() < len(truth):
-            false_alarms, found, _ = roc_curve(actual, scores, sample_weight=shares)
-            roc.append(Line(name, *_thinned(false_alarms, found)))
-            right, found, _ = precision_recall_curve(actual, scores, sample_weight=shares)
-            precision_recall.append(Line(name, *_thinned(found, right)))
+        cases, others = shares * actual, shares * ~actual
+        if not (cases.any() and others.any()):
+            continue
+        # Points evenly spaced along the ROC curve, so that its steep parts keep their shape.
+        bins = bins_along(-scores, _MOST_POINTS, cases / cases.sum() + others / others.sum())
+        if bins:
+            hits, alarms = np.cumsum([(cases[b].sum(), others[b].sum()) for b in bins], axis=0).T
+            found, right = np.append(0, hits / hits[-1]).round(4), (hits / (hits + alarms)).round(4)
+            roc.append(Line(name, np.append(0, alarms / alarms[-1]).round(4), found))
+            precision_recall.append(Line(name, found[::-1], np.append(right[::-1], right[0])))
     return ClassCurves(roc, precision_recall)
 
 
 def commonest(truth: Array, n_classes: int, count: int) -> Array:
     """In the order of the labels."""
     return np.sort(np.argsort(-np.bincount(truth, minlength=n_classes), kind="stable")[:count])
-
-
-def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
-    """Points evenly spaced along the curve, so that its steep parts keep their shape."""
-    if len(x) <= _MOST_POINTS:
-        return x, y
-    travelled = np.append(0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y))))
-    kept = np.searchsorted(travelled, np.linspace(0, travelled[-1], _MOST_POINTS))
-    return x[kept], y[kept]

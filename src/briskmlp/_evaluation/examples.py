@@ -1,5 +1,7 @@
-"""A few test rows with the reasons for their predictions, for a model that can give them."""
+"""The reasons for the predictions of a few groups of similar test rows, each as an average."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,26 +10,32 @@ import numpy as np
 from .._arrays import Array
 from .._estimators.tabular.explaining import reasons_of
 from .._model.shapley.explanation import shown_values
+from .._table.columns import Column
+from .._table.table import Table
+from .bins import FEWEST_ROWS, rounded
 from .cross_validation import HeldOutRun
 from .outcomes import NETWORK, label_text, positions
 
+GROUP_ROWS = 5
 _MOST_REASONS = 5
+_ERRORS = "large errors"
 
 
 @dataclass(frozen=True)
 class Reason:
     column: str
-    value: Any  # a number, text, or NaN if it is missing
-    effect: float  # its Shapley value
+    value: Any  # a number, text, NaN if it is missing, or None if the rows have none in common
+    effect: float  # its mean Shapley value
 
 
 @dataclass(frozen=True)
 class Example:
-    """base + the reasons' effects + others = prediction."""
+    """Means over a group of rows. base + the reasons' effects + others = prediction."""
 
     chosen_as: str
-    row: int | None  # from 1 in a file, and from 0 in Python
-    actual: float | str
+    rows: int
+    actual: float | str  # the mean target, or the commonest class
+    actual_rows: int  # that `actual` is about
     of_class: str | None  # whose probability the prediction is
     prediction: float
     base: float
@@ -44,53 +52,83 @@ def explained_rows(run: HeldOutRun) -> list[Example]:
         return []
     # The last fold's rows come last.
     truth, predicted = outcomes.truth[-len(test) :], outcomes.predicted[NETWORK][-len(test) :]
-    chosen = _telling_rows(truth, predicted, outcomes.positive)
-    rows = test.take(np.array(list(chosen)))
-    effects, base = reasons_of(estimator, rows.table, estimator._model.background)
-    shown = {column.name: shown_values(column, rows.table).tolist() for column in run.schema.used}
-    names, examples = [column.name for column in run.schema.columns], []
-    for at, (row, chosen_as) in enumerate(chosen.items()):
-        own, start, output, position = effects[at], base, 0, 0
-        if known is not None:
+    examples = []
+    for chosen_as, rows in _telling_groups(truth, predicted, outcomes.positive).items():
+        effects, base = reasons_of(estimator, test.table.take(rows), estimator._model.background)
+        effects, prediction, output = effects.mean(axis=0), predicted[rows].mean(axis=0), 0
+        if known is None or labels is None:
+            actual: Any = rounded(truth[rows].mean(), truth)
+            count, of_class = len(rows), None
+        else:
             if len(known) == 2:  # one output, for the second class
-                own, start = np.hstack([-own, own]), np.append(1 - base, base)
-            is_binary = len(known) == len(labels or ()) == 2
-            position = outcomes.positive if is_binary else int(predicted[row].argmax())
-            output = positions(known, labels or ()).tolist().index(position)
-        ranked = sorted(zip(names, own[:, output].tolist(), strict=True), key=lambda p: -abs(p[1]))
-        reasons = [Reason(name, shown[name][at], size) for name, size in ranked if name in shown]
-        rest = [reason.effect for reason in reasons[_MOST_REASONS:]]
+                effects, base = np.hstack([-effects, effects]), np.append(1 - base, base)
+            is_binary = len(known) == len(labels) == 2
+            position = outcomes.positive if is_binary else int(prediction.argmax())
+            output = positions(known, labels).tolist().index(position)
+            actual, count = Counter(label_text(labels[k]) for k in truth[rows]).most_common(1)[0]
+            prediction, of_class = prediction[position], label_text(labels[position])
+        sizes = dict(zip(run.schema.columns, effects[:, output].tolist(), strict=True))
+        ranked = sorted(run.schema.used, key=lambda column: -abs(sizes[column]))
+        reasons = [
+            Reason(column.name, _typical_value(column, test.table, rows), sizes[column])
+            for column in ranked[:_MOST_REASONS]
+        ]
+        rest = [sizes[column] for column in ranked[_MOST_REASONS:]]
+        ends = float(prediction), float(base[output])
+        others = sum(rest) if rest else None
         examples.append(
-            Example(
-                chosen_as,
-                None if rows.row_numbers is None else int(rows.row_numbers[at]),
-                float(truth[row]) if labels is None else label_text(labels[truth[row]]),
-                None if labels is None else label_text(labels[position]),
-                float(predicted[row] if labels is None else predicted[row, position]),
-                float(start[output]),
-                reasons[:_MOST_REASONS],
-                sum(rest) if rest else None,
-            )
+            Example(chosen_as, len(rows), actual, count, of_class, *ends, reasons, others)
         )
     return examples
 
 
-def _telling_rows(truth: Array, predicted: Array, positive: int) -> dict[int, str]:
-    """Positions of rows, each with why it was chosen."""
+def _typical_value(column: Column, table: Table, rows: Array) -> Any:
+    """The value that most of the rows share, or else their rounded mean if they are numbers."""
+    if table.missing(column.name)[rows].sum() >= FEWEST_ROWS:
+        return math.nan
+    if column.kind in ("text", "list"):
+        return None
+    value, count = Counter(shown_values(column, table.take(rows)).tolist()).most_common(1)[0]
+    if count >= FEWEST_ROWS:
+        return value
+    if column.kind == "categorical":
+        return None
+    mean = rounded(np.nanmean(values := table[column.name][rows]), table[column.name])
+    if column.kind == "datetime" and np.nanmax(values) - np.nanmin(values) > 86_400:
+        mean -= mean % 86_400  # the hour would mean nothing
+    return shown_values(column, Table({column.name: np.array([mean])}, 1)).item()
+
+
+def _telling_groups(truth: Array, predicted: Array, positive: int) -> dict[str, Array]:
+    """The positions of each group's rows, by why it was chosen.
+
+    No row is in two groups, or their difference would tell of fewer rows.
+    """
     if predicted.ndim == 1:
-        scores, errors, noun = predicted, np.abs(predicted - truth), "prediction"
+        scores, errors, noun = predicted, np.abs(predicted - truth), "predictions"
+        kinds, sides = np.zeros(len(truth)), predicted > truth
     else:
         errors, is_binary = -predicted[np.arange(len(truth)), truth], predicted.shape[1] == 2
         scores = predicted[:, positive] if is_binary else predicted.max(axis=1)
-        noun = "probability" if is_binary else "confidence"
-    order = np.argsort(scores, kind="stable")
-    picks = {
-        f"the highest {noun}": order[-1],
-        f"the median {noun}": order[len(order) // 2],
-        f"the lowest {noun}": order[0],
-        "the largest error": errors.argmax(),
+        noun = "probabilities" if is_binary else "confidence"
+        kinds, sides = np.zeros(len(truth)) if is_binary else predicted.argmax(axis=1), truth
+    # A group is of one kind, such as one answer, or else its rows' reasons would cancel.
+    orders = {
+        f"the highest {noun}": (-scores, kinds),
+        f"the lowest {noun}": (scores, kinds),
+        _ERRORS: (-errors, sides),
+        f"middling {noun}": (np.abs(scores - np.median(scores)), kinds),
     }
-    chosen: dict[int, str] = {}
-    for why, row in picks.items():
-        chosen.setdefault(int(row), why)
-    return chosen
+    groups, free = {}, np.arange(len(truth))
+    for why, (keys, of_kind) in orders.items():
+        order = free[np.argsort(keys[free], kind="stable")]
+        _, kind, counts = np.unique(of_kind[order], return_inverse=True, return_counts=True)
+        if len(order := order[counts[kind] >= GROUP_ROWS]):
+            order = order[of_kind[order] == of_kind[order[0]]]
+            if why == _ERRORS:  # of the largest, those whose predictions are most like the worst's
+                order = order[: int(np.clip(len(order) // 3, GROUP_ROWS, 4 * GROUP_ROWS))]
+                order = order[np.argsort(np.abs(scores[order] - scores[order[0]]), kind="stable")]
+            groups[why] = order[:GROUP_ROWS]
+            free = np.setdiff1d(free, groups[why])
+    highest, lowest, _, median = orders
+    return {why: groups[why] for why in (highest, median, lowest, _ERRORS) if why in groups}

@@ -1,6 +1,7 @@
 """What a model relies on: permutation importance, and the effect of the leading columns."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._table.cells import Objects
 from .._table.columns import Column
 from .._table.table import Table
 from .audit import strengths
+from .bins import FEWEST_ROWS, bins_along, rounded
 from .cross_validation import HeldOutRun
 from .curves import MOST_LINES, commonest
 from .metrics import main_loss
@@ -96,8 +98,8 @@ def inspect_model(run: HeldOutRun) -> Inspection:
         )
     importances.sort(key=lambda importance: -importance.rise)
     leading = [used[each.column] for each in importances if each.rise > 0]
-    leading = [column for column in leading if column.kind not in ("text", "list")][:_EFFECTS]
-    effects = [_effect(sample, column, run.outcomes) for column in leading]
+    drawn = (_effect(sample, c, run.outcomes) for c in leading if c.kind not in ("text", "list"))
+    effects = list(islice(filter(None, drawn), _EFFECTS))
     return Inspection(rows, loss, importances, len(used) - len(names), effects)
 
 
@@ -111,17 +113,17 @@ def _worth_shuffling(sample: _Sample) -> list[str]:
     return sorted(names, key=lambda name: -found[name])[:most]
 
 
-def _effect(sample: _Sample, column: Column, outcomes: Outcomes) -> Effect:
+def _effect(sample: _Sample, column: Column, outcomes: Outcomes) -> Effect | None:
+    """None if too few rows have values to draw it from."""
     values, rows = sample.rows.table[column.name], min(len(sample.rows), _EFFECT_ROWS)
-    if isinstance(values, Objects):
-        levels = np.array([level or "(missing)" for level in values.to_array()], object)
-        _, firsts, counts = np.unique(levels, return_index=True, return_counts=True)
-        shown = levels[grid := firsts[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]]
-    else:
-        shown = values[grid := _spread_rows(values)]
-        shown = (shown * 1e6).astype("M8[us]") if column.kind == "datetime" else shown
+    shown, grid = _common_levels(values) if isinstance(values, Objects) else _value_bins(values)
+    if len(grid) < 2:
+        return None
+    shown = (shown * 1e6).astype("M8[us]") if column.kind == "datetime" else shown
     stacked = sample.rows.take(np.tile(np.arange(rows), len(grid)))
-    outputs = sample.outputs(stacked, column.name, grid.repeat(rows))
+    # Each row takes the value of a row of the bin, so any estimator's own container will do.
+    donors = np.concatenate([np.resize(np.sort(members), rows) for members in grid])
+    outputs = sample.outputs(stacked, column.name, donors)
     means = np.average(outputs.reshape(len(grid), rows, -1), 1, sample.weights[:rows])
     if (labels := sample.labels) is None:
         lines = {"": means[:, 0]}
@@ -132,12 +134,21 @@ def _effect(sample: _Sample, column: Column, outcomes: Outcomes) -> Effect:
     return Effect(column, shown.tolist(), lines)
 
 
-def _spread_rows(values: Array) -> Array:
-    """Rows whose values rise from the 2nd to the 98th percentile."""
-    order = np.argsort(values)[: np.count_nonzero(values == values)]
-    if len(np.unique(values[order])) > _GRID_POINTS:
-        inner = order[
-            (np.linspace(0.02, 0.98, _GRID_POINTS) * (len(order) - 1)).round().astype(int)
-        ]
-        order = inner if np.ptp(values[inner]) else order[[0, -1]]
-    return order[np.unique(values[order], return_index=True)[1]]
+def _common_levels(values: Objects) -> tuple[Array, list[Array]]:
+    """The commonest levels that are not rare, and the rows of each."""
+    levels = np.array([level or "(missing)" for level in values.to_array()], object)
+    names, counts = np.unique(levels, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    shown = names[order[counts[order] >= FEWEST_ROWS]]
+    return shown, [np.flatnonzero(levels == name) for name in shown]
+
+
+def _value_bins(values: Array) -> tuple[Array, list[Array]]:
+    """Bins from the 2nd to the 98th percentile: the rounded mean of each, and its rows."""
+    rows = np.argsort(values)[: np.count_nonzero(values == values)]
+    inner = rows[len(rows) // 50 : len(rows) - len(rows) // 50]
+    if len(np.unique(values[rows])) > _GRID_POINTS and np.ptp(values[inner]):
+        rows = inner
+    bins = [rows[members] for members in bins_along(values[rows], _GRID_POINTS)]
+    means = [values[b].mean() if np.ptp(values[b]) else values[b[0]] for b in bins]
+    return np.array(rounded(means, values)), bins

@@ -23,6 +23,7 @@ _EXPLAINED = ("r2", "d2")  # 1 - a ratio of losses
 # and most of it can be the luck of rare events, which no model foresees.
 _LEAST_GAINS, _LEAST_DEVIANCE_GAINS = (0.01, 1e-3), (0.002, 1e-6)
 _LEAST_AUC_GAIN = 0.002
+_FEWEST_FOR_SPREAD = 5
 
 
 @dataclass(frozen=True)
@@ -157,10 +158,10 @@ def interval(metric: str, estimate: Estimate, outcomes: Outcomes) -> tuple[float
     if math.isnan(value + error):
         return math.nan, math.nan
     if metric in _SHARES:
-        if 1e-9 < value < 1 - 1e-9:
+        trials = _independent_rows(outcomes, metric, estimate)
+        # Where no row differs from the others, or very few can, their spread says nothing.
+        if 1e-9 < value < 1 - 1e-9 and trials >= _FEWEST_FOR_SPREAD:
             trials = value * (1 - value) / max(error, 1e-12) ** 2
-        else:  # no row differs from the others, which says nothing of how far the next may
-            trials = _independent_rows(outcomes, metric, estimate)
         low, high = _wilson(value, trials, t)
         return max(min(low, value), 0.0), min(max(high, value), 1.0)
     loss = 1 - value if metric in _EXPLAINED else value

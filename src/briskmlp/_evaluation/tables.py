@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arrays import Array
+from .bins import bins_along, rounded
 from .outcomes import NETWORK, Outcomes, label_text
 
 FEW_ROWS = 30  # a share of fewer can be off by 18 points
@@ -83,23 +84,24 @@ class ValueTables:
 
 def value_tables(outcomes: Outcomes) -> ValueTables:
     actual, predicted, shares = outcomes.truth, outcomes.predicted[NETWORK], outcomes.shares
-    within = np.quantile(np.abs(predicted - actual), 0.9, weights=shares, method="inverted_cdf")
+    errors = np.abs(predicted - actual)
+    within = np.quantile(errors, 0.9, weights=shares, method="inverted_cdf")
     below = float(shares @ (actual <= predicted))
-    return ValueTables(float(within), below, _bands(predicted, actual, shares))
+    return ValueTables(rounded(within, errors, 2), below, _bands(predicted, actual, shares))
 
 
 def _bands(
     predicted: Array, actual: Array, shares: Array, sizes: Array | None = None
 ) -> list[Band]:
     """Up to ten, of equal size and at least 20. A row counts as 1, or as `sizes` says."""
-    sizes = np.ones(len(predicted)) if sizes is None else sizes
+    actual, sizes = actual.astype(float), np.ones(len(predicted)) if sizes is None else sizes
     count = int(np.clip(sizes.sum() // 20, 1, 10))
-    levels = np.arange(1, count) / count
-    edges = np.quantile(predicted, levels, weights=sizes, method="inverted_cdf")
-    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
-    total = np.bincount(bins, shares)
-    means = ((np.bincount(bins, shares * each) / total).tolist() for each in (predicted, actual))
-    return [Band(*fields) for fields in zip(np.bincount(bins).tolist(), *means, strict=True)]
+    bins = bins_along(predicted, count, sizes)
+    means = (
+        rounded([np.average(values[rows], weights=shares[rows]) for rows in bins], values)
+        for values in (predicted, actual)
+    )
+    return [Band(*fields) for fields in zip(map(len, bins), *means, strict=True)]
 
 
 def class_tables(outcomes: Outcomes) -> ClassTables:

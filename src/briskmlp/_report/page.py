@@ -67,6 +67,7 @@ def _content(findings: Findings) -> dict[str, Any]:
         **vars(findings),
         **(_of_classes(findings, tables) if isinstance(tables, ClassTables) else {}),
         "version": __version__,
+        "kept_model": sentences.kept_model(findings.subject),
         "tone": tone,
         "headline": headline,
         "summary": sentences.summary(findings),
@@ -145,6 +146,8 @@ def _examples(examples: list[Example]) -> list[tuple[Example, str, list[dict[str
 
 
 def _value(value: Any) -> str:
+    if value is None:
+        return "various"
     if isinstance(value, str):
         return value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 1]}…"
     return "missing" if math.isnan(value) else f"{value:.7g}"
@@ -166,9 +169,10 @@ def _charts(findings: Findings) -> dict[str, Any]:
     curves, drawn = findings.curves, {"learning": charts.learning(findings.estimator)}
     tables: Any = findings.tables
     if not isinstance(curves, ClassCurves):
-        if of_counts := findings.evaluation.judged_by == "deviance":
+        if of_counts := bool(tables.bands) and findings.evaluation.judged_by == "deviance":
             drawn["bands"] = charts.bands(tables.bands)
-        if not (of_counts and np.mean(curves.actual == 0) > 0.5):  # such dots show nothing
+        # Dots that are mostly at 0 show nothing.
+        if len(curves.rows) and not (of_counts and np.mean(curves.actual == 0) > 0.5):
             drawn["predicted"] = charts.predicted_against_actual(curves)
             drawn["residuals"] = charts.residuals(curves)
         return drawn
@@ -177,7 +181,9 @@ def _charts(findings: Findings) -> dict[str, Any]:
         drawn["precision_recall"] = charts.precision_recall(
             curves.precision_recall, tables.prevalence
         )
-    return drawn | {"calibration": charts.calibration(tables.calibration)}
+    if tables.calibration:
+        drawn["calibration"] = charts.calibration(tables.calibration)
+    return drawn
 
 
 def _effects(findings: Findings) -> list[tuple[str, Any]]:
