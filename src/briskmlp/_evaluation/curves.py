@@ -39,11 +39,11 @@ def dots(outcomes: Outcomes) -> Dots:
     rows = np.random.default_rng(0).permutation(len(outcomes.truth))[:_MOST_DOTTED_ROWS]
     actual, predicted = outcomes.truth[rows], outcomes.predicted[NETWORK][rows]
     groups = neighbourhoods(np.column_stack([predicted, actual - predicted]))
-    means = (
+    actual, predicted = (
         np.array(rounded([values[group].mean() for group in groups], values))
         for values in (actual, predicted)
     )
-    return Dots(*means, rows=np.array([len(group) for group in groups], int))
+    return Dots(actual, predicted, np.array([len(group) for group in groups], int))
 
 
 def class_curves(outcomes: Outcomes) -> ClassCurves:

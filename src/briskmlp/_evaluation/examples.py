@@ -41,6 +41,7 @@ class Example:
     base: float
     reasons: list[Reason]  # the greatest first
     others: float | None  # the effect of the remaining columns, if any remain
+    row: None = None  # a released key of the JSON; a group has no row number
 
 
 def explained_rows(run: HeldOutRun) -> list[Example]:
