@@ -81,7 +81,7 @@ def test_many_levels_are_kept_if_they_repeat(levels, kind):
 def test_stray_words_among_numbers_are_named():
     with pytest.warns(DataWarning, match="'a'.*1 other value.*'oops'"):
         column = infer([str(row / 4) for row in ROWS] + ["oops"])
-    assert (column.kind, column.missing) == ("numeric", ("oops",))
+    assert (column.kind, len(column.stray_hashes)) == ("numeric", 1)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from .._arrays import Array
 from .._errors import InputError
 from .._messages import listing, quoted
 from .._model.losses import RegressionLoss, SquaredError
-from .._table.kinds.categories import canonical
+from .._table.kinds.categories import label_positions as positions
 
 NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
 
@@ -78,21 +78,6 @@ class Outcomes:
 
 def label_text(label: Any) -> str:
     return str(label).lower() if isinstance(label, bool | np.bool_) else str(label)
-
-
-def _finder(labels: Sequence[Any]) -> dict[Any, int]:
-    """Another file may write the label 1 as "1.0", or True as "TRUE"."""
-    spelled = {canonical(str(label)): index for index, label in enumerate(labels)}
-    return spelled | {label: index for index, label in enumerate(labels)}
-
-
-def positions(values: Array, labels: Sequence[Any]) -> Array:
-    """Where each value is in `labels`, or -1."""
-    finder, listed = _finder(labels), values.tolist()
-    found = {
-        value: finder.get(value, finder.get(canonical(str(value)), -1)) for value in set(listed)
-    }
-    return np.fromiter(map(found.__getitem__, listed), np.intp, len(listed))
 
 
 def with_new_labels(labels: Sequence[Any], values: Array) -> list[Any]:

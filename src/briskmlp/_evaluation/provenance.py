@@ -37,6 +37,6 @@ class Provenance:
     def of(cls, estimator: Any) -> "Provenance":
         metadata = get_metadata(estimator)
         stored: dict[str, Any] = {field.name: metadata.get(field.name) for field in fields(cls)}
-        stored["target"] = stored["target"] and Column(**stored["target"])
+        stored["target"] = stored["target"] and Column(**{"legacy": True} | stored["target"])
         stored["baselines"] = stored["baselines"] and Baselines.from_json(stored["baselines"])
         return cls(**stored)

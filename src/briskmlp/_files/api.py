@@ -35,7 +35,8 @@ def read_table(
     """Read a file as the command line does, whatever its format, dialect and encoding.
 
     Text becomes numbers or dates only where that loses nothing. Codes such as 02139, numbers with
-    a unit, and columns with stray words stay text, for an estimator and its overrides to decide.
+    a unit, time stamps with several offsets, and columns with stray words stay text, for an
+    estimator and its overrides to decide.
     Every guess is raised as a DataWarning.
 
     Parameters
@@ -95,11 +96,12 @@ def _typed(series: pl.Series, hints: Hints) -> pl.Series:
     if (
         reading is None
         or reading.column.unit
+        or reading.column.zone  # several offsets, which one zone would lose
         or categories("", Objects(reading.texts), hints).verbatim
     ):
         return _words(series, hints)
     column, values = reading.column, _series_of(reading.values, reading.column)
-    if column.missing != hints.missing:  # strays; the rest is written so that it reads one way
+    if column.stray_hashes:  # the rest is written so that it reads one way
         is_plain = column.decimal != "," and column.day_first is None
         text = _words(series, hints)
         return text if is_plain else as_text(values).fill_null(text)

@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, listing, quoted
+from .._table.kinds.categories import label_positions
 from .._table.table import warn_of
 from .losses import LogLoss, RegressionLoss, SquaredError
 
@@ -88,12 +89,12 @@ class ClassTarget:
 
     def encode(self, y: Array) -> Array:
         """Positions in `labels`."""
-        position = {label: index for index, label in enumerate(self.labels.tolist())}
-        if unknown := [str(label) for label in _distinct(y).tolist() if label not in position]:
+        is_coded = y.dtype != object
+        distinct, codes = np.unique(y, return_inverse=True) if is_coded else (y, slice(None))
+        positions = label_positions(distinct, self.labels)
+        if unknown := [str(label) for label in _distinct(distinct[positions < 0]).tolist()]:
             raise InputError(f"The target has classes that training did not: {listing(unknown)}.")
-        if y.dtype == object or self.labels.dtype == object:
-            return np.array([position[label] for label in y.tolist()], np.intp)
-        return np.searchsorted(self.labels, y)
+        return positions[codes]
 
     def decode(self, g: Array) -> Array:
         """Probabilities (rows, classes) that sum to 1."""

@@ -45,6 +45,14 @@ COLUMN = {
     "zoned": OrAbsent(OrNull(bool)),
     "verbatim": OrAbsent(bool),
     "length": OrAbsent(int),
+    "stray_hashes": OrAbsent([int]),
+    "symbols": OrAbsent(OrNull([str])),
+    "abbreviated": OrAbsent(bool),
+    "zone": OrAbsent(str),
+    "offsets": OrAbsent([float]),
+    "early": OrAbsent(bool),
+    "float32": OrAbsent(bool),
+    "legacy": OrAbsent(bool),
 }
 NUMBER = {
     "column": str,
@@ -207,6 +215,7 @@ def _with_version_2_fields(record: dict[str, Any]) -> dict[str, Any]:
     dates = {column["name"] for column in record["columns"] if column["kind"] == "datetime"}
     gappy = {each["column"] for each in record["categories"] if None in each["levels"]}
     for column in record["columns"]:
+        column.setdefault("legacy", True)
         column.setdefault("unit", DURATION if column["reason"].startswith("durations") else "")
     for feature in record["numbers"] + record["categories"]:
         feature.setdefault("missing_share", 0.9 if feature["column"] in gappy else 0.0)

@@ -110,7 +110,7 @@ class Encoded:
         if column in self._computed:
             return self._computed[column]
         graph, entry = self._graph, self._inputs[column]
-        values = entry.name
+        values = entry.on_training_clock(graph)
         if entry.form in ("number", "list"):
             for marker in _missing_numbers(entry.column.missing):
                 values = graph("Where", graph("Equal", values, marker), np.float64("nan"), values)

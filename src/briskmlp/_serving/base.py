@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._errors import InputError
-from .._table.containers import is_sequence, raw_table, record_table
+from .._table.containers import as_record, is_sequence, raw_table, record_table
 from .._table.schema import Schema
 from .._table.table import Table
 
@@ -24,8 +24,10 @@ class Predictor:
         return f"<predictor of a {self._estimator}, {self.n_features_in_:,} columns>"
 
     def _read(self, X: Any) -> Table:
-        is_record = isinstance(X, (dict, Mapping)) and not self._holds_columns(X)
-        return self._schema.read(record_table(X) if is_record else raw_table(X), self._estimator)
+        record = X if type(X) is dict else None if hasattr(X, "columns") else as_record(X)
+        if record is None or self._holds_columns(record):
+            return self._schema.read(raw_table(X), self._estimator)
+        return self._schema.read(record_table(record), self._estimator)
 
     def _holds_columns(self, X: Mapping[Any, Any]) -> bool:
         """Lists under every key are columns, unless each could be one row's value."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
+from . import zones
 from .cells import FEW_ROWS, Cells, Objects, Typed
 from .forks import polars_may_hang
 
@@ -77,7 +78,7 @@ def from_pandas(column: Any) -> Cells:
         levels = from_pandas(dtype.categories).objects()
         return _coded(levels.to_array().tolist(), codes, declared=True)
     if getattr(dtype, "tz", None) is not None:
-        return Typed(np.asarray(array.tz_convert(None), "M8[us]"), zoned=True)
+        return Typed(np.asarray(array.tz_convert(None), "M8[us]"), zones.name_of(dtype.tz))
     if dtype.name.startswith("period"):
         return from_numpy(np.asarray(array.to_timestamp()))
     if getattr(dtype, "storage", None) == "pyarrow":
@@ -98,7 +99,7 @@ def from_arrow(column: Any) -> Cells:
     if types.is_integer(kind) and column.null_count:
         return _with_gaps(np.asarray(column.fill_null(0)), np.asarray(column.is_null()))
     if types.is_timestamp(kind):
-        return Typed(np.asarray(column).astype("M8[us]"), zoned=kind.tz is not None)
+        return Typed(np.asarray(column).astype("M8[us]"), zones.name_of(kind.tz) if kind.tz else "")
     numeric = (types.is_integer, types.is_floating, types.is_date, types.is_duration)
     lists = (types.is_list, types.is_large_list, types.is_fixed_size_list)
     if any(test(kind) for test in (*numeric, types.is_boolean, *lists)):
@@ -120,7 +121,8 @@ def from_polars(series: Any) -> Cells:
         objects = Objects.of(series.to_list())
         return Objects(objects.values, objects.codes, declared)
     if dtype == polars.Datetime:
-        return Typed(series.to_numpy().astype("M8[us]"), zoned=dtype.time_zone is not None)
+        zone = zones.name_of(dtype.time_zone) if dtype.time_zone else ""
+        return Typed(series.to_numpy().astype("M8[us]"), zone)
     if dtype.is_integer() and dtype not in (polars.Int128, polars.UInt128):
         values = series.to_numpy()
         if values.dtype.kind == "f":  # it has gaps

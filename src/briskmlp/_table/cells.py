@@ -87,13 +87,13 @@ class Typed:
     """Booleans, integers, floats with NaN, or datetime64[us] or timedelta64[us] with NaT."""
 
     array: Array
-    zoned: bool = False  # time stamps that had a zone, and are now in UTC
+    zone: str = ""  # the one that time stamps had, if any; the array is in UTC
 
     def __len__(self) -> int:
         return len(self.array)
 
     def __getitem__(self, rows: Array | slice) -> "Typed":
-        return Typed(self.array[rows], self.zoned)
+        return Typed(self.array[rows], self.zone)
 
     def objects(self) -> Objects:
         if len(self) <= FEW_ROWS:

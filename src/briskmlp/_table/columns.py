@@ -54,12 +54,30 @@ class Column:
     verbatim: bool = False
     #: The numbers in each of the column's lists.
     length: int = 0
+    #: `short_hash` of each stray value of training. Such values are missing, with no warning.
+    stray_hashes: tuple[int, ...] = ()
+    #: The currency and percent signs of training; no other is taken. None takes any.
+    symbols: tuple[str, ...] | None = None
+    #: K, M, B and the like multiply the number before them.
+    abbreviated: bool = False
+    #: The clock on which time stamps are read: "" for UTC, a zone's name, or `zones.LOCAL`.
+    #: None asks the first reading to choose.
+    zone: str | None = ""
+    #: Training's offsets from UTC, in minutes.
+    offsets: tuple[float, ...] = ()
+    #: Training had dates before 1980, whose milliseconds since 1970 look like other numbers.
+    early: bool = False
+    #: Levels with a fraction are rounded to float32, so that a float of either width finds them.
+    float32: bool = False
+    #: The column is from a file of format 1 or 2, and takes only the spellings that those did.
+    legacy: bool = False
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):
             raise InputError(f"Column {self.name!r} has the unknown kind {self.kind!r}.")
-        for field in ("missing", "not_missing", "place"):  # JSON gives lists
-            object.__setattr__(self, field, tuple(getattr(self, field)))
+        for field, value in list(vars(self).items()):
+            if isinstance(value, list):  # as JSON gives
+                object.__setattr__(self, field, tuple(value))
 
     def __hash__(self) -> int:
         return hash(self.name)  # far quicker than of every field

@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -11,11 +12,12 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .arrays import from_arrow, from_column, from_numpy, from_pandas, from_polars
-from .cells import Objects, OneRow, RawTable
+from .cells import Objects, OneRow, RawTable, is_missing
 from .columns import default_names, unique_names
 from .forks import require_polars
 
 MAX_COLUMNS = 100_000
+_ABSENT = object()
 
 
 def raw_table(X: Any) -> RawTable:
@@ -103,24 +105,26 @@ def _from_array(array: Array) -> RawTable:
     return RawTable(names, len(array), lambda at: from_numpy(array[:, at]), named=False)
 
 
+def _pandas_names(labels: list[Any]) -> tuple[list[str], bool]:
+    """Names for the labels of columns, and whether they say more than the columns' order does."""
+    is_numbered = all(isinstance(at, Integral) and 0 <= int(at) < len(labels) for at in labels)
+    names = [f"x{label}" if is_numbered else str(label) for label in labels]
+    return unique_names(names), labels != list(range(len(labels)))
+
+
 def _from_pandas(X: Any) -> RawTable:
-    labels = X.columns.tolist()
-    if all(isinstance(label, Integral) and 0 <= int(label) < len(labels) for label in labels):
-        names = [f"x{label}" for label in labels]  # pandas' own numbering, in any order
-    else:
-        names = [str(label) for label in labels]
-    named = labels != list(range(len(labels)))
+    names, named = _pandas_names(X.columns.tolist())
     if len(X) == 1:  # a Series for each column would take longer than the prediction
         cell = X.iat
         values = [cell[0, at] for at in range(len(names))]
         row = OneRow(values, lambda at: from_pandas(X.iloc[:, at]))
-        return RawTable(unique_names(names), 1, row, named)
+        return RawTable(names, 1, row, named)
     columns = [column for _, column in X.items()]
-    return RawTable(unique_names(names), len(X), lambda at: from_pandas(columns[at]), named)
+    return RawTable(names, len(X), lambda at: from_pandas(columns[at]), named)
 
 
 def _from_mapping(X: Mapping[Any, Any]) -> RawTable:
-    names, columns = unique_names([str(key) for key in X]), list(X.values())
+    names, columns = unique_names([str(key) for key in X]), _aligned(list(X.values()))
     for name, values in zip(names, columns, strict=True):
         if not is_sequence(values):
             raise InputError(
@@ -134,17 +138,83 @@ def _from_mapping(X: Mapping[Any, Any]) -> RawTable:
     return RawTable(names, len(columns[0]) if columns else 0, lambda at: from_column(columns[at]))
 
 
+def _aligned(columns: list[Any]) -> list[Any]:
+    """Series with the same row labels in different orders, in the order of the first."""
+    first = next((each.index for each in columns if _is_a(each, "pandas", "Series")), None)
+
+    def is_permuted(column: Any) -> bool:
+        if first is None or not _is_a(column, "pandas", "Series") or column.index.equals(first):
+            return False
+        is_unique = first.is_unique and column.index.is_unique
+        return is_unique and len(column) == len(first) and column.index.isin(first).all()
+
+    return [column.reindex(first) if is_permuted(column) else column for column in columns]
+
+
+def as_record(row: Any) -> Mapping[Any, Any] | None:
+    """A row's values by their labels, or None if it has no labels."""
+    if isinstance(row, dict | Mapping):  # the first is quicker to test
+        return row
+    if _is_a(row, "pandas", "Series"):
+        names, named = _pandas_names(row.index.tolist())
+        return dict(zip(names, row.array, strict=True)) if named else None
+    labels = getattr(row, "_fields", None) or getattr(row, "__fields__", None)  # the second: Spark
+    if isinstance(row, np.void):
+        labels = row.dtype.names
+    elif not labels and hasattr(row, "keys") and not hasattr(row, "items"):  # as sqlite3's rows
+        labels = row.keys()
+    return (
+        dict(zip(unique_names(labels), row, strict=True)) if labels and is_sequence(row) else None
+    )
+
+
+def with_nested_fields(raw: RawTable, wanted: Sequence[str]) -> RawTable:
+    """The table with those of the columns such as `address.city` that its nested records hold."""
+    found = {}
+    for name in wanted:
+        for end in (at for at, letter in enumerate(name) if letter == "."):
+            if name[:end] in raw.names:
+                records = raw[name[:end]].objects()
+                values = [_field(record, name[end + 1 :]) for record in records.values]
+                if any(value is not _ABSENT for value in values):
+                    values = [None if value is _ABSENT else value for value in values]
+                    found[name] = Objects(values, records.codes)
+    extra, width = list(found.values()), len(raw.names)
+    return replace(
+        raw,
+        names=[*raw.names, *found],
+        cells_at=lambda at: raw.cells_at(at) if at < width else extra[at - width],
+    )
+
+
+def _field(record: Any, path: str) -> Any:
+    """The value at a dotted path. A record that is missing has every field missing."""
+    if not isinstance(record, Mapping):
+        return None if is_missing(record) else _ABSENT
+    for key, value in record.items():
+        if str(key) == path:
+            return value
+        rest = path.removeprefix(f"{key}.")
+        if rest != path and (inner := _field(value, rest)) is not _ABSENT:
+            return inner
+    return _ABSENT
+
+
 def is_sequence(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, (str, bytes, Mapping))
 
 
 def _from_rows(rows: Sequence[Any]) -> RawTable:
-    if all(isinstance(row, (dict, Mapping)) for row in rows):  # the first is quicker to test
-        if len(rows) == 1:
-            return record_table(rows[0])
-        keys = list({key: None for row in rows for key in row})
+    is_plain = set(map(type, rows)) <= {list, tuple, np.ndarray}
+    records: list[Any] = [None] * len(rows) if is_plain else list(map(as_record, rows))
+    if (unlabelled := sum(record is None for record in records)) == 0:
+        if len(records) == 1:
+            return record_table(records[0])
+        keys = list({key: None for record in records for key in record})
         names = unique_names([str(key) for key in keys])
-        return RawTable(names, len(rows), lambda at: Objects.of([r.get(keys[at]) for r in rows]))
+        return RawTable(names, len(rows), lambda at: Objects.of([r.get(keys[at]) for r in records]))
+    if unlabelled < len(rows):
+        raise InputError("Some rows of X have labels and others have none. Give them all one form.")
     if not is_sequence(rows[0]):
         raise _not_a_table(1)
     width = len(rows[0])
@@ -153,8 +223,7 @@ def _from_rows(rows: Sequence[Any]) -> RawTable:
     for index, row in enumerate(rows):
         if not is_sequence(row) or len(row) != width:
             raise InputError(f"X[{index}] is not a row of {width} values, as X[0] is.")
-    fields, columns = getattr(rows[0], "_fields", None), list(zip(*rows, strict=True))
-    names = list(fields or default_names(width))
+    names, columns = default_names(width), list(zip(*rows, strict=True))
     if len(rows) == 1:
-        return RawTable(names, 1, OneRow(list(rows[0])), bool(fields))
-    return RawTable(names, len(rows), lambda at: Objects.of(list(columns[at])), bool(fields))
+        return RawTable(names, 1, OneRow(list(rows[0])), named=False)
+    return RawTable(names, len(rows), lambda at: Objects.of(list(columns[at])), named=False)

@@ -15,12 +15,13 @@ import numpy as np
 from .._arrays import Array
 from .._errors import DataWarning, InputError
 from .._messages import counted, quoted
-from .cells import Cells, Objects, RawTable, Typed, text_of
+from . import zones
+from .cells import Cells, Objects, RawTable, Typed
 from .columns import DURATION, TEXT_MARKERS, Column, Hints, find_column
 from .kinds import READERS
-from .kinds.categories import canonical, na_is_a_code
+from .kinds.categories import as_float32, canonical, level_text, na_is_a_code
 from .kinds.lists import MAX_LENGTH, usual_length
-from .kinds.numbers import TRUTH
+from .kinds.numbers import TRUTH, symbols_in
 from .kinds.reading import Reading
 from .recognition import are_long_codes, recognise
 from .schema import Schema, read_strictly
@@ -50,9 +51,13 @@ _NESTED = (list, tuple, Mapping, np.ndarray)
 _OWN_TYPES: list[tuple[Any, str, Column]] = [
     ((bool, np.bool_), "b", Column("", "categorical", "true or false", boolean=True)),
     (_SPANS, "m", Column("", "numeric", "durations, in seconds", unit=DURATION)),
-    ((Real, Decimal, np.bool_), "iuf", Column("", "numeric", "numbers")),
-    ((dt.date, np.datetime64), "M", Column("", "datetime", "dates")),
-    (dt.time, "", Column("", "datetime", "times of day", time_of_day=True)),
+    (
+        (Real, Decimal, np.bool_),
+        "iuf",
+        Column("", "numeric", "numbers", symbols=(), abbreviated=True),
+    ),
+    ((dt.date, np.datetime64), "M", Column("", "datetime", "dates", zone=None)),
+    (dt.time, "", Column("", "datetime", "times of day", time_of_day=True, zone=None)),
     (_NESTED, "", Column("", "ignored", "lists or records, not single values")),
 ]
 
@@ -114,7 +119,9 @@ def _column(raw: RawTable, position: int, asked: str | None) -> Column:
     if asked == "numeric":
         is_numeric = reading and reading.column.kind == "numeric"
         unit = reading.column.unit if reading and is_numeric else ""
-        reading = read_strictly(raw, Column(name, "numeric", AS_ASKED, unit=unit))
+        column = Column(name, "numeric", AS_ASKED, unit=unit, abbreviated=not unit)
+        reading = read_strictly(raw, column)
+        reading.column = replace(reading.column, symbols=symbols_in(reading.texts))
     if reading is None:
         column = _words(name, cells.objects(), hints)
     else:
@@ -225,8 +232,22 @@ def _words(name: str, cells: Objects, hints: Hints) -> Column:
 
 def categories(name: str, cells: Cells, hints: Hints) -> Column:
     """How to read any column as levels. Its reason is a remark to add to one, or empty."""
+    column = _level_spellings(name, cells, hints)
+    if isinstance(cells, Typed) and cells.zone:
+        offsets = np.unique(zones.offsets_at(cells.array.view(np.int64) / 1e6, cells.zone))
+        return replace(column, offsets=tuple((offsets / 60).tolist()))
+    if column.verbatim or not column.decimal:
+        return column
+    # Rounding must merge no levels, and cut none short that a person wrote.
+    levels = set(READERS["categorical"](cells, column, hints).values.values) - {None}
+    rounded = {level: as_float32(level) for level in levels}
+    is_lossless = all(len(level) > 12 or level == short for level, short in rounded.items())
+    return replace(column, float32=is_lossless and len(set(rounded.values())) == len(levels))
+
+
+def _level_spellings(name: str, cells: Cells, hints: Hints) -> Column:
     objects = cells.objects()
-    texts = {text.strip() for text in map(text_of, objects.values) if text is not None} - {""}
+    texts = {text.strip() for text in map(level_text, objects.values) if text is not None} - {""}
     real_markers = set() if hints.marks_missing_in_text else texts & TEXT_MARKERS
     real_markers |= {"NA"} if na_is_a_code(name, texts) else set()
     column = Column(name, "categorical", "", hints.missing, tuple(sorted(real_markers)))
@@ -234,6 +255,8 @@ def categories(name: str, cells: Cells, hints: Hints) -> Column:
     forms = Counter(map(canonical, texts))
     if forms and forms.keys() <= TRUTH.keys():
         return replace(column, boolean=True)
+    if forms and all(isinstance(value, _SPANS) for value in objects.sample()):
+        return replace(column, unit=DURATION)
     if all(map(str.isdigit, forms)):
         if not any(code[0] == "0" and code != "0" for code in forms):
             return column
@@ -247,4 +270,7 @@ def categories(name: str, cells: Cells, hints: Hints) -> Column:
         return column
     form = reading.column
     day_first = bool(form.day_first) if form.kind == "datetime" else None
-    return replace(column, decimal=form.decimal, thousands=form.thousands, day_first=day_first)
+    kept = ("decimal", "thousands", "symbols", "offsets")
+    if form.abbreviated and any(text[-1].isalpha() for text in texts):
+        return column  # 4K and 8K are names
+    return replace(column, day_first=day_first, **{key: getattr(form, key) for key in kept})

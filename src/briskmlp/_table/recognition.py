@@ -13,11 +13,12 @@ from .._errors import InputError
 from .._messages import counted, listing, quoted
 from .cells import Cells, Objects, text_of
 from .columns import DURATION, Column, Hints
+from .disclosure import short_hashes
 from .kinds import READERS
 from .kinds.dates import parse_date, parse_time
 from .kinds.durations import parse_duration
-from .kinds.numbers import CURRENCY, parse_number, unit_of
-from .kinds.reading import Reading
+from .kinds.numbers import are_abbreviated, parse_number, symbols_in, unit_of
+from .kinds.reading import Reading, with_ascii_digits
 
 _PADDED = re.compile(r"0[0-9]+|[0-9]{20,}")  # digits that are a label, and no count
 _CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][\w.]*|[0-9]+-?[A-Za-z]{1,2}[0-9]*")  # V63, E812.0, 7B
@@ -29,26 +30,25 @@ _DISTINCT_ENOUGH = 0.99  # the share of different values that floats must keep a
 def recognise(name: str, cells: Objects, hints: Hints, levels: bool = False) -> Reading | None:
     """Read text as values, or return None if it is words or codes.
 
-    A few strays among many values, such as "unknown", become markers of a missing value, and the
+    A few strays among many values, such as "unknown", are read as missing, and the
     reading's doubt names them. `levels` says that the cells are a category's, which has none.
     """
     column = Column(name, "numeric", "numbers", hints.missing)
     sample = _sample(cells.sample(), column) or _sample(cells.values, column)
     unit, with_unit = Counter(map(unit_of, sample)).most_common(1)[0] if sample else ("", 0)
-    date = replace(column, kind="datetime", reason="dates")
-    rules: list[tuple[Callable[[str], object], Column]] = [
+    date = replace(column, kind="datetime", reason="dates", zone=None)
+    rules: list[tuple[Callable[[str, Column], object], Column]] = [
         (parse_date, date),
         (parse_time, replace(date, reason="times of day", time_of_day=True)),
-        (parse_number, column),
+        (parse_number, replace(column, abbreviated=are_abbreviated(sample))),
     ]
     if unit and with_unit >= max(_FEWEST_WITH_UNIT, 0.9 * len(sample)):
         in_unit = replace(column, reason=f"numbers, in {quoted(unit)}", unit=unit)
-        rules.append((lambda text: parse_number(text, unit=unit), in_unit))
+        rules.append((parse_number, in_unit))
     if len(sample) >= _FEWEST_WITH_UNIT:
-        rules.append(
-            (parse_duration, replace(column, reason="durations, in seconds", unit=DURATION))
-        )
-    readable = [sum(parse(text) is not None for text in sample) for parse, _ in rules]
+        spans = replace(column, reason="durations, in seconds", unit=DURATION)
+        rules.append((lambda text, _: parse_duration(text), spans))
+    readable = [sum(parse(text, form) is not None for text in sample) for parse, form in rules]
     if 2 * max(readable) < max(len(sample), 1):
         return None
     column = rules[readable.index(max(readable))][1]
@@ -58,14 +58,17 @@ def recognise(name: str, cells: Objects, hints: Hints, levels: bool = False) -> 
         if levels or not any(map(str.isdigit, "".join(sample))):
             return None
         raise
-    if column.kind == "numeric" and _are_labels(reading, cells):
-        return None
+    if column.kind == "numeric":
+        reading.column = replace(reading.column, symbols=symbols_in(reading.texts))
+        if _are_labels(reading, cells):
+            return None
     return reading if not reading.strays else None if levels else _excusing_strays(reading)
 
 
 def _sample(values: list[object], column: Column) -> list[str]:
     texts = dict.fromkeys(text.strip() for text in map(text_of, values) if text is not None)
-    return [text for text in texts if not column.marks_as_missing(text)][:600]
+    present = [text for text in texts if not column.marks_as_missing(text)][:600]
+    return list(map(with_ascii_digits, present))
 
 
 def looks_like_date(text: str) -> bool:
@@ -81,9 +84,11 @@ def looks_like_value(text: str) -> bool:
 
 def _are_labels(reading: Reading, cells: Objects) -> bool:
     """Digits such as the postal code 02139, or amounts in several currencies."""
-    texts = "\n".join(reading.texts)
-    padded = any(map(_PADDED.fullmatch, reading.texts)) and not re.search("[0-9][.,][0-9]", texts)
-    mixed = len(set(re.findall(CURRENCY, texts))) > 1
+    texts = list(map(with_ascii_digits, reading.texts))
+    padded = any(map(_PADDED.fullmatch, texts)) and not re.search(
+        "[0-9][.,][0-9]", "\n".join(texts)
+    )
+    mixed = len(set(reading.column.symbols or ()) - {"%"}) > 1
     return padded or mixed or are_long_codes(cells, reading.values)
 
 
@@ -117,13 +122,12 @@ def _excusing_strays(reading: Reading) -> Reading | None:
     if codes >= max(_FEWEST_CODES, len(strays) / 2) and distinct <= 0.8 * len(present):
         return None
     column = reading.column
-    said = f"{counted(count, 'other value')} read as missing: {listing(strays, 3)}"
+    said = f"{counted(count, 'other value')} read as missing"
     reading.doubt += (
-        f" Column {quoted(column.name)} holds {column.reason}, with {said}. Correct them, name them"
-        " in --na-values, or make the column categorical."
+        f" Column {quoted(column.name)} holds {column.reason}, with {said}: {listing(strays, 3)}. "
+        "Correct them, name them in --na-values, or make the column categorical."
     )
-    reading.column = replace(
-        column, reason=f"{column.reason}; {said}", missing=(*column.missing, *strays)
-    )
+    hashes = short_hashes(strays)
+    reading.column = replace(column, reason=f"{column.reason}; {said}", stray_hashes=hashes)
     reading.strays = {}
     return reading

@@ -10,7 +10,8 @@ from typing import Any
 from .._errors import InputError
 from .._messages import counted, listing, quoted, suggestion
 from .cells import OneRow, RawTable, row_name
-from .columns import NO_HINTS, Column
+from .columns import DURATION, NO_HINTS, Column
+from .containers import with_nested_fields
 from .kinds import PLAIN_READERS, READERS
 from .kinds.reading import Reading
 from .table import Surprise, Table
@@ -32,11 +33,17 @@ class Schema:
         return frozenset(column.name for column in self.used)
 
     @functools.cached_property
+    def _dotted_names(self) -> frozenset[str]:
+        return frozenset(name for name in self._used_names if "." in name)
+
+    @functools.cached_property
     def _plain_readers(self) -> list[tuple[str, Column, Any]]:
         return [(column.name, column, PLAIN_READERS.get(column.kind)) for column in self.used]
 
     def read(self, raw: RawTable, owner: str = "the model") -> Table:
         """The used columns with their kinds. A stray value is missing, and among the surprises."""
+        if self._dotted_names and raw.named and (absent := self._dotted_names - set(raw.names)):
+            raw = with_nested_fields(raw, sorted(absent))
         positions, surprises = self.positions_in(raw, owner)
         columns: dict[str, Any] = {}
         conventions: dict[str, tuple[object, bool]] = {}
@@ -123,6 +130,8 @@ def read_strictly(raw: RawTable, column: Column) -> Reading:
 def first_stray(reading: Reading, raw: RawTable) -> str:
     column = reading.column
     wanted = "numbers" if column.kind == "numeric" else "times" if column.time_of_day else "dates"
+    if column.symbols or column.unit not in ("", DURATION):
+        wanted += f" in {' or '.join(column.symbols or [column.unit])}"
     if column.kind == "list":
         wanted = f"lists of {counted(column.length, 'number')}"
     place = row_name(int(raw.numbered_rows()[reading.first_stray]), raw.source)

@@ -1,5 +1,6 @@
 """Rows whose columns have their kinds: what the encoder, the splits and the audits read."""
 
+import sys
 import warnings
 import zlib
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,9 @@ _SURPRISES = {
     "stray": "a value of another kind, read as missing,",
     "empty": "no value, unlike in training,",
 }
+#: Recent warnings, which are not shown again. Python's own record of them would grow for ever.
+_SHOWN: dict[Any, Any] = {}
+_MOST_REMEMBERED = 100
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,13 @@ class Surprise:
 def warn_of(findings: Iterable[object]) -> None:
     """One warning for all, from a helper of the public method that the user called."""
     if text := " ".join(map(str, findings)):
-        warnings.warn(text, DataWarning, stacklevel=4)
+        caller = sys._getframe()
+        for _ in range(3):
+            caller = caller.f_back or caller
+        if len(_SHOWN) > _MOST_REMEMBERED:
+            _SHOWN.clear()
+        place = caller.f_code.co_filename, caller.f_lineno, caller.f_globals.get("__name__", "")
+        warnings.warn_explicit(text, DataWarning, *place, _SHOWN)
 
 
 def added_up(surprises: Iterable[Surprise]) -> list[Surprise]:

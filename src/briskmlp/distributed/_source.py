@@ -131,7 +131,7 @@ def _telling_rows(cells: Cells) -> Array:
 def _joined(parts: Sequence[Cells]) -> Cells:
     typed = [part for part in parts if isinstance(part, Typed)]
     if len(typed) == len(parts) and len({part.array.dtype.kind for part in typed}) == 1:
-        return Typed(np.concatenate([part.array for part in typed]), typed[0].zoned)
+        return Typed(np.concatenate([part.array for part in typed]), typed[0].zone)
     objects = [part.objects() for part in parts]
     rows = Objects.of([value for each in objects for value in each.to_array()])
     return Objects(rows.values, rows.codes, all(each.declared for each in objects))

@@ -12,11 +12,13 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._messages import quoted
+from .. import zones
 from ..cells import Cells, Objects, Typed, text_of
 from ..columns import Column, Hints
-from .reading import Reading, parsed, shown_convention, trimmed_texts
+from .reading import Reading, parsed, shown_convention, trimmed_texts, with_ascii_digits
 
 DAY = 86_400
+_ANY = Column("", "datetime")
 _LONGEST = 100  # characters
 _EPOCH, _UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -56,28 +58,48 @@ _ORNAMENTS = re.compile(
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d(?!\.)|$)|[12]\d{7}T\d{4}|[12]\d{3}-W\d\d-\d$")
 _COLON_AFTER_DATE = re.compile(r"^([^:\s]{6,}):(?=\d\d:\d\d:\d\d)")  # as in web servers' logs
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)(?:$|[ T,])", re.ASCII)
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)(?:$|[-_ T,])", re.ASCII)
 
-Moment = tuple[float, bool]  # seconds, in UTC if there was a zone; and whether there was
+_RESPELLINGS = [  # each gives a spelling that the patterns above take
+    (re.compile(pattern), replacement)
+    for pattern, replacement in {
+        r"^([12]\d{3})_?(\d\d)_?(\d\d)(?=[-_ ]\d\d|$)(?<!^\d{8})": r"\1-\2-\3",  # 2024_05_03
+        r"^([12]\d{3})(\d\d)(\d\d)(?=[-_ T]\d\d)": r"\1-\2-\3",  # 20240503 14:15
+        r"^(\d+[-/.]\w+?[-/.]\d+)(?: ?[-–_@|;/] ?|T)(?=\d\d?[-_:.h]?\d\d)": r"\1 ",
+        r"^(\d+[-/.]\w+?[-/.]\d+) (\d\d)[-_]?(\d\d)[-_]?(\d\d)\b": r"\1 \2:\3:\4",  # 14-15-00
+        r"^(\d+[-/.]\w+?[-/.]\d+) (\d\d?)[-_h](\d\d)$": r"\1 \2:\3",  # 14h15
+        r"(\d\d?)[時时](\d\d)分(?:(\d\d)秒)?$": r"\1:\2:\3",
+        r"(?<=\d):$| (?:Uhr|hrs?|h)$": "",
+        r" - (?=\d\d?:)": " ",
+        r"(?<= )(\d\d?)(?= ?[aApP]\.?[mM]\b)": r"\1:00",  # 3 PM
+    }.items()
+]
+_MIDNIGHT = re.compile(r"(?<=[ T])24(?=:00(?::00)?(?![:.\d]))")
+_NUMBER = re.compile(r"-?[0-9]{1,19}(?:\.[0-9]*)?")
+_COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?")  # 20240325, with or without a time
+_EARLY = 3652 * DAY  # 1980
+_HALF_YEAR = 183 * DAY
+
+#: Seconds, in UTC if there was a zone; and by how many that zone is ahead, or NaN for none.
+Moment = tuple[float, float]
 
 
 def read(cells: Cells, column: Column, hints: Hints) -> Reading:
     if isinstance(cells, Typed) and cells.array.dtype.kind == "M":
-        micros = cells.array.view(np.int64)
+        micros, named = cells.array.view(np.int64), cells.zone
         micros = micros % (DAY * 10**6) if column.time_of_day else micros
         reading = Reading(column, np.where(np.isnat(cells.array), np.nan, micros / 1e6))
-        zones = {cells.zoned} if not np.isnan(reading.values).all() else set()
+        utc = cells.array.view(np.int64) / 1e6
+        offsets = zones.offsets_at(utc, named) if named else np.full(len(utc), np.nan)
     else:
-        reading, zones = _read_objects(cells.objects(), column, hints)
-    if column.zoned is None and len(zones) == 1:
-        reading.column = replace(reading.column, zoned=zones.pop())
-    elif (column.zoned is not None and zones - {column.zoned}) or len(zones) > 1:
-        then = {True: ", but had one in training", False: ", but had none in training", None: ""}
-        reading.doubt += (
-            f" Column {quoted(column.name)} has time stamps {'without' if column.zoned else 'with'}"
-            f" a zone{then[column.zoned] or ' and others without'}. Those with a zone are read in "
-            "UTC and the others as written, so the hours may be shifted. Give all a zone, or none."
+        (reading, offsets), named = _read_objects(cells.objects(), column, hints), ""
+    is_present = ~np.isnan(reading.values)
+    if column.zone is None:
+        reading.column = _with_zone(
+            reading.column, reading.values[is_present], offsets[is_present], named
         )
+    _note_zones(reading, offsets[is_present], reading.values[is_present], named)
+    reading.values = _on_the_clock(reading.column, reading.values, offsets)
     return reading
 
 
@@ -86,40 +108,127 @@ def read_plain(value: Any, column: Column) -> Array | None:
         return np.array([math.nan])
     if type(value) is not str or column.time_of_day or not _ISO.match(value):
         return None
-    moment = None if column.missing else parse_date(value.strip())
-    return np.array([moment[0]], float) if moment and column.zoned in (None, moment[1]) else None
+    if column.missing or not (moment := parse_date(value.strip(), column)):
+        return None
+    if math.isnan(moment[1]):
+        return None if column.zoned else np.array(moment[:1], float)
+    is_utc = not (column.zoned is False or column.zone or moment[1])
+    return np.array(moment[:1], float) if is_utc else None
 
 
-def _read_objects(cells: Objects, column: Column, hints: Hints) -> tuple[Reading, set[bool]]:
+def _with_zone(column: Column, utc: Array, offsets: Array, named: str) -> Column:
+    """Choose the clock: UTC where that only shifts every hour alike, and else the local one."""
+    seen = np.unique(offsets[~np.isnan(offsets)])
+    zone = zones.LOCAL if len(seen) > 1 or (seen.any() and np.isnan(offsets).any()) else ""
+    if named and len(utc):
+        year = utc.max() + _HALF_YEAR * np.array([0, 0.5, 1, 1.5])  # may have summer time
+        zone = named if zone or np.ptp(zones.offsets_at(year, named)) else ""
+    early = bool((utc < _EARLY).any())
+    return replace(column, zone=zone, offsets=tuple((seen / 60).tolist()), early=early)
+
+
+def _on_the_clock(column: Column, utc: Array, offsets: Array) -> Array:
+    if column.zone == zones.LOCAL or (column.zoned is False and not column.legacy):
+        utc = utc + np.nan_to_num(offsets)
+    elif column.zone:
+        utc = utc + np.where(np.isnan(offsets), 0, zones.offsets_at(utc, column.zone))
+    return utc % DAY if column.time_of_day else utc
+
+
+def _note_zones(reading: Reading, offsets: Array, utc: Array, named: str) -> None:
+    """Record whether the stamps have a zone, and doubt those whose hours may mean another thing."""
+    column, has_zone = reading.column, ~np.isnan(offsets)
+    forms = {form for form in (True, False) if (has_zone == form).any()}
+    start = f" Column {quoted(column.name)} has time stamps"
+    if column.zoned is None and len(forms) == 1:
+        reading.column = replace(column, zoned=forms.pop())
+    elif (column.zoned is not None and forms - {column.zoned}) or len(forms) > 1:
+        then = {True: ", but had one in training", False: ", but had none in training", None: ""}
+        reading.doubt += (
+            f"{start} {'without' if column.zoned else 'with'} a zone"
+            f"{then[column.zoned] or ' and others without'}, so the hours may be shifted. "
+            "Give all a zone, or none."
+        )
+    elif column.zone == zones.LOCAL:
+        if (offsets == 0).any() and 0 not in column.offsets:
+            reading.doubt += (
+                f"{start} in UTC, but training read each on its local clock, so the hours may be "
+                "shifted. Give each its local offset."
+            )
+    elif not named and (column.zone or any(column.offsets)):
+        usual = zones.offsets_at(utc, column.zone) if column.zone else 60 * column.offsets[0]
+        if (has_zone & (offsets != 0) & (offsets != usual)).any():
+            reading.doubt += (
+                f"{start} with another offset than in training. They were read on training's "
+                "clock, so their local hours are shifted. If that is meant, give them in UTC."
+            )
+
+
+def _read_objects(cells: Objects, column: Column, hints: Hints) -> tuple[Reading, Array]:
+    """The reading in UTC, and each row's offset."""
     order = find_order(() if column.time_of_day else trimmed_texts(cells.values))
     column, doubt = _settled(column, order, hints)
-    zones: set[bool] = set()
+    offsets: list[float] = []
 
     def seconds(value: Any) -> float | None:
-        text = text_of(value)
-        if text is None or column.marks_as_missing(text := text.strip()):
-            return math.nan
-        if isinstance(value, dt.datetime):
-            text = value.isoformat()
-        moment = parse_time(text) if column.time_of_day else None
-        if moment is None and (moment := parse_date(text, bool(column.day_first))) is None:
-            return None
-        zones.add(moment[1])
-        return moment[0] % DAY if column.time_of_day else moment[0]
+        moment = _moment(value, column)
+        offsets.append(moment[1] if moment else math.nan)
+        return moment[0] if moment else None
 
     reading = parsed(cells, column, seconds)
     reading.doubt, reading.ambiguous = doubt, bool(order.ambiguous)
     reading.proven = any(order.proofs.values())
-    return reading, zones
+    return reading, cells.per_row(np.array(offsets, float))
 
 
-def parse_date(text: str, day_first: bool = False) -> Moment | None:
-    """Text with one possible reading gets it, and `day_first` settles that which has two."""
+def _moment(value: Any, column: Column) -> Moment | None:
+    text = text_of(value)
+    if text is None or column.marks_as_missing(text := text.strip()):
+        return math.nan, math.nan
+    if isinstance(value, dt.datetime):
+        text = value.isoformat()
+    if column.time_of_day:
+        return parse_time(text, column) or parse_date(text, column)
+    if _NUMBER.fullmatch(text) and not column.legacy:
+        return _from_number(text, column)
+    return parse_date(text, column)
+
+
+def _from_number(text: str, column: Column) -> Moment | None:
+    """A date such as 20240325, or seconds, ms, µs or ns since 1970, as its size tells."""
+    number = float(text)
+    is_compact = _COMPACT.fullmatch(text) and not (column.early and len(text) > 8)
+    if is_compact and (moment := parse_date(f"{text[:8]}T{text[8:]:0<6}", column)):
+        return moment
+    per_second = next(
+        10**power for power in (9, 6, 3, 0) if not power or abs(number) >= 10 ** (power + 7)
+    )
+    if per_second == 1 and column.early and number % (1000 * DAY) == 0:
+        per_second = 1000  # whole days near 1970
+    elif abs(number) < 1e8:  # more likely a year or a spreadsheet's day
+        return None
+    return number / per_second, 0.0 if column.zoned else math.nan
+
+
+def parse_date(text: str, column: Column = _ANY) -> Moment | None:
+    """The moment in a text. The column's order settles a text that has two readings."""
+    moment = _parse_date(text, bool(column.day_first))
+    if moment or column.legacy or len(text) > _LONGEST:
+        return moment
+    respelled, days = _MIDNIGHT.subn("00", with_ascii_digits(text))
+    for pattern, replacement in _RESPELLINGS:
+        respelled = pattern.sub(replacement, respelled)
+    moment = _parse_date(respelled, bool(column.day_first)) if respelled != text else None
+    return (moment[0] + days * DAY, moment[1]) if moment else None
+
+
+def _parse_date(text: str, day_first: bool) -> Moment | None:
     if _ISO.match(text):
         try:
             moment = dt.datetime.fromisoformat(text)
-            zoned = moment.tzinfo is not None
-            return (moment - (_UTC_EPOCH if zoned else _EPOCH)).total_seconds(), zoned
+            if (offset := moment.utcoffset()) is None:
+                return (moment - _EPOCH).total_seconds(), math.nan
+            return (moment - _UTC_EPOCH).total_seconds(), offset.total_seconds()
         except ValueError:
             pass  # such as "2024-03-25 01:30 PM"
     if len(text) > _LONGEST or _VERSION.fullmatch(text):
@@ -127,7 +236,7 @@ def parse_date(text: str, day_first: bool = False) -> Moment | None:
     text = _ORNAMENTS.sub("", " ".join(_COLON_AFTER_DATE.sub(r"\1 ", text).lower().split()))
     clock = _COLON_CLOCK.search(text) or _DOTTED_CLOCK.search(text, 1)
     if clock is None:
-        within_day: Moment | None = 0.0, False
+        within_day: Moment | None = 0.0, math.nan
     else:
         within_day = _clock_seconds(clock)
         text = (
@@ -137,9 +246,9 @@ def parse_date(text: str, day_first: bool = False) -> Moment | None:
     return None if day is None or not within_day else (day * DAY + within_day[0], within_day[1])
 
 
-def parse_time(text: str) -> Moment | None:
+def parse_time(text: str, column: Column = _ANY) -> Moment | None:
     """A time of day. 18.30 is a number, and 18.30.00 a time."""
-    text = text[:_LONGEST].lower()
+    text = (text if column.legacy else with_ascii_digits(text))[:_LONGEST].lower()
     dotted = _DOTTED_CLOCK.fullmatch(text) if re.fullmatch(r"\d\d\.\d\d\.\d\d", text) else None
     clock = _COLON_CLOCK.fullmatch(text) or dotted
     return _clock_seconds(clock) if clock else None
@@ -155,7 +264,8 @@ def _clock_seconds(clock: re.Match[str]) -> Moment | None:
     ahead = 60 * _ZONE_HOURS.get(clock["zone"], 0)
     if sign := clock["sign"]:
         ahead = int(f"{sign}1") * (60 * int(clock["hours"]) + int(clock["minutes"] or 0))
-    return 60 * (60 * hour + minute - ahead) + second, bool(sign or clock["zone"])
+    offset = 60.0 * ahead if sign or clock["zone"] else math.nan
+    return 60 * (60 * hour + minute - ahead) + second, offset
 
 
 @functools.lru_cache(1 << 15)
@@ -184,7 +294,7 @@ class Order:
 
 def find_order(texts: Iterable[str]) -> Order:
     proofs, ambiguous = {True: 0, False: 0}, ""
-    for found in filter(None, map(_YEAR_LAST.match, dict.fromkeys(texts))):
+    for found in filter(None, map(_YEAR_LAST.match, map(with_ascii_digits, dict.fromkeys(texts)))):
         first, second = int(found[1]), int(found[2])
         if (first > 12) != (second > 12):
             proofs[first > 12] += 1

@@ -16,7 +16,7 @@ from .reading import Reading
 
 MAX_LENGTH = 2**14
 # As JSON, Python, NumPy and PostgreSQL write them. "(3.50)" is an accountant's negative number.
-_WRITTEN = re.compile(r"\[.*\]|\{[^:]*\}|\((?=.*, ).*\)", re.DOTALL)
+_WRITTEN = re.compile(r"\[.*\]|\{[^:]*\}|\((?=.*,[ )]).*\)", re.DOTALL)
 _NUMPY_TYPE = re.compile(r"np\.\w+\(|\)")
 _WORDS = {"null": "nan", "none": "nan", "na": "nan", "": "nan", "true": "1", "false": "0"}
 
@@ -67,6 +67,9 @@ def _entries(value: Any, column: Column) -> Array | None:
     if isinstance(value, str):
         if not _WRITTEN.fullmatch(text := value.strip().lower()):
             return None
+        if column.legacy and text.startswith("(") and ", " not in text:
+            return None
+        text = text if column.legacy else re.sub(r",\)$", ")", text)  # a tuple of one
         text = _NUMPY_TYPE.sub("", text[1:-1]) if "np." in text else text[1:-1]
         value = [_WORDS.get(w.strip(), w) for w in text.split("," if "," in text else None)]
     elif isinstance(value, np.ma.MaskedArray):

@@ -1,10 +1,10 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and 7% and (3.50) and 142 min."""
+"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and 7% and (3.50) and 66K."""
 
 import datetime as dt
 import functools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -18,13 +18,39 @@ from ..._messages import counted, quoted
 from ..cells import Cells, Objects, Typed, text_of
 from ..columns import DURATION, Column, Hints
 from .durations import parse_duration
-from .reading import Reading, parsed, shown_convention, trimmed_texts
+from .reading import Reading, parsed, shown_convention, trimmed_texts, with_ascii_digits
 
-CURRENCY = r"(?:R\$|US\$|[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF)\b)"
 TRUTH = {"true": 1.0, "false": 0.0}
 
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|KRW"
+_CURRENCY = (
+    r"(?:(?:US|CA|AU|NZ|HK|MX|NT|[RACS])?\$|[€£¥₹₩₽₺₪₫฿₴₦₱]"
+    rf"|(?<![A-Za-z])(?:{_CODES}|Rs\.?)(?![A-Za-z]))"
+)
+_LEGACY_CURRENCY = r"(?:R\$|US\$|[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF)\b)"
+_SYMBOL = re.compile(f"{_CURRENCY}|%")
+_SYNONYMS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "KRW": "₩", "BRL": "R$"}
+_SYNONYMS |= {"INR": "₹", "Rs": "₹", "Rs.": "₹"}
+_POWERS = {
+    name: power
+    for power, names in {
+        3: "k K thousand Tsd.",
+        4: "万",
+        6: "M MM mn Mn million Million Mio Mio.",
+        8: "億 亿",
+        9: "B bn Bn billion Billion Mrd Mrd.",
+        12: "T tn Tn trillion Trillion",
+    }.items()
+    for name in names.split()
+}
+_POWERS_OF_MONEY = _POWERS | {"m": 6, "b": 9}  # without a currency, these are metres and bytes
+_ABBREVIATED = re.compile(r"(.*[0-9])\s?([A-Za-z万億亿]{1,8}\.?)(\)?)")
+_DASH = "[-–—−]"
+_ZERO_AMOUNT = re.compile(rf"\(?(?:{_CURRENCY}\s*{_DASH}{{1,2}}|{_DASH}\s*{_CURRENCY})\)?")
+_NO_CENTS = re.compile(rf"(?<=[0-9])[.,]{_DASH}{{1,2}}(?=\s*{_CURRENCY}?$)")  # 12,- is 12,00
 _GROUPING = "[ \u00a0\u202f\u2009'’]"  # groups digits under either decimal mark
 _INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+_ANY = Column("", "numeric", abbreviated=True)
 _LONGEST = 400  # characters
 _PLAIN_TYPES = {float, int, bool, *(np.dtype(code).type for code in "?bhilqBHILQfd")}
 
@@ -50,7 +76,10 @@ _PLAIN = {
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _ORNAMENTED = re.compile(r"[^0-9.,eE+\- ]|-$")
-_SIGNS = re.compile(rf"^([(+-]?)\s*{CURRENCY}\s*|\s*(?:{CURRENCY}|%)(\)?)$")
+_SIGNS, _LEGACY_SIGNS = (
+    re.compile(rf"^([(+-]?)\s*{currency}\s*|\s*(?:{currency}|%)(\)?)$")
+    for currency in (_CURRENCY, _LEGACY_CURRENCY)
+)
 _NEGATIVE = re.compile(r"^\(([0-9.,][^()]*)\)$|^([0-9.,]+)-$")
 _WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|[°\"″′])[^\s,;]{0,15})")
 _NUMERIC_MARKER = re.compile(r"[+-]?([0-9]+(\.[0-9]*|,[0-9]{1,2})?(e[+-]?[0-9]+)?|inf)", re.I)
@@ -71,6 +100,11 @@ def read(cells: Cells, column: Column, hints: Hints) -> Reading:
             "missing value (in a file, with --na-values=inf,-inf)."
         )
     reading.values = values
+    if column.symbols == () and "%" in symbols_in(reading.texts):
+        reading.doubt += (
+            f" Column {quoted(column.name)} has percent signs, unlike in training, and 7% was read "
+            "as 0.07. Write the values as training had them."
+        )
     return reading
 
 
@@ -139,24 +173,47 @@ def _number(column: Column, value: Any) -> float | None:
         return math.nan
     if isinstance(value, dt.timedelta | np.timedelta64):
         return float(text)
-    number = parse_number(text, column.decimal or ".", column.unit)
+    number = parse_number(text, column)
     return TRUTH.get(text.lower()) if number is None else number
 
 
-def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
-    """Text with one possible reading gets it, and `decimal` settles that which has two."""
+def parse_number(text: str, column: Column = _ANY) -> float | None:
+    """The number in a text. The column's decimal mark settles a text that has two readings."""
+    decimal = column.decimal or "."
     if _PLAIN[decimal].match(text):
         return float(text.replace(",", "."))
     if len(text) > _LONGEST:
         return None
-    bare = _bare(text, unit)
+    bare, symbol, power = (
+        _legacy_parts(text, column.unit) if column.legacy else _parts(text, column)
+    )
+    if symbol and column.symbols and symbol not in column.symbols:
+        return None
     for mark in decimal, _OTHER_MARK[decimal]:
         if _GRAMMARS[mark].fullmatch(bare):
-            number = float(_NOT_DIGITS[mark].sub("", bare).replace(",", "."))
-            return number / 100 if text.endswith("%") else number
+            digits = _NOT_DIGITS[mark].sub("", bare).replace(",", ".")
+            number = float(digits if not power or "e" in digits.lower() else f"{digits}e{power}")
+            return number / 100 if symbol == "%" else number
     if _INFINITY.fullmatch(bare):
         return float(bare)
-    return parse_duration(text) if unit == DURATION else None
+    return parse_duration(text) if column.unit == DURATION else None
+
+
+def symbols_in(texts: Iterable[str]) -> tuple[str, ...]:
+    """The currency and percent signs beside the numbers among some texts, each in one spelling."""
+    signed = (text for text in set(texts) if len(text) <= _LONGEST and _ORNAMENTED.search(text))
+    found = {symbol for bare, symbol, _ in map(_parts, signed) if _is_bare_number(bare)}
+    return tuple(sorted(found - {""}))
+
+
+def are_abbreviated(texts: Collection[str]) -> bool:
+    """Whether K, M or B after a number multiplies it here, unlike in seat 12B or 300.5 K."""
+    found = [text for text in texts if (p := _parts(text[:100]))[2] and _is_bare_number(p[0])]
+    if len(found) == len(texts) and all(re.fullmatch("[0-9.,+-]+ [KMT]", text) for text in found):
+        return len({text[-1] for text in found}) != 1
+    is_amount = any(re.search("[.,][0-9]|[a-z万億亿]{2}", t) or _SYMBOL.search(t) for t in found)
+    thousands = sum(text[-1] in "kK万" for text in found)
+    return not found or is_amount or (len(texts) > 5 and 4 * thousands >= len(found) > 1)
 
 
 def unit_of(text: str) -> str:
@@ -165,14 +222,34 @@ def unit_of(text: str) -> str:
     return (found[2].removesuffix("s") if len(found[2]) > 2 else found[2]) if found else ""
 
 
-def _bare(text: str, unit: str = "") -> str:
-    """Without its unit, currency or percent sign, and with a plain leading minus."""
-    if unit and unit_of(text) == unit:
+def _parts(text: str, column: Column = _ANY) -> tuple[str, str, int]:
+    """A number's digits with a plain leading minus, its currency or percent sign, and its power."""
+    text = with_ascii_digits(text)
+    if column.unit and unit_of(text) == column.unit:
         text = _WITH_UNIT.sub(r"\1", text)
     if not _ORNAMENTED.search(text):
-        return text
+        return text, "", 0
+    symbol, power = (found[0] if (found := _SYMBOL.search(text)) else ""), 0
+    text = "0" if _ZERO_AMOUNT.fullmatch(text) else _NO_CENTS.sub("", text)
     text = _SIGNS.sub(r"\1\2", re.sub("^[−–]", "-", text), count=1)
-    return _NEGATIVE.sub(r"-\1\2", text)
+    powers = _POWERS_OF_MONEY if symbol else _POWERS
+    if column.abbreviated and (found := _ABBREVIATED.fullmatch(text)) and found[2] in powers:
+        text, power = found[1] + found[3], powers[found[2]]
+    if not text.endswith(",)"):  # a tuple of one
+        text = _NEGATIVE.sub(r"-\1\2", re.sub("^[−–]", "-", text))
+    return text, _SYNONYMS.get(symbol, symbol), power
+
+
+def _legacy_parts(text: str, unit: str) -> tuple[str, str, int]:
+    symbol = "%" if text.endswith("%") else ""
+    if unit and unit_of(text) == unit:
+        text = _WITH_UNIT.sub(r"\1", text)
+    text = _LEGACY_SIGNS.sub(r"\1\2", re.sub("^[−–]", "-", text), count=1)
+    return _NEGATIVE.sub(r"-\1\2", text), symbol, 0
+
+
+def _is_bare_number(bare: str) -> bool:
+    return any(grammar.fullmatch(bare) for grammar in _GRAMMARS.values())
 
 
 @dataclass(frozen=True)
@@ -184,12 +261,12 @@ class Marks:
     seen: set[str]
 
 
-def find_marks(texts: Iterable[str], unit: str = "") -> Marks:
+def find_marks(texts: Iterable[str], column: Column = _ANY) -> Marks:
     proofs, ambiguous, seen = dict.fromkeys(".,", 0), "", set[str]()
-    for text in dict.fromkeys(texts):
+    for text in map(with_ascii_digits, dict.fromkeys(texts)):
         if ("." not in text and "," not in text) or len(text) > _LONGEST:
             continue
-        bare = _bare(text, unit)
+        bare = _parts(text, column)[0]
         fitting = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(bare)]
         if len(fitting) == 1:
             proofs[fitting[0]] += 1
@@ -201,7 +278,7 @@ def find_marks(texts: Iterable[str], unit: str = "") -> Marks:
 
 def _settled(column: Column, texts: list[str], hints: Hints) -> Reading:
     """The user's word decides the mark; then the values, the file, training, and a guess."""
-    marks = find_marks(texts, column.unit)
+    marks = find_marks(texts, column)
     reading = Reading(column, None, ambiguous=bool(marks.ambiguous), texts=texts)
     reading.proven = any(marks.proofs.values())
     if not marks.seen and not hints.decimal:
