@@ -45,6 +45,7 @@ NEW_NUMBERS = {
     **{"1.5 million": 1.5e6, "3万": 30_000, "$-": 0, "$ -": 0, "– €": 0, "12,-": 12, "€ 7,--": 7},
     **{"１２３": 123, "－１，２３４．５": -1234.5, "￥５００": 500, "٣٫٥": 3.5, "\u200e42": 42},
     **{"(5%)": -0.05, "A$5": 5, "Rs. 1,200.5": 1200.5, "USD5": 5, "12 SEK": 12},
+    **{"8.9*": 8.9, "45 (e)": 45},
 }
 
 
@@ -205,6 +206,13 @@ def test_labelled_rows_are_matched_by_label():
     database.close()
     with pytest.raises(InputError, match="Some rows of X have labels"):
         table_of([frame.iloc[0], [2, 4]], schema)
+
+
+def test_a_misspelt_key_among_other_records_is_named():
+    schema, whole = schema_of({"age": [1, 2], "b": [3, 4]}), {"age": 1, "b": 3}
+    assert not table_of([whole, {"b": 3, "request": 9}], schema).surprises
+    (found,) = table_of([whole, {"Age": 1, "b": 3}], schema).surprises
+    assert "'age' is read as missing in 1 record with the key 'Age'" in str(found)
 
 
 def test_nested_records_have_the_columns_that_their_file_had():

@@ -126,6 +126,7 @@ class RawTable:
     hints: Hints = NO_HINTS
     source: str = ""  # a file's name, for messages
     row_numbers: Array | None = None  # from 1 in a file, and from 0 in Python; None is 0, 1, ...
+    partial_keys: frozenset[str] = frozenset()  # in a list of records, those that only some have
 
     def __getitem__(self, name: str) -> Cells:
         return self.cells_at(self.names.index(name))

@@ -19,6 +19,7 @@ VALUE_MARKERS = frozenset(
     {marker.lower() for marker in TEXT_MARKERS}
     | {"", "-", "--", "---", "–", "—", ".", "..", "-nan", "n.a.", "n.a", "none", "nil", "missing"}
     | {"(null)", "(blank)", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#na"}
+    | {":", "...", "…", "***"}  # as statistics offices write
 )
 
 

@@ -1,7 +1,9 @@
 """Whatever holds a table in Python, as a `RawTable`. Every value is kept, and X never changed."""
 
 import importlib
+import itertools
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -204,15 +206,24 @@ def is_sequence(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, (str, bytes, Mapping))
 
 
+def _from_records(records: list[Mapping[Any, Any]]) -> RawTable:
+    holders = Counter(itertools.chain.from_iterable(records))
+    keys = list(holders)
+    return RawTable(
+        unique_names([str(key) for key in keys]),
+        len(records),
+        lambda at: Objects.of([record.get(keys[at]) for record in records]),
+        partial_keys=frozenset(str(key) for key in keys if holders[key] < len(records)),
+    )
+
+
 def _from_rows(rows: Sequence[Any]) -> RawTable:
     is_plain = set(map(type, rows)) <= {list, tuple, np.ndarray}
     records: list[Any] = [None] * len(rows) if is_plain else list(map(as_record, rows))
     if (unlabelled := sum(record is None for record in records)) == 0:
         if len(records) == 1:
             return record_table(records[0])
-        keys = list({key: None for record in records for key in record})
-        names = unique_names([str(key) for key in keys])
-        return RawTable(names, len(rows), lambda at: Objects.of([r.get(keys[at]) for r in records]))
+        return _from_records(records)
     if unlabelled < len(rows):
         raise InputError("Some rows of X have labels and others have none. Give them all one form.")
     if not is_sequence(rows[0]):

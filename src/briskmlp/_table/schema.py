@@ -1,5 +1,6 @@
 """The schema: each column's kind and form. Fit, predict, the model file and ONNX all read it."""
 
+import difflib
 import functools
 import itertools
 import re
@@ -16,6 +17,7 @@ from .kinds import PLAIN_READERS, READERS
 from .kinds.reading import Reading
 from .table import Surprise, Table
 
+_MOST_CHECKED_KEYS = 100
 _NUMBERED = re.compile(r"(?:x|column_)?([0-9]+)")  # how NumPy's, pandas' and Polars' labels appear
 
 
@@ -77,7 +79,7 @@ class Schema:
         """Columns are matched by label, and by position only where one side has no labels."""
         positions = dict(zip(raw.names, itertools.count()))
         if raw.named and positions.keys() >= self._used_names:
-            return positions, []
+            return positions, self._misspelt_keys(raw) if raw.partial_keys else []
         absent = [column.name for column in self.used if column.name not in positions]
         in_order = not (self.named and raw.named)
         if absent:  # the label 0 may have become "0", or the other way round
@@ -107,6 +109,22 @@ class Schema:
                 + (suggestion(absent[0], spare) or "Add what is missing, even if it is empty.")
             )
         return positions, []
+
+    def _misspelt_keys(self, raw: RawTable) -> list[Surprise]:
+        """A record may leave a key out, but one with a near miss in its place was hardly meant."""
+        unknown = raw.partial_keys.difference(column.name for column in self.columns)
+        found, lacking = [], {key.casefold(): key for key in raw.partial_keys & self._used_names}
+        for key in sorted(unknown)[:_MOST_CHECKED_KEYS]:
+            for close in difflib.get_close_matches(key.casefold(), lacking, n=1, cutoff=0.65):
+                name = lacking[close]
+                pairs = zip(*(raw[each].objects().to_array() for each in (key, name)), strict=True)
+                if rows := sum(given is not None and own is None for given, own in pairs):
+                    text = (
+                        f"Column {quoted(name)} is read as missing in {counted(rows, 'record')} "
+                        f"with the key {quoted(key)} in its place. Is that misspelt?"
+                    )
+                    found.append(Surprise(name, "doubt", rows, text))
+        return found
 
 
 def read_column(raw: RawTable, position: int, column: Column) -> Reading:

@@ -14,6 +14,7 @@ from briskmlp._files.formats.delimited import reader as delimited
 from briskmlp._files.formats.delimited import row_counts
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
+from briskmlp._table.columns import Column
 from briskmlp._table.inference import infer_schema
 from briskmlp._table.kinds.dates import parse_date
 from briskmlp._table.kinds.numbers import parse_number
@@ -114,7 +115,9 @@ def test_any_bytes_give_a_table_or_an_input_error(write, start, soup, tail):
 def test_numbers_come_back(digits, marks, places):
     plain = f"{digits / 10**places:,.{places}f}"
     text = plain.translate(str.maketrans(",.", marks))
-    assert parse_number(text, marks[1]) == float(plain.replace(",", ""))
+    assert parse_number(text, Column("a", "numeric", decimal=marks[1])) == float(
+        plain.replace(",", "")
+    )
 
 
 @fuzz
@@ -132,4 +135,5 @@ def test_dates_come_back(cases):
     texts = [moment.strftime(day + time) for moment, day, time in cases]
     expected = [dt.datetime.strptime(m.strftime(d + t), d + t) for m, d, t in cases]
     seconds = [moment.replace(tzinfo=dt.UTC).timestamp() for moment in expected]
-    assert [parse_date(text, True)[0] for text in texts] == pytest.approx(seconds, abs=1e-6)
+    column = Column("a", "datetime", day_first=True)
+    assert [parse_date(text, column)[0] for text in texts] == pytest.approx(seconds, abs=1e-6)

@@ -48,6 +48,7 @@ _ABBREVIATED = re.compile(r"(.*[0-9])\s?([A-Za-z万億亿]{1,8}\.?)(\)?)")
 _DASH = "[-–—−]"
 _ZERO_AMOUNT = re.compile(rf"\(?(?:{_CURRENCY}\s*{_DASH}{{1,2}}|{_DASH}\s*{_CURRENCY})\)?")
 _NO_CENTS = re.compile(rf"(?<=[0-9])[.,]{_DASH}{{1,2}}(?=\s*{_CURRENCY}?$)")  # 12,- is 12,00
+_FOOTNOTE = re.compile(r"(?<=[0-9%]) ?(?:[*#†‡]{1,3}|\([a-z]\)|\[[a-z]\])$")  # 8.9* is estimated
 _GROUPING = "[ \u00a0\u202f\u2009'’]"  # groups digits under either decimal mark
 _INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 _ANY = Column("", "numeric", abbreviated=True)
@@ -229,6 +230,7 @@ def _parts(text: str, column: Column = _ANY) -> tuple[str, str, int]:
         text = _WITH_UNIT.sub(r"\1", text)
     if not _ORNAMENTED.search(text):
         return text, "", 0
+    text = _FOOTNOTE.sub("", text)
     symbol, power = (found[0] if (found := _SYMBOL.search(text)) else ""), 0
     text = "0" if _ZERO_AMOUNT.fullmatch(text) else _NO_CENTS.sub("", text)
     text = _SIGNS.sub(r"\1\2", re.sub("^[−–]", "-", text), count=1)
