@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._messages import listing
+from .._messages import listing, quoted
 from .._table.cells import Objects
+from .._table.disclosure import WITHHELD, short_hash
 from .._table.kinds.dates import DAY
 from .._table.table import Surprise, Table
 from .derived.base import Derivation
@@ -42,7 +43,7 @@ class Number:
     centre: float
     scale: float
     knots: tuple[float, ...]
-    low: float  # the range seen in training
+    low: float  # round numbers around the range seen in training
     high: float
     missing_share: float = 0.0
     is_date: bool = False
@@ -75,6 +76,7 @@ class Category:
     Levels run from the rarest to the commonest, with None for missing. The first `pooled` of
     them share code 0 and the rest count on from there. An unseen level joins the pool, or gets
     the code -1 if there is none. For part "missing" the levels are (None, "present").
+    One pooled level, WITHHELD, stands for all that too few rows have to be named.
     """
 
     column: str
@@ -82,6 +84,7 @@ class Category:
     levels: tuple[str | None, ...]
     pooled: int = 0
     missing_share: float = 0.0
+    rare_hashes: tuple[int, ...] = ()  # of the withheld levels, so that they raise no warning
 
     @property
     def n_codes(self) -> int:
@@ -99,8 +102,15 @@ class Category:
 
     @functools.cached_property
     def known(self) -> frozenset[str | None]:
-        """The levels that are no surprise."""
-        return frozenset([None, *self.code_of])
+        """The levels that are named, and missing."""
+        return frozenset([None, WITHHELD, *self.code_of])
+
+    def was_seen(self, level: str) -> bool:
+        return level in self.known or short_hash(level, len(self.rare_hashes)) in self._rare
+
+    @functools.cached_property
+    def _rare(self) -> frozenset[int]:
+        return frozenset(self.rare_hashes)
 
     def codes(self, values: Array | Objects) -> Array:
         if not isinstance(values, Objects):
@@ -262,11 +272,14 @@ def _far_values(number: Number, values: Array, lowest: float, highest: float) ->
         str(np.datetime64(int(value), "s")) if number.is_date else f"{value:.6g}"
         for value in (far[0], number.low, number.high)
     ]
-    return Surprise(number.column, "far", len(far), "such as {}, against {} to {}".format(*texts))
+    detail = f"such as {quoted(texts[0])}, against {texts[1]} to {texts[2]}"
+    return Surprise(number.column, "far", len(far), detail)
 
 
-def _unseen_levels(category: Category, levels: Objects) -> Surprise:
-    new = {level: rows for level, rows in levels.counts().items() if level not in category.known}
+def _unseen_levels(category: Category, levels: Objects) -> Surprise | None:
+    new = {level: rows for level, rows in levels.counts().items() if not category.was_seen(level)}
+    if not new:
+        return None
     return Surprise(category.column, "unseen", sum(new.values()), listing(list(new), 3))
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._arrays import Array
+from .._table import disclosure
 from .._table.columns import unique_names
 from .._table.schema import Schema
 from .._table.table import Table
@@ -16,9 +17,9 @@ from .encoder import CYCLES, HARD_LIMIT, Category, Encoder, Number, part_of, sta
 
 Counts = Mapping[str | None, int]  # the rows of each level
 
-_SAMPLE_ROWS = 200_000  # enough for quantiles
 _MOST_OWN_CODES = 2**17
-_ALWAYS_OWN_CODES = 16  # with no more levels than this, even a rare one keeps its own code
+_ALWAYS_NAMED = 10  # with no more levels than this, even that of one row is named
+_ALWAYS_OWN_CODES = 16  # with no more levels than this, each that is named keeps its own code
 _RARE_BELOW = 4  # rows; fewer would only let the network memorise them
 _SHORT_LIST = 16  # entries that count as so many columns; those of a longer list weigh as one
 
@@ -73,11 +74,13 @@ def smooth_number(
     name: str, column: Array, scale: float | None, damping: float = 1.0
 ) -> Number | None:
     """One of many numbers that mean little alone, and so get no knots. None is its own scale."""
-    values = column[~np.isnan(column)].astype(np.float64)
-    if not len(values) or (low := values.min()) == (high := values.max()):
+    values = np.sort(column[~np.isnan(column)].astype(np.float64))
+    if not len(values) or values[0] == values[-1]:
         return None
-    scale = damping * (scale or values.std())
-    return Number(name, "value", float(values.mean()), float(scale), (), float(low), float(high))
+    spread = scale or values.std()
+    centre, scale = disclosure.rounded_centre(values.mean(), spread), float(damping * spread)
+    low, high = disclosure.outer_range(values)
+    return Number(name, "value", float(centre), float(disclosure.rounded(scale)), (), low, high)
 
 
 def _repeated_cycles(seconds: Array) -> list[str]:
@@ -89,46 +92,54 @@ def _repeated_cycles(seconds: Array) -> list[str]:
 def fit_number(
     name: str, column: Array, part: str = "value", is_date: bool = False
 ) -> Number | None:
-    values = part_of(column[~np.isnan(column)].astype(np.float64), part)
-    if not len(values) or values.min() == values.max():
+    """Its figures are rounded, so that none is a value that fewer than three rows have."""
+    values = np.sort(part_of(column[~np.isnan(column)].astype(np.float64), part))
+    if not len(values) or values[0] == values[-1]:
         return None
-    low, high, missing_share = (
-        float(values.min()),
-        float(values.max()),
-        1 - len(values) / len(column),
-    )
-    if len(values) > _SAMPLE_ROWS:
-        sample = np.random.default_rng(0).choice(values, _SAMPLE_ROWS)
-        values = np.append(sample, [low, high])
-    values = np.sort(values)
-    lower, centre, upper = 2 * np.quantile(values / 2, [0.25, 0.5, 0.75])  # halves cannot overflow
-    scale = 2 * (upper / 2 - lower / 2)
+    (low, high), missing_share = disclosure.outer_range(values), 1 - len(values) / len(column)
+    centre = float(disclosure.blurred(values, np.array([len(values) // 2]))[0])
+    lower, upper = np.quantile(values / 2, [0.25, 0.75])  # halves cannot overflow
+    scale = 2 * float(upper - lower)
     if not 0 < scale < math.inf:
         # Most rows share one value: go by how far the others lie from it, outliers aside.
-        others = np.abs(values[values != centre] / 2 - centre / 2)
-        scale = max(np.quantile(others, 0.9, method="lower"), np.finfo(float).tiny)
-    knots = _knots(standardise(values, centre, scale), _bin_count(len(values)))
-    return Number(name, part, float(centre), float(scale), knots, low, high, missing_share, is_date)
+        others = np.sort(np.abs(values[values != centre] / 2 - centre / 2))
+        scale = max(others[int(0.9 * (len(others) - 1))], np.finfo(float).tiny)
+        scale = float(disclosure.rounded(scale, 3))
+    scale = float(disclosure.rounded(scale))
+    positions = _knot_positions(values, _bin_count(len(values)))
+    u = np.unique(standardise(disclosure.blurred(values, positions), centre, scale))
+    knots = tuple(u[np.abs(u) < HARD_LIMIT].tolist())
+    knots = knots if len(knots) > 2 else ()
+    return Number(name, part, centre, scale, knots, low, high, missing_share, is_date)
 
 
 def _bin_count(rows: int) -> int:
     return int(np.clip(0.75 * math.sqrt(rows), 4, 128))
 
 
-def _knots(u: Array, bins: int) -> tuple[float, ...]:
-    distinct, counts = np.unique(u[np.abs(u) < HARD_LIMIT], return_counts=True)
-    if len(distinct) > bins + 1:
-        # Quantiles, in which a much repeated value does not use up the bins of all the others.
-        mass = np.cumsum(np.sqrt(counts))
-        wanted = np.linspace(mass[0], mass[-1], bins + 1)
-        distinct = np.unique(distinct[np.searchsorted(mass, wanted).clip(max=len(mass) - 1)])
-    return tuple(distinct.tolist()) if len(distinct) > 2 else ()
+def _knot_positions(ascending: Array, bins: int) -> Array:
+    """Quantiles, in which a much repeated value does not use up the bins of all the others."""
+    firsts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
+    if len(firsts) <= bins + 1:
+        return firsts
+    mass = np.cumsum(np.sqrt(np.diff(firsts, append=len(ascending))))
+    wanted = np.linspace(mass[0], mass[-1], bins + 1)
+    return firsts[np.searchsorted(mass, wanted).clip(max=len(mass) - 1)]
 
 
 def _fit_category(name: str, counts: Counts) -> Category:
-    levels = sorted(counts, key=lambda level: (counts[level], level is not None, level))
-    rare = 0
-    if len(levels) > _ALWAYS_OWN_CODES:
-        rare = sum(rows < _RARE_BELOW for rows in counts.values())
-        rare = max(rare, len(levels) - _MOST_OWN_CODES)
-    return Category(name, "value", tuple(levels), rare, counts.get(None, 0) / sum(counts.values()))
+    withheld: set[str] = set()
+    if len(counts) > _ALWAYS_NAMED:
+        withheld = {level for level, n in counts.items() if level and n < disclosure.FEWEST_ROWS}
+    levels = sorted(
+        counts.keys() - withheld, key=lambda level: (counts[level], level is not None, level)
+    )
+    pooled = 0
+    if len(counts) > _ALWAYS_OWN_CODES:
+        pooled = sum(counts[level] < _RARE_BELOW for level in levels)
+        pooled = max(pooled, len(levels) - _MOST_OWN_CODES)
+    if withheld:
+        levels, pooled = [disclosure.WITHHELD, *levels], pooled + 1
+    missing_share = counts.get(None, 0) / sum(counts.values())
+    hashes = disclosure.short_hashes(withheld)
+    return Category(name, "value", tuple(levels), pooled, missing_share, hashes)

@@ -40,7 +40,7 @@ def flat_names(encoder: Encoder, max_levels: int, renamed: Mapping[str, str]) ->
         column = named(category.column, "value")
         levels = category.levels[merged - category.n_codes :][:width]
         own = [f"{column}:missing" if level is None else f"{column}={level}" for level in levels]
-        if merged or category.pooled > 1:
+        if merged or category.pooled > 1 or category.rare_hashes:
             own[0] = f"{column}:other"
         names += own
     return unique_names(names)

@@ -11,7 +11,7 @@ from .._model.derived.pairs import Pairs
 from .._model.derived.statistics import Codebook, Statistics
 from .._model.derived.text import TextProjection
 from .container import Tensors
-from .fields import OrNull, checked, require, written
+from .fields import OrAbsent, OrNull, checked, require, written
 
 
 class _Kind(NamedTuple):
@@ -25,9 +25,11 @@ def _statistics(codebooks: tuple[dict[str, Any], ...], **others: Any) -> Statist
     return Statistics(codebooks=tuple(Codebook(**book) for book in codebooks), **others)
 
 
-_CODEBOOK = {"column": str, "levels": [OrNull(str)], "whole": [float]}
+_CODEBOOK = {"column": str, "levels": [OrNull(str)], "whole": [float], "reach": OrAbsent(float)}
 _KINDS = {
-    "pairs": _Kind(Pairs, {"names": [str], "sources": [[str]], "is_ratio": [bool]}),
+    "pairs": _Kind(
+        Pairs, {"names": [str], "sources": [[str]], "is_ratio": [bool], "floors": OrAbsent([float])}
+    ),
     "statistics": _Kind(
         Statistics,
         {"names": [str], "codebooks": [_CODEBOOK], "crosses": [[int]]},

@@ -70,6 +70,7 @@ CATEGORY = {
     "part": {"value", "missing"},
     "levels": [OrNull(str)],
     "pooled": int,
+    "rare_hashes": OrAbsent([int]),
     "missing_share": OrAbsent(float),
 }
 ENCODER = {

@@ -1,5 +1,6 @@
 """Derived columns in the graph. `_model/derived` states the same in NumPy."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -15,7 +16,6 @@ Numbers = Callable[[str], Value]  # a column's values as float64 (rows, 1 or len
 Codes = Callable[[Category], Value]  # int64 (rows,)
 
 _LAST_AXIS = np.array([1])
-_EXACT_INTEGERS = np.float64(2**53)
 
 
 def derived_columns(graph: Graph, derivation: Derivation, numbers: Numbers, codes: Codes) -> Value:
@@ -29,45 +29,65 @@ def derived_columns(graph: Graph, derivation: Derivation, numbers: Numbers, code
             "Concat", entries, graph.cast(graph.cast(gaps, np.float32), np.float64), axis=1
         )
     assert isinstance(derivation, Statistics)
-    own = [_codes(graph, book, numbers, codes) for book in derivation.codebooks]
-    parts, values = [], graph.constant(derivation.values)
+    own = [_neighbours(graph, book, numbers, codes) for book in derivation.codebooks]
+    parts, values = [], graph.cast(graph.constant(derivation.values), np.float64)
     for index, (first, second) in enumerate(derivation.crosses):
         start = index * CODE_LIMIT**2
         places = np.arange(*derivation.keys.searchsorted([start, start + CODE_LIMIT**2]))
-        key = graph("Add", graph("Mul", own[first], np.int64(CODE_LIMIT)), own[second])
+        corners = [(code, code, share) for code, share in own[first]]
+        if first != second:
+            pairs = itertools.product(own[first], own[second])
+            corners = [(a[0], b[0], graph("Mul", a[1], b[1])) for a, b in pairs]
+        a, b, shares = (graph("Concat", *each, axis=1) for each in zip(*corners, strict=True))
+        key = graph("Add", graph("Mul", a, np.int64(CODE_LIMIT)), b)  # (rows, corners)
         found = _looked_up(graph, key, derivation.keys[places] - start, places, -1)
-        parts.append(graph("Gather", values, found))
-    return graph.cast(graph("Concat", *parts, axis=1), np.float64)
+        terms = graph(
+            "Mul", graph("Gather", values, found), graph("Unsqueeze", shares, np.array([2]))
+        )
+        parts.append(graph("ReduceSum", terms, _LAST_AXIS, keepdims=0))
+    return graph.cast(graph.cast(graph("Concat", *parts, axis=1), np.float32), np.float64)
 
 
 def _pairs(graph: Graph, pairs: Pairs, numbers: Numbers) -> Value:
-    columns = (
-        graph("Div" if is_ratio else "Sub", numbers(left), numbers(right))
-        for (left, right), is_ratio in zip(pairs.sources, pairs.is_ratio, strict=True)
+    left, right = (
+        graph("Concat", *map(numbers, side), axis=1) for side in zip(*pairs.sources, strict=True)
     )
-    values = graph.cast(graph("Concat", *columns, axis=1), np.float32)
+    floors = graph.constant(np.array(pairs.floors or (0.0,) * len(pairs.names)))
+    faded = graph("Mul", graph("Div", left, floors), graph("Div", right, floors))
+    is_small = graph("Less", graph("Abs", right), floors)
+    ratios = graph("Where", is_small, faded, graph("Div", left, right))
+    values = graph("Where", np.array(pairs.is_ratio), ratios, graph("Sub", left, right))
+    values = graph.cast(values, np.float32)
     return graph.cast(graph("Where", graph("IsInf", values), np.float32("nan"), values), np.float64)
 
 
-def _codes(graph: Graph, book: Codebook, numbers: Numbers, codes: Codes) -> Value:
+def _neighbours(
+    graph: Graph, book: Codebook, numbers: Numbers, codes: Codes
+) -> list[tuple[Value, Value]]:
+    """The codes that a row's value shares in, each with that share: both (rows, 1)."""
     if book.levels:
-        return graph("Add", codes(Category(book.column, "value", book.levels)), np.int64(1))
-    values = graph("Squeeze", numbers(book.column), _LAST_AXIS)
-    is_whole = graph(
-        "And",
-        graph("Equal", graph("Floor", values), values),
-        graph("Less", graph("Abs", values), _EXACT_INTEGERS),
-    )
-    whole = graph.cast(graph("Where", is_whole, values, _EXACT_INTEGERS), np.int64)
-    known = np.array(book.whole).astype(np.int64)
-    return _looked_up(graph, whole, known, np.arange(1, len(known) + 1), 0)
+        code = graph("Add", codes(Category(book.column, "value", book.levels)), np.int64(1))
+        code = graph("Unsqueeze", code, _LAST_AXIS)
+        return [(code, graph("Expand", np.float64(1), graph("Shape", code)))]
+    values, last, reach = numbers(book.column), np.int64(len(book.whole)), np.float64(book.reach)
+    whole = graph.constant(np.r_[np.nan, book.whole, np.nan])
+    below = graph("Expand", np.int64(0), graph("Shape", values))
+    for power in reversed(range(len(book.whole).bit_length())):  # a binary search
+        tried = graph("Min", graph("Add", below, np.int64(2**power)), last)
+        below = graph("Where", graph("Less", values, graph("Gather", whole, tried)), below, tried)
+    neighbours = []
+    for code in below, graph("Add", below, np.int64(1)):
+        distance = graph("Abs", graph("Sub", values, graph("Gather", whole, code)))
+        distance = graph("Where", graph("Less", distance, reach), distance, reach)
+        neighbours.append((code, graph("Sub", np.float64(1), graph("Div", distance, reach))))
+    return neighbours
 
 
 def _looked_up(graph: Graph, key: Value, keys: np.ndarray, values: np.ndarray, other: int) -> Value:
     return graph(
         "LabelEncoder",
         key,
-        keys_int64s=keys.tolist(),
-        values_int64s=values.tolist(),
+        keys_int64s=keys.tolist() or [-1],  # ONNX takes no empty list
+        values_int64s=values.tolist() or [other],
         default_int64=other,
     )

@@ -51,8 +51,9 @@ def propose(trainer: Trainer, scouts: Sequence[Member]) -> list[str]:
     if evidence > least:
         add("pairs", Learned(pairs, lambda fold: pairs.columns(data.table)), has_bins=True)
     crosses, evidence = find_crosses(residuals, codebooks_for(data.table, encoder))
-    if evidence > least:
-        learned = fit_statistics(crosses, data.table, y, weights, trainer.folds, taken)
+    if evidence > least and (
+        learned := fit_statistics(crosses, data.table, y, weights, trainer.folds, taken)
+    ):
         add("statistics", learned, has_bins=False)
     return list(trainer.features)
 

@@ -25,6 +25,7 @@ from .problem import Problem, Report, Settings
 from .trainer import Trainer
 
 FEWEST_ROWS = 20
+_STEPS = 64  # from one anchor to the next
 
 
 def fit_intervals(
@@ -66,4 +67,6 @@ def _order_statistics(values: Array, weights: Array) -> Array:
     order, count = np.argsort(values, kind="stable"), min(len(values), MOST_POSITIONS)
     weights = weights[order] / weights.mean()
     ranks = (np.cumsum(weights) + (1 - weights) / 2) / (len(values) + 1)
-    return np.sort(np.interp(np.arange(1, count + 1) / (count + 1), ranks, values[order]))
+    steps = np.interp(np.arange(1, count + 1) / (count + 1), ranks, values[order]) * _STEPS
+    # Rounded away from the middle: none is one row's exact error, and no interval gets narrower.
+    return np.sort(np.where(np.arange(count) < count / 2, np.floor(steps), np.ceil(steps))) / _STEPS

@@ -15,13 +15,14 @@ from .._model.ensemble import network_inputs
 from .._model.losses import RegressionLoss
 from .._model.target import ClassTarget, RegressionTarget, Target
 from .._model.trend import Trend
+from .._table import disclosure
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .class_weights import weigh_classes
 from .folds import Copies
 from .monotone import directions_in
 from .overrides import Overrides
-from .summary import Summary
+from .summary import Summary, with_ends
 from .trend import find_trend
 
 Report = Callable[[float], None]  # hears the share of the training that is done
@@ -88,6 +89,8 @@ class Problem:
                     None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)
                 )
             target = RegressionTarget.fit(y, settings.clip, settings.loss, weights)
+            columns = map(with_ends, y[: len(sample)].T, values.T)
+            target = _rounded(target, list(map(np.sort, columns)), settings.clip)
         copies, encoder = Copies.among(sample, is_whole), summary.encoder(schema)
         directions = directions_in(schema, encoder, settings.monotone)
         if directions and settings.loss is None and len(values) > 2:
@@ -120,3 +123,12 @@ class Problem:
             raise InputError("class_weight gives every row the weight zero.")
         x = network_inputs(self.encoder, weighted.table)
         return Rows.of(x, weighted.y, weighted.weights, dtype=np.float32)
+
+
+def _rounded(target: RegressionTarget, ascending: list[Array], clip: bool) -> RegressionTarget:
+    """The target with no figure that is one row's value, as a median or an extreme would be."""
+    scale = disclosure.rounded(np.array(target.scale))
+    mean = disclosure.rounded_centre(np.array(target.mean), scale)
+    target = replace(target, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()))
+    low, high = zip(*map(disclosure.inner_range, ascending), strict=True)
+    return replace(target, low=low, high=high) if clip else target

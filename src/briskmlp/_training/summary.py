@@ -69,7 +69,7 @@ class Summary:
 
     def encoder(self, schema: Schema) -> Encoder:
         table = self.sample.table
-        whole = {name: np.concatenate([table[name], ends]) for name, ends in self.ends.items()}
+        whole = {name: with_ends(table[name], ends) for name, ends in self.ends.items()}
         return encoder_for(schema, Table(table.columns | whole, table.height), self.levels)
 
 
@@ -78,6 +78,11 @@ def encoder_for(
 ) -> Encoder:
     """All of the encoding that is learned with no target."""
     return with_text(fit_encoder(schema, table, levels), schema, table)
+
+
+def with_ends(sample: Array, ends: Array) -> Array:
+    """A sample's values and those of `ends` that it lacks, so that no row is counted twice."""
+    return np.concatenate([sample, ends[~np.isin(ends, sample)]])
 
 
 def _ends(values: Array) -> Array:

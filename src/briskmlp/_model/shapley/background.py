@@ -1,37 +1,90 @@
-"""Choosing the few training rows that a model carries, to compare other rows with."""
+"""The background of explanations: averages of similar training rows, which a model carries."""
 
 import numpy as np
 
 from ..._arrays import Array
+from ..._table.cells import Objects
 from ..._table.dataset import Dataset, numbered
+from ..._table.disclosure import GROUP_ROWS, averaged
 from ..._table.table import Table
+from ..encoder import Encoder
 from ..ensemble import Forward
 from ..model import Model
 
 MOST_CARRIED_ROWS = 500
-_CANDIDATES = 8  # for each row that is chosen
+_DRAWS = 15  # of training rows, for each row of the background
+_BAND_ROWS = 12 * GROUP_ROWS  # of like predictions, among which a row finds its neighbours
+_MOST_COMPARED_FEATURES = 256
 
 
 def choose_background(
     model: Model, sample: Dataset | None, count: int, forward: Forward
 ) -> Table | None:
-    """Up to `count` rows, drawn by weight, whose predictions are spread like those of all."""
+    """Up to `count` averages of five similar rows, whose predictions are spread like the rows'."""
     if not (count and sample):
         return None
-    drawn = np.arange(len(sample))
-    is_weighted = sample.weights is not None and np.ptp(sample.weights) > 0
-    if is_weighted or len(sample) > count:
-        # Even steps through the running weight of the rows, in the order of their targets. A heavy
-        # row is drawn many times.
-        drawn = np.random.default_rng(0).permutation(drawn)
-        y = sample.y.reshape(len(drawn), -1)[drawn, 0]
-        drawn = drawn[np.argsort(y if y.dtype.kind in "biuf" else numbered(y), kind="stable")]
-        ends = np.cumsum(np.ones(len(drawn)) if sample.weights is None else sample.weights[drawn])
-        steps = (np.arange(count * _CANDIDATES) + 0.5) / (count * _CANDIDATES)
-        drawn = drawn[ends.searchsorted(steps * ends[-1])]
-    used = Table({c.name: sample.table[c.name] for c in model.schema.used}, len(sample))
-    candidates = used.take(drawn)
-    return candidates.take(representatives(model.predict(candidates, forward), count))
+    table = Table({c.name: sample.table[c.name] for c in model.schema.used}, len(sample))
+    if table.height < GROUP_ROWS:
+        return Table({name: _one_missing(values) for name, values in table.columns.items()}, 1)
+    rng = np.random.default_rng(0)
+    drawn = _drawn_by_weight(sample, count * _DRAWS, rng)
+    # However heavy a row is, it is one of five in one average.
+    others = rng.permutation(np.setdiff1d(np.arange(table.height), drawn))
+    rows = np.union1d(drawn, others[: max(count * _DRAWS - len(np.unique(drawn)), 0)])
+    table = table.take(rows)
+    predictions = model.predict(table, forward)
+    groups = _similar_rows(model.ensemble.encoder.underived, table, ranked(predictions), rng)
+    texts = {column.name for column in model.schema.used if column.kind == "text"}
+    columns = {n: averaged(values, groups, rng, n in texts) for n, values in table.columns.items()}
+    averages = Table(columns, len(groups))
+    if len(groups) <= count and np.array_equal(drawn, rows):
+        return averages
+    # Averaging pulls predictions inwards, so each band of the real ones takes its nearest average.
+    wanted, own = predictions[rows.searchsorted(drawn)], model.predict(averages, forward)
+    bands = np.array_split(ranked(wanted), count)
+    chosen, uses = [], np.zeros(len(groups))
+    for band in filter(len, bands):
+        distances = np.abs(own - wanted[band].mean(axis=0)).sum(axis=1)
+        chosen.append(np.lexsort([uses, distances])[0])
+        uses[chosen[-1]] += 1
+    return averages.take(np.array(chosen))
+
+
+def _one_missing(values: Array | Objects) -> Array | Objects:
+    return Objects([None]) if isinstance(values, Objects) else np.full_like(values[:1], np.nan)
+
+
+def _drawn_by_weight(sample: Dataset, count: int, rng: "np.random.Generator") -> Array:
+    """Positions at even steps through the running weight of the rows, in the order of targets."""
+    if len(sample) <= count and (sample.weights is None or not np.ptp(sample.weights)):
+        return np.arange(len(sample))
+    order = rng.permutation(len(sample))
+    y = sample.y.reshape(len(order), -1)[order, 0]
+    order = order[np.argsort(y if y.dtype.kind in "biuf" else numbered(y), kind="stable")]
+    ends = np.cumsum(np.ones(len(order)) if sample.weights is None else sample.weights[order])
+    return order[ends.searchsorted((np.arange(count) + 0.5) / count * ends[-1])]
+
+
+def _similar_rows(
+    encoder: Encoder, table: Table, ranking: Array, rng: "np.random.Generator"
+) -> Array:
+    """Disjoint groups (groups, GROUP_ROWS) of rows with like predictions and like features."""
+    firsts = np.unique(table.row_hashes(), return_index=True)[1]
+    if len(firsts) >= max(table.height / 2, GROUP_ROWS):  # so repeats are copies of one record
+        ranking = ranking[np.isin(ranking, firsts)]
+    ranking = np.delete(ranking, rng.permutation(len(ranking))[: len(ranking) % GROUP_ROWS])
+    numbers = len(encoder.numbers)
+    compared = rng.permutation(np.r_[:numbers, 2 * numbers : encoder.n_columns])
+    groups = []
+    for band in np.split(ranking, np.arange(_BAND_ROWS, len(ranking), _BAND_ROWS)):
+        x = encoder.encode(table.take(band))[:, compared[:_MOST_COMPARED_FEATURES]]
+        distances = np.minimum(np.abs(x[:, None] - x), 1).sum(axis=2)
+        left = np.arange(len(band))
+        while len(left):
+            left = left[np.argsort(distances[left[0], left], kind="stable")]
+            groups.append(band[left[:GROUP_ROWS]])
+            left = np.sort(left[GROUP_ROWS:])
+    return np.array(groups)
 
 
 def ranked(predictions: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from ..._arrays import Array
 from ..._table.cells import Objects
 from ..._table.columns import Column
+from ..._table.disclosure import WITHHELD
 from ..._table.table import Table
 
 _FIELDS = ("values", "base_values", "data", "feature_names", "output_names")
@@ -125,7 +126,7 @@ def shown_values(column: Column, table: Table) -> Array:
     """A column as a person would read it: floats, or objects that are text or NaN."""
     values = table[column.name]
     if isinstance(values, Objects):
-        texts = values.to_array()
+        texts = np.where((texts := values.to_array()) == WITHHELD, "(rare)", texts)
     elif column.kind == "datetime":
         seconds = np.nan_to_num(values).astype("M8[s]")
         texts = np.array([str(moment).replace("T", " ") for moment in seconds], object)

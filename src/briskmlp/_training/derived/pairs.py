@@ -6,6 +6,7 @@ from ..._arrays import Array
 from ..._model.derived.pairs import Pairs, combined
 from ..._model.encoder import Encoder
 from ..._table.columns import unique_names
+from ..._table.disclosure import rounded
 from .residuals import Residuals, evidence
 
 _MOST_COLUMNS = 64  # are paired, so that the search is linear in the columns beyond that
@@ -13,6 +14,7 @@ _MOST_PAIRS, _MOST_WITH_A_COLUMN = 12, 4
 _BINS, _ROWS_FOR_EDGES = 16, 256
 _NUMBERS_IN_ALL, _NUMBERS_AT_A_TIME = 12_000_000, 1 << 17
 _FEWEST_ROWS = 3000
+_SHARE_UNDER_FLOOR = 0.02  # of the divisors that are not 0
 
 
 def find_pairs(residuals: Residuals, encoder: Encoder, taken: list[str]) -> tuple[Pairs, float]:
@@ -33,18 +35,27 @@ def find_pairs(residuals: Residuals, encoder: Encoder, taken: list[str]) -> tupl
     )
     left, right, is_ratio = left[possible], right[possible], is_ratio[possible]
     rows = min(values.shape[1], max(_FEWEST_ROWS, _NUMBERS_IN_ALL // max(len(left), 1)))
+    floors = np.array(list(map(_floor, values)))[right] * is_ratio
     values, step = values[:, :rows], max(1, _NUMBERS_AT_A_TIME // rows)
     scores = np.zeros(len(left))
     for start in range(0, len(left), step):
         at = slice(start, start + step)
-        candidates = combined(values[left[at]], values[right[at]], is_ratio[at, None])
+        candidates = combined(
+            values[left[at]], values[right[at]], is_ratio[at, None], floors[at, None]
+        )
         scores[at] = _step_evidence(candidates, residuals.values[:rows])
     chosen = _varied(np.argsort(-scores, kind="stable"), left, right)
     sources = tuple((numbers[left[i]].column, numbers[right[i]].column) for i in chosen)
     ratios = tuple(is_ratio[chosen].tolist())
     names = [f"{a} {'/' if r else '-'} {b}" for (a, b), r in zip(sources, ratios, strict=True)]
     names = unique_names(taken + names)[len(taken) :]
-    return Pairs(tuple(names), sources, ratios), float(scores.max(initial=0))
+    pairs = Pairs(tuple(names), sources, ratios, tuple(floors[chosen].tolist()))
+    return pairs, float(scores.max(initial=0))
+
+
+def _floor(divisors: Array) -> float:
+    sizes = np.abs(divisors[np.abs(divisors) > 0])
+    return float(rounded(np.quantile(sizes, _SHARE_UNDER_FLOOR), 2)) if len(sizes) else 1.0
 
 
 def _varied(ranked: Array, left: Array, right: Array) -> list[int]:

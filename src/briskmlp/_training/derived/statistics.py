@@ -9,6 +9,7 @@ from ..._arrays import Array
 from ..._model.derived.statistics import CODE_LIMIT, Codebook, Statistics, keys_of
 from ..._model.encoder import Encoder
 from ..._table.columns import unique_names
+from ..._table.disclosure import FEWEST_ROWS, WITHHELD, rounded
 from ..._table.table import Table
 from .base import Learned
 from .residuals import Residuals, evidence
@@ -19,21 +20,26 @@ _MOST_KEYS = 1_000_000  # bounds the model's size
 _MOST_MEANS = 3  # of many classes or targets, the first few
 _PRIOR_ROWS = 4.0
 _LEAST_PAIR_EVIDENCE = 1.5
+_MOST_WEIGHT_OF_A_ROW = 0.75  # of its key's; with more, the mean would be nearly its own target
 
 
 def codebooks_for(table: Table, encoder: Encoder) -> list[Codebook]:
     """For categories, and for whole numbers that are many and repeat, as codes do."""
     books = [
-        Codebook(category.column, category.levels)
+        Codebook(category.column, levels)
         for category in encoder.categories
         if category.part == "value" and len(category.levels) < CODE_LIMIT
+        if (levels := tuple(level for level in category.levels if level != WITHHELD))
     ]
     for number in encoder.underived.numbers:
         values = table[number.column]
         if not number.is_date and not (values[:1000] % 1 > 0).any():
-            distinct = np.unique(values[np.abs(values) < 2**53]).astype(np.float64)
+            distinct, rows = np.unique(values[np.abs(values) < 2**53], return_counts=True)
+            shared = tuple(map(float, distinct[rows >= FEWEST_ROWS]))
             if 1 < len(distinct) < min(len(values) / 2, CODE_LIMIT) and not (distinct % 1).any():
-                books.append(Codebook(number.column, whole=tuple(distinct.tolist())))
+                gap = int(np.diff(distinct).min())
+                unit = 10 ** (len(str(gap)) - 1)
+                books += [Codebook(number.column, (), shared, gap // unit * unit)] * bool(shared)
     return books
 
 
@@ -68,19 +74,26 @@ def fit_statistics(
     weights: Array,
     folds: Array,
     taken: list[str],
-) -> Learned:
-    """`y` is (rows, outputs). `taken` are the names of the columns so far."""
+) -> Learned | None:
+    """Fit the keys that enough rows have, if any do.
+
+    `y` is (rows, outputs). `taken` are the names of the columns so far.
+    """
     books = list(dict.fromkeys(book for cross in crosses for book in cross))
     places = [(books.index(a), books.index(b)) for a, b in crosses]
     codes = np.array([book.codes(table) for book in books])
-    found = [np.unique(keys, return_inverse=True) for keys in keys_of(codes, places)]
-    count = max(1, int((np.cumsum([len(keys) for keys, _ in found]) <= _MOST_KEYS).sum()))
+    first, second = codes[np.transpose(places)]
+    found = [np.unique(keys, return_inverse=True) for keys in keys_of(first, second)]
+    kept = [_are_shown(keys, groups, weights) for keys, groups in found]
+    count = max(1, int((np.cumsum([each.sum() for each in kept]) <= _MOST_KEYS).sum()))
+    if not (is_kept := np.concatenate(kept[:count])).any():
+        return None
     commonest = np.sort(np.argsort(-y.var(axis=0), kind="stable")[:_MOST_MEANS])
     means = _Means(y[:, commonest], weights / weights.mean(), folds)
     groups = [inverse.astype(np.int32) for _, inverse in found[:count]]
     counts = [np.bincount(each) for each in groups]
     values = [
-        np.column_stack([np.log1p(rows), means.of_groups(each)])
+        np.column_stack([np.log1p(rows), rounded(means.of_groups(each))])
         for each, rows in zip(groups, counts, strict=True)
     ]
     parts = ["count", *(f"mean target {at + 1}" for at in commonest)]
@@ -94,19 +107,29 @@ def fit_statistics(
         tuple(unique_names(taken + names)[len(taken) :]),
         tuple(books),
         tuple(places[:count]),
-        np.concatenate([keys for keys, _ in found[:count]]),
-        np.concatenate([*values, np.zeros((1, len(parts)))]).astype(np.float32),
+        np.concatenate([keys for keys, _ in found[:count]])[is_kept],
+        np.vstack([np.concatenate(values)[is_kept], np.zeros(len(parts))], dtype=np.float32),
     )
 
     def cross_fitted(fold: int | None) -> Array:
         # A new row is not in its own count, so neither is a training row.
         columns = (
             np.vstack([np.log(rows[each]), means.of_rows(each, fold).T], dtype=np.float32)
-            for each, rows in zip(groups, counts, strict=True)
+            * (shown & (rows > FEWEST_ROWS))[each]
+            for each, rows, shown in zip(groups, counts, kept, strict=False)
         )
         return np.concatenate(list(columns))
 
     return Learned(statistics, cross_fitted)
+
+
+def _are_shown(keys: Array, groups: Array, weights: Array) -> Array:
+    """Whether each key is of known values, and its statistics are no one row's."""
+    heaviest = np.zeros(len(keys))
+    np.maximum.at(heaviest, groups, weights)
+    is_known = (keys % CODE_LIMIT > 0) & (keys // CODE_LIMIT % CODE_LIMIT > 0)
+    is_shared = heaviest <= _MOST_WEIGHT_OF_A_ROW * np.bincount(groups, weights)
+    return is_known & is_shared & (np.bincount(groups) >= FEWEST_ROWS)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ..._model.derived.text import TextProjection, Vocabulary, count_terms, in_b
 from ..._model.encoder import Encoder
 from ..._model.encoder_fitting import fit_number, new_names, smooth_number
 from ..._table.cells import Objects
+from ..._table.disclosure import FEWEST_ROWS
 from ..._table.schema import Schema
 from ..._table.table import Table
 from .base import Learned
@@ -57,7 +58,7 @@ def with_text(encoder: Encoder, schema: Schema, table: Table) -> Encoder:
 def _fit_tf_idf(
     texts: Objects, most_terms: int, budget: int
 ) -> tuple[Array, Vocabulary, csr_array]:
-    """A sample of the rows, the commonest terms that two of them hold, and their TF-IDF."""
+    """A sample of the rows, the commonest terms that three of them hold, and their TF-IDF."""
     lengths = texts.per_row(lengths_of(texts.values))
     characters = bool(lengths.sum() <= _SHORT * np.count_nonzero(lengths))
     order = np.random.default_rng(0).permutation(len(texts))
@@ -65,7 +66,7 @@ def _fit_tf_idf(
     rows = np.sort(order[sizes <= budget])
     blocks = [count_terms(b, characters) for b in in_blocks(texts.to_array()[rows].tolist())]
     terms, holders = np.unique(np.concatenate([b.terms for b in blocks]), return_counts=True)
-    count = min(most_terms, int((holders > 1).sum()))
+    count = min(most_terms, int((holders >= FEWEST_ROWS).sum()))
     kept = np.sort(np.argsort(-holders, kind="stable")[:count])
     idf = (1 + np.log(len(rows) / holders[kept])) * _CHARACTER_WEIGHT ** (terms[kept] % 2)
     vocabulary = Vocabulary(characters, terms[kept], idf.astype(np.float32))
