@@ -60,7 +60,8 @@ def random_case(target, more_columns=0):
     schema, table = schema_of(X), table_of(X)
     encoder = fit_encoder(schema, table, {name: table[name].counts() for name in ("shop", "plan")})
     books = (Codebook("plan", tuple("xyz")), Codebook("shop", tuple("klmnopqrstu")))
-    keys = np.unique(keys_of(np.array([book.codes(table) for book in books]), [(0, 1), (1, 1)]))
+    codes = np.array([book.codes(table) for book in books])
+    keys = np.unique(keys_of(codes[[0, 1]], codes[[1, 1]]))
     means = rng.normal(size=(len(keys) + 1, 1)).astype(np.float32)
     derived = (
         Pairs(("a / b", "b - a"), (("a", "b"), ("b", "a")), (True, False)),

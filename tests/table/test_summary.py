@@ -57,11 +57,13 @@ def test_the_encoder_and_the_target_miss_nothing_rare(frame):
     assert sampled.target_values.ravel().tolist() == [frame["outlier"].min(), 1e6]
     whole, sampled = whole.encoder(schema), sampled.encoder(schema)
     assert sampled.categories == whole.categories
-    ranges = [
-        [(n.column, n.part, n.low, n.high) for n in encoder.numbers if n.part == "value"]
-        for encoder in (sampled, whole)
-    ]
-    assert ranges[0] == ranges[1]
+    assert [n.column for n in sampled.numbers] == [n.column for n in whole.numbers]
+    for number in sampled.numbers:
+        values = np.concatenate([part.table[number.column] for part in parts])
+        assert (
+            number.part != "value"
+            or number.low <= np.nanmin(values) < np.nanmax(values) <= number.high
+        )
     assert sampled.numbers[0].scale == pytest.approx(whole.numbers[0].scale, rel=0.15)
 
 

@@ -92,7 +92,7 @@ def _option_lines(facts: dict[str, Any]) -> list[str]:
         lines.append(f"It was distilled from an ensemble. {agreement_text(facts['agreement'])}")
     if facts["background_rows"]:
         lines.append(
-            f"It holds {counted(facts['background_rows'], 'training row')}, for giving reasons."
+            f"It holds {counted(facts['background_rows'], 'averaged row')}, for giving reasons."
         )
     return lines
 

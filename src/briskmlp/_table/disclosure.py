@@ -73,17 +73,21 @@ def outer_range(ascending: Array) -> tuple[float, float]:
 
 
 def inner_range(ascending: Array) -> tuple[float, float]:
-    """The means of the few least and greatest values, or the extremes if rows share them.
+    """Bounds just inside the range: round numbers, or else means of the few outermost values.
 
-    In a small table that would cut off too much, so there it is `outer_range`.
+    An extreme that rows share stays. A small table would lose too much, so it gets `outer_range`.
     """
     if len(ascending) < _ROWS_TO_AVERAGE_EXTREMES:
         return outer_range(ascending)
-    low, high = (
-        end[0] if end[0] == end[FEWEST_ROWS - 1] else (end / len(end)).sum()
-        for end in (ascending[:_AVERAGED_EXTREMES], ascending[::-1][:_AVERAGED_EXTREMES])
-    )
-    return float(low), float(high)
+    step = _round_step(max((ascending[-1] / 2 - ascending[0] / 2) / 10, 1e-300))
+
+    def least(values: Array) -> float:
+        if values[0] == values[FEWEST_ROWS - 1]:
+            return float(values[0])
+        mean = float((values[:_AVERAGED_EXTREMES] / _AVERAGED_EXTREMES).sum())
+        return max(min(math.ceil(values[0] / step) * step, mean), float(values[0]))
+
+    return least(ascending), -least(-ascending[::-1]) + 0.0
 
 
 def averaged(

@@ -30,8 +30,8 @@ n_networks : default=None
     solver : {"adam", "sgd", "lbfgs"}, default=None
         For the plain preset; the others use Adam.
     background_rows : int, default=100
-        How many training rows the model keeps, and its file holds, for `explain` to compare with.
-        They are real rows, without their targets. 0 keeps none; the most is 500.
+        The most rows that the model carries, and its file holds, for `explain` to compare with.
+        Each is an average of five similar training rows. 0 keeps none; the most is 500.
     n_jobs : int, default=None
         Most threads. None takes the cores that threadpoolctl and joblib allow. The model is
         the same for every value.

@@ -45,7 +45,7 @@ class Explains(ReadsTables):
         ----------
         X : as for `predict`
         background : like X, default=None
-            The rows to compare with. None takes the training rows that the model carries.
+            The rows to compare with. None takes the averaged rows that the model carries.
 
         Returns
         -------

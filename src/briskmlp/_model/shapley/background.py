@@ -39,15 +39,23 @@ def choose_background(
     averages = Table(columns, len(groups))
     if len(groups) <= count and np.array_equal(drawn, rows):
         return averages
-    # Averaging pulls predictions inwards, so each band of the real ones takes its nearest average.
     wanted, own = predictions[rows.searchsorted(drawn)], model.predict(averages, forward)
-    bands = np.array_split(ranked(wanted), count)
-    chosen, uses = [], np.zeros(len(groups))
-    for band in filter(len, bands):
-        distances = np.abs(own - wanted[band].mean(axis=0)).sum(axis=1)
-        chosen.append(np.lexsort([uses, distances])[0])
-        uses[chosen[-1]] += 1
-    return averages.take(np.array(chosen))
+    return averages.take(_matching(own, wanted, min(count, len(wanted))))
+
+
+def _matching(own: Array, wanted: Array, count: int) -> Array:
+    """Positions among the predictions `own`, one near each of `count` equal bands of `wanted`.
+
+    Averaging pulls predictions inwards. So the outer bands choose first, and the inner ones make
+    up for what those fell short by, which keeps the mean.
+    """
+    means = np.array([wanted[band].mean(axis=0) for band in np.array_split(ranked(wanted), count)])
+    order = np.argsort(-np.abs(means - means.mean(axis=0)).sum(axis=1), kind="stable")
+    chosen, shortfall = np.empty(count, np.intp), np.zeros(own.shape[1])
+    for done, band in enumerate(order):
+        chosen[band] = np.abs(own - means[band] - shortfall / (count - done)).sum(axis=1).argmin()
+        shortfall += means[band] - own[chosen[band]]
+    return chosen
 
 
 def _one_missing(values: Array | Objects) -> Array | Objects:
