@@ -184,6 +184,12 @@ def test_a_class_is_found_whatever_type_carries_it(labels, later):
     assert ClassTarget(np.array(labels)).encode(np.array(later)[::-1]).tolist() == [1, 0]
 
 
+def test_a_score_matches_classes_by_value():
+    X, y = {"a": ["x", "y"] * 20}, np.array([0, 1] * 20)
+    model = TabularClassifier("fast", epochs=3).fit(X, y)
+    assert model.score(X, y.astype(str)) == model.score(X, y) == 1 - model.score(X, 1.0 - y)
+
+
 def test_a_class_that_could_be_two_is_unknown():
     with pytest.raises(InputError, match="classes that training did not"):
         ClassTarget(np.array(["1.0", "1.00"])).encode(np.array([1]))

@@ -101,7 +101,7 @@ class _OnCluster(BaseTabular):
         rows, truth, weights = in_memory(self.client, values, predict)
         predicted = rows if predict else self.predict(rows)
         if is_classifier(self):
-            return accuracy(predicted, target_array(truth).ravel(), weights)
+            return accuracy(predicted, target_array(truth).ravel(), self.classes_, weights)
         return float(r2_score(truth, predicted, sample_weight=weights))
 
     def to_local(self) -> Any:

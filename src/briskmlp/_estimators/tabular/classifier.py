@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._model.target import ClassTarget, target_array
+from ..._table.kinds.categories import label_positions
 from ..._training.problem import PLAIN
 from ..checks import checked_weights
 from .base import BaseTabular, outputs_of
@@ -95,7 +96,8 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy, for labels of any type that `fit` takes."""
-        return accuracy(self.predict(X), self._check_target(target_array(y), "y"), sample_weight)
+        predicted, truth = self.predict(X), self._check_target(target_array(y), "y")
+        return accuracy(predicted, truth, self.classes_, sample_weight)
 
     def _check_target(self, y: Array, name: str) -> Array:
         if y.ndim == 2 and y.shape[1] > 1:
@@ -111,13 +113,15 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         return {"class_weight": self.class_weight, "threshold": self.threshold}
 
 
-def accuracy(predicted: Array, y: Array, sample_weight: Any) -> float:
+def accuracy(predicted: Array, y: Array, classes: Array, sample_weight: Any) -> float:
     if len(y) != len(predicted):
         raise InputError(
             f"X and y have inconsistent numbers of samples: {len(predicted):,} and {len(y):,}."
         )
-    if isinstance(y[0], str) != isinstance(predicted[0], str):
+    positions = label_positions(y, classes)
+    if isinstance(y[0], str) != isinstance(classes[0], str) and (positions < 0).all():
         raise InputError(
-            f"y holds labels such as {y[0]!r}, and training's were like {predicted[0]!r}."
+            f"y holds labels such as {y[0]!r}, and training's were like {classes[0]!r}."
         )
-    return float(np.average(y == predicted, weights=checked_weights(sample_weight, len(y))))
+    is_right = positions == label_positions(predicted, classes)
+    return float(np.average(is_right, weights=checked_weights(sample_weight, len(y))))
