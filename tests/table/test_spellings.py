@@ -272,6 +272,16 @@ def test_onnx_finds_levels_as_str_writes_them_and_keeps_local_hours(tmp_path):
     assert np.allclose(served(model).predict(X.iloc[0][::-1]), model.predict(X[:1]), atol=1e-4)
 
 
+def test_a_column_that_goes_mostly_missing_is_named():
+    X = pd.DataFrame({"a": np.arange(200.0), "b": ["x", "y"] * 100, "c": [1.0, 2, 3, None] * 50})
+    model = fitted(X, X.a)
+    for name in X:
+        with pytest.warns(DataWarning, match=f"'{name}' has no value.*against (0|25)%"):
+            model.predict(X.assign(**{name: X[name].mask(X.index % 5 < 3)}))
+    model.predict(X.assign(a=X.a.mask(X.index % 10 == 0)))  # a small rise
+    model.predict(X.iloc[[3, 7, 8]])  # chance
+
+
 def test_a_predictor_does_not_grow_with_the_levels_that_it_warns_of():
     X = {"a": ["x", "y"] * 20}
     predictor = served(TabularClassifier("fast", epochs=1).fit(X, X["a"]))

@@ -1,7 +1,8 @@
 """The fitted encoding of a table, as plain data that training, prediction and export all read."""
 
 import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,7 @@ SOFT_LIMIT = 3.0  # scaled values approach this size and never reach it
 HARD_LIMIT = 1e15  # keeps u² finite
 _FAR = 3.0  # times the training range, beyond either end of it
 _BLOCK_NUMBERS = 1 << 16  # encoded at a time, so that they stay in the cache
-_LEAST_MISSING_SHARE, _TOO_UNLIKELY = 0.02, 1e-3
+_LEAST_MISSING_SHARE, _LEAST_MISSING_RISE, _TOO_UNLIKELY = 0.02, 0.25, 1e-3
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,7 @@ class Encoder:
         return u
 
     def surprises(self, table: Table) -> list[Surprise]:
-        """Far values, unseen levels, and columns that have gone empty."""
+        """Far values, unseen levels, and columns with far more missing values than in training."""
         columns, found = table.columns, []
         for number, lowest, highest in self._near_ranges:
             values = columns[number.column]
@@ -180,7 +181,13 @@ class Encoder:
             if not category.known.issuperset(columns[category.column].values):
                 found.append(_unseen_levels(category, columns[category.column]))
         if table.height > 1:  # one row may lack any value
-            found += [_gone_empty(*entry, table) for entry in self._missing_shares.items()]
+            found += self.gaps(table.missing_counts(), table.height)
+        return list(filter(None, found))
+
+    def gaps(self, missing: Mapping[str, int], rows: int) -> list[Surprise]:
+        """Name the columns that have gone missing, from the count of missing values in each."""
+        shares = self._missing_shares.items()
+        found = (_gone_missing(name, share, missing.get(name, 0), rows) for name, share in shares)
         return list(filter(None, found))
 
     @functools.cached_property
@@ -283,8 +290,14 @@ def _unseen_levels(category: Category, levels: Objects) -> Surprise | None:
     return Surprise(category.column, "unseen", sum(new.values()), listing(list(new), 3))
 
 
-def _gone_empty(column: str, missing_share: float, table: Table) -> Surprise | None:
-    chance = max(missing_share, _LEAST_MISSING_SHARE) ** table.height
-    if chance > _TOO_UNLIKELY or not table.missing(column).all():
+def _gone_missing(column: str, usual: float, missing: int, rows: int) -> Surprise | None:
+    if not missing or (missing < rows and missing / rows < usual + _LEAST_MISSING_RISE):
         return None
-    return Surprise(column, "empty", table.height, "the whole column is empty")
+    # Chernoff's bound on the chance of so many, if each row is missing as often as in training.
+    rate, present = max(usual, _LEAST_MISSING_SHARE), rows - missing
+    log_chance = missing * math.log(rate * rows / missing)
+    log_chance += present and present * math.log((1 - rate) * rows / present)
+    if log_chance > math.log(_TOO_UNLIKELY):
+        return None
+    detail = f"{missing / rows:.0%} of rows, against {usual:.0%}"
+    return Surprise(column, "empty", missing, detail if present else "the whole column is empty")

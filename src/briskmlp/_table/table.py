@@ -120,6 +120,9 @@ class Table:
             return values.per_row(np.array([level is None for level in values.values], bool))
         return np.isnan(values).all(axis=1) if values.ndim > 1 else np.isnan(values)
 
+    def missing_counts(self) -> dict[str, int]:
+        return {name: int(np.count_nonzero(self.missing(name))) for name in self.columns}
+
     def row_hashes(self, start: Array | None = None) -> Array:
         """uint64 (rows,), the same on every machine."""
         hashes = np.zeros(self.height, np.uint64) if start is None else start

@@ -1,5 +1,6 @@
 """Predicting the rows of a file a batch at a time, so that memory stays bounded."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -125,6 +126,8 @@ def predict_file(
     """Returns the number of rows."""
     keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
     surprises: list[Surprise] = []
+    gaps: list[Surprise] = []
+    missing: Counter[str] = Counter()
     conventions: dict[str, dict[object, bool]] = {}
     rows, before, step = 0, 0.0, max(1, _MOST_OUTPUTS // answers.width)
     if answers.reasons:
@@ -135,12 +138,13 @@ def predict_file(
             table, kept = saved.schema.read(batch.raw), _kept(batch, keep)
             _require_one_convention(conventions, table, rows)
             model = saved.estimator._model if saved.predictor.is_tabular else None
-            surprises = added_up(
-                [*surprises, *(model.surprises(table) if model else table.surprises)]
-            )
-            if surprises and (strict or (not model and surprises[0].kind == "stray")):
-                way_out = ", or leave out --strict" if strict else ""
-                raise InputError(f"{' '.join(map(str, surprises))} Correct the data{way_out}.")
+            found = model.surprises(table) if model else table.surprises
+            surprises = added_up([*surprises, *(each for each in found if each.kind != "empty")])
+            missing.update(table.missing_counts())
+            # Gaps are judged over the whole file, in which they may well lie together.
+            gaps = model.ensemble.encoder.gaps(missing, rows + table.height) if model else []
+            if strict or (surprises and not model and surprises[0].kind == "stray"):
+                _refuse(surprises + gaps * (batch.progress == 1), strict)
             for start in range(0, max(table.height, 1), step):
                 piece = table.take(slice(start, start + step))
                 unlabelled = Dataset(piece, np.zeros(piece.height))
@@ -151,8 +155,16 @@ def predict_file(
                 report(before + done * ((batch.progress or 0.0) - before))
             rows, before = rows + table.height, batch.progress or 0.0
         report(1.0)
-    inputs.warn_of_each(surprises)
+    if strict:
+        _refuse(gaps, strict)
+    inputs.warn_of_each(surprises + gaps)
     return rows
+
+
+def _refuse(surprises: list[Surprise], strict: bool) -> None:
+    if surprises:
+        way_out = ", or leave out --strict" if strict else ""
+        raise InputError(f"{' '.join(map(str, surprises))} Correct the data{way_out}.")
 
 
 def _require_one_convention(
