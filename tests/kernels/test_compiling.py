@@ -12,6 +12,7 @@ import scipy.sparse
 
 import briskmlp
 from briskmlp._cli.main import main
+from briskmlp._kernels.compiler import cache, host
 from briskmlp._kernels.compiling import EntryPoint
 
 SCRIPT = """
@@ -71,17 +72,15 @@ def test_racing_damaged_read_only_and_outdated_caches(install):
     [file] = folder.rglob("*.o")
     file.write_bytes(file.read_bytes()[:500])
     assert compiled(start(install))
-    assert not compiled(start(install, "read-only", NUMBA_DISABLE_JIT="1"))
+    assert not compiled(start(install, "read-only"))
 
-    (left_by_numba := folder / "shuffling.shuffle_0123-15.py311.1.nbc").touch()
     upgrade(install)
     assert compiled(start(install))
     assert not file.exists()
-    assert not left_by_numba.exists()
 
 
 def test_installations_share_a_folder_and_prune_only_what_none_uses(install, tmp_path):
-    other, shared = installed(tmp_path / "second"), {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    other, shared = installed(tmp_path / "second"), {"BRISKMLP_CACHE_DIR": str(tmp_path / "cache")}
     assert compiled(start(install, **shared))
     assert not compiled(start(other, **shared))
     for _ in range(2):
@@ -99,6 +98,61 @@ def test_an_install_that_cannot_be_written_to(install):
     shutil.rmtree(install / "home")
     (install / "home").touch()
     assert compiled(start(install))
+
+
+@pytest.fixture
+def cached(tmp_path, monkeypatch):
+    """A file in a cache of its own, written under a umask that hides nothing."""
+    monkeypatch.setenv("BRISKMLP_CACHE_DIR", str(tmp_path / "cache"))
+    umask = os.umask(0)
+    try:
+        folder = cache.write("kernel.o", b"code")
+    finally:
+        os.umask(umask)
+    assert cache.read("kernel.o") == (b"code", folder)
+    [file] = folder.rglob("*.o")
+    return file
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize(("level", "mode"), [(0, 0o664), (1, 0o775), (2, 0o757), (3, 0o777)])
+def test_code_is_not_loaded_from_where_others_can_write(cached, level, mode):
+    [cached, *cached.parents][level].chmod(mode)
+    assert cache.read("kernel.o") is None
+    is_replaced = cache.write("kernel.o", b"new") is not None
+    assert is_replaced == (cache.read("kernel.o") is not None) == (level == 0)
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a file away")
+def test_code_of_another_user_is_not_loaded(cached):
+    os.chown(cached, 54321, -1)
+    assert cache.read("kernel.o") is None
+
+
+def test_a_file_serves_one_kernel_and_one_kind_of_python(cached, monkeypatch):
+    cached.rename(cached.with_name("other.o"))
+    assert cache.read("other.o") is None
+    name = cache.file_name("run", ())
+    monkeypatch.setattr(cache, "DATA_OFFSET", cache.DATA_OFFSET + 16)
+    assert cache.file_name("run", ()) != name
+
+
+@pytest.mark.skipif(not host.IS_X86, reason="names x86 CPUs")
+def test_a_chosen_cpu_has_its_own_features_whatever_the_hardware_is_called():
+    script = """
+import os, platform, runpy, sys
+platform.machine = lambda: "ARM64"
+for choice in "nehalem:", "haswell:", "znver4:", "znver4:-avx512f", "x86-64:+avx2", "unheard-of:":
+    name, features = choice.split(":")
+    os.environ.pop("BRISKMLP_CPU_FEATURES", None)
+    os.environ["BRISKMLP_CPU_NAME"] = name
+    if features:
+        os.environ["BRISKMLP_CPU_FEATURES"] = features
+    host = runpy.run_path(sys.argv[1])
+    print(host["VECTOR_BYTES"], int(host["HAS_BFLOAT16"]), end="; ")
+"""
+    done = subprocess.run([sys.executable, "-c", script, host.__file__], capture_output=True)
+    assert done.stdout == b"16 0; 32 0; 64 1; 32 0; 32 0; 16 0; ", done.stderr
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -7,12 +7,6 @@ from briskmlp._kernels.compiler.frontend import inlined, kernel
 from briskmlp._kernels.compiling import EntryPoint
 
 
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    """The cache knows the package's source, not this file's."""
-    monkeypatch.setenv("BRISKMLP_CACHE_DIR", str(tmp_path))
-
-
 def collatz(limit, out):
     longest = 0
     for start in range(limit, 0, -1):

@@ -36,7 +36,8 @@ def test_the_bounds_check_catches_a_vector_that_overhangs(tmp_path):
     script.write_text("""
 import numpy as np
 from briskmlp._kernels.compiler.host import lane_count
-from briskmlp._kernels.compiler.values import load, total
+from briskmlp._kernels.compiler.arithmetic import total
+from briskmlp._kernels.compiler.values import load
 from briskmlp._kernels.compiling import EntryPoint
 
 @EntryPoint

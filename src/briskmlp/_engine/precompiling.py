@@ -40,8 +40,5 @@ def compile_all() -> Path:
         apply_layer(x, x.T, x[:, 0], "relu", False)
     kept = [folder for folder in kept_in if folder is not None]
     if len(kept) < len(kept_in):
-        raise InputError(
-            f"The kernels could not be written to {' or '.join(map(str, cache.folders()))}. "
-            "Set BRISKMLP_CACHE_DIR to a writable folder, both now and when briskmlp runs."
-        )
+        raise InputError(cache.advice())
     return kept[-1]

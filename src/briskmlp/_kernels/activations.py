@@ -1,8 +1,9 @@
 """Hidden activations, each beside its derivative, and dropout."""
 
 from .codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, Activation
+from .compiler.arithmetic import Vector
 from .compiler.frontend import inlined, kernel
-from .compiler.values import Span, Vector, lanes, load, repeat, store
+from .compiler.values import Span, lanes, load, repeat, store
 from .elementary import at_least, sigmoid, tanh, uniform
 from .records import Record
 

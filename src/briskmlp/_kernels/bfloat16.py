@@ -10,8 +10,9 @@ is the usual one at half the depth. A matrix that is summed along both its axes 
 """
 
 from .codes import Part
+from .compiler.arithmetic import Vector, call
 from .compiler.frontend import kernel
-from .compiler.values import Span, Vector, call, lanes, load, store
+from .compiler.values import Span, lanes, load, store
 from .compiling import EntryPoint
 from .records import Buffers, Record, Tables
 

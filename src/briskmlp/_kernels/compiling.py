@@ -14,6 +14,7 @@ import numpy as np
 
 from .compiler import backend, cache, entry
 from .compiler.frontend import inlined
+from .compiler.host import CHECKS_BOUNDS
 
 _lock = threading.Lock()
 _seconds_compiling = 0.0
@@ -41,12 +42,12 @@ class EntryPoint:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = inlined(function)
+        self._function = inlined(function, entry.returned)
         self._compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
 
     def __call__(self, *arguments: Any) -> int:
         result = self.bound(*arguments)()
-        if result == entry.OUT_OF_BOUNDS:
+        if CHECKS_BOUNDS and result == entry.OUT_OF_BOUNDS:
             raise IndexError("a kernel reached outside its array")
         return result
 
@@ -75,6 +76,8 @@ class EntryPoint:
         return self._compiled[signature]
 
     def _object_code(self, signature: tuple[Any, ...], example: tuple[Any, ...]) -> bytes:
+        if not self._function.__module__.startswith(f"{__package__}."):  # the cache's key misses it
+            return backend.object_code(entry.module_text(self._function, example))
         name = cache.file_name(self._function.__name__, signature)
         if found := cache.read(name):
             kept_in.append(found[1])
@@ -82,6 +85,5 @@ class EntryPoint:
         code = backend.object_code(entry.module_text(self._function, example))
         kept_in.append(folder := cache.write(name, code))
         if folder is None and kept_in.count(None) == 1 and sys.stderr and sys.stderr.isatty():
-            advice = "set BRISKMLP_CACHE_DIR to a writable folder to keep them"
-            print(f"briskmlp: compiling kernels in each process; {advice}", file=sys.stderr)
+            print(f"briskmlp: {cache.advice()} Each process compiles them anew.", file=sys.stderr)
         return code

@@ -7,7 +7,8 @@ where the next term falls below the rounding error of the type.
 import math
 from collections.abc import Iterable
 
-from .compiler.values import Operand, Span, Vector, lanes
+from .compiler.arithmetic import Operand, Vector
+from .compiler.values import Span, lanes
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 0.693359375
@@ -73,7 +74,8 @@ def sigmoid(x: Vector) -> Vector:
 def log(x: Vector) -> Vector:
     """For positive normal numbers; NaN and infinity give NaN."""
     # x = 2ⁿ m with m in [√½, √2): n is the exponent of x√2.
-    exponent = (_bits(x * math.sqrt(2)) >> _FRACTION_BITS[x.bits]) - _EXPONENT_BIAS[x.bits]
+    biased = _bits(x * math.sqrt(2)).unsigned_shift(_FRACTION_BITS[x.bits])
+    exponent = biased - _EXPONENT_BIAS[x.bits]
     m = (_bits(x) - (exponent << _FRACTION_BITS[x.bits])).view(x.element)
     n = exponent.to("i32").to(x.element)
     s = (m - 1.0) / (m + 1.0)  # log m = 2 artanh s
@@ -112,5 +114,5 @@ def uniform(like: Span, counter: int) -> Vector:
     """Numbers in [0, 1) that depend only on counter + lane, so on no thread and no lane count."""
     state = Vector.of("i32", range(lanes(like))) + counter
     for shift, multiplier in HASH_ROUNDS:
-        state = (state ^ (state >> shift)) * multiplier
-    return (state >> 8).to(like.element) * 2.0**-24
+        state = (state ^ state.unsigned_shift(shift)) * multiplier
+    return state.unsigned_shift(8).to(like.element) * 2.0**-24

@@ -6,8 +6,9 @@
 import math
 
 from .codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Part
+from .compiler.arithmetic import Vector
 from .compiler.frontend import kernel
-from .compiler.values import Span, Vector, lanes, load, repeat, store
+from .compiler.values import Span, lanes, load, repeat, store
 from .elementary import cos_turns, sin_turns
 from .records import Record
 

@@ -18,8 +18,9 @@ from typing import NamedTuple
 
 from .bfloat16 import round_weights
 from .codes import Mode, Part
+from .compiler.arithmetic import total
 from .compiler.frontend import inlined
-from .compiler.values import Grid, lanes, total
+from .compiler.values import Grid, lanes
 from .compiling import EntryPoint
 from .jobs import (
     Block,

@@ -3,8 +3,9 @@
 from .activations import activate, apply_slopes
 from .bfloat16 import add_paired_products, round_rows
 from .codes import Part
+from .compiler.arithmetic import total
 from .compiler.frontend import inlined, kernel
-from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store, total
+from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .products import AS_IS, RELU, THROUGH_RELU, Finish, Product, multiply, multiply_transposed
 from .records import Buffers, Record
 

@@ -1,8 +1,9 @@
 """Output activations and losses, each beside its derivative. A vector holds adjacent rows."""
 
 from .codes import Loss, Output
+from .compiler.arithmetic import Vector
 from .compiler.frontend import inlined
-from .compiler.values import Span, Vector, lanes, load, repeat, store
+from .compiler.values import Span, lanes, load, repeat, store
 from .elementary import at_least, at_most, exp, log, log1p, sigmoid
 from .records import Record
 

@@ -3,9 +3,10 @@
 import os
 from typing import Any
 
+from .compiler.arithmetic import Scalar, Value, call, scalar
 from .compiler.host import IS_ARM, IS_X86
 from .compiler.ir import compute, emit
-from .compiler.values import Scalar, Span, Value, call, scalar
+from .compiler.values import Span
 
 _FLUSH_DENORMALS = 0x8040  # the flush-to-zero and denormals-are-zero bits of x86's MXCSR
 

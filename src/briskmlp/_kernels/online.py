@@ -8,8 +8,9 @@ was just written in smaller pieces.
 
 from .activations import apply_slopes
 from .codes import Part
+from .compiler.arithmetic import Vector, total
 from .compiler.frontend import inlined
-from .compiler.values import Grid, Span, Vector, lanes, load, prefetch, repeat, store, total
+from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .compiling import EntryPoint
 from .layers import (
     PREFETCH_ROWS,

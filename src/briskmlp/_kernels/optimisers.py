@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from .codes import Rule
+from .compiler.arithmetic import Vector, sqrt
 from .compiler.frontend import inlined
-from .compiler.values import Grid, Span, Vector, lanes, load, repeat, sqrt, store
+from .compiler.values import Grid, Span, lanes, load, repeat, store
 from .products import DOT_ROWS
 from .records import FIRST_MOMENT, SECOND_MOMENT, Record
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .activations import relu, through_relu
+from .compiler.arithmetic import Vector
 from .compiler.frontend import inlined, kernel
 from .compiler.host import REGISTERS, VECTOR_BYTES
-from .compiler.values import Grid, Span, Vector, lanes, load, load_repeated, repeat, store
+from .compiler.values import Grid, Span, lanes, load, load_repeated, repeat, store
 
 # A tile's sums, one row of operands and a broadcast value must all stay in registers.
 TILE_ROWS = 4
@@ -161,11 +162,11 @@ def _dot_tile(
     sums = [[repeat(out.start, 0.0)] * rows] * DOT_ROWS
     for k in range(depth):
         strip = [load(left.entry(row + i, k)) for i in range(rows)]
-        # Each is loaded just before its use, as 16 registers hold no second one.
-        others = (load(right.entry(column + j, k)) for j in range(DOT_ROWS))
+        # Each other operand is loaded just before its use, as 16 registers hold no second one.
         sums = [
             [add_product(line[i], strip[i], other) for i in range(rows)]
-            for line, other in zip(sums, others, strict=True)
+            for j, line in enumerate(sums)
+            for other in [load(right.entry(column + j, k))]
         ]
     group = min(DOT_ROWS, lanes(out.start))
     cells = [(i, j) for i in range(rows) for j in range(0, DOT_ROWS, group)]

@@ -9,8 +9,9 @@ are the same, and at the end of a stretch every column has taken every step.
 from typing import Any, NamedTuple
 
 from .codes import Rule
+from .compiler.arithmetic import Vector, total
 from .compiler.frontend import inlined
-from .compiler.values import Span, Vector, lanes, load, prefetch, repeat, scalar, store, total
+from .compiler.values import Span, lanes, load, prefetch, repeat, store
 from .optimisers import _FORMULAS, _TAKE_DESCENT, Step, _constants, _stepped, corrected_rate
 from .records import (
     DECAY,
@@ -57,12 +58,12 @@ def plan_steps(
             for entry in range(data.x_starts[row], data.x_starts[row + 1]):
                 column = data.x_columns[entry]
                 if _holds(task, column):
-                    uses[column] = uses[column] | (scalar(1) << index)
+                    uses[column] = uses[column] | (1 << index)
         index += 1
         momentum_power *= plan.momentum
         beta_2_power *= plan.beta_2
     for column in range(task.first, task.first + task.runs):
-        uses[column] = uses[column] | (scalar(1) << index)
+        uses[column] = uses[column] | (1 << index)
 
 
 def _holds(task: Record, column: int) -> Any:

@@ -26,14 +26,17 @@ def _draw(words: Span, first: int, out: Span) -> None:
     for i in range(0, 2 * len(out), lanes(words)):
         joined = (load(words + i) & _signed(1 << 31)) | (load(words + (i + 1)) & (1 << 31) - 1)
         twist = -(joined & 1) & _signed(0x9908B0DF)
-        store(words + (i + _STATE), load(words + (i + _MIDDLE)) ^ (joined >> 1) ^ twist)
+        store(words + (i + _STATE), load(words + (i + _MIDDLE)) ^ joined.unsigned_shift(1) ^ twist)
     for i in range(0, len(out), lanes(out)):
         y = load(words + (first + 2 * i))
-        y = y ^ (y >> 11)
+        y = y ^ y.unsigned_shift(11)
         y = y ^ ((y << 7) & _signed(0x9D2C5680))
         y = y ^ ((y << 15) & _signed(0xEFC60000))
-        y = y ^ (y >> 18)
-        high, low = y.pick(range(0, y.lanes, 2)) >> 5, y.pick(range(1, y.lanes, 2)) >> 6
+        y = y ^ y.unsigned_shift(18)
+        high, low = (
+            y.pick(range(0, y.lanes, 2)).unsigned_shift(5),
+            y.pick(range(1, y.lanes, 2)).unsigned_shift(6),
+        )
         store(out + i, (high.to("double") * 2.0**26 + low.to("double")) * 2.0**-53)
 
 

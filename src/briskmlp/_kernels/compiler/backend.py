@@ -1,30 +1,16 @@
 """LLVM: from a module's text to object code, and from object code to an address to call."""
 
-import functools
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from .host import CPU_FEATURES, CPU_NAME, IS_X86
+from .host import target_machine
 
 _engines: list[Any] = []  # they own the memory that the code lies in
 
 
-@functools.cache
-def _target() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    llvm.initialize_native_asmparser()
-    return llvm.Target.from_triple(llvm.get_process_triple())
-
-
-def _machine() -> Any:
-    relocation = "static" if IS_X86 else "default"
-    return _target().create_target_machine(CPU_NAME, CPU_FEATURES, 2, relocation, jit=True)
-
-
 def object_code(text: str) -> bytes:
-    machine = _machine()
+    machine = target_machine()
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
@@ -36,7 +22,7 @@ def object_code(text: str) -> bytes:
 
 
 def load(code: bytes, symbol: str) -> int:
-    machine, empty = _machine(), llvm.parse_assembly("", llvm.create_context())
+    machine, empty = target_machine(), llvm.parse_assembly("", llvm.create_context())
     empty.triple = machine.triple
     llvm.check_jit_execution()
     engine = llvm.create_mcjit_compiler(empty, machine)

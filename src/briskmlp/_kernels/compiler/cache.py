@@ -4,7 +4,8 @@
     <cache folder>/<hash of an installation's path>.uses     names the source that it has now
 
 Names depend on content alone, so a copied or read-only cache is as good as a fresh one. A damaged
-or unwritable cache costs a compilation, never a fit.
+or unwritable cache costs a compilation, never a fit. So does one that another user could write to,
+as whoever writes the code runs it.
 """
 
 import contextlib
@@ -12,13 +13,15 @@ import functools
 import hashlib
 import os
 import shutil
+import stat
 import time
 from pathlib import Path
 
 import llvmlite
 
 from ... import _version
-from .host import CHECKS_BOUNDS, CPU_FEATURES, CPU_NAME, REGISTERS, VECTOR_BYTES, setting
+from .entry import DATA_OFFSET
+from .host import CHECKS_BOUNDS, CPU_FEATURES, CPU_NAME, REGISTERS, TRIPLE, VECTOR_BYTES
 
 _KERNELS = Path(__file__).parents[1]
 _UNUSED_SECONDS = 30 * 24 * 3600  # after which an installation is taken to be gone
@@ -38,7 +41,7 @@ _SOURCE_HASH = _hash(
 
 def folders() -> list[Path]:
     """Where to look, and the order in which to try to write."""
-    if chosen := setting("CACHE_DIR"):
+    if chosen := os.environ.get("BRISKMLP_CACHE_DIR"):
         return [Path(chosen) / "briskmlp-kernels"]
     user = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
     user = user or os.path.expanduser("~/.cache")  # noqa: PTH111 - Path.home() may raise
@@ -46,18 +49,56 @@ def folders() -> list[Path]:
     return [_KERNELS / "__pycache__" / "briskmlp-kernels", *shared]
 
 
+def advice() -> str:
+    """What to tell a user whose kernels no folder took."""
+    return (
+        f"The kernels could not be kept in {' or '.join(map(str, folders()))}. Set "
+        "BRISKMLP_CACHE_DIR to a folder that you can write to and other users cannot."
+    )
+
+
 def file_name(kernel: str, signature: object) -> str:
-    target = CPU_NAME, CPU_FEATURES, VECTOR_BYTES, REGISTERS, CHECKS_BOUNDS
-    return f"{kernel}-{_hash(signature, target, llvmlite.binding.get_process_triple())}.o"
+    target = TRIPLE, CPU_NAME, CPU_FEATURES, VECTOR_BYTES, REGISTERS, CHECKS_BOUNDS, DATA_OFFSET
+    return f"{kernel}-{_hash(signature, target)}.o"
+
+
+def _check_private(status: os.stat_result, others: int = stat.S_IWGRP | stat.S_IWOTH) -> None:
+    """Raise unless only this user, root or the package's owner can write to a file or folder.
+
+    On Windows, which has no such modes, the cache has the access rights of the folder above it.
+    """
+    if hasattr(os, "geteuid"):
+        trusted = os.geteuid(), 0, _KERNELS.stat().st_uid
+        if status.st_uid not in trusted or status.st_mode & others:
+            raise PermissionError("Other users can write to this cache.")
+
+
+def _enter(folder: Path, create: bool) -> Path:
+    """The folder for this source's code, once it and those above it prove private."""
+    if create:
+        folder.parent.mkdir(0o755, parents=True, exist_ok=True)
+    above = folder.parent.stat()
+    if not above.st_mode & stat.S_ISVTX:  # else, as in /tmp, nobody can replace another's folder
+        _check_private(above, stat.S_IWOTH)
+    for level in folder, folder / _SOURCE_HASH:
+        if create:
+            level.mkdir(0o755, exist_ok=True)
+        _check_private(level.lstat(), 0)  # a link's owner could point it elsewhere
+        _check_private(level.stat())
+    return level
+
+
+def _checksum(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(f"{_SOURCE_HASH}/{name}".encode() + code).digest()
 
 
 def read(name: str) -> tuple[bytes, Path] | None:
     """The code, and the folder that has it."""
     for folder in folders():
-        with contextlib.suppress(OSError):
-            stored = (folder / _SOURCE_HASH / name).read_bytes()
-            checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-            if hashlib.sha256(code).digest() == checksum:
+        with contextlib.suppress(OSError), (_enter(folder, False) / name).open("rb") as file:
+            _check_private(os.fstat(file.fileno()))
+            checksum, code = file.read(_CHECKSUM_BYTES), file.read()
+            if _checksum(name, code) == checksum:
                 with contextlib.suppress(OSError):
                     _register(folder)
                 return code, folder
@@ -68,11 +109,12 @@ def write(name: str, code: bytes) -> Path | None:
     """The folder that took the code, if any did."""
     for folder in folders():
         with contextlib.suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
+            path = _enter(folder, True) / name
             _register(folder)
-            (folder / _SOURCE_HASH).mkdir(exist_ok=True)
             # Racing processes write the same bytes, and the checksum exposes a torn file.
-            (folder / _SOURCE_HASH / name).write_bytes(hashlib.sha256(code).digest() + code)
+            path.unlink(missing_ok=True)
+            with open(path, "wb", opener=functools.partial(os.open, mode=0o644)) as file:
+                file.write(_checksum(name, code) + code)
             with contextlib.suppress(OSError):
                 _prune(folder)
             return folder
@@ -100,12 +142,3 @@ def _prune(folder: Path) -> None:
     for path in candidates:
         if path.name not in in_use:
             shutil.rmtree(path, ignore_errors=True)
-    # Releases that compiled through Numba kept this installation's code in one of these.
-    numba_name = f"_kernels_{hashlib.sha1(bytes(_KERNELS), usedforsecurity=False).hexdigest()}"
-    for old in (
-        _KERNELS / "__pycache__",
-        folder.parent / numba_name,
-        folder.parent / "numba" / numba_name,
-    ):
-        for path in old.glob("*.nb[ci]"):
-            path.unlink()

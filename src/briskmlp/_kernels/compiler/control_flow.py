@@ -7,9 +7,10 @@ apart for that, so a tile's sums can be a plain list.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .ir import Block, emit, module, new_name
-from .values import Scalar, Value, common_element, scalar
+from .arithmetic import Scalar, Value, common_element, scalar
+from .ir import Block, compute, emit, module, new_name
 
+UNSET: Any = object()  # the value of a variable that some path has not set, or set to another type
 _NUMBER = Scalar | int | float
 
 
@@ -41,6 +42,13 @@ def renamed(leaf: Any) -> Any:
     return leaf.named(new_name()) if isinstance(leaf, Value) else leaf
 
 
+def type_of(tree: Any) -> Any:
+    """All that the compiler knows about nested tuples and lists, as a key."""
+    if isinstance(tree, tuple | list):
+        return type(tree), *map(type_of, tree)
+    return tree.kind if isinstance(tree, Value) else tree
+
+
 def branch(condition: Scalar) -> tuple[Block, Block]:
     """End the current block, and return those for a true and a false condition."""
     holds = condition if condition.type == "i1" else condition != 0
@@ -63,12 +71,17 @@ class Join:
         module.block = None
 
     def merge(self) -> Any:
-        """Go on from here with the merged variables. One whose types differ becomes None."""
+        """Go on from here with the one value that each path brought, merged."""
+        self._versions = [[version] for version in self._versions]
+        return self.merge_each(1)[0]
+
+    def merge_each(self, count: int) -> list[Any]:
+        """Go on from here with the `count` variables that each path brought, merged."""
         if len(self._sources) <= 1:
             module.block = self._sources[0] if self._sources else None
-            return self._versions[0] if self._sources else None
+            return self._versions[0] if self._sources else [UNSET] * count
         target = Block()
-        merged = self._merged(target, self._versions)
+        merged = [self._merged(target, list(one)) for one in zip(*self._versions, strict=True)]
         for source in self._sources:
             source.lines.append(f"br label %{target.label}")
         module.block = target
@@ -80,15 +93,15 @@ class Join:
             return first
         if all(isinstance(v, tuple | list) and type(v) is type(first) for v in versions):
             if any(len(version) != len(first) for version in versions):
-                return None
-            columns = zip(*versions, strict=True)
-            return _rebuilt(first, [self._merged(target, list(column)) for column in columns])
+                return UNSET
+            items = [self._merged(target, list(column)) for column in zip(*versions, strict=True)]
+            return UNSET if any(item is UNSET for item in items) else _rebuilt(first, items)
         if all(isinstance(version, _NUMBER) for version in versions):
             element = common_element(versions)
             for index, module.block in enumerate(self._sources):
                 versions[index] = scalar(versions[index], element)
-        if not all(isinstance(v, Value) and v.type == versions[0].type for v in versions):
-            return None
+        if not all(isinstance(v, Value) and v.kind == versions[0].kind for v in versions):
+            return UNSET
         result = renamed(versions[0])
         target.phis.append(_phi(result, versions, self._sources))
         return result
@@ -101,27 +114,51 @@ def _phi(result: Value, versions: list[Value], sources: list[Block]) -> str:
 
 
 class Loop:
-    """A loop's header. `variables` are those that its body changes, as a turn finds them."""
+    """A loop's header. `variables` are those that its body changes, as a turn finds them.
 
-    def __init__(self, initial: Any) -> None:
-        self._initial = mapped(at_run_time, initial)
-        self.variables = mapped(renamed, self._initial)
+    One that holds anything but numbers and arrays is left out, so a turn must set it to read it.
+    """
+
+    def __init__(self, start: Any, changed: dict[str, Any]) -> None:
+        self._start = scalar(start)
+        self._initial = {
+            name: mapped(at_run_time, value)
+            for name, value in changed.items()
+            if all(isinstance(leaf, Value | int | float) for leaf in leaves(value))
+        }
+        self.counter = renamed(self._start)
+        self.variables = {name: mapped(renamed, value) for name, value in self._initial.items()}
         self._before, self._header = module.block, Block()
         emit(f"br label %{self._header.label}")
         module.block = self._header
 
-    def close(self, following: Any) -> None:
-        """Jump back, with the variables for the next turn."""
+    def close(self, step: Any, following: dict[str, Any]) -> None:
+        """Jump back, with the variables for the next turn, unless every path has left the loop."""
         assert self._before is not None
-        assert module.block is not None
-        trees = self.variables, self._initial, following
-        for result, first, later in zip(*map(leaves, trees), strict=True):
-            if isinstance(result, Scalar) and common_element([result, later]) == result.element:
-                later = scalar(later, result.element)
-            if not isinstance(later, Value) or later.type != result.type:
-                raise TypeError(f"A variable of type {result.type} changes its type in a loop.")
-            self._header.phis.append(_phi(result, [first, later], [self._before, module.block]))
-        emit(f"br label %{self._header.label}")
+        turns, sources = [[self._start, *self._initial.values()]], [self._before]
+        if module.block is not None:
+            counter = compute(f"add nsw {self.counter}, {scalar(step).name}")
+            later = [self._kept(name, following.get(name, UNSET)) for name in self.variables]
+            turns.append([self.counter.named(counter), *later])
+            sources.append(module.block)
+            emit(f"br label %{self._header.label}")
+            module.block = None
+        trees = [self.counter, *self.variables.values()], *turns
+        for result, *versions in zip(*map(leaves, trees), strict=True):
+            self._header.phis.append(_phi(result, versions, sources))
+
+    def _kept(self, name: str, value: Any) -> Any:
+        """A variable's value for the next turn, in the type that it had before the loop."""
+        earlier = leaves(self.variables[name])
+
+        def widened(leaf: Any) -> Any:
+            if isinstance(like := next(earlier, None), Scalar) and isinstance(leaf, _NUMBER):
+                return scalar(leaf, common_element([like, leaf]))
+            return leaf
+
+        if type_of(value := mapped(widened, value)) != type_of(self.variables[name]):
+            raise TypeError(f"`{name}` changes its type in this loop.")
+        return value
 
 
 def choose(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
@@ -131,4 +168,12 @@ def choose(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], An
     join = Join()
     for module.block, side in zip(branch(condition), (if_true, if_false), strict=True):
         join.arrive(side())
-    return join.merge()
+    if (result := join.merge()) is UNSET:
+        raise TypeError("The two sides of this expression differ in type.")
+    return result
+
+
+def short_circuit(stops_at: bool, first: Any, second: Callable[[], Any]) -> Any:
+    """`first or second` if it stops at True, and `first and second` if at False."""
+    kept = stops_at if isinstance(first, Scalar) and first.type == "i1" else first
+    return choose(first, lambda: kept, second) if stops_at else choose(first, second, lambda: kept)

@@ -1,22 +1,25 @@
 """The function through which Python enters a kernel: its C signature, and its whole module."""
 
 import ctypes
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from . import ir
+from .arithmetic import Scalar, integer, scalar
 from .control_flow import mapped
 from .host import CHECKS_BOUNDS
-from .values import Scalar, Span, Table, scalar
+from .values import Span, Table
 
 SYMBOL = "entry"
 OUT_OF_BOUNDS = -(2**63)
-_ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "u8": "i64"}
-# In the C struct of a NumPy array, `data`, `nd` and `dimensions` follow the object's header.
-_DATA_OFFSET = object.__basicsize__
-_SHAPE_OFFSET = _DATA_OFFSET + 2 * ctypes.sizeof(ctypes.c_void_p)
+_ELEMENTS = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64"}
+# In the C struct of a NumPy array, `data`, `nd` and `dimensions` follow the object's header,
+# which is longer in free-threaded Python.
+DATA_OFFSET = object.__basicsize__
+_SHAPE_OFFSET = DATA_OFFSET + 2 * ctypes.sizeof(ctypes.c_void_p)
 
 # An access outside its array is noted, and sent to a harmless place.
 _BOUNDS_CHECK = """
@@ -61,17 +64,22 @@ def _packed(kind: str, *members: str) -> str:
 
 
 def _array(example: Any, array: str) -> Span | Table:
-    data, sizes = _read("ptr", array, _DATA_OFFSET), _read("ptr", array, _SHAPE_OFFSET)
+    data, sizes = _read("ptr", array, DATA_OFFSET), _read("ptr", array, _SHAPE_OFFSET)
     shape = tuple(Scalar("i64", _read("i64", sizes, 8 * axis)) for axis in range(example.ndim))
     if example.dtype.names:
         return Table(example.dtype, _packed(Table.type, f"ptr {data}", str(shape[0])))
     span = Span(_ELEMENTS[example.dtype.str.lstrip("<")], data)
     if CHECKS_BOUNDS:
-        count = shape[0] if example.ndim == 1 else shape[0] * shape[1]
+        count = math.prod(shape[1:], start=shape[0])  # type: ignore[call-overload]
         end = ir.compute(f"getelementptr {span.element}, ptr {data}, {count}")
         span.name = _packed(Span.type, f"ptr {data}", f"ptr {data}", f"ptr {end}")
     span.shape = shape
     return span
+
+
+def returned(result: Any) -> Scalar:
+    """What an entry point hands to Python: an integer, or 0 for nothing."""
+    return scalar(0 if result is None else integer(result))
 
 
 def module_text(function: Callable[..., Any], example: tuple[Any, ...]) -> str:
@@ -89,8 +97,7 @@ def module_text(function: Callable[..., Any], example: tuple[Any, ...]) -> str:
 
     ir.module.reset()
     with ir.function_body() as blocks:
-        returned = function(*mapped(parameter, example))
-        result = scalar(0 if returned is None else returned)
+        result = function(*mapped(parameter, example))
         if CHECKS_BOUNDS:
             ir.declare(_BOUNDS_CHECK)
             failed = ir.compute("load i1, ptr @failed")

@@ -1,44 +1,58 @@
 """The CPU that the kernels are compiled for."""
 
 import os
-import platform
 
 import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import DTypeLike
 
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
-IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
+# The process's own, which under emulation is not the hardware's.
+TRIPLE = llvm.get_process_triple()
+IS_X86 = TRIPLE.startswith("x86_64")
+IS_ARM = TRIPLE.startswith(("aarch64", "arm64"))
 CACHE_LINE_BYTES = 64
+CHECKS_BOUNDS = os.environ.get("BRISKMLP_BOUNDSCHECK") == "1"
 
-
-def setting(name: str) -> str | None:
-    """BRISKMLP_<name> from the environment, or else Numba's variable of the same meaning."""
-    return os.environ.get(f"BRISKMLP_{name}", os.environ.get(f"NUMBA_{name}"))
+_CHOSEN_NAME = os.environ.get("BRISKMLP_CPU_NAME")
+_CHOSEN_FEATURES = os.environ.get("BRISKMLP_CPU_FEATURES")
+_PROBE = """
+define <16 x bfloat> @probe(<16 x float> %x) {
+  %twice = fadd <16 x float> %x, %x
+  %rounded = fptrunc <16 x float> %twice to <16 x bfloat>
+  ret <16 x bfloat> %rounded
+}"""
 
 
 def _features() -> str:
-    """As LLVM writes them: "+avx2,-avx512f,..."."""
-    if (chosen := setting("CPU_FEATURES")) is not None:
-        return chosen
-    if CPU_NAME == "generic":
-        return ""
+    """As LLVM writes them: "+avx2,-avx512f,...". They amend those that the CPU's name implies."""
+    if _CHOSEN_FEATURES is not None or _CHOSEN_NAME:
+        # Without "64bit", LLVM would abort at a name that it does not know, and not just warn.
+        return ",".join(filter(None, ["+64bit" * IS_X86, _CHOSEN_FEATURES]))
     try:
-        found = llvm.get_host_cpu_features()
+        return llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot list them on every system
         return ""
-    if setting("ENABLE_AVX") == "0":
-        found.update({name: False for name in found if name.startswith("avx")})
-    return found.flatten()
 
 
-CPU_NAME = setting("CPU_NAME") or llvm.get_host_cpu_name()
+CPU_NAME = _CHOSEN_NAME or llvm.get_host_cpu_name()
 CPU_FEATURES = _features()
-CHECKS_BOUNDS = setting("BOUNDSCHECK") == "1"
 
 
-def _has(feature: str) -> bool:
-    return f"+{feature}" in CPU_FEATURES.split(",")
+def target_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    target, relocation = llvm.Target.from_triple(TRIPLE), "static" if IS_X86 else "default"
+    return target.create_target_machine(CPU_NAME, CPU_FEATURES, 2, relocation, jit=True)
+
+
+def _extensions() -> set[str]:
+    """The CPU's vector instruction sets. For a chosen CPU, they show in what LLVM emits for it."""
+    if not IS_X86 or (_CHOSEN_FEATURES is None and not _CHOSEN_NAME):
+        return {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
+    code = target_machine().emit_assembly(llvm.parse_assembly(_PROBE, llvm.create_context()))
+    signs = {"avx": "%ymm", "avx512f": "%zmm", "avx512bf16": "vcvtneps2bf16"}
+    return {name for name, sign in signs.items() if sign in code}
 
 
 def _vector_unit() -> tuple[int, int]:
@@ -47,15 +61,16 @@ def _vector_unit() -> tuple[int, int]:
     if forced := os.environ.get("_BRISKMLP_VECTOR_UNIT"):
         width, count = forced.split("x")
         return int(width), int(count)
-    if _has("avx512f"):
+    if "avx512f" in _EXTENSIONS:
         return 64, 32
-    if _has("avx"):
+    if "avx" in _EXTENSIONS:
         return 32, 16
     return 16, 16 if IS_X86 else 32
 
 
+_EXTENSIONS = _extensions()
 VECTOR_BYTES, REGISTERS = _vector_unit()
-HAS_BFLOAT16 = _has("avx512bf16") and VECTOR_BYTES == 64
+HAS_BFLOAT16 = "avx512bf16" in _EXTENSIONS and VECTOR_BYTES == 64
 
 
 def lane_count(dtype: DTypeLike) -> int:
