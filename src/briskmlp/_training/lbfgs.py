@@ -17,6 +17,7 @@ from .._engine.threads import serial_blas, sharing_cores
 from .line_search import LONGEST_STEP, Point, line_search
 
 _PAIRS = 10
+LBFGS_COPIES = 2 * _PAIRS + 6  # of the parameters, beside the engine's: the pairs, and work
 _EPSILON = math.ulp(1.0)
 _LEAST_FALL = 1e7 * _EPSILON  # in an iteration, as a share of the loss
 

@@ -11,15 +11,17 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from ..._arrays import Array
+from ..._engine.memory import COPIES, check_fits_in_memory
 from ..._engine.rows import Matrix, Rows
 from ..._errors import InputError
 from ..._network.architecture import Architecture, Network
 from ..._network.initialisation import glorot
 from ..._network.settings import Objective
+from ..._training.lbfgs import LBFGS_COPIES
 from ..checks import all_or_nothing, checked_weights, combine_weights, is_finite
 from .fitted import FLOATS, FittedMLP, is_float32
 from .full_batch import run_lbfgs
-from .parameters import check_fits_in_memory, check_solver_conflicts, hidden_widths
+from .parameters import check_solver_conflicts, hidden_widths
 from .problem import Examples, split_off_validation
 from .reuse import CallCache
 from .stochastic import StochasticRun
@@ -182,7 +184,8 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         widths = (matrix.shape[1], *hidden, self.n_outputs_)
         if not continues:
             architecture = Architecture(widths, self.activation, self.out_activation_)
-            check_fits_in_memory(architecture, matrix.dtype.itemsize)
+            copies = COPIES + (LBFGS_COPIES if self.solver == "lbfgs" else 0)
+            check_fits_in_memory([architecture], matrix.dtype.itemsize, copies)
             return glorot(architecture, rng, matrix.dtype), examples, rng
         network = self._network(matrix.dtype)
         if network.architecture.widths != widths:

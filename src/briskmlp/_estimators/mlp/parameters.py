@@ -1,6 +1,5 @@
 """The drop-in's parameters: what each may be, and what they mean to the engine."""
 
-import os
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +10,6 @@ from sklearn.utils._param_validation import Interval, InvalidParameterError, Opt
 from ..._engine.precision import PRECISIONS
 from ..._errors import InputError
 from ..._kernels.codes import Activation
-from ..._network.architecture import Architecture
 from ..._network.settings import Optimiser
 from ..checks import N_JOBS_CONSTRAINT
 
@@ -20,8 +18,6 @@ _COUNT = Interval(Integral, 1, None, closed="left")
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
-# Parameters, moments and gradient in the engine, and the copies that are published.
-_COPIES_IN_TRAINING = 7
 
 CONSTRAINTS: dict[str, list[Any]] = {
     "hidden_layer_sizes": ["array-like", _COUNT],
@@ -63,20 +59,6 @@ def hidden_widths(sizes: Any) -> tuple[int, ...]:
             f"hidden_layer_sizes must be > 0 and whole, such as (100,) or (64, 32); got {sizes!r}."
         )
     return tuple(map(int, widths))
-
-
-def check_fits_in_memory(architecture: Architecture, itemsize: int) -> None:
-    needed = architecture.n_parameters * itemsize * _COPIES_IN_TRAINING
-    memory = 2**40
-    if hasattr(os, "sysconf"):
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > memory:
-        raise InvalidParameterError(
-            f"hidden_layer_sizes={architecture.widths[1:-1]} on {architecture.widths[0]:,} "
-            f"features makes {architecture.n_parameters:,} weights. Training them needs "
-            f"{needed // 2**30:,} GiB and this machine has {memory // 2**30:,}. "
-            "Use narrower layers."
-        )
 
 
 def check_solver_conflicts(estimator: Any, has_validation_set: bool) -> None:
