@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from .._messages import counted, listing
 from .._table.columns import VALUE_MARKERS
 from .._table.recognition import looks_like_value
-from .layout import Layout, Row
+from .first_rows import Row
+from .layout import Layout
 from .options import ReadContext
+from .totals import TOTAL_LABEL
 
 MAX_FOOTNOTE_ROWS = 100
 _MARK = re.compile(
@@ -42,7 +44,10 @@ class Footnotes:
             set_apart = index > 0 and not _filled(last_rows[index - 1])
             if self._starts_them(last_rows[index], set_apart):
                 texts = [" ".join(cells) for cells in map(_filled, last_rows[index:]) if cells]
-                text = f"Skipped {counted(len(texts), 'row')} below the table: {listing(texts, 2)}."
+                text = (
+                    f"Skipped {counted(len(texts), 'row')} below the table: {listing(texts, 2)}. "
+                    "To say where the table ends, pass --skip-footer."
+                )
                 self.context.note("rows", text, warning=True)
                 return index
         return len(last_rows)
@@ -67,6 +72,8 @@ class Footnotes:
             return marked and (
                 (set_apart and not any(map(looks_like_value, cells[2:]))) or any(among_values)
             )
+        if len(row) not in self.lengths and TOTAL_LABEL.fullmatch(cells[0]):
+            return True
         if marked or (set_apart and cells[0] not in column):
             return True
         if len(cells) > 1 and len(row) in self.lengths:

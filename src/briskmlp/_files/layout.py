@@ -1,22 +1,28 @@
-"""Find the table among the first rows of a text file or a worksheet: its titles and its header."""
+"""Find the table among the first rows of a text file or a worksheet: its titles and its header.
+
+One rule serves every layout. The header is the run of rows directly above the data that have
+labels where the columns hold values, and all above it is titles. The names come from the fewest of
+its rows that tell the columns apart.
+"""
 
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .._errors import InputError
 from .._messages import counted, listing, quoted
-from .._table.columns import VALUE_MARKERS, default_names, unique_names
+from .._table.columns import default_names, unique_names
 from .._table.recognition import looks_like_value
+from .first_rows import FirstRows, Row, count_filled, count_names, extent, number_in, usual_length
 from .matching import folded, names_by_position
 from .options import ReadContext, check_width
 
 SAMPLE_ROWS = 300
-_MAX_TITLE_ROWS = 100
-
-Row = list[str]
+_MOST_NAMING_ROWS = 4
+_MOST_DETAIL_ROWS = 5  # that look like data, above a blank row and the header
+_UNIT = re.compile(r"[(\[].*[)\]]|\W+|°.*")
 
 
 @dataclass(frozen=True)
@@ -28,199 +34,244 @@ class Layout:
     start: int
     #: The usual number of fields in a row. Those past `names` are empty.
     fields: int
-    #: The header's cells as written, or [] if there is none.
-    header: Row
+    #: The rows that give the names, as written; none if the table has no header.
+    header: list[Row]
 
 
-def find_layout(rows: Sequence[Row], context: ReadContext, source: str) -> Layout:
-    """Work out the layout from the first rows, blank ones included, and note each decision."""
-    sample = _Sample(rows, context)
-    if not sample.filled:
-        raise InputError(f"{source} is empty.")
-    check_width(sample.length, source)
-    top, is_header = _find_top(sample, context, source)
-    if titles := [" ".join(filter(None, row)) for row in sample.rows[:top] if any(row)]:
-        text = f"Skipped {counted(len(titles), 'row')} above the table: {listing(titles, 2)}."
-        context.note("rows", text, warning=len(titles) > 5 or not is_header)
-    body = [row for row in sample.rows[top + is_header :] if any(row)]
-    fields, used = usual_length(body), max(map(_extent, body), default=0)
-    if not is_header:
-        return Layout(_names_for_headerless(fields, used, context, source), top, fields, [])
-    header = sample.rows[top]
-    check_width(len(header), source)
-    header = header[: max(_extent(header), min(used, len(header)))]
-    context.note("header", f"Header: row {top + 1}.")
-    start = top + 1 + _has_units(sample, top, context)
-    fields = max(fields, len(header)) if used <= len(header) else len(sample.rows[top])
-    return Layout(_names_from(header, context), start, fields, header)
+def find_layout(
+    rows: Sequence[Row], numbers: Sequence[int], context: ReadContext, source: str
+) -> Layout:
+    """Work out the layout from the first rows, blank ones included, and note each decision.
+
+    `numbers` are the rows' numbers in the file.
+    """
+    head = FirstRows(rows, context)
+    if not head.filled:
+        below = " below the rows that --skip-rows skips" if context.options.skip_rows else ""
+        raise InputError(f"{source} is empty{below}.")
+    check_width(head.length, source)
+    naming, start = _find_header(head, context, source)
+    _note_skipped(head, naming, start, numbers, context)
+    body = [row for row in head.rows[start:] if any(row)]
+    fields, used = usual_length(body), max(map(extent, body), default=0)
+    if not naming:
+        return Layout(_names_for_headerless(fields, used, context, source), start, fields, [])
+    header = _joined([head.rows[index] for index in naming])
+    check_width(length := len(header), source)
+    header = header[: max(extent(header), min(used, length))]
+    first, last = numbers[naming[0]], numbers[naming[-1]]
+    text = f"Header: row {first:,}." if first == last else f"Header: rows {first:,} to {last:,}."
+    if doubtful := 2 * count_filled(header) < max(map(count_filled, body), default=0):
+        text += " It leaves most columns unnamed. If the names are lower down, pass --skip-rows."
+    context.note("header", text, warning=doubtful)
+    fields = max(fields, len(header)) if used <= len(header) else length
+    written = [(head.rows[index] + [""] * length)[: len(header)] for index in naming]
+    return Layout(_names_from(header, context), start, fields, written)
 
 
-def usual_length(rows: Iterable[Row]) -> int:
-    """The commonest number of fields; the greatest, if several are as common."""
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda length: (counts[length], length), default=0)
-
-
-class _Sample:
-    """The first rows, trimmed, and which of their columns hold numbers or dates."""
-
-    def __init__(self, rows: Sequence[Row], context: ReadContext) -> None:
-        self.rows = [[cell.strip() for cell in row] for row in rows]
-        self.markers = VALUE_MARKERS.union(marker.lower() for marker in context.options.na_values)
-        self.filled = [index for index, row in enumerate(self.rows) if any(row)]
-        self.length = usual_length(self.rows[index] for index in self.filled[1:] or self.filled)
-        body = [self.rows[i] for i in self.filled[1:] if len(self.rows[i]) == self.length]
-        body = [row for row in body if row != self.rows[self.filled[0]]] or body
-        self.columns = list(zip(*body, strict=True))[:500]
-        self.breadth = max(sum(map(bool, row)) for row in self.rows) if self.filled else 0
-        self.valued = [
-            position
-            for position, cells in enumerate(self.columns)
-            if self._mostly_values(cells[len(cells) // 2 :][-40:])
-        ]
-
-    def _mostly_values(self, cells: Sequence[str]) -> bool:
-        present = [cell for cell in cells if cell.lower() not in self.markers]
-        return sum(map(looks_like_value, present)) > 0.7 * len(present)
-
-    def is_word(self, cell: str) -> bool:
-        return cell.lower() not in self.markers and not looks_like_value(cell)
-
-    def words_and_values(self, index: int) -> tuple[int, int]:
-        """How many words and how many values a row has in the columns that hold values."""
-        row = self.rows[index]
-        cells = [row[position] for position in self.valued if position < len(row)]
-        return sum(map(self.is_word, cells)), sum(map(looks_like_value, cells))
-
-    def count_names(self, index: int) -> int:
-        return len(set(self.rows[index]) - {""})
-
-    def could_be_title(self, index: int) -> bool:
-        """Too bare to be a row of the table."""
-        row = self.rows[index]
-        sparse = 2 * sum(map(bool, row)) <= self.breadth and bool(row[0] or self.breadth > 2)
-        return sparse or (len(row) != self.length and row[0].startswith(("#", "```")))
-
-
-def _extent(row: Row) -> int:
-    """The number of cells, less the empty ones at the end."""
-    return len(row) - sum(1 for _ in itertools.takewhile(lambda cell: not cell, reversed(row)))
-
-
-def _find_top(sample: _Sample, context: ReadContext, source: str) -> tuple[int, bool]:
-    """The index of the table's first row, and whether that row is a header."""
+def _find_header(head: FirstRows, context: ReadContext, source: str) -> tuple[list[int], int]:
+    """The rows that give the names, and the first row of data."""
     options = context.options
-    if (
-        options.header is not False
-        and (named := _row_naming_the_model(sample, context)) is not None
-    ):
-        return named, True
-    top = _skip_titles(sample, expect_header=options.header is not False)
+    if options.header is not False and (naming := _rows_naming_the_model(head, context)):
+        return naming, _with_rows_below(head, naming, context)[-1] + 1
+    is_given = options.skip_rows is not None
+    top = head.filled[0] if is_given else _first_wide_row(head, options.header is not False)
     if options.header is not None:
-        return top, options.header
-    if context.columns:
-        return top, not _fits_the_model(sample, top, context)
-    is_header, sure = _judge_first_row(sample, top)
-    if not sure:
+        is_header, is_sure = options.header, True
+    elif context.columns:
+        is_header, is_sure = not _fits_the_model(head, top, context), True
+    else:
+        is_header, is_sure = _judge(head, top)
+    while not is_header and _may_be_data(head, top - 1):
+        top -= 1
+    labels = [] if options.header is False else _rows_above(head, top, is_header)
+    if not is_sure and (is_header or not labels):
         reading, flag = ("names", "--no-header") if is_header else ("data", "--header")
         text = (
-            f"The first row of {source} ({listing(sample.rows[top], 3)}) could be names or data, "
+            f"The first row of {source} ({listing(head.rows[top], 3)}) could be names or data, "
             f"and was read as {reading}. If that is wrong, pass {flag}."
         )
         context.note("header", text, warning=True)
-    return top, is_header
+    if not (labels := labels + [top] * is_header):
+        return [], top
+    labels = _with_rows_below(head, labels, context)
+    naming = _best_run(head, [index for index in labels if not head.is_rule(index)], count_names)
+    return naming or labels[:1], labels[-1] + 1
 
 
-def _row_naming_the_model(sample: _Sample, context: ReadContext) -> int | None:
-    names = {folded(column.name) for column in context.columns}
-    for index in sample.filled[:_MAX_TITLE_ROWS] if names else ():
-        cells = {folded(cell) for cell in sample.rows[index] if cell}
-        shared = len(cells & names)
-        if 2 * shared > len(names) or (2 * shared > len(cells) and shared > 1):
-            return index
-    return None
+def _first_wide_row(head: FirstRows, expects_header: bool) -> int:
+    """The first row of the table that fills most columns, past any titles and export details."""
+    wide = list(filter(head.is_wide, head.filled)) or head.filled
+    top, data = wide[0], 0
+    for rank, index in enumerate(wide[1:], 1):
+        data += head.is_data(wide[rank - 1])
+        if data > _MOST_DETAIL_ROWS:
+            break
+        if head.fits(index) and _opens_the_table(head, index, wide[:rank], expects_header):
+            top = index
+    return top
 
 
-def _skip_titles(sample: _Sample, expect_header: bool) -> int:
-    """The first row of the table. A row that might be data is never taken for a title."""
-    indices = sample.filled[:_MAX_TITLE_ROWS]
-    if expect_header:
-        for rank, index in enumerate(indices[1:], 1):
-            if _heads_the_table(sample, index, indices[:rank]):
-                return index
-    for rank, index in enumerate(indices):
-        if sample.could_be_title(index):
-            continue
-        row, above = sample.rows[index], [sample.rows[other] for other in indices[:rank]]
-        set_apart = rank > 0 and indices[rank - 1] < index - 1
-        remarks = all(other[0].startswith(("#", "```")) for other in above)
-        phrases = all(_extent(other) == 1 and sample.is_word(other[0]) for other in above)
-        # Padded with separators, a phrase above values could be a row that lacks the rest.
-        phrases &= sample.breadth > 2 and (not sample.valued or all(len(o) == 1 for o in above))
-        narrow = all(len(other) < len(row) or _extent(other) == 1 for other in above)
-        return index if remarks or (set_apart and narrow) or phrases else indices[0]
-    return indices[0]
-
-
-def _heads_the_table(sample: _Sample, index: int, above: list[int]) -> bool:
-    """Whether a later row has names over the values, and a better claim than the rows above."""
-    words, values = sample.words_and_values(index)
-    names = sample.count_names(index)
-    if words <= values or 2 * names <= sample.breadth or index == sample.filled[-1]:
-        return False
-    rivals = [other for other in above if not sample.could_be_title(other)]
-    if not rivals:
-        return True
-    if len(sample.rows[index]) != sample.length or words < len(sample.valued):
-        return False
-    if above[-1] < index - 1 and sample.breadth <= 3:
-        # In a narrow table, details such as "Exported,2024-05-01" fill a row. A gap ends them.
-        return len(rivals) <= 5 and sample.rows[index] not in (sample.rows[i] for i in rivals)
-    return all(
-        len(sample.rows[other]) != sample.length
-        or (sample.count_names(other) < names and not sample.words_and_values(other)[1])
-        for other in rivals
+def _opens_the_table(head: FirstRows, index: int, above: list[int], expects_header: bool) -> bool:
+    """Whether a row starts the table, although the rows `above` it are wide as well."""
+    row, (labels, values) = head.rows[index], head.labels_and_values(index)
+    # In a file with a blank line after every row, one sets nothing apart.
+    is_set_apart = index - 1 not in head.filled and (
+        index + 1 in head.filled or len(head.filled) < 3
     )
+    rivals = list(filter(head.fits, above))
+    if not rivals and is_set_apart and all(len(head.rows[i]) < len(row) for i in above):
+        return True
+    if not expects_header or index == head.filled[-1] or (rivals and values):
+        return False
+    known, foreign = head.known_and_foreign(index)
+    if not rivals:
+        return labels > values or (not head.valued and foreign > 1 and not known)
+    if known or labels < max(len(head.valued), 1) or row in (head.rows[i] for i in rivals):
+        return False
+    data = list(filter(head.is_data, rivals))
+    if count_names(row) < count_filled(row) and (data or not is_set_apart):
+        return False
+    if not data and not all(head.fits(i) for i in head.filled if rivals[-1] < i < index):
+        return True
+    if is_set_apart:
+        return labels > 1 or data[:1] in ([], rivals[:1])
+    is_fuller = all(count_names(head.rows[i]) < count_names(row) for i in rivals)
+    if labels == 1:
+        return is_fuller and all(head.rows[i][0] and not head.is_data(i) for i in rivals)
+    below_details = not data and any(head.labels_and_values(i)[1] for i in rivals)
+    return is_fuller or below_details
 
 
-def _judge_first_row(sample: _Sample, top: int) -> tuple[bool, bool]:
-    """Whether the row is a header, and whether that is beyond doubt."""
-    row = sample.rows[top]
-    words, values = sample.words_and_values(top)
-    if not sample.columns:  # a lone row
+def _may_be_data(head: FirstRows, index: int) -> bool:
+    """Whether a sparse row, directly above the data, has nothing that the columns do not."""
+    if index not in head.filled or len(head.rows[index]) != head.length:
+        return False
+    is_label = not head.valued and count_filled(head.rows[index]) > 1
+    return not (head.labels_and_values(index)[0] or is_label)
+
+
+def _rows_above(head: FirstRows, top: int, is_header: bool) -> list[int]:
+    """The rows of labels directly above `top`, which a title in the first column is not."""
+    first_column = next((at for at, cells in enumerate(head.columns) if any(cells)), 0)
+    found: list[int] = []
+    for index in reversed([i for i in head.filled if i < top and not head.is_rule(i)]):
+        row, (labels, values) = head.rows[index], head.labels_and_values(index)
+        is_first = not (is_header or found)
+        if not head.fits(index) or head.is_comment(index) or values:
+            break
+        if extent(row) <= first_column + 1 or row[0].endswith(":"):
+            break
+        if is_first and (count_filled(row) < 2 or (head.valued and not labels)):
+            break
+        if not is_first and index + 1 not in head.filled:
+            break
+        found.insert(0, index)
+    return found
+
+
+def _with_rows_below(head: FirstRows, labels: list[int], context: ReadContext) -> list[int]:
+    """The header's rows so far, and those below that hold more labels, units or dashes."""
+    while not context.options.header and _continues_header(head, labels):
+        labels = [*labels, labels[-1] + 1]
+    return labels
+
+
+def _continues_header(head: FirstRows, above: list[int]) -> bool:
+    """Whether the next row is no data. A row that might be data is never taken for labels."""
+    index = above[-1] + 1
+    if index not in head.filled[:-2]:
+        return False
+    row, (labels, values) = head.rows[index], head.labels_and_values(index)
+    if head.is_rule(index):
+        return True
+    known, foreign = head.known_and_foreign(index)
+    worded = [at for at in head.valued if at < len(row) and head.is_word(row[at])]
+    words = [row[at] for at in worded]
+    below = [other for other in head.rows[index + 1 :] if len(other) == len(row) and other != row]
+    recurs = any(other[at] == row[at] for other in below[2:] for at in worded)
+    if values or known or recurs or extent(row) > head.length:
+        return False
+    names = _joined([head.rows[i] for i in above if not head.is_rule(i)])
+    fills_gaps = any(cell and not name for cell, name in zip(row[1:], names[1:], strict=False))
+    if not head.valued:
+        return fills_gaps and foreign > 1
+    if not labels:
+        names_the_index = len(above) > 1 and not names[0] and extent(row) == 1  # as pandas does
+        return names_the_index or (fills_gaps and foreign > 0)
+    has_stub_gap = not row[0] and all(head.columns[0])  # where every row of data has a cell
+    if fills_gaps or has_stub_gap or (words and all(map(_UNIT.fullmatch, words))):
+        return True
+    is_one_answer = count_names(words) == 1 and count_filled(row) > labels  # as "unknown" twice
+    return len(words) > 1 and 2 * labels >= len(head.valued) and not is_one_answer
+
+
+def _best_run(head: FirstRows, indices: list[int], score: Callable[[Row], int]) -> list[int]:
+    """The fewest neighbours among `indices` whose joined names score best; the upper, if tied."""
+    runs = [
+        indices[first : first + count]
+        for count in range(1, _MOST_NAMING_ROWS + 1)
+        for first in range(len(indices) - count + 1)
+    ]
+    return max(runs, key=lambda run: score(_joined([head.rows[i] for i in run])), default=[])
+
+
+def _joined(rows: list[Row]) -> Row:
+    """One name for each column. An upper label spans the gaps to its right, as merged cells do."""
+    if len(rows) == 1:
+        return rows[0]
+    columns = [list(cells) for cells in itertools.zip_longest(*rows, fillvalue="")]
+    repeats = Counter(cell for cells in columns for cell in cells)
+    for left, cells in itertools.pairwise(columns):
+        depth = next((depth for depth, cell in enumerate(cells) if cell), 0)
+        if depth and (any(left[depth:]) or repeats[cells[depth]] > 1):
+            cells[:depth] = left[:depth]
+    return [" ".join(dict.fromkeys(filter(None, cells))) for cells in columns]
+
+
+def _rows_naming_the_model(head: FirstRows, context: ReadContext) -> list[int]:
+    names = {folded(column.name) for column in context.columns}
+
+    def shared(row: Row) -> int:
+        count = len(names.intersection(map(folded, row)))
+        return count if 2 * count > len(names) or (2 * count > count_names(row) > 1) else 0
+
+    for rank, index in enumerate(head.filled if names else ()):
+        row = head.rows[index]
+        if shared(row) == len(names):
+            return [index]
+        if shared(row) or (count_names(row) < len(row) and not head.is_data(index)):
+            run = _best_run(head, head.filled[rank : rank + _MOST_NAMING_ROWS], shared)
+            if index in run and shared(_joined([head.rows[i] for i in run])):
+                return run
+    return []
+
+
+def _judge(head: FirstRows, top: int) -> tuple[bool, bool]:
+    """Whether the table's first wide row is a header, and whether that is beyond doubt."""
+    row, (labels, values) = head.rows[top], head.labels_and_values(top)
+    if not head.columns:  # a lone row
         return not any(map(looks_like_value, row)), True
-    # A level that recurs below its own cell is data. One that never does, among levels that do,
-    # is a name.
-    recurring = foreign = 0
-    others = [other for other in sample.rows[top + 1 :] if len(other) == sample.length]
-    others = [other for other in others if other != row] or others
-    for position in range(min(len(row), len(sample.columns))):
-        below = [other[position] for other in others if other[position]]
-        if position not in sample.valued and row[position] and below:
-            recurring += row[position] in below
-            foreign += row[position] not in below and 4 * len(set(below)) <= len(below)
-    if words:
-        return (False, False) if values > words and recurring > foreign else (True, True)
+    known, foreign = head.known_and_foreign(top)
+    if labels:
+        return (False, False) if values > labels and known > foreign else (True, True)
     if not values:
-        return recurring <= foreign, recurring == 0 or recurring > foreign + 1
-    # Numbers above numbers are data, unless they are of another kind, as years above sales are.
+        return known <= foreign, known == 0 or known > foreign + 1
+    # Numbers above numbers are data, unless they are of another kind, as wavelengths are.
+    others = [other for other in head.rows[top + 1 :] if len(other) == head.length]
     pairs = [
-        (first, [number for other in others if (number := _number(other[position])) is not None])
-        for position in sample.valued
-        if position < len(row) and (first := _number(row[position])) is not None
+        (first, [n for other in others if other != row and (n := number_in(other[at])) is not None])
+        for at in head.valued
+        if at < len(row) and (first := number_in(row[at])) is not None
     ]
     numbers = [first for first, _ in pairs]
     steps = {round(after - before, 6) for before, after in itertools.pairwise(numbers)}
     rising = len(numbers) >= 3 and min(steps) > 0
     apart = 2 * sum(_lies_apart(first, below) for first, below in pairs) > len(pairs)
-    named = (rising and (apart or len(steps) == 1)) or (apart and foreign > recurring)
+    named = (rising and (apart or len(steps) == 1)) or (apart and foreign > known)
     if named and len(others) >= 5:
-        return recurring == 0, False
-    return False, foreign <= recurring
-
-
-def _number(cell: str) -> float | None:
-    return float(cell.replace(",", ".")) if re.fullmatch(r"-?[0-9]+([.,][0-9]*)?", cell) else None
+        return known == 0, False
+    return False, foreign <= known
 
 
 def _lies_apart(number: float, others: list[float]) -> bool:
@@ -228,35 +279,38 @@ def _lies_apart(number: float, others: list[float]) -> bool:
     return not 2 * lowest - highest <= number <= 2 * highest - lowest
 
 
-def _fits_the_model(sample: _Sample, top: int, context: ReadContext) -> bool:
+def _fits_the_model(head: FirstRows, top: int, context: ReadContext) -> bool:
     """Whether a first row that does not name most of the model's columns is data for them."""
-    row = sample.rows[top]
-    names = names_by_position(len(row), _extent(row), context.columns)
+    row = head.rows[top]
+    names = names_by_position(len(row), extent(row), context.columns)
     if names is None:
-        return not sample.words_and_values(top)[0] and any(map(looks_like_value, row))
+        return not head.labels_and_values(top)[0] and any(map(looks_like_value, row))
     cells = dict(zip(names, row, strict=False))
     valued = [c for c in context.columns if c.kind in ("numeric", "datetime") and c.name in cells]
-    words = sum(sample.is_word(cells[c.name]) and cells[c.name] not in c.missing for c in valued)
+    words = sum(head.is_word(cells[c.name]) and cells[c.name] not in c.missing for c in valued)
     if valued:
         return 2 * words < len(valued)
     # Only levels, so nothing but the training file tells: it had no names either.
     return all(re.fullmatch("x[0-9]+", column.name) for column in context.columns)
 
 
-def _has_units(sample: _Sample, top: int, context: ReadContext) -> bool:
-    """Whether the row below the header is dashes, or has words where the others have values."""
-    if len([index for index in sample.filled if index > top + 1]) < 2 or context.options.header:
-        return False
-    words, values = sample.words_and_values(top + 1)
-    ruled = {cell.strip("-") for cell in sample.rows[top + 1]} == {""} and top + 1 in sample.filled
-    worded = not values and words >= 2 and 2 * words >= len(sample.valued)
-    signs = words and not any(map(str.isalnum, "".join(sample.rows[top + 1])))  # such as $ and %
-    if not (ruled or worded or signs):
-        return False
-    units = quoted(" ".join(filter(None, sample.rows[top + 1])))
-    text = f"Skipped row {top + 2}, which looks like units or a second header: {units}."
-    context.note("rows", text, warning=True)
-    return True
+def _note_skipped(
+    head: FirstRows, naming: list[int], start: int, numbers: Sequence[int], context: ReadContext
+) -> None:
+    top, bottom = (naming[0], naming[-1]) if naming else (start, start)
+    texts = {i: " ".join(filter(None, head.rows[i])) for i in head.filled if i < start}
+    if titles := [index for index in texts if index < top]:
+        shown = listing([texts[index] for index in titles], 2)
+        text = f"Skipped {counted(len(titles), 'row')} above the table: {shown}."
+        if doubtful := not naming or len(titles) > 5 or any(map(head.is_data, titles)):
+            text += " To say where the table starts, pass --skip-rows."
+        context.note("rows", text, warning=doubtful)
+    for index in (index for index in texts if index > bottom):
+        text = (
+            f"Skipped row {numbers[index]:,}, which looks like units or a second header: "
+            f"{quoted(texts[index])}. If it is data, pass --header."
+        )
+        context.note("rows", text, warning=True)
 
 
 def _names_from(header: Row, context: ReadContext) -> list[str]:

@@ -37,6 +37,28 @@ def read_blocks(file: OpenFile, context: ReadContext) -> Iterator[bytes]:
         yield _without_lone_returns(rest + b"\n")
 
 
+def without_first_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
+    for block in blocks:
+        if count:
+            *skipped, block = block.split(b"\n", min(count, len(block)))
+            count -= len(skipped)
+        if block:
+            yield block
+
+
+def without_last_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
+    """The blocks, less their last `count` lines that hold more than separators."""
+    held = b""
+    for block in blocks:
+        block = held + block
+        end, found = len(block), 0
+        while end and found < count:
+            end, line_end = block.rfind(b"\n", 0, end - 1) + 1, end
+            found += bool(block[end:line_end].strip(b' \t\r\n,;|"'))
+        held = block[end:]
+        yield block[:end]
+
+
 def numbered_lines(file: OpenFile, context: ReadContext) -> Iterator[list[tuple[int, str]]]:
     """Yield, block by block, the trimmed lines that are not blank, each with its number."""
     first = 1

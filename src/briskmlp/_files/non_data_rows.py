@@ -1,15 +1,12 @@
-"""Rows that are part of a file but not of its table: blank ones, repeated headers and totals."""
+"""Rows that are part of a file but not of its table: blank ones and repeated headers."""
 
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
-from .._messages import counted, quoted
+from .._messages import counted
 from .matching import folded
 from .options import ReadContext
-
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|average|mean)\s*:?\s*", re.IGNORECASE)
 
 
 def holds_only_features(names: Sequence[str], context: ReadContext) -> bool:
@@ -21,13 +18,21 @@ def holds_only_features(names: Sequence[str], context: ReadContext) -> bool:
     return bool(features) and all(folded(name) in features for name in names)
 
 
-def data_rows(frame: pl.DataFrame, header: Sequence[str], context: ReadContext) -> pl.DataFrame:
+def data_rows(
+    frame: pl.DataFrame, header: Sequence[Sequence[str]], context: ReadContext
+) -> pl.DataFrame:
     """Drop, and count, the rows that are blank or that repeat the header."""
     if not holds_only_features(frame.columns, context):
-        frame, dropped = _without_rows(frame, [""] * frame.width)
+        whole, (frame, dropped) = frame, _without_rows(frame, [""] * frame.width)
         context.blank_rows += dropped
-    if len(header) > 1:
-        frame, dropped = _without_rows(frame, header)
+        if dropped and context.columns and not frame.equals(whole.head(frame.height)):
+            text = (
+                "Rows in which every cell is empty were skipped, so results do not line up with "
+                "the file's rows. To match predictions to rows, --keep a column that names them."
+            )
+            context.note("rows", text, warning=True)
+    for cells in header if frame.width > 1 else ():
+        frame, dropped = _without_rows(frame, cells)
         context.repeated_headers += dropped
     return frame
 
@@ -47,18 +52,11 @@ def _without_rows(frame: pl.DataFrame, cells: Sequence[str]) -> tuple[pl.DataFra
     return frame.filter(~matching), int(matching.sum())
 
 
-def note_skipped_rows(last_row: Sequence[object], rows: int, context: ReadContext) -> None:
-    """At the end of the data, say what was dropped, and warn of a row of totals."""
+def note_skipped_rows(context: ReadContext) -> None:
+    """At the end of the data, say what was dropped."""
     if context.blank_rows:
         context.note("rows", f"Skipped {counted(context.blank_rows, 'blank row')}.")
     if context.repeated_headers:
         context.note(
             "rows", f"Skipped {counted(context.repeated_headers, 'repeat')} of the header."
         )
-    label = next((cell for cell in last_row if cell is not None), None)
-    if isinstance(label, str) and _TOTAL.fullmatch(label):
-        text = (
-            f"The last row (row {rows:,}) starts with {quoted(label)}, and was read as data. "
-            "If it sums up the others, delete it."
-        )
-        context.note("rows", text, warning=True)

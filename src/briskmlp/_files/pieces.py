@@ -43,14 +43,12 @@ class Outline:
     size: int  # bytes in memory
     names: list[str]
     first_path: str
-    last_row: tuple[object, ...]
     context: ReadContext
 
     @classmethod
     def of(cls, position: int, piece: Piece) -> "Outline":
         cells = piece.cells
-        last_row = cells.row(-1) if cells.height else ()
-        return cls([cells.height], piece.nbytes, cells.columns, piece.path, last_row, piece.context)
+        return cls([cells.height], piece.nbytes, cells.columns, piece.path, piece.context)
 
     @classmethod
     def merged(cls, outlines: Sequence["Outline"]) -> "Outline":
@@ -71,12 +69,11 @@ class Outline:
             sum(outline.size for outline in outlines),
             list(dict.fromkeys(name for outline in outlines for name in outline.names)),
             first.first_path,
-            next((outline.last_row for outline in reversed(outlines) if outline.last_row), ()),
             context,
         )
 
     def with_sample(self, sample: pl.DataFrame, source: Source) -> FileCells:
         """A sample of the cells, with the notes that reading them all would give."""
         context = replace(self.context, notes=list(self.context.notes))
-        note_skipped_rows(self.last_row, sum(self.heights), context)
+        note_skipped_rows(context)
         return cells_of(sample, context, name_of(source))

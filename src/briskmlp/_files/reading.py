@@ -22,6 +22,7 @@ from .non_data_rows import note_skipped_rows
 from .options import Note, ReadContext, ReadOptions
 from .sampling import stacked
 from .sources import STDIN, format_of, list_files, open_file
+from .totals import without_totals
 
 Source = str | os.PathLike[str]
 
@@ -55,7 +56,7 @@ def read_cells(
     """
     context = ReadContext(options or ReadOptions(), tuple(columns), tuple(keep), BATCH_BYTES)
     frame = stacked([frame for frame, _ in _cell_frames(source, context)], name_of(source))
-    note_skipped_rows(frame.row(-1) if frame.height else (), frame.height, context)
+    note_skipped_rows(context)
     return cells_of(frame, context, name_of(source))
 
 
@@ -96,7 +97,7 @@ def read_batches(
         raw = replace(numbered_table(frame, context, name_of(source), rows), hints=hints)
         rows += frame.height
         if is_last:
-            note_skipped_rows(frame.row(-1) if frame.height else (), rows, context)
+            note_skipped_rows(context)
         notes, notes_given = tuple(context.notes[notes_given:]), len(context.notes)
         yield FileCells(
             frame, raw, notes, progress and (1.0 if is_last else progress), context.columns_vary
@@ -127,7 +128,10 @@ def _cell_frames(
     sizes = [0 if path == STDIN else Path(path).stat().st_size for path in paths]
     total, done, first_names = sum(sizes), 0, None
     if len(paths) > 1:
-        context.note("format", f"Read {len(paths):,} files, from {paths[0]} to {paths[-1]}.")
+        context.note(
+            "format",
+            f"Read {len(paths):,} files, from {Path(paths[0]).name} to {Path(paths[-1]).name}.",
+        )
     for path, size in zip(paths, sizes, strict=True):
         for frame, share in file_cells(path, source, context):
             first_names = first_names or frame.columns
@@ -144,13 +148,22 @@ def file_cells(
     require_polars("Reading a file")
     partition = _partition_values(path, source)
     with open_file(path) as file:
-        for frame in READERS[format_of(file)](file, context):
+        kind, options = format_of(file), context.options
+        if kind not in ("delimited", "excel") and (options.skip_rows or options.skip_footer):
+            raise InputError(
+                f"--skip-rows and --skip-footer are for delimited text and workbooks, and "
+                f"{file.name} is neither."
+            )
+        frames = ((frame, file.progress()) for frame in READERS[kind](file, context))
+        is_told = options.skip_footer is not None
+        name = Path(file.name).name
+        for frame, share in frames if is_told else without_totals(frames, context, name):
             frame = frame.with_columns(
                 pl.repeat(value, frame.height, dtype=pl.String).alias(key)
                 for key, value in partition.items()
                 if key not in frame
             )
-            yield frame, file.progress()
+            yield frame, share
 
 
 def require_same_columns(path: str, names: list[str], first: str, first_names: list[str]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arrays import Array
-from .._messages import counted, listing
+from .._messages import counted, listing, quoted
 from .cells import Objects, row_name
 from .dataset import Dataset
 
@@ -109,10 +109,11 @@ class Extremes:
                 are_markers = all(_MARKER.fullmatch(f"{value:.10g}") for value in far)
                 if min(gaps) > (_FAR / 4 if are_markers else _FAR) * (rest[-1] - rest[0]):
                     first = row_name(min(self.ends[value][1] for value in far), source)
+                    lowest, highest = quoted(f"{rest[0]:.6g}"), quoted(f"{rest[-1]:.6g}")
                     return (
-                        f"The target is {' or '.join(f'{value:.10g}' for value in far)} in "
-                        f"{counted(rows, 'row')}, first in {first}, and from {rest[0]:.6g} to "
-                        f"{rest[-1]:.6g} in all others. That will sway the whole model. If such a "
+                        f"The target is {listing([f'{value:.10g}' for value in far])} in "
+                        f"{counted(rows, 'row')}, first in {first}, and from {lowest} to "
+                        f"{highest} in all others. That will sway the whole model. If such a "
                         "value is a slip or stands for missing, correct or drop those rows (in a "
                         "file, name it in --na-values)."
                     )

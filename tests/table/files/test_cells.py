@@ -19,7 +19,6 @@ from briskmlp._files.formats import READERS
 from briskmlp._files.options import ReadContext, ReadOptions
 from briskmlp._files.sources import format_of, list_files, open_file
 
-AS_STORED = "Polars 1 gives extension types as they are stored, with a warning"
 CODE = 4_100_000_000_000_000_001
 
 
@@ -202,7 +201,6 @@ def test_containers_that_are_refused(read, content, message):
 
 @pytest.mark.parametrize("method", ["to_parquet", "to_feather"])
 def test_what_pandas_stores(read, method):
-    pytest.importorskip("polars", "2", reason=AS_STORED)
     frame = pd.DataFrame(
         {
             frequency: pd.period_range("1969-05-06", periods=3, freq=frequency)
@@ -226,7 +224,6 @@ def test_what_pandas_stores(read, method):
 
 
 def test_arrow_extension_types(read):
-    pytest.importorskip("polars", "2", reason=AS_STORED)
     table = pa.table({"a": pa.array([1, 0], pa.bool8()), "b": pa.array(["1", "{}"], pa.json_())})
     content = io.BytesIO()
     with pa.ipc.new_stream(content, table.schema) as writer:

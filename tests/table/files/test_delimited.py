@@ -138,7 +138,7 @@ def test_flags_overrule_the_guesses(write):
         ('a,b\n"1,234",1\n', "--decimal"),
         ("a;b\n1.234;1\n", "--decimal"),
         ("0,1,2\n" + "7.5,3.5,1\n" * 9, "--no-header"),
-        ("a,b\nx,1\ny,2\nTotal,3\n", "'Total'"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "--skip-footer 0"),
         ("a,b\nkg,cm\n1,2\n3,4\n5,6\n", "units"),
         ("a,b\nМосква,1\n".encode("cp1251"), "--encoding"),
         ("a,b\né,1\n".encode() + b"\xe9,2\n", "--encoding"),

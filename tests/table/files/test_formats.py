@@ -1,13 +1,19 @@
 import datetime as dt
 import gzip
 import io
+import json
 import sys
+from decimal import Decimal
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from briskmlp._errors import InputError, MissingExtraError
 from briskmlp._files.options import ReadOptions
+from briskmlp._files.reading import read_batches, read_cells
 from tests.table.files.cases import read_table
 from tests.tables import schema_of
 
@@ -116,3 +122,44 @@ def test_sources_that_are_not_there(write, tmp_path):
     for name, message in [("sale.csv", "'sales.csv'"), ("*.tsv", "No file"), ("void", "holds no")]:
         with pytest.raises(InputError, match=message):
             read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("far", [(3000, 200), (9000, 16_383)])
+def test_hidden_and_almost_empty_sheets_are_passed_over(tmp_path, far):
+    pytest.importorskip("python_calamine")
+    with pytest.importorskip("xlsxwriter").Workbook(path := tmp_path / "book.xlsx") as book:
+        cover, lookup, data = map(book.add_worksheet, ["cover", "lookup", "data"])
+        for place in (0, 0), far:
+            cover.write(*place, "note")
+        for sheet in lookup, data:
+            sheet.write_column(0, 0, [sheet.name, *range(30)])
+        lookup.hide()
+    assert read_table(path).frame.columns == ["data"]
+    assert read_table(path, ReadOptions(sheet="lookup")).frame.columns == ["lookup"]
+
+
+def test_a_named_range_index_is_a_column(tmp_path):
+    pd.DataFrame({"a": 0.5}, pd.RangeIndex(9000, 0, -3, name="id")).to_parquet(tmp_path / "t")
+    frames = [batch.frame for batch in read_batches(tmp_path / "t", batch_bytes=4000)]
+    assert pl.concat(frames).rows() == [(n, 0.5) for n in range(9000, 0, -3)]
+
+
+def test_sparks_stamps_and_wide_decimals(tmp_path, monkeypatch):
+    stamps = [dt.datetime(2020, 1, 1), dt.datetime(1, 1, 1), dt.datetime(9999, 12, 31)]
+    amounts = pa.array([Decimal("1.25"), None, Decimal(10) ** 45], pa.decimal256(76, 20))
+    table = pa.table({"amount": amounts, "at": stamps})
+    pq.write_table(table, tmp_path / "t", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_cells(tmp_path / "t").frame.rows() == list(
+        zip([1.25, None, 1e45], stamps, strict=True)
+    )
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert "'amount'" in read_cells(tmp_path / "t").notes[-1].text
+
+
+def test_ever_new_keys_do_not_make_a_square_table(write):
+    lines = [json.dumps({"a": n % 7, "seen": {f"u{n}": 1}}) for n in range(20_000)]
+    cells = read_cells(write("\n".join(lines)), keep=["seen.u5"])
+    assert (cells.frame.columns, cells.frame.height) == (["a", "seen.u5"], 20_000)
+    assert cells.notes[-1].warning
+    with pytest.raises(InputError, match="different keys"):
+        read_cells(write("\n".join(f'{{"u{n // 10}": 1}}' for n in range(20_000))))

@@ -1,11 +1,13 @@
 """Read Parquet and Arrow IPC (Feather), whose columns come with their Arrow types."""
 
+import importlib.util
 import json
 import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -28,12 +30,71 @@ _PERIOD_SECONDS = {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1
 
 def read_parquet(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield the rows in order, holding a few batches and a row group in memory."""
-    return _read(
-        file,
-        context,
-        "Parquet",
-        lambda path: pl.scan_parquet(path, glob=False, hive_partitioning=False),
+
+    def scan(path: Path) -> pl.LazyFrame:
+        metadata = pl.read_parquet_metadata(path)
+        schema = pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
+        kept = {name: dtype for name, dtype in schema.items() if not _is_wide_decimal(dtype)}
+        table = _scan_parquet(path, kept)
+        if wide := [name for name in schema if name not in kept]:
+            table = _with_wide_decimals(table, path, wide, context)
+            table = table.select(pl.selectors.by_name(list(schema), require_all=False))
+        return _with_range_index(table, metadata.get("pandas"))
+
+    return _read(file, context, "Parquet", scan)
+
+
+def _scan_parquet(path: Path, schema: dict[str, pl.DataType]) -> pl.LazyFrame:
+    """Read Spark's INT96 stamps in microseconds, as nanoseconds reach only from 1677 to 2262."""
+    scan = partial(
+        pl.scan_parquet, path, glob=False, hive_partitioning=False, extra_columns="ignore"
     )
+    for name, dtype in schema.items():
+        if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns":
+            coarser = {name: pl.Datetime("us", dtype.time_zone)}
+            with suppress(pl.exceptions.SchemaError):  # Polars refuses unless it is INT96
+                scan(schema=coarser).head(1).collect()
+                schema = schema | coarser
+    return scan(schema=schema)
+
+
+def _is_wide_decimal(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > 38
+
+
+def _with_wide_decimals(
+    table: pl.LazyFrame, path: Path, names: list[str], context: ReadContext
+) -> pl.LazyFrame:
+    """Add decimal256 columns, which only PyArrow decodes, as floats or, if whole, as digits."""
+    if importlib.util.find_spec("pyarrow") is None:
+        text = f"Left out {listing(names)}: decimals of over 38 digits need `pip install pyarrow`."
+        context.note("columns", text, warning=True)
+        return table
+    decimals = importlib.import_module("pyarrow.parquet").read_table(
+        path, columns=names, partitioning=None
+    )
+    columns = [pl.Series(name, decimals[name].cast("string"), pl.String) for name in names]
+    columns = [c.cast(pl.Float64) if decimals[c.name].type.scale else c for c in columns]
+    return pl.concat([table, pl.LazyFrame(columns)], how="horizontal")
+
+
+def _with_range_index(table: pl.LazyFrame, pandas_metadata: str | None) -> pl.LazyFrame:
+    """Add a named RangeIndex, of which pandas stores only the start and the step."""
+    try:
+        (index,) = json.loads(pandas_metadata or "")["index_columns"]
+        name, labels = index["name"], range(index["start"], index["stop"], index["step"])
+    except (ValueError, TypeError, KeyError):
+        return table
+    is_stale = len(labels) != table.select(pl.len()).collect().item()  # the rows were cut since
+    if (
+        name is None
+        or is_stale
+        or _UNNAMED_INDEX.fullmatch(name := str(name))
+        or name in table.collect_schema()
+    ):
+        return table
+    label = pl.selectors.by_name(name).cast(pl.Int64) * labels.step + labels.start
+    return table.with_row_index(name).with_columns(label)
 
 
 def read_ipc(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:

@@ -2,20 +2,26 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..._errors import InputError
 from ..._table.columns import default_names, unique_names
 from ..._table.recognition import looks_like_value
 from ..lines import numbered_lines, utf8_chunks
+from ..matching import folded
 from ..options import MAX_JSON_BYTES, ReadContext, check_width
 from ..series import series_of
 from ..sources import OpenFile
 
 _SPACE = re.compile(r"\s*")
+# A number of cells, and of cells for each value. Past both, rare keys go, or the file is refused.
+_SPARSE, _TOO_SPARSE = (500_000, 100), (10_000_000, 500)
+_FEWEST_ROWS = 10
 
 Record = dict[str, Any]
 
@@ -23,9 +29,10 @@ Record = dict[str, Any]
 def read_json_lines(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield one frame for each block. Nested objects become columns such as `address.city`."""
     context.note("format", "Format: JSON Lines.")
+    keys = _Keys()
     for lines in numbered_lines(file, context):
         rows = [_row(line, f"{file.name}, line {number:,}") for number, line in lines]
-        yield _frame(rows, file.name, context)
+        yield _frame(rows, keys.kept(rows, file.name, context), context)
 
 
 def read_json(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
@@ -45,7 +52,7 @@ def read_json(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
         rows = [dict(_flattened(record, "")) for record in records]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file.name} is not a table in JSON: {error}.") from error
-    yield _frame(rows, file.name, context)
+    yield _frame(rows, _Keys().kept(rows, file.name, context), context)
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -124,13 +131,54 @@ def _flattened(record: Record, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, json.dumps(value) if isinstance(value, list) else value
 
 
-def _frame(rows: list[Record], source: str, context: ReadContext) -> pl.DataFrame:
+class _Keys:
+    """Chooses the keys that become columns, so that ever new ones cannot make a square table."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.rows = self.values = 0
+        self.is_sparse = False
+
+    def kept(self, rows: list[Record], source: str, context: ReadContext) -> list[str]:
+        counts = Counter(name for row in rows for name in row)
+        self.rows, self.values = self.rows + len(rows), self.values + counts.total()
+        names = list(counts)
+        self.is_sparse |= self._is_too_sparse(names, _SPARSE)
+        if self.is_sparse:
+            wanted = {*map(folded, context.keep), *(folded(c.name) for c in context.columns)}
+            names = [
+                name
+                for name, count in counts.items()
+                if name in self.names or folded(name) in wanted or count >= _FEWEST_ROWS
+            ]
+            text = f"Left out the keys that under {_FEWEST_ROWS} rows have, as there are so many."
+            if len(names) < len(counts):
+                context.note("columns", text, warning=True)
+        if self._is_too_sparse(names, _TOO_SPARSE):
+            raise InputError(
+                f"{source} has {len(self.names.union(names)):,} different keys, and each is in "
+                "very few rows. Where a key is data, such as an ID, make it the value of one key."
+            )
+        self.names.update(names)
+        check_width(len(self.names), source)
+        return names
+
+    def _is_too_sparse(self, names: list[str], limits: tuple[int, int]) -> bool:
+        cells, (most_cells, most_per_value) = self.rows * len(self.names.union(names)), limits
+        return cells > max(most_cells, most_per_value * self.values)
+
+
+def _frame(rows: list[Record], names: list[str], context: ReadContext) -> pl.DataFrame:
     context.columns_vary = True
-    names = dict.fromkeys(name for row in rows for name in row)
-    check_width(len(names), source)
-    decimal = context.options.decimal
-    columns = [
-        series_of(name.encode(errors="replace").decode(), [row.get(name) for row in rows], decimal)
-        for name in names
-    ]
+    found: dict[str, dict[int, Any]] = {name: {} for name in names}
+    for number, row in enumerate(rows):
+        for name in row.keys() & found.keys():
+            found[name][number] = row[name]
+    columns = []
+    for name, cells in found.items():
+        label = name.encode(errors="replace").decode()
+        column = series_of(label, [*cells.values(), None], context.options.decimal)
+        places = np.full(len(rows), len(cells))
+        places[list(cells)] = np.arange(len(cells))
+        columns.append(column.gather(places))
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))

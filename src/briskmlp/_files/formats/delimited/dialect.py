@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...._table.recognition import looks_like_date, looks_like_value
-from ...layout import usual_length
+from ...first_rows import usual_length
 from ...options import MAX_CELL_CHARACTERS, SEPARATOR_NAMES, WHITESPACE
+from .alignment import Alignment
 
 # The likeliest to be meant comes first, as commas also occur in numbers. Hive writes Ctrl-A.
 _SEPARATORS = "\x01\t;|,"
 _ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
-_SPACED_NUMBERS = re.compile(r"[0-9.] +-?[0-9.]+ +-?[0-9]")
+_SPACED_NUMBERS = re.compile(r"[0-9.] +-?[0-9.]+ +-?[0-9]|[0-9]  +-?[0-9]")
 _NO_SCORE = (0.0, 0.0)
 
 
@@ -23,6 +24,7 @@ class Dialect:
     separator: str
     #: Spaces follow each separator, and are no part of the next field.
     padded: bool = False
+    alignment: Alignment | None = None
 
     def __str__(self) -> str:
         name = SEPARATOR_NAMES.get(self.separator, repr(self.separator))
@@ -33,10 +35,15 @@ class Dialect:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
         spaced = self.separator == WHITESPACE
         if spaced:
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+            lines = map(self._with_plain_spaces, lines)
         return csv.reader(
             lines, delimiter=self.separator, skipinitialspace=spaced or self.padded, strict=strict
         )
+
+    def _with_plain_spaces(self, line: str) -> str:
+        if self.alignment and '"' not in line and (cells := self.alignment.cut(line.expandtabs())):
+            return '"' + '" "'.join(cells) + '"\n'
+        return line.replace("\t", " ").strip() + "\n"
 
     def sample_rows(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
         """The rows of the first lines, each with the index of the line that starts it."""
@@ -55,6 +62,8 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     text = "".join(lines)
+    if separator == WHITESPACE:
+        return Dialect(separator, alignment=Alignment.of(lines))
     if separator is not None:
         return _dialect(separator, text)
     if not has_title and _is_one_column_of_numbers(lines):
@@ -65,6 +74,9 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     if "\t" in text and " " not in text:
         dialects.append(Dialect(WHITESPACE))  # aligned with runs of tabs
     scores = {dialect: _score(dialect, lines) for dialect in dialects}
+    is_delimited = any(min(scores[d]) > 0.5 for d in dialects if d.separator != WHITESPACE)
+    if not is_delimited and (alignment := Alignment.of(lines)):
+        return Dialect(WHITESPACE, alignment=alignment)
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best is not None and scores[best][0] > 0 else Dialect(",")
 
@@ -95,7 +107,8 @@ def _score(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
     if len(rows[0]) == length - 1 and all(line.startswith('"') for line in lines[:2]):
         rows = rows[1:]  # R gives its row names no heading
     share, one_name = len(agreeing) / len(rows), len(rows[0]) == 1
-    if one_name and share < 0.3:
+    ends_alike = len(rows) > 8 and all(len(row) == length for row in rows[-8:])
+    if one_name and share < 0.3 and not ends_alike:
         return _NO_SCORE  # one column of text, which has this mark here and there
     cells = [cell.strip() for row in agreeing[-20:] for cell in row[:50]]
     whole = sum(map(_is_whole, cells)) / len(cells)

@@ -14,11 +14,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from ...._errors import InputError
-from ...._messages import counted
+from ...._messages import counted, quoted
 from ...._table.recognition import looks_like_value
+from ...first_rows import Row, usual_length
 from ...footnotes import MAX_FOOTNOTE_ROWS, Footnotes
-from ...layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_length
-from ...lines import read_blocks
+from ...layout import SAMPLE_ROWS, Layout, find_layout
+from ...lines import read_blocks, without_first_lines, without_last_lines
 from ...matching import kept_names
 from ...non_data_rows import data_rows, holds_only_features
 from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, ReadContext
@@ -36,9 +37,11 @@ _FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9
 
 def read_delimited(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield frames of text, in which plainly numeric columns may already be numbers."""
-    blocks = read_blocks(file, context)
+    options, first_line = context.options, (context.options.skip_rows or 0) + 1
+    blocks = without_first_lines(read_blocks(file, context), first_line - 1)
+    blocks = without_last_lines(blocks, options.skip_footer) if options.skip_footer else blocks
     head, lines = _first_lines(blocks)
-    separator, skipped = context.options.sep, 0
+    separator, skipped = options.sep, 0
     if declared := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', lines[0]):  # a line for Excel
         separator, skipped = separator or declared[1], 1
     dialect = find_dialect(lines[skipped:], separator)
@@ -46,19 +49,24 @@ def read_delimited(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFram
     context.marks_missing_in_text, context.continental = True, dialect.separator == ";"
     sample = list(dialect.sample_rows(lines[skipped:]))
     if not sample and lines[skipped:]:
-        raise _cell_too_long(file.name, skipped + 1)
+        raise _cell_too_long(file.name, first_line + skipped)
     rows = [row for _, row in sample]
     _head_row_names(rows, lines[skipped:], context)
-    layout = find_layout(rows, context, file.name)
+    numbers = [first_line + skipped + start for start, _ in sample]
+    layout = find_layout(rows, numbers, context, file.name)
     if layout.start < len(sample):
         skipped += sample[layout.start][0]
     else:
         skipped += sample[-1][0] + 1 + sum(cell.count("\n") for cell in rows[-1])
-    parser = _Parser(file.name, dialect, layout, context, line=skipped + 1)
+    parser = _Parser(file.name, dialect, layout, context, first_line + skipped)
+    length = usual_length(filter(any, rows))
+    parser.usual_from = next(n for n, row in zip(numbers, rows, strict=True) if len(row) == length)
     parser.dtypes.update(_plain_numbers(rows[layout.start :], layout, context))
     data = head[sum(len(line.encode()) for line in lines[:skipped]) :]
-    footnotes = Footnotes(rows[layout.start :], layout, context)
-    blocks = _without_footnotes(itertools.chain([data], blocks), dialect, footnotes)
+    blocks = itertools.chain([data], blocks)
+    if options.skip_footer is None:
+        footnotes = Footnotes(rows[layout.start :], layout, context)
+        blocks = _without_footnotes(blocks, dialect, footnotes)
     for frame in parser.frames(blocks):
         yield data_rows(frame, layout.header, context)
 
@@ -174,6 +182,7 @@ class _Parser:
     ) -> None:
         self.source, self.dialect, self.layout, self.context = source, dialect, layout, context
         self.line = line  # the number of the next line to be read
+        self.usual_from = line  # the first line that has the usual number of fields
         self.dtypes: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
         # With one column, a blank line is how a missing value is written.
         self.keeps_blank_lines = layout.fields == 1 and holds_only_features(layout.names, context)
@@ -254,10 +263,10 @@ class _Parser:
         if not columns[-1].null_count():  # Polars fills a short row with nulls
             return True
         if has_quotes:
-            quoted = frame.select(
+            inside = frame.select(
                 pl.col(pl.String).str.count_matches(separator, literal=True).sum()
             )
-            separators -= sum(count.item() for count in quoted)
+            separators -= sum(count.item() for count in inside)
         return separators == frame.height * (frame.width - 1)
 
     def _read_carefully(self, block: bytes) -> tuple[pl.DataFrame, bytes]:
@@ -310,10 +319,17 @@ class _Parser:
             return [""] * width
         if len(row) == self.layout.fields and not "".join(row[width:]).strip():
             return row[:width]
+        if self.dialect.alignment and len(row) == width + 1 and row[-1][:1].isalpha():
+            text = f"Skipped remarks to the right of the table, such as {quoted(row[-1])}."
+            self.context.note("columns", text, warning=True)
+            return row[:width]
+        start = max(line, self.usual_from)
         raise InputError(
             f"{self.source}, line {line:,}: found {counted(len(row), 'field')} where "
             f"{'the header has' if self.layout.header else 'other rows have'} {width:,}. "
-            f"Correct the line, or give --sep if the separator is not {self.dialect}."
+            f"Correct the line, or say what else is wrong: --skip-rows {start - 1} if the table "
+            f"starts on line {start:,}, --skip-footer N if its last N rows are not data, or --sep "
+            f"if the separator is not {self.dialect}."
         )
 
 
