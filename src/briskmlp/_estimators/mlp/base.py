@@ -43,7 +43,6 @@ def _is_plain_column(y: Any, rows: int) -> bool:
 
 class BaseMLP(FittedMLP, metaclass=ABCMeta):
     _tabular_twin: ClassVar[str]
-    precision = "float32"  # for pickles that are older than the parameter
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names, as scikit-learn requires."""

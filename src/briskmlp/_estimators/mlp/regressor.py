@@ -57,7 +57,6 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         "quantile": [Interval(Real, 0, 1, closed="neither")],
         "tweedie_power": [Interval(Real, 1, 2, closed="neither")],
     }
-    tweedie_power = 1.5  # for pickles that are older than the parameter
 
     def __init__(
         self,
