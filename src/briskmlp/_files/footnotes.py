@@ -13,7 +13,8 @@ from .totals import TOTAL_LABEL
 
 MAX_FOOTNOTE_ROWS = 100
 _MARK = re.compile(
-    r"[*†‡©#¹²³]|```|//|[-=_]{4}|\(?[0-9]+ (rows?|records?)\b"
+    r"[*†‡©#¹²³]|```|//|[-=_]{4}|(\(?[0-9a-z]\)|\[\w\]) +\w\w"
+    r"|\(?[0-9]+ (rows?|records?)\b"
     r"|(sources?|(foot)?notes?|n\.?b\.?|quelle|hinweis|fuente|fonte|nota|bron)\s*:",
     re.IGNORECASE,
 )

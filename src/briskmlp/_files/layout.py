@@ -22,6 +22,7 @@ from .options import ReadContext, check_width
 SAMPLE_ROWS = 300
 _MOST_NAMING_ROWS = 4
 _MOST_DETAIL_ROWS = 5  # that look like data, above a blank row and the header
+_LITTLE_WORD = re.compile(r"(the|of|for|in|by|at|and|is|are|with)( |$)")
 _UNIT = re.compile(r"[(\[].*[)\]]|\W+|°.*")
 
 
@@ -95,7 +96,7 @@ def _find_header(head: FirstRows, context: ReadContext, source: str) -> tuple[li
     if not (labels := labels + [top] * is_header):
         return [], top
     labels = _with_rows_below(head, labels, context)
-    naming = _best_run(head, [index for index in labels if not head.is_rule(index)], count_names)
+    naming = _best_run(head, [index for index in labels if not head.is_rule(index)], _naming_score)
     return naming or labels[:1], labels[-1] + 1
 
 
@@ -172,28 +173,34 @@ def _rows_above(head: FirstRows, top: int, is_header: bool) -> list[int]:
 
 def _with_rows_below(head: FirstRows, labels: list[int], context: ReadContext) -> list[int]:
     """The header's rows so far, and those below that hold more labels, units or dashes."""
-    while not context.options.header and _continues_header(head, labels):
-        labels = [*labels, labels[-1] + 1]
+    for index in () if context.options.header else head.filled[:-2]:
+        if index > labels[-1]:
+            if not _continues_header(head, index, labels):
+                break
+            labels = [*labels, index]
     return labels
 
 
-def _continues_header(head: FirstRows, above: list[int]) -> bool:
+def _continues_header(head: FirstRows, index: int, above: list[int]) -> bool:
     """Whether the next row is no data. A row that might be data is never taken for labels."""
-    index = above[-1] + 1
-    if index not in head.filled[:-2]:
-        return False
     row, (labels, values) = head.rows[index], head.labels_and_values(index)
-    if head.is_rule(index):
+    cells = [cell.strip("()") for cell in row[: extent(row)]]
+    numbers_the_columns = cells == [str(at + 1) for at in range(max(head.breadth, 3))]
+    if head.is_rule(index) or (numbers_the_columns and 0 not in head.valued):
         return True
     known, foreign = head.known_and_foreign(index)
     worded = [at for at in head.valued if at < len(row) and head.is_word(row[at])]
     words = [row[at] for at in worded]
     below = [other for other in head.rows[index + 1 :] if len(other) == len(row) and other != row]
     recurs = any(other[at] == row[at] for other in below[2:] for at in worded)
-    if values or known or recurs or extent(row) > head.length:
+    if known or recurs or extent(row) > head.length:
         return False
+    if len(above) > 1 and 0 in worded and (not values or len(row) == 2):  # one of several details
+        return True
     names = _joined([head.rows[i] for i in above if not head.is_rule(i)])
     fills_gaps = any(cell and not name for cell, name in zip(row[1:], names[1:], strict=False))
+    if values or (index - 1 not in above and not fills_gaps):
+        return False
     if not head.valued:
         return fills_gaps and foreign > 1
     if not labels:
@@ -206,7 +213,12 @@ def _continues_header(head: FirstRows, above: list[int]) -> bool:
     return len(words) > 1 and 2 * labels >= len(head.valued) and not is_one_answer
 
 
-def _best_run(head: FirstRows, indices: list[int], score: Callable[[Row], int]) -> list[int]:
+def _naming_score(row: Row) -> float:
+    """The number of different names, and a little less if they read as a sentence."""
+    return count_names(row) - any(map(_LITTLE_WORD.match, row[1:])) / 2
+
+
+def _best_run(head: FirstRows, indices: list[int], score: Callable[[Row], float]) -> list[int]:
     """The fewest neighbours among `indices` whose joined names score best; the upper, if tied."""
     runs = [
         indices[first : first + count]

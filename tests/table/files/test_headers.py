@@ -21,6 +21,8 @@ HEADERS = {
     "units": ([NAMES, ["", "ha", "t", "ha", "t"]], NAMES),
     "one unit": ([NAMES, ["", "", "(t)", "", ""]], NAMES),
     "dashes": ([NAMES, ["----"] * 5], NAMES),
+    "numbered": ([NAMES, [f"({n})" for n in "12345"]], NAMES),
+    "spaced out": ([TWO_ROWS[0], [], TWO_ROWS[1], []], SPANNED),
     "groups": ([["", "wheat", "", "oats", ""], NAMES], NAMES),
     "merged": (TWO_ROWS, SPANNED),
     "stub below": ([["", "wheat", "", "oats", ""], ["farm", *TWO_ROWS[1][1:]]], SPANNED),
@@ -125,6 +127,20 @@ def test_details_as_wide_as_the_table(write, details):
     body = "".join(f"2024-01-{n:02},{n}.5,{n % 4}\n" for n in range(1, 20))
     frame = read_cells(write(f"{details}day,heat,rain\n{body}")).frame
     assert (frame.columns, frame.height) == (["day", "heat", "rain"], 19)
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("Rain, in mm\nyear,rain\n", ""),
+        ("year,rain\nCode,R1\nUnit,\nMade,28-06-2024\n", ""),
+        ("year,rain\n", "1) provisional,\n"),
+    ],
+)
+def test_remarks_around_two_columns(write, above, below):
+    body = "".join(f"{1990 + n},{n}.5\n" for n in range(20))
+    frame = read_cells(write(above + body + below)).frame
+    assert (frame.columns, frame.height) == (["year", "rain"], 20)
 
 
 def test_aligned_cells_may_be_blank_or_several_words(write):

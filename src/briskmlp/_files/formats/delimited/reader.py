@@ -30,6 +30,7 @@ from .row_counts import RowCounts, count_rows
 
 _SAMPLE_BYTES = 1_000_000
 _FOOTNOTE_BYTES = 65_536
+_RULE = re.compile(r"\s*[-=_]{4}[-=_+\s]*")
 # From 16 digits on, a whole number may be a code that no float holds.
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,14})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -275,7 +276,9 @@ class _Parser:
         rows: list[list[str]] = []
         done = 0
         for row, end in self._records(lines):
-            if len(row) > 1 or (row and row[0].strip()) or self.keeps_blank_lines:
+            is_rule = self.dialect.separator == WHITESPACE and _RULE.fullmatch(lines[done])
+            is_blank = len(row) < 2 and not "".join(row).strip() and not self.keeps_blank_lines
+            if not (is_blank or is_rule):
                 rows.append(self._fitted(row, self.line + done))
             else:
                 self.context.blank_rows += 1
