@@ -142,3 +142,10 @@ def test_sigterm_saves_as_ctrl_c_does(run, data, monkeypatch):
     monkeypatch.setattr(train, "fit_on", terminated)
     run("train data.csv --target churn --preset fast -o m.mlp").refused("m.mlp", code=143)
     assert Path("m.mlp").exists()
+
+
+@pytest.mark.parametrize("flags", ["", "--cv 2", "--stream"])
+def test_copies_of_a_row_stay_on_one_side(run, customers, flags):
+    pl.concat([customers, customers]).drop("id").write_csv("t.csv")
+    (warning,) = run(f"train t.csv --target churn --preset fast --json {flags}").json["warnings"]
+    assert "stayed on that row's side" in warning

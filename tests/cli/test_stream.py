@@ -108,11 +108,13 @@ def test_regression_from_a_pipe_with_weights_and_gaps(run, tiny, monkeypatch):
 def test_duplicates_are_sought_in_all_rows_and_groups_keep_them_apart(run, tiny):
     once = table(1500).with_row_index("person")
     pl.concat([once] * 4).write_csv("data.csv")
-    (warning,) = run(BRIEF, "--json", "--drop", "person").json["warnings"]
+    once.head(600).write_csv("test.csv")
+    separate = run(BRIEF, "--json", "--drop", "person", "--test", "test.csv").json
+    (warning,) = (text for text in separate["warnings"] if "Duplicate" in text)
     repeated, scored = (int(word) for word in warning.split() if word.isdigit())
     assert repeated > 0.97 * scored
     grouped = run(BRIEF, "--json", "--group", "person").json
-    assert grouped["warnings"] == []
+    assert "Duplicate" not in str(grouped["warnings"])
     assert grouped["rows"]["test"] == pytest.approx(1200, abs=200)
 
 

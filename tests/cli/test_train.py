@@ -78,14 +78,15 @@ def test_a_split_by_group_sees_through_repeated_records(run):
     people = pl.DataFrame(rng.normal(size=(60, 8))).with_columns(
         person=np.arange(60), y=pl.Series(rng.choice(["a", "b"], 60))
     )
-    pl.concat([people] * 5).write_csv("visits.csv")
+    visits = pl.concat([people] * 5)
+    visits.with_columns(pl.col("column_0") + rng.normal(size=300) / 9).write_csv("visits.csv")
     flags = "train visits.csv --target y --json --hidden 64 --epochs 60 --cv 3"
     naive, grouped = run(f"{flags} --drop person"), run(f"{flags} --group person")
     assert naive.json["metrics"]["accuracy"] > 0.9
-    assert "Duplicate rows across the split" in naive.err
+    assert "--group 'person'" in naive.err
     assert grouped.json["metrics"]["accuracy"] < 0.75
     assert "does not beat a constant" in grouped.json["verdict"]
-    assert "Duplicate" not in grouped.err
+    assert "--group" not in grouped.err
 
 
 def test_a_split_by_time_scores_the_latest_rows(run):

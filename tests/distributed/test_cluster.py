@@ -255,7 +255,8 @@ def test_a_worker_that_dies_just_before_a_gather_is_noticed():
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         worker, gather = cluster.workers[0], client.gather
-        distributed.wait(future := client.submit(int, workers=[worker.address]))
+        future = client.submit(int, workers=[worker.address])
+        future.result()
 
         def gather_too_late(*arguments, **options):
             client.sync(worker.close)

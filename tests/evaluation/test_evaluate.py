@@ -156,8 +156,8 @@ def test_leaks_and_duplicates_are_warnings():
     with pytest.warns(DataWarning) as caught:
         result = evaluate(LinearRegression(), pl.concat([frame, frame]), "y")
     assert result.warnings == tuple(str(warning.message) for warning in caught)
-    assert "'copy' gives the target away" in result.warnings[0]
-    assert "Duplicate rows" in result.warnings[1]
+    assert "'copy' gives the target away" in result.warnings[1]
+    assert "Duplicate rows" in result.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from briskmlp._table.containers import raw_table
 from briskmlp._table.dataset import Dataset
 from briskmlp._table.table import Table
 from briskmlp._workflow.roles import times_of, value_column
+from tests.tables import dataset_of
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
 columns = st.lists(st.integers(0, 7), min_size=2, max_size=40).map(np.array)
@@ -82,3 +83,9 @@ def test_times_as_text_sort_by_their_meaning(texts):
     raw = raw_table({"when": texts})
     later, earlier = times_of(raw, value_column(raw, "when", "time"), "time")
     assert earlier < later
+
+
+def test_rows_that_are_equal_by_chance_are_split_like_any_others():
+    x, y = np.random.default_rng(0).integers(8, size=(2, 500))
+    split = split_rows(dataset_of({"x": x.astype(float)}, y), True, None, None, 0)
+    assert (split.copies, (split.parts == 0).sum()) == (0, 100)

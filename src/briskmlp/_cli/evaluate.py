@@ -8,6 +8,7 @@ from .flags import option
 from .outputs import check_outputs
 
 
+@flags.reads_a_file
 def evaluate(
     model: flags.ModelFile,
     data: flags.Data,
@@ -21,13 +22,7 @@ def evaluate(
     positive: flags.Positive = None,
     threshold: flags.Threshold = None,
     threads: flags.Threads = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na_values: flags.NaValues = None,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    day_first: flags.DayFirst = None,
+    reading: flags.ReadOptions = flags.DETECTED,
     json: flags.Json = False,
 ) -> None:
     """Score a saved model on rows whose answers are known.
@@ -38,7 +33,6 @@ def evaluate(
       briskmlp evaluate churn.mlp last-month.csv --report last-month.html --json
       briskmlp evaluate churn.mlp last-month.csv --threshold 30%
     """
-    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     check_outputs({"--report": report}, model, data)
     from .._workflow.saved import open_model, score_saved
     from . import results

@@ -9,6 +9,7 @@ from .flags import option
 from .outputs import check_outputs
 
 
+@flags.reads_a_file
 def export(
     model: flags.ModelFile,
     output: Annotated[str, option("--output", "FILE.onnx", "The file to write.", "-o")],
@@ -19,13 +20,7 @@ def export(
         list[str] | None,
         option("--quantiles", "P,Q", "The levels to give, for a model trained with --intervals."),
     ] = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na_values: flags.NaValues = None,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    day_first: flags.DayFirst = None,
+    reading: flags.ReadOptions = flags.DETECTED,
     json: flags.Json = False,
 ) -> None:
     """Write a model as ONNX, with the encoding of its columns inside.
@@ -37,9 +32,8 @@ def export(
       briskmlp export churn.mlp -o churn.onnx
       briskmlp export churn.mlp -o churn.onnx --check customers.csv
     """
-    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     levels = None if quantiles is None else _levels(",".join(quantiles))
-    if check is None and reading != type(reading)():
+    if check is None and reading != flags.DETECTED:
         flags.misuse("--check", "the flags for reading a table need one to read.")
     for module in ("onnx", "onnxruntime") if check else ("onnx",):
         import_extra(module, "onnx", "Exporting to ONNX")

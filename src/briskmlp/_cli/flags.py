@@ -113,7 +113,7 @@ def reads_a_file(verb: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(verb)
     def command(**values: Any) -> None:
-        given = {name: values.pop(name, None) for name in _READING_FLAGS}
+        given: Any = {name: values.pop(name, None) for name in _READING_FLAGS}
         markers = [marker for listed in given["na_values"] or () for marker in listed.split(",")]
         try:
             reading = ReadOptions(**given | {"na_values": markers})
@@ -130,38 +130,6 @@ def reads_a_file(verb: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
-
-
-# Reading a file
-Sep = Annotated[str | None, option("--sep", "CHAR", "Separator: a character, tab or whitespace.")]
-Decimal = Annotated[str | None, option("--decimal", "CHAR", "Decimal mark: . or ,")]
-Encoding = Annotated[str | None, option("--encoding", "NAME", "Text encoding, such as cp1252.")]
-NaValues = Annotated[
-    list[str] | None, option("--na-values", "A,B", "More values that mean missing.")
-]
-Header = Annotated[
-    bool | None, option("--header/--no-header", None, "Whether the first row holds the names.")
-]
-Sheet = Annotated[str | None, option("--sheet", "NAME", "Worksheet, by name or position.")]
-DayFirst = Annotated[
-    bool | None, option("--day-first/--month-first", None, "How to read a date like 03/04/2024.")
-]
-
-
-def read_options(
-    sep: str | None,
-    decimal: str | None,
-    encoding: str | None,
-    na_values: list[str] | None,
-    header: bool | None,
-    sheet: str | None,
-    day_first: bool | None,
-) -> ReadOptions:
-    markers = tuple(marker for listed in na_values or () for marker in listed.split(","))
-    try:
-        return ReadOptions(sep, decimal, encoding, markers, header, None, None, sheet, day_first)
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from None
 
 
 # One plain network

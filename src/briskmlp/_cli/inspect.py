@@ -8,6 +8,7 @@ from .._messages import Redactor
 from . import console, flags
 
 
+@flags.reads_a_file
 def inspect(
     source: Annotated[
         str, typer.Argument(metavar="DATA|MODEL", help="A table, - for standard input, or a model.")
@@ -16,13 +17,7 @@ def inspect(
     categorical: flags.Categorical = None,
     numeric: flags.Numeric = None,
     text: flags.Text = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na_values: flags.NaValues = None,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    day_first: flags.DayFirst = None,
+    reading: flags.ReadOptions = flags.DETECTED,
     json: flags.Json = False,
 ) -> None:
     """Show how a table's columns are read, or what a model holds.
@@ -33,13 +28,12 @@ def inspect(
       briskmlp inspect readings.csv --na-values=-200 --day-first --json
       briskmlp inspect churn.mlp
     """
-    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     from .._model_file.container import is_model_file
 
     if is_model_file(source) or source.lower().endswith((".mlp", ".onnx")):
         from .describing_models import describe_model
 
-        if drop or categorical or numeric or text or reading != type(reading)():
+        if drop or categorical or numeric or text or reading != flags.DETECTED:
             flags.misuse("MODEL", "it takes only --json. The other flags are for reading a table.")
         facts, shown = describe_model(source)
         redact = Redactor(paths=[source])

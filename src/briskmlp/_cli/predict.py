@@ -8,6 +8,7 @@ from .flags import misuse, option
 from .outputs import check_outputs
 
 
+@flags.reads_a_file
 def predict(
     model: flags.ModelFile,
     data: flags.Data,
@@ -43,13 +44,7 @@ def predict(
         bool, option("--strict", None, "Refuse values unlike training's, not just warn.")
     ] = False,
     threads: flags.Threads = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na_values: flags.NaValues = None,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    day_first: flags.DayFirst = None,
+    reading: flags.ReadOptions = flags.DETECTED,
     json: Annotated[bool, option("--json", None, "Write JSON Lines, not CSV.")] = False,
 ) -> None:
     """Predict every row of a table, in order.
@@ -66,7 +61,6 @@ def predict(
       cat new.csv | briskmlp predict churn.mlp - > scored.csv
     """
     levels = [_level(text) for listed in quantiles or () for text in listed.split(",")]
-    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     from .._files import writing
     from .._workflow.predict import Answers, predict_file
     from .._workflow.saved import open_model

@@ -23,6 +23,7 @@ _FOR_ENSEMBLES = {"--preset", "--intervals", "--monotone", "--distill"}
 _DIRECTION = re.compile(r"(.+?)=\s*([+-]?1|0)\s*(?:,|$)")
 
 
+@flags.reads_a_file
 def train(
     data: flags.Data,
     target: Annotated[
@@ -144,13 +145,7 @@ def train(
     learning_rate: flags.LearningRate = None,
     batch_size: flags.BatchSize = None,
     epochs: flags.Epochs = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na_values: flags.NaValues = None,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    day_first: flags.DayFirst = None,
+    reading: flags.ReadOptions = flags.DETECTED,
     json: flags.Json = False,
 ) -> None:
     """Train a model and score it on rows that it has not seen.
@@ -191,11 +186,10 @@ def train(
         "random_state": seed,
         "verbose": console.is_watching(),
     }
-    reading = flags.read_options(sep, decimal, encoding, na_values, header, sheet, day_first)
     parameters |= {
         "na_values": list(reading.na_values) or None,
-        "decimal": decimal,
-        "day_first": day_first,
+        "decimal": reading.decimal,
+        "day_first": reading.day_first,
     }
     check_outputs({"-o": output, "--report": report}, data, test)
     from .._workflow import train as workflow

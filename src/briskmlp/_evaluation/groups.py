@@ -79,7 +79,7 @@ def _steps(values: Any, rows: Array) -> tuple[Array, float]:
     if isinstance(values, Objects):
         codes = np.arange(len(values))[rows] if values.codes is None else values.codes[rows]
         shares = np.bincount(codes) / len(codes)
-        return np.diff(codes) != 0, 1 - shares @ shares
+        return np.diff(codes) != 0, float(1 - shares @ shares)
     ranks = rankdata(np.nan_to_num(values[rows], nan=np.inf))
     return np.diff(ranks) ** 2, 2 * ranks.var()
 

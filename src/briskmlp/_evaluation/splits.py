@@ -10,6 +10,7 @@ from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted
 from .._table.dataset import Dataset, numbered
+from .audit import recurring_hashes, row_hashes
 
 TEST_SIZE = 0.2
 
@@ -21,6 +22,7 @@ class Split:
     parts: Array  # (rows,)
     in_time_order: bool  # a fold trains on the parts before it, not on all the others
     description: str
+    copies: int = 0  # rows that follow an equal row to its side
 
     def __len__(self) -> int:
         return int(self.parts.max()) + 1
@@ -34,15 +36,17 @@ class Split:
 def split_rows(
     data: Dataset, stratified: bool, test_size: float | None, cv: int | None, seed: int
 ) -> Split:
-    """By time if the rows have times; else at random, by groups if they have groups."""
+    """By time if the rows have times; else at random, by groups, or with copies kept together."""
     share, rng = test_size or TEST_SIZE, np.random.default_rng(seed)
     strata = numbered(data.y) if stratified else np.zeros(len(data), np.intp)
+    copies = 0
     if data.times is not None:
         parts, how = _by_time(data.times, share, cv), "by time"
     elif data.groups is not None:
         parts, how = _by_group(numbered(data.groups), strata, share, cv, rng), "by whole groups"
     else:
-        parts = _at_random(strata, share, cv, rng)
+        firsts, records = np.unique(_first_copies(data, stratified), return_inverse=True)
+        parts, copies = _at_random(strata[firsts], share, cv, rng)[records], len(data) - len(firsts)
         how = "at random within each class" if stratified else "at random"
     tested = int((parts >= 0).sum())
     if cv is None:
@@ -54,7 +58,24 @@ def split_rows(
             f"Scored on {tested:,} rows in {cv} folds made {how}, "
             f"each by a model trained on {rest}."
         )
-    return Split(parts, data.times is not None, text)
+    return Split(parts, data.times is not None, text, copies)
+
+
+def _first_copies(data: Dataset, classifies: bool) -> Array:
+    """For each row, the position of the first copy of its record."""
+    rows = np.arange(len(data))
+    if (recurring := recurring_hashes(data, classifies)) is None:
+        return rows
+    hashes = row_hashes(data, classifies)
+    _, firsts, records = np.unique(hashes, return_index=True, return_inverse=True)
+    return np.where(np.isin(hashes, recurring), rows, firsts[records])
+
+
+def copies_warning(copies: str) -> str:
+    return (
+        f"Duplicate rows: {copies} the features and target of an earlier row. Each stayed on that "
+        "row's side of the split. If they are copies of one record, they count twice; remove them."
+    )
 
 
 def _require(found: int, needed: int, noun: str, cv: int | None) -> None:

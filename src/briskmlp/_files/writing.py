@@ -35,6 +35,7 @@ _NOT_WRITTEN = (
     ".xz",
     ".zst",
 )
+_GROUP_ROWS, _GROUP_CELLS = 2**17, 2**22  # a Parquet row group is held in memory whole
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
 _FORMULA = r"^\s*[=+@-]|^[\t\r]"
 _HARMLESS = r"^\s*[+-]+\s*$|^\s*[+-]?[0-9.,]+([eE][+-]?[0-9]+)?%?\s*$"
@@ -126,4 +127,6 @@ def _parquet_writer(path: Path, folder: Path | None) -> Iterator[Write]:
 
         yield write
         with path.open("wb") as file:
-            register_io_source(batches, schema=empty[0].schema).sink_parquet(file)
+            register_io_source(batches, schema=empty[0].schema).sink_parquet(
+                file, row_group_size=min(_GROUP_ROWS, _GROUP_CELLS // empty[0].width + 1)
+            )

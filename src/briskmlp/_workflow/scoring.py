@@ -25,7 +25,7 @@ from .._evaluation.outcomes import NETWORK, label_text, positive_position, with_
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation, score
-from .._evaluation.splits import split_rows
+from .._evaluation.splits import copies_warning, split_rows
 from .._evaluation.wording import METRIC_NAMES, metric_text
 from .._messages import counted, quoted
 from .._model.target import ClassTarget
@@ -34,6 +34,7 @@ from .._table.dataset import Dataset, group_keys
 from .._table.schema import Schema
 from .._table.table import Table
 from .._training.in_memory import InMemory
+from .inputs import warn_of_each
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ def folds_in_memory(
         rows = {"train": len(data), "test": len(test)}
         return Folds([(everything, test)], 1, labels, rows, text, True, everything)
     split = split_rows(data, classifies, splitting.test_size, splitting.cv, splitting.seed)
+    if split.copies:
+        warn_of_each([copies_warning(f"{split.copies:,} of {len(data):,} repeat")])
     pairs: Any = ((training_set(data.take(train)), data.take(held)) for train, held in split)
     pairs = list(pairs) if len(split) == 1 else pairs  # many would each hold a copy of the rows
     tested = int((split.parts >= 0).sum())

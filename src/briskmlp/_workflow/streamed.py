@@ -15,8 +15,9 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular
+from .._evaluation.audit import recurring_hashes, row_hashes
 from .._evaluation.cross_validation import TrainingSet
-from .._evaluation.splits import TEST_SIZE
+from .._evaluation.splits import TEST_SIZE, copies_warning
 from .._files.options import Note
 from .._files.pieces import Outline, Piece, read_pieces
 from .._files.reading import aligned, name_of, numbered_table, read_batches
@@ -95,7 +96,7 @@ class Streamed:
         share, seed = request.splitting.test_size or TEST_SIZE, request.splitting.seed
         fixed = {"--target": roles.target.name, "--test-size": share}
         checkpoint = checkpoint_for(request.checkpoint, estimator.get_params() | fixed)
-        is_test, how = self._rule(roles, share, seed)
+        is_test, how = self._rule(schema, roles, share, seed)
         share, rows = 0.0 if request.test else share, sum(outline.heights)
         rates = [
             sampling_rate(int(part * rows), int(part * outline.size)) for part in (1 - share, share)
@@ -134,15 +135,21 @@ class Streamed:
         labels = all_labels(train.sample, test, roles.classifies)
         return Folds([(train, test)], 1, labels, counts, text, request.test is not None)
 
-    def _rule(self, roles: Roles, share: float, seed: int) -> tuple[IsTest, str]:
+    def _rule(self, schema: Schema, roles: Roles, share: float, seed: int) -> tuple[IsTest, str]:
         """Which rows of a piece are test rows, with no look at the other pieces."""
         if self._request.test is not None:
             return partial(_at_random, 0.0, seed), "separate test rows"
         if roles.group:
             return partial(_by_group, share, seed), "held out by whole groups"
+        usable = usable_rows(self.shown.raw, roles)[0]
         if not roles.time:
-            return partial(_at_random, share, seed), "held out at random"
-        times = np.sort(times_of(usable_rows(self.shown.raw, roles)[0], roles.time, "--time"))
+            recurring = recurring_hashes(dataset_of(usable, schema, roles), roles.classifies)
+            if recurring is None:
+                return partial(_at_random, share, seed), "held out at random"
+            inputs.warn_of_each([copies_warning("some repeat")])
+            rule = partial(_with_copies_together, roles.classifies, recurring, share, seed)
+            return rule, "held out at random"
+        times = np.sort(times_of(usable, roles.time, "--time"))
         if not len(earlier := times[times < times[-1]]):
             raise InputError("Holding out rows to score on takes at least 2 different times.")
         last = earlier[min(max(round((1 - share) * len(times)) - 1, 0), len(earlier) - 1)]
@@ -201,6 +208,14 @@ def _training_side(is_test: IsTest, position: int, part: Sequence[Any]) -> Datas
 def _at_random(share: float, seed: int, position: int, data: Dataset) -> Array:
     rng = np.random.default_rng([seed, position, 4])
     return rng.permutation(len(data)) < math.floor(round(share * len(data), 6) + rng.random())
+
+
+def _with_copies_together(
+    classifies: bool, recurring: Array, share: float, seed: int, position: int, data: Dataset
+) -> Array:
+    hashes = row_hashes(data, classifies)
+    by_record = mixed(hashes + np.uint64(seed)) / 2**64 < share
+    return np.where(np.isin(hashes, recurring), _at_random(share, seed, position, data), by_record)
 
 
 def _by_group(share: float, seed: int, position: int, data: Any) -> Array:

@@ -99,7 +99,8 @@ def results(client: Client, futures: Sequence[Future], tied_to: Sequence[str] = 
     if client.status != "running":
         raise _lost()
     gather = client.gather(list(futures), asynchronous=True)
-    gathering = asyncio.run_coroutine_threadsafe(gather, client.loop.asyncio_loop)
+    loop: Any = client.loop
+    gathering = asyncio.run_coroutine_threadsafe(gather, loop.asyncio_loop)
     try:
         while not wait([gathering], timeout=2).done:
             if not workers_of(client).keys() >= set(tied_to):
