@@ -14,23 +14,24 @@ import polars as pl
 
 from .._arrays import Array
 from .._messages import counted, quoted
-from .._table.kinds.numbers import find_marks
+from .._table.kinds.numbers import find_marks, parse_number
 from .options import ReadContext
 from .sampling import stacked
 
 _TOTAL = (
-    "(?:sub-?|gesamt|zwischen)?(?:totals?|sum|summe)|tota(?:le|al|lt|ux)|(?:ins)?gesamt|zusammen"
-    "|sum+a|som+e?|ensemble|razem|ogółem|celkem|yhteensä|toplam|итого|всего|合計|合计|总计|総計|総数|합계"
+    "(?:sub-?|gesamt|zwischen)?(?:totals?|sum|summe)|tota(?:le|al|lt|ux)|(?:ins)?gesamt"
+    "|sum+a|somme|razem|ogółem|celkem|yhteensä|toplam|итого|всего|合計|合计|总计|総計|総数|합계"
 )
 _STATISTIC = (
-    "average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std|overall|all|mittelwert|moyenne"
+    "average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std|overall|all"
+    "|mittelwert|zusammen|moyenne|ensemble"
 )
 #: A cell that says "total" and little else.
 TOTAL_LABEL = re.compile(
     rf"\W*(?:(?:grand|gran|overall|all) )?(?:{_TOTAL})(?: g[eé]n[eé]ral| geral)?\W*", re.IGNORECASE
 )
 _SUMMARY_LABEL = re.compile(rf"{TOTAL_LABEL.pattern}|\W*(?:{_STATISTIC})\W*", re.IGNORECASE)
-_MENTION = rf"(?i)\b(?:{_TOTAL}|{_STATISTIC})\b"
+_MENTION = re.compile(rf"(?i)\b(?:{_TOTAL}|{_STATISTIC})\b")
 _MOST_COLUMNS, _SCANNED_COLUMNS, _LABEL_COLUMNS = 16, 300, 8
 _LAST_ROWS = 100  # held back at least
 _MOST_CHANCE = 1e-4  # that a real row would match the sums as closely
@@ -75,8 +76,10 @@ class _Sums:
     @classmethod
     def for_columns(cls, frame: pl.DataFrame, context: ReadContext) -> "_Sums":
         first = frame.head(50).get_columns()[:_SCANNED_COLUMNS]
-        texts = [column.drop_nulls() for column in first if column.dtype == pl.String]
-        texts = [text for text in texts if (_numbers(text, ".").is_not_null().mean() or 0) > 0.5]  # type: ignore[operator]
+        texts = [column.drop_nulls().head(20) for column in first if column.dtype == pl.String]
+        texts = [
+            t for t in texts if 2 * sum(parse_number(c.strip()) is not None for c in t) > len(t)
+        ]
         names = [c.name for c in first if c.dtype.is_numeric()] + [text.name for text in texts]
         names = names[:: -(-len(names) // _MOST_COLUMNS) or 1]
         proofs = find_marks(c.strip() for text in texts if text.name in names for c in text).proofs
@@ -122,10 +125,14 @@ class _LastRows:
         #: For each row that speaks of a total or an average, the column and the cell that do.
         self.labels: dict[int, tuple[pl.Series, str]] = {}
         texts = [column for column in frame if column.dtype in (pl.String, pl.Categorical)]
+        start = max(frame.height - _LAST_ROWS, 0) if earlier.rows else 0
         for column in (text.cast(pl.String) for text in reversed(texts[:_LABEL_COLUMNS])):
-            is_short = column.str.len_bytes() <= 80
-            rows = (is_short & column.str.head(80).str.contains(_MENTION)).arg_true()
-            if len(rows) <= max(frame.height // 3, 5):  # else they are the column's levels
+            cells = column[start:]
+            words = cells.filter(cells.str.len_bytes() <= 80).unique()
+            if len(words) > _LAST_ROWS:  # compiling the pattern in Polars takes a millisecond
+                words = words.filter(words.str.contains(_MENTION.pattern))
+            rows = cells.is_in(list(filter(_MENTION.search, words))).arg_true() + start
+            if len(rows) <= max(len(cells) // 3, 5):  # else they are the column's levels
                 self.labels |= {row: (column, column[row].strip()) for row in rows.tail(2000)}
 
     def summary_rows(self) -> list[int]:
@@ -161,9 +168,8 @@ class _LastRows:
             context.note("rows", text, warning=bool(TOTAL_LABEL.fullmatch(self.labels[last][1])))
 
     def _is_unique_label(self, row: int) -> bool:
-        label = self.labels[row][1]
-        is_unique = sum(label == other for _, other in self.labels.values()) == 1
-        return is_unique and bool(_SUMMARY_LABEL.fullmatch(label))
+        column, label = self.labels[row]
+        return bool(_SUMMARY_LABEL.fullmatch(label)) and (column == column[row]).sum() == 1
 
     def _bears_out_label(self, row: int, is_data: Array) -> bool:
         """Whether a last row that is called a total or an average is unlike a real one."""
