@@ -176,10 +176,10 @@ def trends(folder: Path, only: list[str] | None) -> None:
 
 def search(folder: Path, only: list[str] | None) -> None:
     """The time that the search for derived columns takes, as the columns grow."""
-    from briskmlp._training import race
+    from briskmlp._training import search as halving
 
     print_header(["Columns of 5,000 rows", "CPU s to search", "CPU s of the whole fit"])
-    propose, spent = race.propose, []
+    propose, spent = halving.propose, []
 
     def timed(*arguments: Any) -> Any:
         started = time.process_time()
@@ -187,14 +187,14 @@ def search(folder: Path, only: list[str] | None) -> None:
         spent.append(time.process_time() - started)
         return found
 
-    race.propose = timed
+    halving.propose = timed
     for columns in 100, 300, 1000:
         x = np.random.default_rng(0).normal(size=(5000, columns))
         x[:, ::2] = np.round(4 * x[:, ::2])
         started = time.process_time()
         regressor(epochs=2).fit(x, x[:, 1] - x[:, 3])
         print_row([columns, f"{spent[-1]:.2f}", f"{time.process_time() - started:.1f}"])
-    race.propose = propose
+    halving.propose = propose
 
 
 PARTS = {

@@ -4,7 +4,6 @@ import builtins
 import shutil
 import threading
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -83,22 +82,15 @@ def open_page(browser):
 
 @pytest.fixture
 def ctrl_c_after_one_network(monkeypatch):
-    """A tabular fit is interrupted once a network is done, while the others wait to start."""
-    from briskmlp._estimators.tabular import base
-    from briskmlp._training import trainer
+    """A tabular fit is interrupted once a network is done, before any other has started."""
+    from briskmlp._training.trainer import Run
 
-    train_member, first, done = trainer.train_member, threading.Lock(), threading.Event()
+    train, first = Run.train, threading.Lock()
 
-    def held_back(engine, *rest):
+    def interrupted(run, report):
         if not first.acquire(blocking=False):
-            engine.cancelled.wait()
-        member = train_member(engine, *rest)
-        done.set()
-        return member
-
-    def report(share):
-        if done.is_set():
             raise KeyboardInterrupt
+        run._learners[0].engine.cancelled = None
+        train(run, report)
 
-    monkeypatch.setattr(trainer, "train_member", held_back)
-    monkeypatch.setattr(base, "progress_bar", lambda *_: nullcontext(report))
+    monkeypatch.setattr(Run, "train", interrupted)

@@ -11,7 +11,6 @@ import pytest
 
 import briskmlp
 from briskmlp._cli import results
-from briskmlp._workflow import train
 
 
 @pytest.mark.parametrize(
@@ -133,13 +132,13 @@ def test_a_finished_model_survives_its_report(run, data, monkeypatch, fault, cod
 
 @pytest.mark.skipif(os.name != "posix", reason="elsewhere SIGTERM cannot be caught")
 def test_sigterm_saves_as_ctrl_c_does(run, data, monkeypatch):
-    fit_on = train.fit_on
+    fit = briskmlp.TabularClassifier.fit
 
     def terminated(*arguments):
-        fit_on(*arguments)
+        fit(*arguments)
         signal.raise_signal(signal.SIGTERM)
 
-    monkeypatch.setattr(train, "fit_on", terminated)
+    monkeypatch.setattr(briskmlp.TabularClassifier, "fit", terminated)
     run("train data.csv --target churn --preset fast -o m.mlp").refused("m.mlp", code=143)
     assert Path("m.mlp").exists()
 

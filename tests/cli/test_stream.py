@@ -13,8 +13,7 @@ import pytest
 
 import briskmlp
 from briskmlp._files import pieces
-from briskmlp._training import parts
-from briskmlp._training.sharded import checkpoint, disk
+from briskmlp._training import checkpoint, disk, source
 from tests.tables import table_of
 
 TRAIN = "train data.csv --target y --stream --preset fast"
@@ -25,7 +24,7 @@ BRIEF = f"{TRAIN} --time-limit 0.5"
 def tiny(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 20_000)
     monkeypatch.setattr(disk, "WINDOW_BYTES", 40_000)
-    monkeypatch.setattr(parts, "_SAMPLE_ROWS", (500, 500))
+    monkeypatch.setattr(source, "_SAMPLE_ROWS", (500, 500))
 
 
 def table(rows, seed=0):

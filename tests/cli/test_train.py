@@ -4,11 +4,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import softmax
 
 import briskmlp
-from briskmlp._estimators.tabular import plain
 from briskmlp._model.one_hot import flatten
-from briskmlp._workflow import train
 from tests.tables import table_of
 
 QUICK = "--hidden 4 --epochs 20"
@@ -200,16 +199,17 @@ def test_a_plain_networks_faults_name_flags(run, data):
 
 
 @pytest.mark.parametrize("levels", [2, 9, 40, 130])
-def test_the_saved_plain_network_is_the_trained_one(run, monkeypatch, levels):
-    rng, fitted = np.random.default_rng(0), []
+def test_the_plain_network_is_an_ordinary_one_on_one_hot_levels(run, levels):
+    rng = np.random.default_rng(0)
     frame = pl.DataFrame({"x": rng.normal(size=1200), "c": [f"c{n % levels}" for n in range(1200)]})
     frame.with_columns(y=rng.integers(3, size=1200)).write_csv("t.csv")
-    fit = plain._fit
-    monkeypatch.setattr(plain, "_fit", lambda mlp, *r: fitted.append(mlp) or fit(mlp, *r))
     run("train t.csv --target y --hidden 12,4 --activation tanh --epochs 3 -o m.mlp").ok()
     saved = briskmlp.load("m.mlp")
-    x = flatten(saved._model.ensemble.encoder, table_of(frame, saved._model.schema), 100)
-    assert saved.predict_proba(frame) == pytest.approx(fitted[0].predict_proba(x), abs=1e-5)
+    (network,) = saved._model.ensemble.networks
+    a = flatten(saved._model.ensemble.encoder, table_of(frame, saved._model.schema), 100)
+    for weights, biases in zip(network.weights, network.biases, strict=True):
+        a = np.tanh(z := a @ weights + biases)
+    assert saved.predict_proba(frame) == pytest.approx(softmax(z, axis=1), abs=1e-5)
     assert len(saved.loss_curve_) == 3
     assert "One plain network" in run("inspect m.mlp").out
 
@@ -223,14 +223,14 @@ def test_ctrl_c_saves_the_best_model_so_far(run, data):
 
 def test_ctrl_c_in_a_refit_saves_the_finished_model(run, data, monkeypatch):
     run("train data.csv --target churn --preset fast -o whole.mlp").ok()
-    fit_on = train.fit_on
+    fit = briskmlp.TabularClassifier.fit
 
-    def interrupted(estimator, source, settings):
-        if len(source.data) == 240:
+    def interrupted(estimator, source, y):
+        if len(source.parts.part) == 240:
             raise KeyboardInterrupt
-        fit_on(estimator, source, settings)
+        fit(estimator, source, y)
 
-    monkeypatch.setattr(train, "fit_on", interrupted)
+    monkeypatch.setattr(briskmlp.TabularClassifier, "fit", interrupted)
     assert run("train data.csv --target churn --preset fast --refit -o cut.mlp").code == 130
     whole, cut = (run(f"predict {name}.mlp data.csv --proba").out for name in ("whole", "cut"))
     assert whole == cut

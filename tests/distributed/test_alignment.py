@@ -10,7 +10,7 @@ distributed = pytest.importorskip("distributed", reason="the dask extra is not i
 
 import dask.dataframe as dd  # noqa: E402
 
-from briskmlp import DataWarning, InputError  # noqa: E402
+from briskmlp import InputError  # noqa: E402
 from briskmlp._cli.main import main  # noqa: E402
 from briskmlp.distributed import DaskTabularRegressor, _cluster, _collections  # noqa: E402
 
@@ -78,7 +78,7 @@ def test_scores_pair_rows_and_lazy_predictions_warn_of_their_order(client, rows)
     X, y = rows[["x"]], rows.y
     model = DaskTabularRegressor("fast", n_networks=1).fit(X, y, X_val=X, y_val=y)
     assert model.score(X, y, rows.w) > 0.99
-    with pytest.warns(DataWarning, match="persist"):
+    with pytest.raises(InputError, match="persist"):
         model.predict(X)
     rows = persisted(rows)
     with warnings.catch_warnings(action="error"):

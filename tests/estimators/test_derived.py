@@ -1,4 +1,4 @@
-"""Derived columns, and the race in which held-out rows choose them."""
+"""Derived columns, and the search in which held-out rows choose them."""
 
 import io
 
@@ -18,8 +18,7 @@ from briskmlp._network import reference
 from briskmlp._table.table import Table
 from briskmlp._training.derived.features import widened
 from briskmlp._training.derived.statistics import fit_statistics
-from briskmlp._training.initialisation import from_data
-from briskmlp._training.mixing import mixing_shares
+from briskmlp._training.ensemble import mixing_shares
 from briskmlp._training.recipe import Recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
@@ -69,7 +68,7 @@ def test_derived_columns_travel(model, tmp_path):
     assert onnx_difference(model, tmp_path / "model.onnx", X) < TOLERANCE
 
 
-def test_a_race_gives_one_model_at_any_thread_count():
+def test_a_search_gives_one_model_at_any_thread_count():
     X, y = accounts(500, 0)
     one, two = (TabularRegressor(n_jobs=n, epochs=8, **SMALL).fit(X, y) for n in (1, 2))
     np.testing.assert_array_equal(one.predict(X), two.predict(X))
@@ -119,8 +118,13 @@ def test_a_widened_network_is_the_same_function(waves):
         Encoder(tuple(numbers), categories),
     )
     table = Table({name: rng.normal(size=50) for name in "abcd"}, 50)
-    recipe, target = Recipe((5,), 1, 1, 0.1, waves=waves), RegressionTarget((0,), (1,), (0,), (1,))
-    network = from_data(recipe, recipe.architecture(own, target), own.encode(table), rng)
+    recipe, target = (
+        Recipe((5,), 1, 1, 0.1, frequencies=waves),
+        RegressionTarget((0,), (1,), (0,), (1,)),
+    )
+    network = recipe.first_network(
+        recipe.architecture(own, target), own.encode(table), np.arange(table.height), rng
+    )
     np.testing.assert_allclose(
         reference.forward(widened(network, own, wider), wider.encode(table)).z,
         reference.forward(network, own.encode(table)).z,

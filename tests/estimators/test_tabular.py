@@ -13,8 +13,9 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 from briskmlp import DataWarning, InputError, TabularClassifier, TabularEncoder, TabularRegressor
+from briskmlp._engine.engine import Engine
 from briskmlp._estimators.tabular import base
-from briskmlp._training import member, race, trainer
+from briskmlp._training import fit, problem, rounds, search, trainer
 
 
 def customers(rows=600, seed=0):
@@ -235,19 +236,21 @@ def test_groups_keep_a_customer_out_of_its_own_validation():
 @pytest.mark.parametrize("limit", [10, 40])
 def test_the_time_limit_shortens_the_run_and_still_anneals(monkeypatch, limit):
     """On a clock that ticks with each batch, so that the test does not depend on the machine."""
-    clock, rates, train = [0.0], [], member.Engine.train
+    clock, rates, train = [0.0], {}, Engine.train
 
     def ticking(engine, rows, order, batch_size, schedule):
         clock[0] += 0.01 * len(schedule)
-        rates.append(schedule[:, 0])
+        rates.setdefault(engine, []).extend(schedule[:, 0])
         return train(engine, rows, order, batch_size, schedule)
 
-    monkeypatch.setattr(member.Engine, "train", ticking)
-    for module in base, race, trainer, member:
+    monkeypatch.setattr(Engine, "train", ticking)
+    for module in base, fit, problem, rounds, search, trainer:
         monkeypatch.setattr(module, "working_time", lambda: clock[0])
     model = TabularRegressor(time_limit=limit, n_jobs=1).fit(*customers())
     assert 0.6 * limit <= clock[0] <= 1.05 * limit
-    assert rates[-1][-1] < 0.05 * max(map(max, rates))
+    runs = [own for own in rates.values() if len(own) > 50]
+    assert runs
+    assert all(own[-1] < 0.05 * max(own) for own in runs)
     assert model.score(*customers(seed=1)) > 0.9
 
 

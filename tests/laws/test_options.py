@@ -66,7 +66,10 @@ def test_a_trend_and_a_threshold_on_dask(on_dask):
     assert chosen.tolist() == (chances >= 0.9).tolist() != (chances >= 0.5).tolist()
 
 
-@pytest.mark.parametrize("option", [{"intervals": True}, {"preset": "plain"}])
-def test_what_needs_all_rows_is_refused_before_any_is_read(on_dask, option):
-    with pytest.raises(InputError, match=f"{next(iter(option))}=.* in memory"):
-        on_dask(TABLE.y * np.nan, **option)
+def test_intervals_and_a_plain_network_on_dask(on_dask):
+    y = 3 * TABLE.dose + RNG.normal(0, 0.3, ROWS)
+    low, high = on_dask(y, intervals=True, ignore="note")[0].predict_interval(TABLE).T
+    assert 0.8 < ((low <= y) & (y <= high)).mean() < 0.98
+    assert on_dask(y, preset="plain", epochs=9, ignore="note")[0].score(TABLE, y) > 0.8
+    with pytest.raises(InputError, match='solver="lbfgs" needs all rows in memory'):
+        on_dask(y, preset="plain", solver="lbfgs", ignore="note")

@@ -13,7 +13,7 @@ import briskmlp
 from briskmlp import DataWarning, TabularClassifier, TabularRegressor
 from briskmlp._cli.main import main
 from briskmlp._files import pieces
-from briskmlp._training import parts
+from briskmlp._training import source
 from tests.laws.test_prediction import SMALL
 
 VALUES = np.random.default_rng(0).uniform(1, 9, (120, 3)).round(2)
@@ -34,7 +34,7 @@ def said(command, capsys, monkeypatch):
 
 @pytest.mark.parametrize(
     ("row", "words"),
-    [(VALUES.sum(axis=0), "sums of all other"), ([2, 3, -999], "is -999 in 1 row")],
+    [(VALUES.sum(axis=0), "sums of all other"), ([2, 3, -999], "is '-999' in 1 row")],
 )
 def test_a_sum_or_a_sentinel_is_named_with_its_row(said, row, words):
     table = pl.DataFrame(np.insert(VALUES, 70, row, axis=0), ["a", "b", "y"])
@@ -42,7 +42,7 @@ def test_a_sum_or_a_sentinel_is_named_with_its_row(said, row, words):
         TabularRegressor(**SMALL).fit(table.drop("y"), table["y"])
     assert "row 70 " in str(caught[0].message)
     text = said(table, "--stream")
-    assert words in text
+    assert words.replace("sums of all other", "Left out 1 row of totals") in text
     assert "data row 71 of t.csv" in text
 
 
@@ -72,7 +72,7 @@ def test_copies_of_rows_earn_no_confidence(way, command, monkeypatch):
     copied.write_csv("t.csv"), new[:20].write_csv("u.csv")
     monkeypatch.setattr(pieces, "PIECE_BYTES", 30_000)
     if way == "sampled":
-        monkeypatch.setattr(parts, "_SAMPLE_ROWS", (150, 150))
+        monkeypatch.setattr(source, "_SAMPLE_ROWS", (150, 150))
     flags = ("--group g" if way == "grouped" else "--drop g") + " --stream" * (way != "memory")
     command(f"train t.csv --target y --preset fast --test u.csv -o m.mlp {flags}")
     assert log_loss(new["y"], briskmlp.load("m.mlp").predict_proba(new)) < 0.8

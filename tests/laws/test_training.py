@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import briskmlp
 from briskmlp._engine.engine import Engine
 from briskmlp._files import pieces
-from briskmlp._training.sharded import disk
+from briskmlp._training import disk
 from tests.laws.generated import features, for_text_files, target
 from tests.laws.test_prediction import SMALL, outputs
 

@@ -14,7 +14,7 @@ from briskmlp._cli.main import main
 from briskmlp._estimators.persistence.export import onnx_difference
 from briskmlp._files import pieces
 from briskmlp._model_file import container
-from briskmlp._training import parts
+from briskmlp._training import source
 
 OPTIONS = {"preset": "fast", "text": ["review"], "numeric": ["embedding"], "random_state": 0}
 
@@ -109,7 +109,7 @@ def test_onnx_takes_lists_and_refuses_text_by_name(model, tmp_path):
 def test_a_streamed_csv_trains_a_model_that_scores_json(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 20_000)
-    monkeypatch.setattr(parts, "_SAMPLE_ROWS", (150, 150))
+    monkeypatch.setattr(source, "_SAMPLE_ROWS", (150, 150))
     TRAIN[0].with_columns(y=TRAIN[1]).to_pandas().to_csv("train.csv", index=False)
     TEST[0].with_columns(y=TEST[1]).write_ndjson("test.jsonl")
     flags = "--target y --text review --numeric embedding --preset fast --stream -o m.mlp"

@@ -16,8 +16,6 @@ _RIVALS = (
     ("--test-size", "--cv"),
     ("--group", "--time"),
     ("--stream", "--scheduler"),
-    ("--intervals", "--stream"),
-    ("--intervals", "--scheduler"),
 )
 _FOR_ENSEMBLES = {"--preset", "--intervals", "--monotone", "--distill"}
 _DIRECTION = re.compile(r"(.+?)=\s*([+-]?1|0)\s*(?:,|$)")

@@ -15,7 +15,7 @@ from .._model.target import ClassTarget
 from .._table.dataset import Dataset, numbered
 from .._table.schema import Schema
 from .._table.table import Table
-from .._training.fit import RowSource
+from .._training.source import RowSource
 from .._training.summary import encoder_for
 from . import audit
 from .baselines import Baselines, fit_baselines

@@ -1,1 +1,1 @@
-"""Training: `fit.fit_model` for tables, from any source of rows, on the one loop in `loop`."""
+"""Training a tabular model from any source of rows. `fit.fit_model` is the way in."""

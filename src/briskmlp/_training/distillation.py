@@ -1,26 +1,27 @@
 """One small network that learns an ensemble's outputs, on given rows and on rows made up nearby."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from .._arrays import Array
 from .._engine.rows import Rows
+from .._engine.threads import sharing_cores
 from .._errors import InputError
 from .._model.encoder import Encoder
 from .._model.ensemble import Ensemble, Forward, network_inputs
-from .._model.losses import Loss, SquaredError
+from .._model.losses import SquaredError
 from .._model.model import Model
 from .._model.target import ClassTarget
 from .._table.cells import Objects
 from .._table.table import Table
 from .fit import Fitted
-from .loop import run_epochs
-from .member import CHECKS, RoundSchedule
+from .learner import Learner, ThisThread
 from .monotone import directions_in, signs_of
-from .networks import STARTING_ROWS, new_engine
 from .presets import student_recipe
 from .problem import Report, Settings
+from .trainer import Run
 
 _FEWEST_ROWS, _HELD_OUT_SHARE, _MOST_HELD_OUT = 20, 0.1, 10_000
 _MADE_UP_FOR_EACH, _MADE_UP_ROWS, _MOST_NUMBERS = 4, (60_000, 200_000), 20_000_000
@@ -56,24 +57,21 @@ def distil(
     recipe = student_recipe(
         table.height, signs_of(teacher.encoder, directions), settings.overrides.precision
     )
-    sample = x[rng.integers(len(x), size=STARTING_ROWS)]
-    engine = new_engine(recipe, teacher.encoder, target, sample, rng, settings.n_jobs)
-    step_work = 3 * recipe.batch_size * engine.row_work(rows)
-    schedule = RoundSchedule(recipe, rows, np.arange(len(x)), rng, step_work, settings.deadline)
-    curve: list[float] = []
-    loss: Loss = target.loss
-
-    def monitor(losses: tuple[float, float]) -> bool:
-        curve.append(loss.from_kernel(losses[0], target.n_outputs))
-        report(schedule.progress)
-        return schedule.is_over
-
-    run_epochs(engine, schedule, schedule, monitor, recipe.batch_size, CHECKS)
-    student = replace(model, ensemble=Ensemble(teacher.encoder, (engine.network(),), (1.0,)))
+    shuffled, architecture = rng.permutation(len(x)), recipe.architecture(teacher.encoder, target)
+    network = recipe.first_network(architecture, x, shuffled, rng)
+    engine = recipe.engine(network, target.loss, 0, settings.n_jobs)
+    learner = Learner(recipe, target.loss, (settings.seed, 0), engine, rows, shuffled[:0], math.inf)
+    with sharing_cores():
+        (run := Run([learner], ThisThread(rows, shuffled), settings.deadline)).train(report)
+    (member,) = run.members()
+    student = replace(model, ensemble=Ensemble(teacher.encoder, (member.network,), (1.0,)))
     unseen = table.take(np.sort(held))
     answers = model.predict(unseen, forward), student.predict(unseen, forward)
     return Fitted(
-        student, curve, [], agreement=_agreement(*answers, isinstance(target, ClassTarget))
+        student,
+        member.training_losses,
+        [],
+        agreement=_agreement(*answers, isinstance(target, ClassTarget)),
     )
 
 

@@ -1,27 +1,34 @@
-"""Joining trained networks into one ensemble: a calibration and a share for each team."""
+"""Joining trained networks into one ensemble: a calibration and a share for each bag."""
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from .._arrays import Array
+from .._engine.prediction import predict
 from .._errors import InputError
 from .._model.ensemble import Ensemble
 from .._model.losses import Calibration, HeldOut, Loss
 from .._model.losses.classification import LogLoss
+from .._model.model import Model
+from .._table.dataset import Dataset
 from .derived.features import widened, with_features
-from .member import Member
-from .mixing import mixing_shares
+from .learner import Member
 from .monotone import projected
 from .problem import Problem
+from .source import RowSource, added
 
 _HALF_TRUSTED_ROWS = 8
 _LEAST_HELD_OUT_SHARE = 0.6
+_RESAMPLES, _BLOCKS, _PICKS, _LEAST_SHARE = 64, 128, 12, 0.04
+_BALANCING_ROUNDS = 5  # one is exact, unless predictions are clipped
 
 
 @dataclass(frozen=True)
-class Team:
+class Bag:
     """Networks of one recipe, which hold out different folds."""
 
     members: list[Member]
@@ -39,71 +46,130 @@ class Joined:
 
 def join(members: Sequence[Member], problem: Problem) -> Joined:
     loss, own = problem.target.loss, problem.encoder
-    kept = [(m, team) for team in teams_of(members, loss) if team.share for m in team.members]
+    kept = [(m, bag) for bag in bags_of(members, loss) if bag.share for m in bag.members]
     features = dict.fromkeys(each for member, _ in kept for each in member.features)
     encoder = with_features(own, sorted(features, key=lambda each: each.rank))
-    networks, shares = [], tuple(team.share / len(team.members) for _, team in kept)
-    for member, team in kept:
-        network = team.calibration.applied_to(projected(member.network, member.recipe.signs))
+    networks, shares = [], tuple(bag.share / len(bag.members) for _, bag in kept)
+    for member, bag in kept:
+        network = bag.calibration.applied_to(projected(member.network, member.recipe.signs))
         networks.append(widened(network, with_features(own, member.features), encoder))
     ensemble = Ensemble(encoder, tuple(networks), shares)
     return Joined(ensemble, [member for member, _ in kept], *_held_out_mix(kept, problem))
 
 
-def _held_out_mix(kept: list[tuple[Member, Team]], problem: Problem) -> tuple[Array, Array]:
-    """Only of rows that the weightier teams held out, as the others' errors may be far larger."""
-    known = [(team, m.held, m.held_out) for m, team in kept if m.held is not None and m.held_out]
+def _held_out_mix(kept: list[tuple[Member, Bag]], problem: Problem) -> tuple[Array, Array]:
+    """The rows that the weightier bags held out, and the mix of their predictions for those."""
+    known = [(bag, m.held, m.held_out) for m, bag in kept if m.held_out]
     size = max((held.max() + 1 for _, held, _ in known), default=0)
     sums, totals = np.zeros((size, problem.target.n_outputs)), np.zeros((size, 1))
-    for team, held, held_out in known:
-        twins = sum(np.array_equal(other.held, held) for other in team.members)  # type: ignore[arg-type]
+    for bag, held, held_out in known:
+        twins = sum(np.array_equal(other.held, held) for other in bag.members)
         sums[held] += (
-            team.share / twins * problem.target.loss.predictions(held_out.z, team.calibration)
+            bag.share / twins * problem.target.loss.predictions(held_out.z, bag.calibration)
         )
-        totals[held] += team.share / twins
+        totals[held] += bag.share / twins
     rows = np.flatnonzero(totals > _LEAST_HELD_OUT_SHARE * totals.max(initial=0))
     return rows, sums[rows] / totals[rows]
 
 
-def teams_of(members: Sequence[Member], loss: Loss) -> list[Team]:
-    """Shares go by the folds that all teams have held out."""
-    by_team: dict[int, list[Member]] = {}
+def bags_of(members: Sequence[Member], loss: Loss) -> list[Bag]:
+    """Sort members into calibrated bags, whose shares go by the folds that all held out."""
+    by_bag: dict[int, list[Member]] = {}
     for member in _usable(members):
-        by_team.setdefault(member.recipe.team, []).append(member)
-    teams = list(by_team.values())
-    checked = [[m.held_out for m in team if m.held_out] for team in teams]
+        by_bag.setdefault(member.recipe.bag, []).append(member)
+    bags = list(by_bag.values())
+    if members[0].recipe.is_plain:
+        return [Bag(bags[0], Calibration(), 1.0)]
+    checked = [[m.held_out for m in bag if m.held_out] for bag in bags]
     calibrations = [
         loss.calibrated(HeldOut.pooled(own))[1] if own else Calibration() for own in checked
     ]
     by_fold = [
-        {m.recipe.fold: m.held_out for m in team if m.held_out and m.recipe.is_judged}
-        for team in teams
+        {m.recipe.split: m.held_out for m in bag if m.held_out and m.recipe.is_validated}
+        for bag in bags
     ]
-    shares = np.array([len(team) for team in teams]) / sum(map(len, teams))
-    if len(teams) > 1 and (folds := sorted(set.intersection(*map(set, by_fold)))):
+    shares = np.array([len(bag) for bag in bags]) / sum(map(len, bags))
+    if len(bags) > 1 and (folds := sorted(set.intersection(*map(set, by_fold)))):
         pooled = [HeldOut.pooled([own[fold] for fold in folds]) for own in by_fold]
         predictions = np.stack(list(map(loss.predictions, (p.z for p in pooled), calibrations)))
         shares = mixing_shares(predictions, pooled[0].y, pooled[0].weights, loss)
     if isinstance(loss, LogLoss):
-        calibrations = list(map(_humbled, calibrations, checked))
-    return list(map(Team, teams, calibrations, shares.tolist()))
+        calibrations = list(map(_shrunk, calibrations, checked))
+    return list(map(Bag, bags, calibrations, shares.tolist()))
 
 
-def _humbled(calibration: Calibration, held_out: list[HeldOut]) -> Calibration:
-    """A handful of rows agree with some moment of training by luck, so they earn little trust."""
+def _shrunk(calibration: Calibration, held_out: list[HeldOut]) -> Calibration:
+    """A calibration with shrinkage, as a handful of rows agree with some moment by luck."""
     rows = sum(len(part.y) for part in held_out) or _HALF_TRUSTED_ROWS
     return Calibration(calibration.scale / (1 + (_HALF_TRUSTED_ROWS / rows) ** 2))
 
 
 def _usable(members: Sequence[Member]) -> list[Member]:
-    """A network that was cut short counts only if it is nearly as good as the best."""
+    """The members that did not diverge, and either finished or are nearly as good as the best."""
     if not members:
         raise InputError("No network was trained in the time given; raise time_limit.")
-    if all(member.diverged for member in members):
+    if all(member.has_diverged for member in members):
         raise InputError(
-            f"Training diverged: the loss grew without bound. Lower learning_rate, which was "
-            f"{members[0].recipe.rate:g}, or leave it to the preset."
+            f"Training diverged: the loss grew without bound. Lower "
+            f"learning_rate={members[0].recipe.rate:g}, or leave it to the preset."
         )
-    members = [member for member in members if not member.diverged]
+    members = [member for member in members if not member.has_diverged]
     lowest = min(member.loss for member in members)
     return [member for member in members if member.finished or member.loss <= 1.1 * lowest]
+
+
+def mixing_shares(predictions: Array, y: Array, weights: Array, loss: Loss) -> Array:
+    """The share of each bag, by greedy selection (Caruana et al., 2004) on resamples of the rows.
+
+    `predictions` is (bags, rows, outputs). Where a gap between bags may be chance, resamples
+    disagree and the shares even out. A mix's loss is taken as the quadratic through the losses
+    of each bag and of each pair's mean, which for the squared error is exact.
+    """
+    count, rng = len(predictions), np.random.default_rng(0)
+    blocks = np.arange(len(y)) % _BLOCKS
+    halfway = np.zeros((count, count, _BLOCKS))
+    for a, b in itertools.combinations_with_replacement(range(count), 2):
+        losses = weights * loss.row_losses((predictions[a] + predictions[b]) / 2, y)
+        halfway[a, b] = halfway[b, a] = np.bincount(
+            blocks, np.nan_to_num(losses, nan=1e30), _BLOCKS
+        )
+    halfway = np.einsum("abk,rk->rab", halfway, rng.exponential(size=(_RESAMPLES, _BLOCKS)))
+    alone = np.einsum("raa->ra", halfway)
+    form = 2 * halfway - (alone[:, :, None] + alone[:, None]) / 2
+    picks = np.zeros((_RESAMPLES, count))
+    for _ in range(_PICKS):
+        added = 2 * np.einsum("rab,rb->ra", form, picks) + alone
+        picks[np.arange(_RESAMPLES), added.argmin(axis=1)] += 1
+    shares = picks.mean(axis=0) / _PICKS
+    shares[shares < min(_LEAST_SHARE, shares.max())] = 0
+    return shares / shares.sum()
+
+
+def balanced(
+    model: Model, joined: Joined, source: RowSource, sample: Dataset, n_jobs: int | None
+) -> tuple[Model, Joined]:
+    """A log-link model and its held-out predictions, scaled so that its training rows add up.
+
+    Held-out folds cannot settle this: under a heavy tail, most of them lack the largest amounts.
+    """
+    totals = source.parts.reduce(_totals, added)
+    assert totals is not None
+    g = model.ensemble.outputs(sample.table, partial(_forward, n_jobs))
+    wanted, factor = totals[1:] / totals[0], np.ones(g.shape[1])
+    for _ in range(_BALANCING_ROUNDS):
+        mean = np.average(model.decoded(factor * g, sample.table), axis=0, weights=sample.weights)
+        factor *= np.divide(wanted, mean, out=np.ones_like(mean), where=(wanted > 0) & (mean > 0))
+    networks = map(Calibration(shift=np.log(factor)).applied_to, model.ensemble.networks)
+    ensemble = replace(model.ensemble, networks=tuple(networks))
+    return replace(model, ensemble=ensemble), replace(joined, held_out=factor * joined.held_out)
+
+
+def _totals(position: int, part: Dataset) -> Array:
+    """The rows' weight, followed by the weighted sum of each target."""
+    weights = np.ones(len(part)) if part.weights is None else part.weights
+    return np.append(weights.sum(), weights @ part.y.reshape(len(part), -1))
+
+
+def _forward(n_jobs: int | None, ensemble: Ensemble, x: Array) -> Array:
+    members = zip(ensemble.networks, ensemble.shares, strict=True)
+    return added([np.float64(share) * predict(each, x, n_jobs=n_jobs) for each, share in members])

@@ -1,55 +1,36 @@
-"""The one way from typed rows to a model. Memory, the disk and a cluster differ in their source."""
+"""The one way from typed rows to a model, whether they are in memory, on disk or on a cluster."""
 
+import hashlib
+import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
+from .._engine.memory import check_fits_in_memory
 from .._errors import DataWarning, InputError
+from .._kernels.compiling import working_time
 from .._model.model import Model
 from .._table.dataset import Dataset
-from .._table.schema import Schema
-from .balance import balanced
-from .ensemble import join
-from .in_memory import InMemory
+from .ensemble import balanced, join
 from .intervals import fit_intervals
-from .member import Member
-from .monotone import signs_of
-from .parts import Parts
-from .presets import plan_for
+from .learner import Member, Workers
+from .presets import PLAIN, Plan
 from .problem import Problem, Report, Settings
-from .recipe import Plan
-from .summary import Summary
+from .recipe import Recipe
+from .search import SuccessiveHalving, add_text_scores
+from .shards import Encoding
+from .source import DealtParts, RowSource, added
+from .splits import Folds, row_numbers_of
+from .trainer import Trainer, least_seconds, threads_for
 
+# Shares of the time.
+_FOR_INTERVALS, _FOR_SEARCH_ON_SAMPLE, _LEAST_FOR_TRAINING = 0.15, 0.25, 0.25
 _BARELY_TRAINED = 0.25  # of the planned steps
-_SHARE_FOR_INTERVALS = 0.15  # of the time
-
-
-class RowSource(Protocol):
-    """Training rows, and the way to train networks where those rows are."""
-
-    @property
-    def schema(self) -> Schema: ...
-
-    @property
-    def parts(self) -> Parts:
-        """`Dataset`s, none of them empty."""
-
-    @property
-    def sampling_rate(self) -> float:
-        """The share of the rows that one process can hold."""
-
-    def train(
-        self,
-        problem: Problem,
-        plan: Plan,
-        settings: Settings,
-        validation: Dataset | None,
-        report: Report,
-    ) -> tuple[list[Member], bool]:
-        """The networks, and whether Ctrl-C cut them short. `validation` replaces the folds."""
+_WORSE_THAN_CONSTANT = 1.05
 
 
 @dataclass(frozen=True)
@@ -62,79 +43,167 @@ class Fitted:
     agreement: dict[str, float] | None = None  # of a distilled network with its ensemble
 
 
-def problem_of(source: RowSource, settings: Settings) -> tuple[Problem, Dataset]:
-    """Also an even sample of the rows."""
-    texts = {column.name for column in source.schema.used if column.kind == "text"}
-    summarise = partial(
-        Summary.of, settings.loss is None, source.sampling_rate, settings.seed, texts=texts
-    )
-    summary = source.parts.reduce(summarise, Summary.merged)
-    if summary is None:
-        raise InputError("There are no rows to train on, or all have the weight zero.")
-    return Problem.of(source.schema, summary, settings), summary.sample
-
-
 def fit_model(
     source: RowSource, settings: Settings, validation: Dataset | None, report: Report
 ) -> Fitted:
-    if settings.intervals and not isinstance(source, InMemory):
-        raise InputError(
-            "intervals=True (--intervals) needs all rows in memory, so it cannot be streamed or "
-            "run on Dask. Leave it out, or train on a sample."
-        )
-    problem, sample = problem_of(source, settings)
-    plan = plan_for(settings.preset, problem.rows, problem.target)
-    signs = signs_of(problem.encoder, problem.directions)
-    plan = settings.overrides.applied_to(plan, problem.rows, signs)
-    share = 1 - _SHARE_FOR_INTERVALS * settings.intervals
-    members, interrupted = source.train(
-        problem, plan, settings.within(share), validation, lambda done: report(share * done)
+    """Train a model. `validation` takes the place of held-out folds."""
+    if settings.overrides.solver == "lbfgs" and (
+        validation or isinstance(source.parts, DealtParts)
+    ):
+        raise InputError('solver="lbfgs" needs all rows in memory, and cannot use X_val.')
+    if source.checkpoint:
+        source.checkpoint.require_data(_digest(source, validation))
+    problem, sample = Problem.of(source, settings)
+    data, checked = problem.weighted(sample), validation and problem.weighted(validation)
+    share = 1 - _FOR_INTERVALS * settings.intervals
+    plan, folds = _plan_and_folds(problem, data, settings.within(share), len(sample))
+    check_fits_in_memory([r.architecture(problem.encoder, problem.target) for r in plan.members], 4)
+    splits = folds.splits(checked)
+    trainer = Trainer(
+        data, problem, settings.within(share), folds, splits, checked, source.checkpoint
     )
+    if settings.preset != PLAIN:
+        add_text_scores(trainer)
+    members = _train(source, trainer, plan, lambda done: report(share * done))
+    if trainer.interrupted and not members:
+        raise KeyboardInterrupt
     joined = join(members, problem)
-    model, members = (
-        Model(problem.schema, joined.ensemble, problem.target, problem.trend),
-        joined.members,
-    )
+    model = Model(problem.schema, joined.ensemble, problem.target, problem.trend)
     if problem.target.loss.output == "exp":
-        model, factor = balanced(model, source.parts, sample, settings.n_jobs)
-        joined = replace(joined, held_out=factor * joined.held_out)
-    if settings.intervals and isinstance(source, InMemory) and not interrupted:
-        held = problem.weighted(validation or source.data).take(joined.rows)
+        model, joined = balanced(model, joined, source, sample, settings.n_jobs)
+    if settings.intervals and not trainer.interrupted:
+        trainer.settings = settings
         try:
-            intervals = fit_intervals(
-                held,
-                joined.held_out,
-                problem,
-                settings,
-                lambda done: report(share + (1 - share) * done),
-            )
-            model = replace(model, intervals=intervals)
+            hear = partial(_within, report, share, 1.0)
+            model = replace(model, intervals=fit_intervals(trainer, joined, hear))
         except KeyboardInterrupt:
-            interrupted = True
-    if not interrupted:
+            trainer.interrupted = True
+    if not trainer.interrupted:
         report(1.0)
-        _warn_if_barely_trained(members, settings)
-    return Fitted(
-        model,
-        _mean_curve([member.training_losses for member in members]),
-        _mean_curve([member.validation_losses for member in members]),
-        interrupted,
-        sample,
+        _warn_if_undertrained(joined.members, trainer.constant_loss, settings)
+    training = _mean_curve([member.training_losses for member in joined.members])
+    held_out = _mean_curve([member.validation_losses for member in joined.members])
+    return Fitted(model, training, held_out, trainer.interrupted, sample)
+
+
+def _plan_and_folds(
+    problem: Problem, data: Dataset, settings: Settings, rows: int
+) -> tuple[Plan, Folds]:
+    """The plan for the rows in memory, without its search if time or groups are too few for it."""
+    plan = problem.plan(settings, rows)
+    seconds = least_seconds(plan.members[0].cost(problem.encoder, problem.target))
+    if plan.search and 8 * seconds <= threads_for(settings) * settings.seconds_left:
+        folds = Folds.deal(data, problem.copies, plan.search.folds, settings.seed)
+        if folds.count == plan.search.folds:
+            return plan, folds
+    return replace(plan, search=None), Folds.deal(data, problem.copies, plan.folds, settings.seed)
+
+
+def _train(source: RowSource, trainer: Trainer, plan: Plan, report: Report) -> list[Member]:
+    """Search on the rows in memory. If those are only a sample, train the leaders on all rows."""
+    settings, recipes, earlier = trainer.settings, plan.members, []
+    if plan.search and source.sampling_rate == 1:
+        search = SuccessiveHalving(trainer, plan, report)
+        search.compare()
+        search.reinforce()
+        return search.members
+    if plan.search:
+        trainer.settings = settings.within(_FOR_SEARCH_ON_SAMPLE)
+        search = SuccessiveHalving(
+            trainer, plan, partial(_within, report, 0, _FOR_SEARCH_ON_SAMPLE)
+        )
+        search.compare()
+        if trainer.interrupted:
+            return search.members
+        recipes, earlier = tuple(search.leaders()), search.members
+        report = partial(_within, report, _FOR_SEARCH_ON_SAMPLE, 1.0)
+    workers = None
+    if isinstance(source.parts, DealtParts):
+        small, whole = (
+            plan.members[0],
+            trainer.problem.plan(settings, trainer.problem.rows).members[0],
+        )
+        recipes = tuple(
+            replace(
+                r, steps=math.ceil(r.steps * whole.steps / small.steps), batch_size=whole.batch_size
+            )
+            for r in recipes
+        )
+        workers = _dealt(source.parts, trainer, recipes)
+        trainer.settings = _with_time_to_train(settings)
+    return trainer.train(trainer.affordable(recipes, workers), report, workers) or earlier
+
+
+def _dealt(parts: DealtParts, trainer: Trainer, recipes: Sequence[Recipe]) -> Workers:
+    """Encode all rows as the recipes read them, and hand them to the workers."""
+    problem, seed = trainer.problem_of(recipes[0]), trainer.settings.seed
+    cross_fitted = {
+        name: values
+        for features in trainer.features_of(recipes[0])
+        for name, values in zip(features.derivation.names, features.cross_fitted(None), strict=True)
+    }
+    folds = trainer.folds if trainer.validation is None else None
+    encoding = Encoding(problem, folds, row_numbers_of(trainer.data), cross_fitted, seed)
+    return parts.map(encoding).deal(seed, problem.rows, recipes)
+
+
+def _with_time_to_train(settings: Settings) -> Settings:
+    limit, spent = settings.time_limit or math.inf, working_time() - settings.started
+    if spent <= (1 - _LEAST_FOR_TRAINING) * limit:
+        return settings
+    message = (
+        f"Reading and encoding the rows took {spent:.1f} s, so the time limit of {limit:g} s "
+        f"will be passed: training gets {_LEAST_FOR_TRAINING * limit:.2g} s more."
     )
+    warnings.warn(message, DataWarning, stacklevel=5)
+    return replace(settings, started=working_time()).within(_LEAST_FOR_TRAINING)
 
 
-def _warn_if_barely_trained(members: list[Member], settings: Settings) -> None:
-    share = max(member.share_of_steps for member in members)
-    if settings.time_limit and share < _BARELY_TRAINED:
+def _digest(source: RowSource, validation: Dataset | None) -> str:
+    """A digest of all that a fit learns from, and of how it is cut into parts."""
+    facts = source.schema, source.parts.reduce(_part_digest, added), source.sampling_rate
+    own = validation and _part_digest(0, validation)
+    return hashlib.sha256(repr((facts, own)).encode()).hexdigest()
+
+
+def _part_digest(position: int, part: Dataset) -> int:
+    digest = hashlib.sha256(b"%d" % position + part.table.row_hashes().tobytes())
+    for values in part.y, part.weights, part.groups, part.times:
+        if values is not None:
+            digest.update(
+                repr(values.tolist()).encode() if values.dtype == object else values.tobytes()
+            )
+    return int.from_bytes(digest.digest())
+
+
+def _within(report: Report, start: float, end: float, done: float) -> None:
+    report(start + (end - start) * done)
+
+
+def _warn_if_undertrained(members: list[Member], constant_loss: float, settings: Settings) -> None:
+    recipe, share = members[0].recipe, max(member.share_of_steps for member in members)
+    loss = min(member.training_losses[-1] for member in members)
+    is_own_rate = recipe.is_plain or settings.overrides.rate is not None
+    if settings.time_limit and share < _BARELY_TRAINED and not recipe.is_plain:
         message = (
             f"time_limit={settings.time_limit:g} left time for only {share:.0%} of the planned "
             "training steps, so the model is undertrained and may be no better than a guess. Raise "
             'it, or use preset="fast".'
         )
-        warnings.warn(message, DataWarning, stacklevel=5)
+        warnings.warn(message, DataWarning, stacklevel=4)
+    elif is_own_rate and loss > _WORSE_THAN_CONSTANT * constant_loss > 0:
+        message = (
+            f"The fit is worse than a constant: its training loss is {loss:.4g}, a constant's "
+            f"{constant_loss:.4g}. Train for longer, or try another rate than "
+            f"learning_rate={recipe.rate:g}."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    elif recipe.is_plain and not settings.overrides.epochs and share > 0.999:
+        message = "The loss was still falling when training ended. Give more than epochs=1000."
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
 def _mean_curve(curves: list[list[float]]) -> list[float]:
-    """Check by check, over the networks that got that far."""
+    """The mean at each check, over the networks that got that far."""
     checks = range(max(map(len, curves)))
     return [float(np.mean([curve[i] for curve in curves if i < len(curve)])) for i in checks]

@@ -18,20 +18,20 @@ from .._model.intervals import (
 from .._model.losses import Calibration
 from .._model.losses.regression import Quantiles
 from .._model.target import RegressionTarget
-from .._table.dataset import Dataset
-from .ensemble import join
+from .ensemble import Joined, join
 from .presets import anchor_plan
-from .problem import Problem, Report, Settings
+from .problem import Report
+from .splits import Folds
 from .trainer import Trainer
 
 FEWEST_ROWS = 20
 _STEPS = 64  # from one anchor to the next
 
 
-def fit_intervals(
-    held: Dataset, g: Array, problem: Problem, settings: Settings, report: Report
-) -> Intervals:
-    """`g` predicts the encoded targets of `held`, and owes nothing to them."""
+def fit_intervals(trained: Trainer, joined: Joined, report: Report) -> Intervals:
+    """Train networks on the errors that an ensemble made on held-out rows, and calibrate them."""
+    problem, settings, g = trained.problem, trained.settings, joined.held_out
+    held = (trained.validation or trained.data).take(joined.rows)
     if len(held) < FEWEST_ROWS:
         raise InputError(
             f"intervals=True needs at least {FEWEST_ROWS} held-out rows to calibrate on, and there "
@@ -49,7 +49,8 @@ def fit_intervals(
     y = np.repeat(errors / size, ANCHORS, axis=1)
     data = replace(held, table=held.table.with_columns(columns), y=y)
     plan = anchor_plan(len(data), settings.overrides.precision)
-    trainer = Trainer(data, problem, plan.slots, settings, None)
+    folds = Folds.deal(data, problem.copies, plan.folds, settings.seed)
+    trainer = Trainer(data, problem, settings, folds, folds.splits(), None, trained.checkpoint)
     members = trainer.train(plan.members, report)
     if trainer.interrupted:
         raise KeyboardInterrupt

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .._arrays import Array
 from .._engine.rows import Rows
 from .._errors import InputError
+from .._kernels.compiling import working_time
 from .._model.encoder import Encoder
 from .._model.ensemble import network_inputs
 from .._model.losses import RegressionLoss
@@ -19,15 +21,15 @@ from .._table import disclosure
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .class_weights import weigh_classes
-from .folds import Copies
-from .monotone import directions_in
-from .overrides import Overrides
+from .monotone import directions_in, signs_of
+from .presets import PLAIN, Overrides, Plan, plan_for
+from .recipe import PLAIN_LEVELS
+from .source import RowSource
+from .splits import Copies
 from .summary import Summary, with_ends
 from .trend import find_trend
 
 Report = Callable[[float], None]  # hears the share of the training that is done
-
-PLAIN = "plain"  # the preset of one ordinary network
 
 _TIME_FOR_TRAINING = 0.97  # of a time limit; the rest is for joining the networks
 
@@ -48,7 +50,7 @@ class Settings:
     intervals: bool = False
 
     def within(self, share: float) -> "Settings":
-        """For a first stage, which may take this share of the time limit."""
+        """The settings of a first stage, which may take this share of the time limit."""
         return replace(self, time_limit=self.time_limit and share * self.time_limit)
 
     @property
@@ -58,6 +60,10 @@ class Settings:
     @property
     def deadline(self) -> float:
         return self.started + _TIME_FOR_TRAINING * (self.time_limit or math.inf)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - working_time()
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,18 @@ class Problem:
     trend: Trend | None = None
 
     @classmethod
-    def of(cls, schema: Schema, summary: Summary, settings: Settings) -> "Problem":
+    def of(cls, source: RowSource, settings: Settings) -> tuple["Problem", Dataset]:
+        """Summarise a source's rows, and give their problem with an even sample of them."""
+        texts = {column.name for column in source.schema.used if column.kind == "text"}
+        summarise = partial(
+            Summary.of, settings.loss is None, source.sampling_rate, settings.seed, texts=texts
+        )
+        if (summary := source.parts.reduce(summarise, Summary.merged)) is None:
+            raise InputError("There are no rows to train on, or all have the weight zero.")
+        return cls._summarised(source.schema, summary, settings), summary.sample
+
+    @classmethod
+    def _summarised(cls, schema: Schema, summary: Summary, settings: Settings) -> "Problem":
         sample, values, class_weights = summary.sample, summary.target_values, None
         is_whole = len(sample) == summary.rows
         if settings.loss is None:
@@ -92,6 +109,7 @@ class Problem:
             columns = map(with_ends, y[: len(sample)].T, values.T)
             target = _rounded(target, list(map(np.sort, columns)), settings.clip)
         copies, encoder = Copies.among(sample, is_whole), summary.encoder(schema)
+        encoder = _with_few_levels(encoder) if settings.preset == PLAIN else encoder
         directions = directions_in(schema, encoder, settings.monotone)
         if directions and settings.loss is None and len(values) > 2:
             raise InputError(
@@ -103,8 +121,23 @@ class Problem:
             return replace(problem, encoder=encoder, trend=trend)
         return problem
 
+    def plan(self, settings: Settings, rows: int) -> Plan:
+        signs = signs_of(self.encoder, self.directions)
+        return plan_for(settings.preset, rows, self.target, settings.overrides, signs)
+
+    def constant_loss(self, rows: Rows) -> float:
+        """The loss of always answering with the mean target."""
+        weights, outputs = (
+            rows.weights if len(rows.weights) else np.ones(len(rows)),
+            self.target.n_outputs,
+        )
+        mean = np.average(rows.y, axis=0, weights=weights)
+        if len(mean) < outputs:  # the targets are classes' numbers
+            mean = np.bincount(rows.y[:, 0].astype(np.intp), weights, outputs) / weights.sum()
+        return self.target.loss.mean(np.broadcast_to(mean, (len(rows), outputs)), rows.y, weights)
+
     def weighted(self, data: Dataset) -> Dataset:
-        """With encoded targets less any trend, and class weights; without rows of weight 0."""
+        """Rows as networks learn them: targets encoded and less any trend, and classes weighed."""
         if isinstance(self.target, RegressionTarget):
             self.target.loss.check(data.y)
             y, weights = self.target.encode(data.y.reshape(len(data), -1)), data.weights
@@ -132,3 +165,13 @@ def _rounded(target: RegressionTarget, ascending: list[Array], clip: bool) -> Re
     target = replace(target, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()))
     low, high = zip(*map(disclosure.inner_range, ascending), strict=True)
     return replace(target, low=low, high=high) if clip else target
+
+
+def _with_few_levels(encoder: Encoder) -> Encoder:
+    categories = tuple(
+        replace(category, pooled=len(category.levels) - PLAIN_LEVELS + 1)
+        if category.n_codes > PLAIN_LEVELS
+        else category
+        for category in encoder.categories
+    )
+    return replace(encoder, categories=categories)

@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._errors import DataWarning, InputError
-from .._estimators.tabular.base import BaseTabular, fit_on, settings_of
+from .._estimators.tabular.base import BaseTabular, settings_of
 from .._estimators.tabular.columns import schema_for, warn_of_ignored
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.findings import Subject, findings_of
@@ -186,7 +186,7 @@ def _schema(model: Any, rows: GivenRows, as_it_is: bool) -> Schema:
 def _fit(model: Any, X: Any, X_test: Any, train: TrainingSet) -> Predictor:
     estimator, rows = clone(model), train.sample
     if isinstance(estimator, BaseTabular):
-        fit_on(estimator, train.source, settings_of(estimator))
+        estimator.fit(train.source, None)
     elif rows.weights is None:
         estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y)
     elif has_fit_parameter(estimator, "sample_weight"):

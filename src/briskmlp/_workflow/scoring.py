@@ -33,7 +33,7 @@ from .._table.cells import RawTable
 from .._table.dataset import Dataset, group_keys
 from .._table.schema import Schema
 from .._table.table import Table
-from .._training.in_memory import InMemory
+from .._training.source import RowSource
 from .inputs import warn_of_each
 
 
@@ -70,7 +70,7 @@ def folds_in_memory(
     schema: Schema, data: Dataset, test: Dataset | None, splitting: Splitting, classifies: bool
 ) -> Folds:
     def training_set(rows: Dataset) -> TrainingSet:
-        return TrainingSet(InMemory(schema, rows), rows, len(rows))
+        return TrainingSet(RowSource.in_memory(schema, rows), rows, len(rows))
 
     labels, everything = all_labels(data, test or data, classifies), training_set(data)
     if test is not None:

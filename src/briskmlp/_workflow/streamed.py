@@ -29,10 +29,9 @@ from .._table.cells import RawTable
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Surprise, added_up, mixed
-from .._training.parts import sampling_rate
-from .._training.sharded.checkpoint import checkpoint_for
-from .._training.sharded.disk import on_disk
-from .._training.sharded.source import DealtParts, Sharded
+from .._training.checkpoint import checkpoint_for
+from .._training.disk import on_disk
+from .._training.source import DealtParts, RowSource, sampling_rate
 from . import inputs
 from .drawn import Drawn, IsTest
 from .observer import Observer
@@ -119,12 +118,7 @@ class Streamed:
                 f"none is left to {'score' if drawn.trained else 'train'} on. Change --test-size, "
                 "or train in memory."
             )
-        if estimator.preset != "fast":
-            self._observer.note(
-                "With --stream or --scheduler, the preset's networks are fixed: there is no race "
-                "between teams, and no derived columns."
-            )
-        source = Sharded(
+        source = RowSource(
             schema, labelled.map(partial(_training_side, is_test)), rates[0], checkpoint
         )
         train = TrainingSet(source, drawn.training_sample(), drawn.trained)

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from .._atomic import unused_name
 from .._errors import InputError
 from .._estimators.persistence.files import save
-from .._estimators.tabular.base import BaseTabular, distilled, fit_on, settings_of
+from .._estimators.tabular.base import BaseTabular, distilled, settings_of
 from .._estimators.tabular.columns import schema_for
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.outcomes import positive_position
@@ -245,10 +245,10 @@ class _Fits:
         stages = self._count * (1 + self._distils)
         estimator.time_limit = estimator.time_limit and estimator.time_limit / stages
         self.best_so_far = self.best_so_far or estimator  # a finished model beats one cut short
-        sample = fit_on(estimator, train.source, settings_of(estimator))
+        estimator.fit(train.source, None)
         self.best_so_far = estimator
         if self._distils:
-            self.best_so_far = estimator = distilled(estimator, sample.table)
+            self.best_so_far = estimator = distilled(estimator, train.sample.table)
             self._observer.note(
                 f"Distilled into one network. {agreement_text(estimator.agreement_)}"
             )

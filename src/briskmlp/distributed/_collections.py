@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from dask.task_spec import Task
 from dask.utils import key_split
 from distributed import Client, Future
 
-from .._errors import DataWarning, InputError
+from .._errors import InputError
 from ._cluster import results, submit
 from ._parts import ClusterParts
 
@@ -38,14 +37,12 @@ def row_blocks(collection: Any) -> list[Any]:
     return list(collection.to_delayed(optimize_graph=False))
 
 
-def warn_if_reordered(blocks: list[Any]) -> None:
-    """Warn that lazy predictions for X need not be in the order of another computation of X."""
+def require_settled_order(blocks: list[Any]) -> None:
+    """Refuse rows whose lazy predictions could be in another order than the rows themselves."""
     if _shuffles(blocks, persisted=False):
-        warnings.warn(
+        raise InputError(
             "X comes from a shuffle, sort or merge, so Dask may order its rows differently each "
-            "time. To match predictions to rows, use X = X.persist() first.",
-            DataWarning,
-            stacklevel=4,
+            "time, and predictions could not be matched to them. Use X = X.persist() first."
         )
 
 

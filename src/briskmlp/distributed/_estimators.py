@@ -10,24 +10,24 @@ import dask
 import dask.array
 import numpy as np
 from distributed import Client, default_client
-from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._arrays import Array
 from .._errors import InputError
-from .._estimators.tabular.base import BaseTabular, fit_on, settings_of, validation_rows
+from .._estimators.tabular.base import BaseTabular
 from .._estimators.tabular.classifier import TabularClassifier, accuracy
 from .._estimators.tabular.regressor import TabularRegressor
 from .._model.target import target_array
 from .._table.containers import any_table
+from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
-from .._training.problem import PLAIN
-from .._training.sharded.checkpoint import checkpoint_for
+from .._training.checkpoint import checkpoint_for
+from .._training.source import RowSource
 from ._cluster import require_workers
-from ._collections import aligned_parts, in_memory, row_blocks, warn_if_reordered
+from ._collections import aligned_parts, in_memory, require_settled_order, row_blocks
 from ._source import source_of
 
 Estimator = TypeVar("Estimator", bound="_OnCluster")
@@ -43,56 +43,22 @@ class _OnCluster(BaseTabular):
     client: Client | None
     checkpoint: str | os.PathLike[str] | None
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: ArrayLike | None = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        *,
-        sample_weight_val: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Train on the cluster. Only samples of bounded size come to the client.
-
-        After Ctrl-C the estimator holds the best model so far, and KeyboardInterrupt is raised.
-
-        Parameters
-        ----------
-        X : Dask frame, or Dask array of shape (n_samples, n_features)
-            Partitions may be of any size, empty or sorted.
-        y, sample_weight, groups : Dask series, frame or array, or array-like
-            As for the ordinary estimator. Rows are matched to those of X by position.
-        X_val, y_val, sample_weight_val : default=None
-            As for the ordinary estimator. They are brought to the client, so keep them small.
-
-        Returns
-        -------
-        self : object
-        """
-        settings, checkpoint = settings_of(self), checkpoint_for(self.checkpoint, self.get_params())
+    def _source(self, seed: int, X: Any, y: Any, weights: Any, groups: Any) -> RowSource:
+        checkpoint = checkpoint_for(self.checkpoint, self.get_params())
         if not dask.is_dask_collection(X):
             raise InputError(
                 f"X must be a Dask frame or array, not {type(X).__name__}. Convert it with "
                 f"dask.dataframe.from_pandas, or use {self._ordinary.__name__}."
             )
-        if settings.intervals or settings.preset == PLAIN:
-            asked = "intervals=True" if settings.intervals else 'preset="plain"'
-            raise InputError(
-                f"{asked} needs all rows in memory, so it cannot run on Dask. Leave it out, or "
-                f"fit {self._ordinary.__name__} on a sample."
-            )
         if y is None:
             target_array(y)  # raises
-        client = self._connected_client()
-        parts = aligned_parts(client, X, {"y": y, "sample_weight": sample_weight, "groups": groups})
-        source = source_of(self._twin(), parts, settings.seed, checkpoint)
-        given = in_memory(
-            client, {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
-        )
-        fit_on(self, source, settings, validation_rows(self, source.schema, *given))
-        return self
+        others = {"y": y, "sample_weight": weights, "groups": groups}
+        parts = aligned_parts(self._connected_client(), X, others)
+        return source_of(self._twin(), parts, seed, checkpoint)
+
+    def _validation(self, schema: Schema, X: Any, y: Any, weights: Any) -> Dataset | None:
+        given = {"X_val": X, "y_val": y, "sample_weight_val": weights}
+        return super()._validation(schema, *in_memory(self.client, given))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression. Predictions and targets are brought to the client."""
@@ -141,7 +107,7 @@ class _OnCluster(BaseTabular):
         if not dask.is_dask_collection(X):
             return getattr(self.to_local(), method)(X, *more)
         predict, blocks = self._on_blocks(method, X, *more), row_blocks(X)
-        warn_if_reordered(blocks)
+        require_settled_order(blocks)
         empty = np.empty((0, *shape), dtype)
         lengths = X.chunks[0] if isinstance(X, dask.array.Array) else [np.nan] * len(blocks)
         pieces = [
@@ -197,6 +163,10 @@ class DaskTabularClassifier(_OnCluster, TabularClassifier):
 
     The fitted model is an ordinary one: `save` and `to_onnx` take it, and `to_local` gives it as
     a TabularClassifier. It depends on the partitions and on the number of workers.
+
+    In `fit`, partitions may be of any size, empty or sorted. The rows of y, the weights and the
+    groups are matched to those of X by position. Only samples of bounded size come to the client,
+    and X_val, so keep that small.
 
     Parameters
     ----------

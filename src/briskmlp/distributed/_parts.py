@@ -13,9 +13,9 @@ from .._arrays import Array
 from .._engine.layout import ceil_div
 from .._files.pieces import Piece
 from .._table.dataset import Dataset
-from .._training.parts import T, added
 from .._training.recipe import Recipe
-from .._training.sharded.shards import Shard
+from .._training.shards import Shard
+from .._training.source import T, added
 from ._cluster import results, submit, workers_of
 from ._workers import ClusterWorkers, lanes_for
 
@@ -45,9 +45,7 @@ class ClusterParts:
             level = [submit(self.client, _merge, merge, *group) for group in groups]
         return results(self.client, level)[0] if level else None
 
-    def deal(
-        self, seed: int, rows: int, recipes: Sequence[Recipe]
-    ) -> tuple["ClusterParts", ClusterWorkers]:
+    def deal(self, seed: int, rows: int, recipes: Sequence[Recipe]) -> ClusterWorkers:
         """Every shard gets an equal slice of every part, so all are alike however parts differ."""
         client = self.client
         size = self.reduce(_size, added) or 0
@@ -61,7 +59,7 @@ class ClusterParts:
             slices = client.map(operator.getitem, cuts, [index] * len(cuts), pure=False)
             home = workers.home_of(index % lanes)
             workers.shards.append(submit(client, _shard, (seed, index), *slices, **home))
-        return self, workers
+        return workers
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,8 @@ from .._table.dataset import Dataset
 from .._table.outliers import Extremes
 from .._table.schema import Schema
 from .._table.table import Surprise, added_up
-from .._training.parts import added, sampling_rate
-from .._training.sharded.checkpoint import Checkpoint
-from .._training.sharded.source import Sharded
+from .._training.checkpoint import Checkpoint
+from .._training.source import RowSource, added, sampling_rate
 from ._parts import ClusterParts
 
 _BYTES_A_CELL = 12
@@ -32,7 +31,7 @@ _DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
 
 def source_of(
     estimator: BaseTabular, parts: ClusterParts, seed: int, checkpoint: Checkpoint | None
-) -> Sharded:
+) -> RowSource:
     """`parts` are (X, y, weights, groups)."""
     heights, rows, sizes = np.array(parts.reduce(partial(_size, estimator), added)).T
     if not rows.any():
@@ -46,7 +45,7 @@ def source_of(
     found = datasets.reduce(partial(_oddities, is_classifier(estimator)), _merged_oddities)
     assert found is not None
     warn_of([*found[0].warnings(), *found[1]])
-    return Sharded(schema, datasets, rate, checkpoint)
+    return RowSource(schema, datasets, rate, checkpoint)
 
 
 @contextmanager

@@ -18,12 +18,10 @@ from .._arrays import Array
 from .._engine.layout import ceil_div
 from .._model.losses import Loss
 from .._network.architecture import Architecture, Network, from_vector
-from .._training.member import CHECKS
-from .._training.networks import engine_for
+from .._training.learner import Learner, load_state, portable_state
 from .._training.recipe import Recipe
-from .._training.sharded.learner import Learner, load_state, portable_state
-from .._training.sharded.rounds import Round, train_round
-from .._training.sharded.shards import Shard
+from .._training.rounds import Round
+from .._training.shards import Shard
 from ._cluster import WorkerLeftError, results, submit, workers_of
 
 INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
@@ -80,7 +78,7 @@ class ClusterWorkers:
         if self._copies == len(self._homes):
             return INTERVAL
         # Two rounds to a check even out the lanes' loads, and every shard is to be met twice.
-        rounds = 2 * max(CHECKS, ceil_div(len(self.shards), self._copies))
+        rounds = 2 * max(recipe.checks, ceil_div(len(self.shards), self._copies))
         return min(INTERVAL, ceil_div(recipe.steps, self._copies * rounds))
 
     def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
@@ -146,9 +144,9 @@ def _train(work: _Work, start: _Copies, shard: Shard | None) -> _Copies:
     if shard is None:
         return start._replace(losses=np.append(start.losses, 0.0), count=0)
     network = Network(work.architecture, from_vector(work.architecture, start.state[0]))
-    engine = engine_for(work.recipe, network, work.loss, work.dropout_seed, n_jobs=1)
+    engine = work.recipe.engine(network, work.loss, work.dropout_seed, n_jobs=1)
     load_state(engine, start.state, start.steps)
-    loss = train_round(engine, work.recipe, work.round_, shard, work.visit, work.seed)
+    loss = shard.train(engine, work.recipe, work.round_, work.visit, work.seed)
     return _Copies(portable_state(engine), engine.steps, np.append(start.losses, loss), 1)
 
 

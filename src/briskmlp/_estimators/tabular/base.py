@@ -32,17 +32,15 @@ from ..._table.outliers import Extremes
 from ..._table.schema import Schema
 from ..._table.table import Table
 from ..._training.distillation import distil
-from ..._training.fit import Fitted, RowSource, fit_model
-from ..._training.in_memory import InMemory
-from ..._training.overrides import Overrides
-from ..._training.presets import PRESETS
-from ..._training.problem import PLAIN, Settings
+from ..._training.fit import Fitted, fit_model
+from ..._training.presets import PLAIN, PRESETS, Overrides
+from ..._training.problem import Settings
+from ..._training.source import RowSource
 from ..checks import N_JOBS_CONSTRAINT, Interrupted, all_or_nothing, checked_weights
 from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored
 from .described import described_columns
 from .explaining import Explains
 from .forward import kernel_forward
-from .plain import fit_plain
 
 _MOST_NETWORKS, _MOST_UNITS = 1000, 100_000
 _COUNT = Interval(Integral, 1, None, closed="left")
@@ -51,7 +49,7 @@ _COUNT = Interval(Integral, 1, None, closed="left")
 class BaseTabular(Explains, metaclass=ABCMeta):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ReadsTables._column_constraints,
-        "preset": [StrOptions({*PRESETS, PLAIN})],
+        "preset": [StrOptions(set(PRESETS))],
         "time_limit": [None, Interval(Real, 0, None, closed="right")],
         "n_jobs": N_JOBS_CONSTRAINT,
         "random_state": ["random_state"],
@@ -129,14 +127,40 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         self : object
         """
         settings = settings_of(self)
-        raw, *beside = present_rows(self, X, y, sample_weight, groups)
+        is_typed = isinstance(X, RowSource)  # as the command line has its rows, with their targets
+        source = X if is_typed else self._source(settings.seed, X, y, sample_weight, groups)
+        validation = self._validation(source.schema, X_val, y_val, sample_weight_val)
+        with all_or_nothing(self):
+            with progress_bar(bool(self.verbose), "Training") as report:
+                fitted = fit_model(source, settings, validation, report)
+            background = choose_background(
+                fitted.model, fitted.sample, self.background_rows, forward_of(self)
+            )
+            self._publish(replace(fitted, model=replace(fitted.model, background=background)))
+            if fitted.interrupted:
+                raise Interrupted
+        return self
+
+    def _source(self, seed: int, X: Any, y: Any, weights: Any, groups: Any) -> RowSource:
+        """The arguments of `fit` as typed rows."""
+        raw, *beside = present_rows(self, X, y, weights, groups)
         schema = schema_for(self, raw)
         warn_of_ignored(schema)
         data = dataset_of(schema, raw, *beside)
         warn_of(Extremes.of(data, is_classifier(self)).warnings())
-        validation = validation_rows(self, schema, X_val, y_val, sample_weight_val)
-        fit_on(self, InMemory(schema, data), settings, validation)
-        return self
+        return RowSource.in_memory(schema, data)
+
+    def _validation(self, schema: Schema, X: Any, y: Any, weights: Any) -> Dataset | None:
+        if X is None and y is None and weights is None:
+            return None
+        if X is None or y is None:
+            raise InputError("Pass X_val and y_val together.")
+        try:
+            data = dataset_of(schema, *present_rows(self, X, y, weights, suffix="_val"))
+        except InputError as error:
+            raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
+        warn_of(f"In X_val: {surprise}" for surprise in data.table.surprises)
+        return data
 
     def distill(self, X: Any) -> Self:
         """A new estimator of one small network, which has learned this one's outputs.
@@ -197,8 +221,7 @@ def forward_of(estimator: BaseTabular) -> Forward:
 def settings_of(estimator: BaseTabular) -> Settings:
     """Check the parameters, and start the clock of the time limit."""
     estimator._validate_params()
-    if estimator.solver not in (None, "adam") and estimator.preset != PLAIN:
-        raise InputError(f'solver={estimator.solver!r} is for one plain network, preset="plain".')
+    _refuse_conflicts(estimator)
     hidden = estimator.hidden_layer_sizes
     hidden = hidden if hidden is None else tuple(np.ravel(hidden).tolist())
     if hidden and not all(isinstance(units, int) and 0 < units <= _MOST_UNITS for units in hidden):
@@ -206,7 +229,7 @@ def settings_of(estimator: BaseTabular) -> Settings:
             f"hidden_layer_sizes={estimator.hidden_layer_sizes!r} must hold whole numbers from 1 "
             f"to {_MOST_UNITS:,}."
         )
-    same = ("activation", "batch_size", "dropout", "weight_decay", "epochs", "n_networks")
+    same = ("activation", "solver", "batch_size", "dropout", "weight_decay", "epochs", "n_networks")
     return Settings(
         estimator.preset,
         int(check_random_state(estimator.random_state).randint(2**31 - 1)),
@@ -216,6 +239,7 @@ def settings_of(estimator: BaseTabular) -> Settings:
         Overrides(
             hidden,
             rate=estimator.learning_rate,
+            loss=estimator.loss,
             precision=usable_precision(estimator.precision),
             **{n: getattr(estimator, n) for n in same},
         ),
@@ -224,26 +248,25 @@ def settings_of(estimator: BaseTabular) -> Settings:
     )
 
 
-def fit_on(
-    estimator: BaseTabular, source: RowSource, settings: Settings, validation: Dataset | None = None
-) -> Any:
-    """Leave in the estimator a model of the source's rows, and give an even sample of those.
-
-    After Ctrl-C the model is the best so far, and KeyboardInterrupt is raised.
-    """
-    with all_or_nothing(estimator):
-        with progress_bar(bool(estimator.verbose), "Training") as report:
-            if settings.preset == PLAIN:
-                fitted = fit_plain(estimator, source, settings, validation, report)
-            else:
-                fitted = fit_model(source, settings, validation, report)
-        background = choose_background(
-            fitted.model, fitted.sample, estimator.background_rows, forward_of(estimator)
-        )
-        estimator._publish(replace(fitted, model=replace(fitted.model, background=background)))
-        if fitted.interrupted:
-            raise Interrupted
-    return fitted.sample
+def _refuse_conflicts(estimator: Any) -> None:
+    """Refuse by name what the preset or the solver cannot use."""
+    if estimator.solver not in (None, "adam") and estimator.preset != PLAIN:
+        raise InputError(f'solver={estimator.solver!r} is for one plain network, preset="plain".')
+    refused = {
+        'preset="plain"': estimator.preset == PLAIN and {
+            "n_networks": (estimator.n_networks or 1) > 1,
+            "monotone": estimator.monotone,
+            "intervals": getattr(estimator, "intervals", False),
+        },
+        'solver="lbfgs"': estimator.solver == "lbfgs" and {
+            "dropout": estimator.dropout,
+            "weight_decay": estimator.weight_decay,
+            "precision": estimator.precision != "float32",
+        },
+    }  # fmt: skip
+    for choice, others in refused.items():
+        for name in filter((others or {}).get, others or ()):
+            raise InputError(f"{name} cannot go with {choice}. Leave out one of them.")
 
 
 def present_rows(
@@ -271,18 +294,3 @@ def present_rows(
 def dataset_of(schema: Schema, raw: RawTable, *beside: Any) -> Dataset:
     """From what `present_rows` gave."""
     return Dataset(schema.read(raw), *beside, row_numbers=raw.numbered_rows())  # type: ignore[misc]
-
-
-def validation_rows(
-    estimator: BaseTabular, schema: Schema, X: Any, y: Any, weights: Any
-) -> Dataset | None:
-    if X is None and y is None and weights is None:
-        return None
-    if X is None or y is None:
-        raise InputError("Pass X_val and y_val together.")
-    try:
-        data = dataset_of(schema, *present_rows(estimator, X, y, weights, suffix="_val"))
-    except InputError as error:
-        raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
-    warn_of(f"In X_val: {surprise}" for surprise in data.table.surprises)
-    return data

@@ -14,7 +14,6 @@ from ..._arrays import Array
 from ..._errors import InputError
 from ..._model.target import ClassTarget, target_array
 from ..._table.kinds.categories import label_positions
-from ..._training.problem import PLAIN
 from ..checks import checked_weights
 from .base import BaseTabular, outputs_of
 from .columns import Markers, Selection
@@ -32,7 +31,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
     class_weight : dict or "balanced", default=None
         Multiplies each row's weight. Probabilities are then those of the weighted data.
     loss : {"log_loss", "squared_error"}, default="log_loss"
-        The second is for the plain preset.
+        What the networks are trained on. They are checked and calibrated by the first.
     threshold : float, default=None
         For two classes: `predict` gives `classes_[1]` where its probability is at least this.
         It can be changed after `fit`.
@@ -108,8 +107,6 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         return column_or_1d(y, warn=True)
 
     def _target_settings(self) -> dict[str, Any]:
-        if self.loss != "log_loss" and self.preset != PLAIN:
-            raise InputError(f'loss={self.loss!r} is for one plain network, preset="plain".')
         return {"class_weight": self.class_weight, "threshold": self.threshold}
 
 

@@ -24,7 +24,7 @@ _PARAMETERS = """\
     hidden_layer_sizes, activation, learning_rate, batch_size, dropout, weight_decay, epochs, \\
 n_networks : default=None
         Each replaces the preset's value, for all of its networks. With `n_networks`, exactly that
-        many are trained, with no race between teams and no derived columns.
+        many are trained, with no search for configurations or derived columns.
     precision : {"float32", "bfloat16"}, default="float32"
         The second trains faster on a CPU that has the instruction. Prediction is in float32.
     solver : {"adam", "sgd", "lbfgs"}, default=None

@@ -2,25 +2,25 @@
 
 import pickle
 import tempfile
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
 
-from ..._arrays import Array
-from ..._engine.layout import ceil_div
-from ..._engine.threads import thread_count
-from ..._errors import InputError
-from ..parts import T
-from ..recipe import Recipe
+from .._arrays import Array
+from .._engine.layout import ceil_div
+from .._engine.threads import sharing_cores, thread_count
+from .._errors import InputError
 from .learner import Learner
-from .rounds import Round, train_round
+from .recipe import Recipe
+from .rounds import Round
 from .shards import Shard
+from .source import T
 
 WINDOW_BYTES = 32_000_000
 _BLOCKS_IN_WINDOW = 512
@@ -104,16 +104,13 @@ class DiskParts:
                 results = [merge(results)]
         return merge(results) if results else None
 
-    def deal(
-        self, seed: int, rows: int, recipes: Sequence[Recipe]
-    ) -> tuple["DiskParts", "DiskWorkers"]:
+    def deal(self, seed: int, rows: int, recipes: Sequence[Recipe]) -> "DiskWorkers":
         scratch = _Scratch(self.stack)
         for position, records in self._each():
             scratch.append(position, records.view(np.uint8))
             dtype = records.dtype
         pool = self.stack.enter_context(ThreadPoolExecutor(self.threads, "briskmlp"))
-        stored = replace(self, scratch=scratch, steps=(lambda _, raw: raw.view(dtype),))
-        return stored, DiskWorkers(scratch, dtype, seed, pool, self.threads)
+        return DiskWorkers(scratch, dtype, seed, pool, self.threads)
 
     def _each(self) -> Iterator[tuple[int, Any]]:
         worked = _in_order(self._through_steps, self.scratch, self.threads)
@@ -154,21 +151,17 @@ class DiskWorkers:
         return max(1, self._rows // self._windows // recipe.batch_size)
 
     def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
-        cancelled = threading.Event()
-        for learner in learners:
-            learner.engine.cancelled = cancelled
         for round_ in rounds:
             window, visit = self._window_for(round_.index), round_.index // self._windows
-            shard, jobs = self._shard(window), []
+            work = partial(_train, self._shard(window), window, round_, visit)
             try:
-                for each in learners:
-                    work = each.engine, each.recipe, round_, shard, visit, (*each.seed, window)
-                    jobs.append(self._pool.submit(train_round, *work))
+                losses = self._pool.map(work, learners)
                 self._shard(self._window_for(round_.index + 1))
-                for learner, job in zip(learners, jobs, strict=True):
-                    learner.losses.append(job.result())
+                for learner, loss in zip(learners, losses, strict=True):
+                    learner.losses.append(loss)
             except BaseException:
-                cancelled.set()
+                assert learners[0].engine.cancelled  # one event, which they all share
+                learners[0].engine.cancelled.set()
                 self._pool.shutdown()
                 raise
 
@@ -190,3 +183,8 @@ class DiskWorkers:
         for index, start in enumerate(starts):
             self._scratch.read_into(buffer[index * block * size :][: block * size], start * size)
         return buffer.view(self._dtype)
+
+
+def _train(shard: Shard, window: int, round_: Round, visit: int, learner: Learner) -> float:
+    with sharing_cores():
+        return shard.train(learner.engine, learner.recipe, round_, visit, (*learner.seed, window))

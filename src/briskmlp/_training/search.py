@@ -1,0 +1,259 @@
+"""Choosing derived columns and configurations as networks train, by successive halving.
+
+1. Cheap pilot models train. Their residuals, outside the validated folds, suggest derived columns.
+2. Pilots with those columns train too. The validated folds say whether other networks read them.
+3. Configurations train on the validated folds: longer ones only if more training has paid so far.
+4. The budget that is left goes to more networks for those that lead, on the other folds.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._arrays import Array
+from .._engine.prediction import predict
+from .._kernels.compiling import working_time
+from .._model.encoder import Encoder
+from .._model.target import ClassTarget
+from .._table.dataset import Dataset
+from .derived.base import Learned
+from .derived.features import Features, with_features
+from .derived.pairs import find_pairs
+from .derived.residuals import Residuals
+from .derived.statistics import codebooks_for, find_crosses, fit_statistics
+from .derived.text import fit_scores
+from .ensemble import bags_of
+from .learner import Member
+from .presets import Configuration, Plan
+from .problem import Problem, Report
+from .recipe import Recipe, weights_in
+from .trainer import Trainer
+
+_RESIDUAL_ROWS, _FEWEST_ROWS_TO_DERIVE = 12_000, 400
+# A kind of derived column's share in a mix with the plain pilots, from which networks read it.
+_SHARE_FOR_SOME, _SHARE_FOR_ALL = 0.45, 0.8
+_SHARE_FOR_LEADERS = 0.6  # of the budget, when they start again on more rows
+_MOST_ROWS, _MOST_OUTPUTS = 24_000, 16
+# In deviations of chance. The best of many candidates reaches 2 or 3 on noise, which is worth a
+# trial only where the columns are known to say something.
+_LEAST_EVIDENCE, _LEAST_EVIDENCE_WITHOUT_SKILL = 2.0, 5.0
+_LEAST_SKILL = 0.005  # the share of the target's variance that the pilots explain
+
+
+class SuccessiveHalving:
+    """One run of a plan's search, on the rows that a trainer has in memory."""
+
+    def __init__(self, trainer: Trainer, plan: Plan, report: Report) -> None:
+        assert plan.search
+        self._trainer, self._search, self._report = trainer, plan.search, report
+        self._budget = plan.search.budget * trainer.cost(plan.members[0])
+        self._spent, self._started = 0.0, working_time()
+        self._bags: list[tuple[Recipe, ...]] = []  # by `Recipe.bag`
+        self._fixed, self._is_compared = plan.members, False
+        self._derived: tuple[str, ...] = ()  # the kinds that the pilots found of use
+        self.members: list[Member] = []
+
+    def compare(self) -> None:
+        """Train the pilots, and then each configuration on the validated folds."""
+        search, (self._derived, for_all) = self._search, self._pilot()
+        pilots_loss, pilots = self._least_loss(), len(self.members)
+        for gain, stage in itertools.groupby(search.configurations, lambda each: each.least_gain):
+            if gain and not self._least_loss() < (1 - gain) * pilots_loss:
+                break
+            bags = (
+                self._entered(c, self._derived if c.reads_doubtful_columns else for_all)
+                for c in stage
+            )
+            recipes = [self._recipes(bag, range(search.validated)) for bag in bags]
+            costs = np.cumsum([sum(map(self._trainer.cost, own)) for own in recipes])
+            self._train([*itertools.chain(*itertools.compress(recipes, costs <= self._left()))])
+        if len(self.members) >= pilots + search.validated and not self._trainer.interrupted:
+            # Pilots do well alone, and so would be given shares, but gain little from averaging.
+            del self.members[:pilots]
+            self._is_compared = True
+
+    def reinforce(self) -> None:
+        """Spend what is left of the budget on more networks for the leaders."""
+        if self._is_compared:
+            recipes = self._for_leaders(self._left(), starts_again=False)
+            self._train(sorted(recipes, key=lambda recipe: -self._trainer.cost(recipe)))
+
+    def leaders(self) -> list[Recipe]:
+        """The networks to train on all rows, after a comparison on a sample of them."""
+        if not self._is_compared:
+            return [replace(recipe, derived=self._derived) for recipe in self._fixed]
+        recipes = self._for_leaders(_SHARE_FOR_LEADERS * self._budget, starts_again=True)
+        # Shards hold one encoding, so a derived column that any of them reads is for all.
+        derived = tuple(dict.fromkeys(kind for recipe in recipes for kind in recipe.derived))
+        return [replace(recipe, derived=derived) for recipe in recipes]
+
+    def _pilot(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Find the kinds of derived column that some networks are to read, and those for all."""
+        trainer, search, validated = self._trainer, self._search, range(self._search.validated)
+        rows = len(trainer.data)
+        more = -(-_RESIDUAL_ROWS * search.folds // rows) * (rows >= _FEWEST_ROWS_TO_DERIVE)
+        folds = range(min(search.folds, search.validated + more))
+        plain = self._train(self._recipes(self._entered(search.pilot, ()), folds))
+        if trainer.interrupted or len(plain) <= len(validated) or plain[-1].has_diverged:
+            return (), ()
+        kinds = propose(trainer, plain[len(validated) :])
+        bags = [self._entered(search.pilot, (kind,)) for kind in kinds]
+        tried = self._train([recipe for bag in bags for recipe in self._recipes(bag, validated)])
+        shares = {}
+        for kind in kinds:
+            own = [member for member in tried if kind in member.recipe.derived]
+            rivals = bags_of(plain + own, trainer.problem.target.loss)
+            shares[kind] = rivals[-1].share if len(rivals) == 2 else 0.0
+        unused = {kind for kind in kinds if shares[kind] < _SHARE_FOR_SOME}
+        self.members = [m for m in self.members if unused.isdisjoint(m.recipe.derived)]
+        return (
+            tuple(kind for kind in kinds if kind not in unused),
+            tuple(kind for kind in kinds if shares[kind] >= _SHARE_FOR_ALL),
+        )
+
+    def _for_leaders(self, budget: float, starts_again: bool) -> list[Recipe]:
+        """Drop the losers, and give each further network to the bag with most share for each."""
+        search, trainer = self._search, self._trainer
+        bags = sorted(bags_of(self.members, trainer.problem.target.loss), key=lambda b: -b.share)
+        sizes = np.array([weights_in(bag.members[0].network.architecture) for bag in bags])
+        counts = np.array([len(bag.members) for bag in bags])
+        shares = np.array([bag.share for bag in bags])
+        room = max(search.most_weights, search.fewest_networks * float(shares @ sizes))
+        is_kept = (shares > 0) & ((np.cumsum(counts * sizes) <= room) | (shares == shares[0]))
+        self.members = [m for bag in itertools.compress(bags, is_kept) for m in bag.members]
+        counts, recipes = counts * is_kept * (not starts_again), []
+        while (is_short := counts < search.most_networks * shares * is_kept).any():
+            at = int(np.argmax(is_short * shares / (counts + 0.5)))
+            (recipe,) = self._recipes(bags[at].members[0].recipe.bag, [counts[at]])
+            counts[at], budget = counts[at] + 1, budget - trainer.cost(recipe)
+            if budget < 0 or counts @ sizes > room:
+                break
+            recipes.append(recipe)
+        return recipes
+
+    def _entered(self, configuration: Configuration, derived: tuple[str, ...]) -> int:
+        bag = len(self._bags)
+        self._bags.append(
+            tuple(replace(r, bag=bag, derived=derived) for r in configuration.recipes)
+        )
+        return bag
+
+    def _recipes(self, bag: int, places: Sequence[int]) -> list[Recipe]:
+        """The recipes at some places in a bag, whose networks take folds and variants in turn."""
+        variants, search = self._bags[bag], self._search
+        return [
+            replace(
+                variants[(place + place // search.folds) % len(variants)],
+                split=int(place % search.folds),
+                # The other folds' rows helped to choose the derived columns.
+                is_validated=bool(place < search.validated or not variants[0].derived),
+            )
+            for place in places
+        ]
+
+    def _left(self) -> float:
+        """What is left of the budget or, under a time limit, what the pace so far allows."""
+        pace = self._spent / max(working_time() - self._started, 1e-9)
+        return min(self._budget - self._spent, pace * self._trainer.settings.seconds_left)
+
+    def _least_loss(self) -> float:
+        """The lowest mean loss of any bag on the validated folds."""
+        losses: dict[int, list[float]] = {}
+        for member in self.members:
+            if member.recipe.split < self._search.validated:
+                losses.setdefault(member.recipe.bag, []).append(member.loss)
+        return min((float(np.mean(each)) for each in losses.values()), default=np.inf)
+
+    def _train(self, recipes: list[Recipe]) -> list[Member]:
+        if not recipes or self._trainer.interrupted:
+            return []
+        before, cost = self._spent, sum(map(self._trainer.cost, recipes))
+
+        def report(done: float) -> None:
+            self._report(min((before + done * cost) / self._budget, 0.99))
+
+        members = self._trainer.train(recipes, report)
+        self.members += members
+        self._spent += cost
+        return members
+
+
+def propose(trainer: Trainer, pilots: Sequence[Member]) -> list[str]:
+    """Add to the trainer's features what is worth a trial, looking only at the pilots' folds."""
+    data, problem, weights = trainer.data, trainer.problem, _weights(trainer.data)
+    rows, g = _predictions(trainer, pilots)
+    outputs, y = _targets(trainer)
+    residuals = Residuals.of(data.table.take(rows), y[rows], g[:, outputs], weights[rows])
+    errors = (
+        np.square(y[rows] - each).sum(axis=1) for each in (g[:, outputs], weights @ y / len(y))
+    )
+    has_skill = np.divide(*(weights[rows] @ each + 1e-30 for each in errors)) < 1 - _LEAST_SKILL
+    least = _LEAST_EVIDENCE if has_skill else _LEAST_EVIDENCE_WITHOUT_SKILL
+    encoder = _free_features(problem)
+    taken = [column.name for column in problem.schema.columns]
+    taken += [number.column for number in with_features(problem.encoder, trainer.shared).numbers]
+
+    def add(kind: str, learned: Learned, has_bins: bool) -> None:
+        taken.extend(learned.derivation.names)
+        trainer.features[kind] = Features.of(
+            learned, has_bins, len(trainer.shared) + len(trainer.features)
+        )
+
+    pairs, evidence = find_pairs(residuals, encoder, taken)
+    if evidence > least:
+        add("pairs", Learned(pairs, lambda fold: pairs.columns(data.table)), has_bins=True)
+    crosses, evidence = find_crosses(residuals, codebooks_for(data.table, encoder))
+    if evidence > least and (
+        learned := fit_statistics(crosses, data.table, y, weights, trainer.folds.of_rows, taken)
+    ):
+        add("statistics", learned, has_bins=False)
+    return list(trainer.features)
+
+
+def add_text_scores(trainer: Trainer) -> None:
+    """Add to the trainer's features a score of the target from each text, for every network."""
+    data, problem = trainer.data, trainer.problem
+    if any(column.kind == "text" for column in problem.schema.used):
+        y, weights = _targets(trainer)[1], _weights(data)
+        for learned in fit_scores(
+            problem.schema, problem.encoder, data.table, y, weights, trainer.folds.of_rows
+        ):
+            trainer.shared.append(Features.of(learned, True, len(trainer.shared)))
+
+
+def _weights(data: Dataset) -> Array:
+    return np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()
+
+
+def _predictions(trainer: Trainer, pilots: Sequence[Member]) -> tuple[Array, Array]:
+    """Some rows of the pilots' folds in random order, and the predictions for them."""
+    rng, rows, g = np.random.default_rng(trainer.settings.seed), [], []
+    for pilot in pilots:
+        own = rng.permutation(np.flatnonzero(trainer.folds.of_rows == pilot.recipe.split))
+        rows.append(own[: _MOST_ROWS // len(pilots)])
+        g.append(predict(pilot.network, trainer.inputs(pilot.recipe)[rows[-1]], n_jobs=1))
+    order = rng.permutation(sum(map(len, rows)))
+    return np.concatenate(rows)[order], np.concatenate(g)[order]
+
+
+def _targets(trainer: Trainer) -> tuple[Array, Array]:
+    """The outputs to look at (of many classes, the commonest), and their targets."""
+    y, target = trainer.data.y, trainer.problem.target
+    if isinstance(target, ClassTarget) and target.n_outputs > 1:
+        outputs = np.argsort(-np.bincount(y), kind="stable")[:_MOST_OUTPUTS]
+        return outputs, (y[:, None] == outputs).astype(np.float32)
+    return np.arange(min(target.n_outputs, _MOST_OUTPUTS)), y.reshape(len(y), -1)[:, :_MOST_OUTPUTS]
+
+
+def _free_features(problem: Problem) -> Encoder:
+    """The features to derive from: not those that must keep a direction or carry a trend on."""
+    own, bound = (
+        problem.encoder.underived,
+        {*problem.directions, *(problem.trend.columns if problem.trend else ())},
+    )
+    return Encoder(
+        tuple(number for number in own.numbers if number.column not in bound),
+        tuple(category for category in own.categories if category.column not in bound),
+    )
