@@ -138,8 +138,9 @@ def test_hidden_and_almost_empty_sheets_are_passed_over(tmp_path, far):
     assert read_table(path, ReadOptions(sheet="lookup")).frame.columns == ["lookup"]
 
 
-def test_a_named_range_index_is_a_column(tmp_path):
-    pd.DataFrame({"a": 0.5}, pd.RangeIndex(9000, 0, -3, name="id")).to_parquet(tmp_path / "t")
+@pytest.mark.parametrize("method", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])
+def test_a_named_range_index_is_a_column(tmp_path, method):
+    method(pd.DataFrame({"a": 0.5}, pd.RangeIndex(9000, 0, -3, name="id")), tmp_path / "t")
     frames = [batch.frame for batch in read_batches(tmp_path / "t", batch_bytes=4000)]
     assert pl.concat(frames).rows() == [(n, 0.5) for n in range(9000, 0, -3)]
 

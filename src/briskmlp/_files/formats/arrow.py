@@ -20,6 +20,7 @@ from ..sources import OpenFile
 _BATCHES_PER_READ = 4  # each read decodes whole row groups, so small reads would repeat that work
 _PROBE_ROWS = 1000
 _UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__|__null_dask_index__")
+_RANGE_INDEX = re.compile(r'"index_columns": ?\[(\{.*?\})\]')
 _ZONE_SWITCH = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _ZONE_LOCK = threading.Lock()
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -32,14 +33,13 @@ def read_parquet(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]
     """Yield the rows in order, holding a few batches and a row group in memory."""
 
     def scan(path: Path) -> pl.LazyFrame:
-        metadata = pl.read_parquet_metadata(path)
         schema = pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
         kept = {name: dtype for name, dtype in schema.items() if not _is_wide_decimal(dtype)}
         table = _scan_parquet(path, kept)
         if wide := [name for name in schema if name not in kept]:
             table = _with_wide_decimals(table, path, wide, context)
             table = table.select(pl.selectors.by_name(list(schema), require_all=False))
-        return _with_range_index(table, metadata.get("pandas"))
+        return _with_range_index(table, pl.read_parquet_metadata(path).get("pandas", ""))
 
     return _read(file, context, "Parquet", scan)
 
@@ -78,10 +78,10 @@ def _with_wide_decimals(
     return pl.concat([table, pl.LazyFrame(columns)], how="horizontal")
 
 
-def _with_range_index(table: pl.LazyFrame, pandas_metadata: str | None) -> pl.LazyFrame:
+def _with_range_index(table: pl.LazyFrame, pandas_metadata: str) -> pl.LazyFrame:
     """Add a named RangeIndex, of which pandas stores only the start and the step."""
     try:
-        (index,) = json.loads(pandas_metadata or "")["index_columns"]
+        (index,) = map(json.loads, _RANGE_INDEX.findall(pandas_metadata))
         name, labels = index["name"], range(index["start"], index["stop"], index["step"])
     except (ValueError, TypeError, KeyError):
         return table
@@ -102,7 +102,8 @@ def read_ipc(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
 
     def scan(path: Path) -> pl.LazyFrame:
         if file.head.startswith(b"ARROW1"):
-            return pl.scan_ipc(path, glob=False, hive_partitioning=False)
+            table = pl.scan_ipc(path, glob=False, hive_partitioning=False)
+            return _with_range_index(table, file.head.decode("latin-1"))  # it holds the metadata
         return pl.read_ipc_stream(path).lazy()
 
     return _read(file, context, "Arrow IPC", scan)
