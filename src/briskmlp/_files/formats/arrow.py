@@ -81,7 +81,7 @@ def _with_wide_decimals(
 def _with_range_index(table: pl.LazyFrame, pandas_metadata: str) -> pl.LazyFrame:
     """Add a named RangeIndex, of which pandas stores only the start and the step."""
     try:
-        (index,) = map(json.loads, _RANGE_INDEX.findall(pandas_metadata))
+        (index,) = map(json.loads, _RANGE_INDEX.findall(pandas_metadata)[:1])
         name, labels = index["name"], range(index["start"], index["stop"], index["step"])
     except (ValueError, TypeError, KeyError):
         return table
