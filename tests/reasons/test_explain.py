@@ -192,6 +192,7 @@ def test_shaps_plots_take_the_result_as_it_is(classifiers, X):
         (shap.plots.waterfall, of_three[0, :, 1]),
         (shap.plots.bar, found),
         (shap.plots.bar, found[0]),
+        (shap.plots.violin, found),
         (shap.plots.beeswarm, pickle.loads(pickle.dumps(found))),
         (shap.plots.scatter, found[:, "plan"]),
         (shap.plots.scatter, found[:, found.abs.mean(0).argsort[-1]]),

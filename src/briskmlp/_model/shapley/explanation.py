@@ -43,10 +43,17 @@ class Explanation:
         of_classes: bool = False,
         axes: tuple[str, ...] | None = None,
     ) -> None:
-        self.values, self.base_values, self.data = values, base_values, data
+        self.values, self.base_values, self._data = values, base_values, data
         self.feature_names, self.output_names = feature_names, output_names
         self.of_classes = of_classes
         self.axes = ("rows", "columns", "outputs")[: np.ndim(values)] if axes is None else axes
+
+    @property
+    def data(self) -> Any:
+        # Alone among shap's plots, the violin adds up the data, so it gets numbers for its colours.
+        if sys._getframe(1).f_globals.get("__name__") == "shap.plots._violin":
+            return np.column_stack([_as_numbers(column) for column in self._data.T])
+        return self._data
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -110,6 +117,13 @@ class Explanation:
     def _in_shap(self) -> Any:
         given = _FIELDS if "outputs" in self.axes else _FIELDS[:-1]  # shap trips over a lone name
         return sys.modules["shap"].Explanation(**{name: getattr(self, name) for name in given})
+
+
+def _as_numbers(column: Array) -> Array:
+    """A column's numbers, or the rank of each of its texts."""
+    if any(isinstance(value, str) for value in column):
+        column = np.unique(column.astype(str), return_inverse=True)[1]
+    return column.astype(np.float64)
 
 
 def _positions(key: Any, names: Any) -> Any:
