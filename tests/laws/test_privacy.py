@@ -136,7 +136,7 @@ def test_nor_does_any_output_of_the_command_line(way, command, capsys):
     frame = planted(3, 400)
     frame.write_csv("table.csv")
     command(
-        f"train table.csv --target y --preset fast {FLAGS} -o m.mlp --report r.html --json {way}"
+        f"train table.csv --target y --preset fast {FLAGS} --refit -o m.mlp --report r.html --json {way}"
     )
     command("inspect m.mlp --json")
     assert not shown(capsys.readouterr().out.encode() + Path("r.html").read_bytes(), frame)

@@ -84,7 +84,7 @@ def fit_statistics(
     codes = np.array([book.codes(table) for book in books])
     first, second = codes[np.transpose(places)]
     found = [np.unique(keys, return_inverse=True) for keys in keys_of(first, second)]
-    kept = [_are_shown(keys, groups, weights) for keys, groups in found]
+    kept = [_are_shown(own, *each, weights) for own, each in zip(crosses, found, strict=True)]
     count = max(1, int((np.cumsum([each.sum() for each in kept]) <= _MOST_KEYS).sum()))
     if not (is_kept := np.concatenate(kept[:count])).any():
         return None
@@ -123,11 +123,15 @@ def fit_statistics(
     return Learned(statistics, cross_fitted)
 
 
-def _are_shown(keys: Array, groups: Array, weights: Array) -> Array:
-    """Whether each key is of known values, and its statistics are no one row's."""
+def _are_shown(cross: tuple[Codebook, ...], keys: Array, groups: Array, weights: Array) -> Array:
+    """Whether each key's statistics are kept: they must be no one row's.
+
+    Rare levels count as one, with the code 0. Rare numbers cannot, as any other number has it too.
+    """
     heaviest = np.zeros(len(keys))
     np.maximum.at(heaviest, groups, weights)
-    is_known = (keys % CODE_LIMIT > 0) & (keys // CODE_LIMIT % CODE_LIMIT > 0)
+    codes = np.array([keys // CODE_LIMIT, keys]) % CODE_LIMIT
+    is_known = codes[[not book.levels for book in cross]].all(axis=0)
     is_shared = heaviest <= _MOST_WEIGHT_OF_A_ROW * np.bincount(groups, weights)
     return is_known & is_shared & (np.bincount(groups) >= FEWEST_ROWS)
 
