@@ -226,7 +226,7 @@ def test_dense_few_rows(dtype):
             expected = reference.activate(name, a)[0]
             assert_close(apply_layer(x, weights, biases, name, False), expected, dtype)
         for name in "identity", "logistic", "softmax", "exp":
-            expected = reference.activate_output(name, a)
+            expected = reference.activation(name, a)
             assert_close(apply_layer(x, weights, biases, name, True), expected, dtype)
 
 

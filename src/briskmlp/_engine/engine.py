@@ -13,9 +13,10 @@ from .._arrays import Array
 from .._errors import InputError
 from .._kernels import scheduling
 from .._kernels.bfloat16 import round_all_weights
-from .._kernels.codes import Loss, Mode, Output, Rule
+from .._kernels.codes import Mode, Output, Rule
 from .._kernels.compiling import working_time
 from .._kernels.epoch import run
+from .._kernels.losses import LOSS_CODES
 from .._kernels.online import run_online
 from .._kernels.records import (
     FIRST_MOMENT,
@@ -270,7 +271,7 @@ class Engine:
     def _describe(self, plan: np.void) -> None:
         objective, optimiser = self.objective, self.optimiser
         plan["output"] = Output[self.architecture.output.upper()]
-        plan["loss"], plan["rule"] = Loss[objective.loss.upper()], Rule[optimiser.rule.upper()]
+        plan["rule"] = Rule[optimiser.rule.upper()]
         plan["loss_parameter"], plan["loss_ceiling"] = objective.parameter, objective.ceiling
         plan["penalty"], plan["seed"] = objective.penalty, optimiser.dropout_seed
         plan["momentum"], plan["beta_2"] = optimiser.momentum, optimiser.beta_2
@@ -293,6 +294,8 @@ class Engine:
         plan, first_step = workspace.plan[0], self.steps
         plan["mode"], plan["batch_size"], plan["raw_outputs"] = mode, batch_size, raw
         plan["step"], plan["writes_predictions"] = first_step, out is not None
+        if mode != Mode.PREDICT:
+            plan["loss"] = LOSS_CODES[self.objective.loss, self.architecture.output]
         chunk_rows = workspace.chunk_rows
         chunk_work, useful_threads = work.chunk_cost(
             self._layout, mode, rows, len(order), batch_size, workspace

@@ -16,6 +16,7 @@ from .._estimators.mlp.parameters import check_solver_conflicts
 from .._estimators.mlp.problem import Examples
 from .._network import reference
 from .._network.architecture import Network, Parameters
+from .._network.reference_losses import FORMULAS, Formula, loss_and_delta
 from .._network.settings import Objective
 from .weights import Weights
 
@@ -37,14 +38,18 @@ class Batch:
     row_weights: Array
 
     @property
+    def formula(self) -> Formula:
+        return FORMULAS[self.objective.loss, self.network.architecture.output]
+
+    @property
     def scale(self) -> float:
         """The textbook's objective over the estimator's."""
-        return 2.0 if self.objective.loss == "squared_error" else 1.0
+        return self.formula.scale
 
     def losses_and_delta(self, z: Array) -> tuple[Array, Array]:
         """Each example's J and δ, in the textbook's form."""
         output = self.network.architecture.output
-        losses, delta = reference.loss_and_delta(self.objective, output, z, self.y)
+        losses, delta = loss_and_delta(self.objective, output, z, self.y)
         return self.scale * losses, self.scale * delta
 
     def value_and_gradients(

@@ -184,7 +184,7 @@ class _Probe:
         passed = reference.forward(batch.network, batch.x)
         losses, _ = batch.losses_and_delta(passed.z)
         kinked = list(passed.a) if batch.network.architecture.activation.endswith("relu") else []
-        if batch.objective.loss in ("absolute_error", "quantile"):
+        if batch.formula.has_kink:
             kinked.append(passed.g - batch.y)
         loss = self.factor * np.average(losses, weights=batch.row_weights)
         return float(loss), [values > 0 for values in kinked]

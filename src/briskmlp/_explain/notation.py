@@ -7,6 +7,7 @@ a sum over the outputs. One template gives a formula both in symbols and with nu
 import re
 
 from .._kernels.codes import LEAKY_SLOPE
+from .._network.reference_losses import FORMULAS
 
 # h = f(a), and f'(a).
 ACTIVATIONS = {
@@ -27,27 +28,8 @@ OUTPUTS = {
     "exp": "exp({z})",
 }
 
-_SQUARED = "Σ⟨({y} − {g})²⟩"
-# One example's J, and δ = ∂J/∂z. {c} is Huber's threshold, the quantile or Tweedie's power.
-LOSSES = {
-    ("log_loss", "logistic"): ("−(Σ⟨{y}⊙log({g}) + (1 − {y})⊙log(1 − {g})⟩)", "{g} − {y}"),
-    ("log_loss", "softmax"): ("−(Σ⟨{y}⊙log({g})⟩)", "{g} − {y}"),
-    ("squared_error", "logistic"): (_SQUARED, "−2*({y} − {g})⊙{g}⊙(1 − {g})"),
-    ("squared_error", "softmax"): (_SQUARED, "−2*{g}⊙({y} − {g} − (Σ⟨({y} − {g})⊙{g}⟩))"),
-    ("squared_error", "identity"): (_SQUARED, "−2*({y} − {g})"),
-    ("poisson", "exp"): ("Σ⟨{y}⊙log({y} / {g}) − {y} + {g}⟩", "{g} − {y}"),
-    ("tweedie", "exp"): (
-        "Σ⟨{y}^(2 − {c}) / ((1 − {c})*(2 − {c})) − {y}⊙{g}^(1 − {c}) / (1 − {c})"
-        " + {g}^(2 − {c}) / (2 − {c})⟩",
-        "{g}^(2 − {c}) − {y}⊙{g}^(1 − {c})",
-    ),
-    ("absolute_error", "identity"): ("Σ⟨abs({g} − {y})⟩", "sign({g} − {y})"),
-    ("huber", "identity"): ("Σ⟨huber({g} − {y}, {c})⟩", "clip({g} − {y}, −{c}, {c})"),
-    ("quantile", "identity"): (
-        "Σ⟨max({c}*({y} − {g}), (1 − {c})*({g} − {y}))⟩",
-        "(1 − {c})*[{g} > {y}] − {c}*[{g} < {y}]",
-    ),
-}
+# One example's J, and δ = ∂J/∂z, by the loss's name and the output activation.
+LOSSES = {pair: formula.written for pair, formula in FORMULAS.items()}
 
 # Each rule's assignments, in order. θ is any weight or bias and ∇ its gradient.
 _DESCENT = [("θ", "{θ} − {η}*{∇}")]

@@ -1,5 +1,7 @@
 """Hidden activations, each beside its derivative, and dropout."""
 
+import math
+
 from .codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, Activation
 from .compiler.arithmetic import Vector
 from .compiler.frontend import inlined, kernel
@@ -59,7 +61,9 @@ def activation_and_slope(activation: int, position: Span) -> tuple[Vector, Vecto
         return _gated(a, GELU_LINEAR, GELU_CUBIC)
     if activation == Activation.LEAKY_RELU:
         return _leaky(a, LEAKY_SLOPE)
-    return a, repeat(position, 1.0)
+    if activation == Activation.IDENTITY:
+        return a, a.like(1.0)
+    return a.like(math.nan), a.like(math.nan)
 
 
 def _dropout_factor(like: Span, counter: int, rate: Vector, kept_scale: Vector) -> Vector:

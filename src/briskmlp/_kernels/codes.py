@@ -20,17 +20,6 @@ class Output(IntEnum):
     EXP = 3
 
 
-class Loss(IntEnum):
-    LOG_LOSS = 0
-    SQUARED_ERROR = 1
-    POISSON = 2
-    ABSOLUTE_ERROR = 3
-    HUBER = 4
-    QUANTILE = 5
-    TWEEDIE = 6
-    QUANTILES = 7  # of n levels: output k has the level ((k mod n) + ½) / n
-
-
 class Rule(IntEnum):
     """What is done with a batch's gradient."""
 

@@ -8,13 +8,13 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_expit, xlogy
 
 from .._arrays import Array
 from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
-from .activations import activation, log_softmax, sigmoid
+from .activations import activation, sigmoid
 from .architecture import Network, Parameters
 from .reference_embedding import embed, embedding_gradients
+from .reference_losses import loss_and_delta
 from .settings import Objective, Optimiser
 
 
@@ -29,47 +29,6 @@ def activate(name: str, a: Array) -> tuple[Array, Array]:
     linear, cubic = {"silu": (1.0, 0.0), "gelu": (GELU_LINEAR, GELU_CUBIC)}[name]
     gate = sigmoid(linear * a + cubic * a**3)
     return h, gate + h * (1 - gate) * (linear + 3 * cubic * a**2)
-
-
-def activate_output(name: str, z: Array) -> Array:
-    """g = o(z)."""
-    return activation(name, z)
-
-
-def loss_and_delta(objective: Objective, output: str, z: Array, y: Array) -> tuple[Array, Array]:
-    """Each example's loss J and δ = ∂J/∂z. Squared losses are halved, as in scikit-learn."""
-    g = activate_output(output, z)
-    residual, ceiling = g - y, objective.ceiling
-    if objective.loss == "log_loss" and output == "softmax":
-        terms, delta = y * np.minimum(-log_softmax(z, axis=1), ceiling), residual
-    elif objective.loss == "log_loss":
-        if_one, if_zero = np.minimum(-log_expit(z), ceiling), np.minimum(-log_expit(-z), ceiling)
-        terms, delta = y * if_one + (1 - y) * if_zero, residual
-    elif objective.loss == "squared_error":
-        terms, delta = residual**2 / 2, residual
-        if output == "logistic":
-            delta = residual * g * (1 - g)
-        elif output == "softmax":
-            delta = g * (residual - (residual * g).sum(axis=1, keepdims=True))
-    elif objective.loss == "poisson":
-        terms, delta = xlogy(y, y) - y * z - y + g, residual
-    elif objective.loss == "tweedie":
-        p = objective.parameter
-        actual, predicted = y * g ** (1 - p), g ** (2 - p)
-        terms = y ** (2 - p) / ((1 - p) * (2 - p)) - actual / (1 - p) + predicted / (2 - p)
-        delta = predicted - actual
-    elif objective.loss == "huber":
-        delta = np.clip(residual, -objective.parameter, objective.parameter)
-        terms = delta * (residual - delta / 2)
-    elif objective.loss in ("quantile", "quantiles"):
-        level, n = np.asarray(objective.parameter), objective.parameter
-        if objective.loss == "quantiles":
-            level = (np.arange(z.shape[1]) % n + 0.5) / n
-        delta = (1 - level) * (residual > 0) - level * (residual < 0)
-        terms = delta * residual
-    else:
-        terms, delta = np.abs(residual), np.sign(residual)
-    return terms.sum(axis=1), delta
 
 
 @dataclass(frozen=True)
@@ -116,7 +75,7 @@ def forward(
         h.append(value * mask)
         slopes.append(slope * mask)
     z = h[-1] @ network.weights[-1] + network.biases[-1]
-    return Forward(a, h, slopes, bends, z, activate_output(architecture.output, z))
+    return Forward(a, h, slopes, bends, z, activation(architecture.output, z))
 
 
 def backward(
@@ -184,5 +143,5 @@ def update(
         rate *= np.sqrt(1 - beta_2**step) / (1 - mu**step)
         return theta - rate * first / (np.sqrt(second) + optimiser.epsilon), first, second
     velocity = mu * first - rate * gradient
-    change = mu * velocity - rate * gradient if optimiser.rule == "nesterov" else velocity
-    return theta + change, velocity, second
+    changes = {"momentum": velocity, "nesterov": mu * velocity - rate * gradient}
+    return theta + changes[optimiser.rule], velocity, second

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 class Objective:
     """The weighted mean over a batch of `loss`, plus penalty/2 · ΣW² over the batch's weight."""
 
-    loss: str = "squared_error"  # a lower-case name from `codes.Loss`
-    parameter: float = (
-        0.0  # Huber's threshold, the quantile, the number of quantiles, Tweedie's power
-    )
+    loss: str = "squared_error"  # the name of a formula in `_kernels/losses.py`
+    parameter: float = 0.0  # such as a threshold, a quantile or a power
     penalty: float = 0.0
     ceiling: float = math.inf  # the most that one term of a log loss counts; δ ignores it
 

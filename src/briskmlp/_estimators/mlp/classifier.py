@@ -17,6 +17,7 @@ from sklearn.utils.validation import column_or_1d
 
 from ..._arrays import Array
 from ..._errors import InputError
+from ..._model.losses import CLASSIFICATION_LOSSES
 from ..._network.settings import Objective
 from ..._training.class_weights import weigh_classes
 from .base import BaseMLP, has_stochastic_solver
@@ -53,7 +54,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     _tabular_twin = "briskmlp.TabularClassifier"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **CONSTRAINTS,
-        "loss": [StrOptions({"log_loss", "squared_error"})],
+        "loss": [StrOptions(set(CLASSIFICATION_LOSSES))],
         "output_activation": [StrOptions({"auto", "logistic", "softmax"})],
         "class_weight": [None, dict, StrOptions({"balanced"})],
     }

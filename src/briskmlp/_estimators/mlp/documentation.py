@@ -2,6 +2,8 @@
 
 from typing import TypeVar
 
+from ..._model.losses.regression import DROP_IN_LOSSES, describe
+
 _Class = TypeVar("_Class", bound=type)
 
 _PARAMETERS = """hidden_layer_sizes : int or sequence of int, default=(100,)
@@ -73,5 +75,7 @@ _ATTRIBUTES = """coefs_, intercepts_ : list of ndarray
 
 def with_shared_docs(estimator: _Class) -> _Class:
     if estimator.__doc__:
-        estimator.__doc__ = estimator.__doc__.format(parameters=_PARAMETERS, attributes=_ATTRIBUTES)
+        estimator.__doc__ = estimator.__doc__.format(
+            parameters=_PARAMETERS, attributes=_ATTRIBUTES, losses=describe(DROP_IN_LOSSES)
+        )
     return estimator

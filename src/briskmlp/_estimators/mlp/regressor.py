@@ -14,15 +14,14 @@ from sklearn.utils.validation import column_or_1d
 
 from ..._arrays import Array
 from ..._errors import InputError
+from ..._model.losses.regression import DROP_IN_LOSSES, RegressionLoss
 from ..._network.settings import Objective
 from ..checks import is_finite
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import warn_if_unscaled
 from .documentation import with_shared_docs
-from .parameters import CONSTRAINTS, POSITIVE
+from .parameters import CONSTRAINTS
 from .problem import Examples
-
-_OF_COUNTS = ("poisson", "tweedie")  # losses for y >= 0, on an exponential output
 
 
 @with_shared_docs
@@ -34,8 +33,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     Parameters
     ----------
     loss : str, default="squared_error"
-        "squared_error" (halved), "absolute_error", "huber", "quantile", or with an exponential
-        output "poisson" or "tweedie".
+        {losses}
+        The squared error and the deviances are halved. The deviances have an exponential output.
     {parameters}
     huber_delta : float, default=1.0
         The error at which the Huber loss turns from squared to linear.
@@ -52,10 +51,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     _tabular_twin = "briskmlp.TabularRegressor"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **CONSTRAINTS,
-        "loss": [StrOptions({"squared_error", "absolute_error", "huber", "quantile", *_OF_COUNTS})],
-        "huber_delta": [POSITIVE],
-        "quantile": [Interval(Real, 0, 1, closed="neither")],
-        "tweedie_power": [Interval(Real, 1, 2, closed="neither")],
+        "loss": [StrOptions(set(DROP_IN_LOSSES))],
+        **{
+            loss.option: [Interval(Real, *loss.bounds, closed="neither")]
+            for loss in DROP_IN_LOSSES.values()
+            if loss.option
+        },
     }
 
     def __init__(
@@ -114,7 +115,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return matrix, column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
     def _learn_targets(self, y: Any, present: Array | None, continues: bool, classes: Any) -> None:
-        output = "exp" if self.loss in _OF_COUNTS else "identity"
+        output = self._loss().output
         if not continues:
             self.n_outputs_, self.out_activation_ = y[0].size, output
         elif output != self.out_activation_:
@@ -127,24 +128,24 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         y = y.reshape(len(y), -1)
         if y.shape[1] != self.n_outputs_:
             raise InputError(f"y has {y.shape[1]} columns, but the model has {self.n_outputs_}.")
-        if self.loss in _OF_COUNTS:
-            negative = (y < 0).any(axis=1) & (True if present is None else present)
-            if negative.any():
+        if (loss := self._loss()).needs:
+            refused = loss.refuses(y).any(axis=1) & (True if present is None else present)
+            if refused.any():
                 raise InputError(
-                    f"loss={self.loss!r} needs y >= 0, but y is negative in {negative.sum():,} "
-                    f"rows, first in row {negative.argmax()}."
+                    f"loss={self.loss!r} needs y {loss.needs}, but y is {loss.refused} in "
+                    f"{refused.sum():,} rows, first in row {refused.argmax()}."
                 )
         return y
 
+    def _loss(self) -> RegressionLoss:
+        return DROP_IN_LOSSES[self.loss].of(self)
+
     def _objective(self, dtype: np.dtype[Any]) -> Objective:
-        parameters: dict[str, float] = {"huber": self.huber_delta, "tweedie": self.tweedie_power}
-        return Objective(
-            self.loss, parameters.get(self.loss, float(self.quantile)), penalty=self.alpha
-        )
+        return Objective(self.loss, self._loss().parameter, penalty=self.alpha)
 
     def _loss_scale(self) -> float:
         """scikit-learn reports the squared loss's mean over outputs, but descends its sum."""
-        return 1 / self.n_outputs_ if self.loss == "squared_error" else 1.0
+        return 1 / self.n_outputs_ if DROP_IN_LOSSES[self.loss].reports_mean else 1.0
 
     def _default_score(self, outputs: Array, y: Array, weights: Array | None) -> float:
         """R², as `r2_score` gives it after checks that take longer than a small epoch."""
@@ -158,4 +159,4 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return float((1 - unexplained).mean())
 
     def _warn_about_data(self, examples: Examples) -> None:
-        warn_if_unscaled(examples, checks_targets=self.loss not in _OF_COUNTS)
+        warn_if_unscaled(examples, checks_targets=self.out_activation_ == "identity")

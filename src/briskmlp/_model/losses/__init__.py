@@ -1,10 +1,11 @@
-"""What a tabular model is trained towards. A new loss is one class here and one kernel formula."""
+"""The losses, each a class that says all that training, scoring and saving need of it."""
 
 from .base import Calibration, HeldOut, Loss
-from .classification import LogLoss
-from .regression import REGRESSION_LOSSES, RegressionLoss, SquaredError
+from .classification import CLASSIFICATION_LOSSES, LogLoss
+from .regression import REGRESSION_LOSSES, RegressionLoss, SquaredError, loss_of
 
 __all__ = [
+    "CLASSIFICATION_LOSSES",
     "REGRESSION_LOSSES",
     "Calibration",
     "HeldOut",
@@ -12,4 +13,5 @@ __all__ = [
     "Loss",
     "RegressionLoss",
     "SquaredError",
+    "loss_of",
 ]

@@ -42,7 +42,7 @@ class Calibration(NamedTuple):
 
 
 class Loss(ABC):
-    name: ClassVar[str]  # a lower-case name from `codes.Loss`
+    name: ClassVar[str]  # also that of its formula in the kernels and the reference
 
     @property
     @abstractmethod
@@ -59,7 +59,7 @@ class Loss(ABC):
 
     def from_kernel(self, loss: float, outputs: int) -> float:
         """The kernels' loss on the scale of `row_losses`."""
-        return loss / outputs
+        return loss
 
     def calibrated(
         self, held_out: HeldOut, start: Calibration | None = None

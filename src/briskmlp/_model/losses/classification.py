@@ -7,6 +7,7 @@ import numpy as np
 from ..._arrays import Array
 from ..._network.activations import log_softmax
 from .base import Calibration, HeldOut, Loss
+from .regression import SquaredError
 
 _SCALE_RANGE = (0.05, 8.0)
 _LEAST_PROBABILITY = 1e-7
@@ -29,9 +30,6 @@ class LogLoss(Loss):
         else:
             of_truth = np.take_along_axis(g, y.astype(np.intp), axis=1)
         return -np.log(of_truth[:, 0].clip(_LEAST_PROBABILITY))
-
-    def from_kernel(self, loss: float, outputs: int) -> float:
-        return loss
 
     def calibrated(
         self, held_out: HeldOut, start: Calibration | None = None
@@ -60,3 +58,7 @@ class LogLoss(Loss):
             scale = float(moved)
         chosen = np.take_along_axis(logs, truth, axis=0)[0]
         return -float((chosen * shares).sum()), Calibration(scale)
+
+
+# The first is the default. The second is for a plain network, as textbooks train it.
+CLASSIFICATION_LOSSES = LogLoss.name, SquaredError.name
