@@ -1,16 +1,12 @@
 """The progress bar of `verbose=True`."""
 
-import html
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-_REDRAW_SECONDS = 0.2  # in a notebook, where each drawing is a message to the browser
 
 
 @contextmanager
 def progress_bar(shown: bool, label: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share done. The bar goes to standard error, or the cell."""
+    """Show a bar on standard error or in the cell, and yield a function of the share done."""
     if not shown:
         yield lambda share: None
         return
@@ -19,11 +15,7 @@ def progress_bar(shown: bool, label: str) -> Iterator[Callable[[float], None]]:
 
     console = Console(stderr=True)
     if console.is_jupyter:
-        bar = _NotebookBar(label)
-        try:
-            yield bar.report
-        finally:
-            bar.draw()
+        yield _notebook_bar(label)
         return
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     with Progress(*columns, console=console, redirect_stdout=False) as progress:
@@ -31,29 +23,18 @@ def progress_bar(shown: bool, label: str) -> Iterator[Callable[[float], None]]:
         yield lambda share: progress.update(task, completed=share)
 
 
-class _NotebookBar:
-    """One output that is redrawn in place. Rich's needs ipywidgets, which not every kernel has."""
+def _notebook_bar(label: str) -> Callable[[float], None]:
+    """IPython's bar, as Rich's needs ipywidgets. It is redrawn only when the percentage changes."""
+    from IPython.display import ProgressBar
 
-    def __init__(self, label: str) -> None:
-        from IPython.display import display
+    class Labelled(ProgressBar):
+        def _repr_html_(self) -> str:
+            return f"{label} {super()._repr_html_()} {self.progress}%"
 
-        self._label, self._share = label, 0.0
-        self._started = self._drawn = time.monotonic()
-        self._output = display(self._forms(), raw=True, display_id=True)
+    def report(share: float) -> None:
+        if (percent := round(100 * share)) != bar.progress:
+            bar.progress = percent
 
-    def report(self, share: float) -> None:
-        self._share = share
-        if time.monotonic() - self._drawn >= _REDRAW_SECONDS:
-            self.draw()
-
-    def draw(self) -> None:
-        self._drawn = time.monotonic()
-        self._output.update(self._forms(), raw=True)
-
-    def _forms(self) -> dict[str, str]:
-        state = f"{self._share:.0%}, {self._drawn - self._started:.0f} s"
-        bar = f'<progress value="{self._share:.3f}" style="vertical-align: middle"></progress>'
-        return {
-            "text/plain": f"{self._label} {state}",
-            "text/html": f"<label>{html.escape(self._label)} {bar} {state}</label>",
-        }
+    bar = Labelled(100)
+    bar.display()
+    return report

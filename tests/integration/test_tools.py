@@ -111,8 +111,8 @@ def test_the_progress_bar_is_one_output_of_a_notebooks_cell(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
     nbclient.execute(notebook, cwd=tmp_path)
     [output] = notebook.cells[0].outputs
-    assert output.data["text/plain"].startswith("Training 100%")
-    assert '<progress value="1.000"' in output.data["text/html"]
+    assert output.data["text/html"].startswith("Training <progress")
+    assert output.data["text/html"].endswith("100%")
 
 
 def test_the_serving_install_is_small_and_predicts(model, file, tmp_path):

@@ -10,7 +10,6 @@ from .._errors import InputError
 from .._kernels.compiler import cache
 from .._kernels.compiler.host import HAS_BFLOAT16
 from .._kernels.compiling import kept_in
-from .._kernels.uniform import uniform
 from .._network.architecture import Architecture, Embedding, Network
 from .._network.settings import Objective, Optimiser
 from .engine import Engine
@@ -23,7 +22,6 @@ from .shuffling import shuffle
 def compile_all() -> Path:
     """Run every kernel once, and return the folder that keeps them."""
     shuffle(np.arange(1000), np.random.RandomState(0))
-    uniform(np.random.RandomState(0), 0.0, 1.0, (1024, 1024))
     embedding = Embedding(bins=(2,), levels=(), waves=1)
     for dtype, kind in itertools.product((np.float32, np.float64), ("dense", "sparse", "table")):
         table = embedding if kind == "table" else None

@@ -6,7 +6,6 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._kernels.uniform import uniform
 from .architecture import Architecture, Network
 
 
@@ -17,6 +16,6 @@ def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeL
     for layer, fans in enumerate(itertools.pairwise(architecture.widths)):
         bound = math.sqrt(spread / sum(fans))
         for name, shape in ("weights", fans), ("biases", fans[1:]):
-            drawn = uniform(rng, -bound, bound, shape)
+            drawn = rng.uniform(-bound, bound, shape)
             parameters[f"{name}.{layer}"] = drawn.astype(dtype, copy=False)
     return Network(architecture, parameters)
