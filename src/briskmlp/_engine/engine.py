@@ -15,7 +15,7 @@ from .._kernels import scheduling
 from .._kernels.bfloat16 import round_all_weights
 from .._kernels.codes import Mode, Output, Rule
 from .._kernels.compiling import working_time
-from .._kernels.epoch import run
+from .._kernels.epoch import run_stretch
 from .._kernels.losses import LOSS_CODES
 from .._kernels.online import run_online
 from .._kernels.records import (
@@ -24,12 +24,12 @@ from .._kernels.records import (
     PARAMETERS,
     SECOND_MOMENT,
     Epoch,
-    Examples,
+    RowArrays,
     Stretch,
     Tables,
     Worker,
 )
-from .._kernels.sparse_steps import MOST_BATCHES, STEP_FIELDS, Lookahead
+from .._kernels.sparse import MOST_BATCHES, STEP_FIELDS, Lookahead
 from .._network.architecture import Network, Parameters, to_vector
 from .._network.settings import Objective, Optimiser
 from . import work
@@ -168,7 +168,7 @@ class Engine:
         while len(calls) != 1 or rows.is_sparse or self._rounded is not None:
             yield self.gradient(rows, order)
         *_, epoch, _, _, worker = calls[0]
-        again = run.bound(*calls[0])
+        again = run_stretch.bound(*calls[0])
         while True:
             epoch.totals[:], worker.counters[:] = 0, 0
             again()
@@ -218,10 +218,10 @@ class Engine:
         self._describe(plan := workspace.plan[0])
         plan["mode"], plan["batch_size"], plan["writes_predictions"] = Mode.PREDICT, len(x), True
         workspace.share_among(1)
-        return run.bound(
+        return run_stretch.bound(
             self._tables(workspace),
             workspace.buffers(self._state, 0),
-            Examples(x, None, None, rows.y, rows.weights),
+            RowArrays(x, None, None, rows.y, rows.weights),
             Epoch(order, _NO_WEIGHTS, _NO_SCHEDULE, np.zeros((1, scheduling.SLOT)), out),
             Stretch(0, len(x), 0.0, 0.0),
             None,
@@ -307,7 +307,7 @@ class Engine:
             batch_weights = np.add.reduceat(rows.weights[order], starts)
         totals = np.zeros((max(len(self._tasks), MOST_SHARDS), scheduling.SLOT))
         tables = self._tables(workspace)
-        data = Examples(rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights)
+        data = RowArrays(rows.x, rows.x_columns, rows.x_starts, rows.y, rows.weights)
         predictions = np.empty((0, 1), self.dtype) if out is None else out
         epoch = Epoch(order, batch_weights, schedule, totals, predictions)
 
@@ -360,7 +360,7 @@ class Engine:
         self,
         workspace: Workspace,
         tables: Tables,
-        data: Examples,
+        data: RowArrays,
         epoch: Epoch,
         stretch: Stretch,
         lookahead: Lookahead | None,
@@ -371,7 +371,7 @@ class Engine:
         counters = np.zeros(scheduling.FIRST_CLAIM + scheduling.SLOT * jobs, np.int64)
         shares = [
             functools.partial(
-                run, tables, workspace.buffers(self._state, thread), data, epoch,
+                run_stretch, tables, workspace.buffers(self._state, thread), data, epoch,
                 stretch, lookahead, Worker(counters, thread, threads),
             )
             for thread in range(threads)

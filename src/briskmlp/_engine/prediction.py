@@ -9,7 +9,7 @@ import scipy.sparse
 from .._arrays import Array
 from .._kernels.codes import Activation, Output
 from .._kernels.compiler.host import VECTOR_BYTES
-from .._kernels.few_rows import dense_layer
+from .._kernels.layers import dense_layer
 from .._network.architecture import Network
 from .engine import Engine
 from .rows import Matrix, Rows, contiguous

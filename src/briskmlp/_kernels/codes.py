@@ -30,6 +30,10 @@ class Rule(IntEnum):
     ADAM = 4
 
 
+# How many arrays like the parameters each rule keeps.
+MOMENTS = {Rule.KEEP_GRADIENT: 1, Rule.SGD: 0, Rule.MOMENTUM: 1, Rule.NESTEROV: 1, Rule.ADAM: 2}
+
+
 class Mode(IntEnum):
     PREDICT = 0
     EVALUATE = 1

@@ -8,13 +8,14 @@ import math
 from .codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Part
 from .compiler.arithmetic import Vector
 from .compiler.frontend import kernel
-from .compiler.values import Span, lanes, load, repeat, store
+from .compiler.values import Grid, Span, lanes, load, repeat, store
 from .elementary import cos_turns, sin_turns
-from .records import Record
+from .records import Record, Run
 
 # A vector of columns has, for each wave, a frequency, a phase and the weights of the outputs;
 # then the outputs' offsets.
 WAVE_FIELDS = 2 + WAVE_OUTPUTS
+_WAVE_OUTPUTS = range(WAVE_OUTPUTS)  # loops over it are unrolled
 _TURNS_PER_RADIAN = 1 / math.tau
 
 
@@ -26,16 +27,13 @@ def _embed_waves(plan: Record, parameters: Span, x: Span, out: Span) -> None:
     for column in range((numeric - 1) // step * step, -1, -step):
         block = parameters + (plan.wave_parameters + column * (waves * WAVE_FIELDS + WAVE_OUTPUTS))
         offsets, value = block + waves * WAVE_FIELDS * step, load(x + column)
-        first, second, third = load(offsets), load(offsets + step), load(offsets + 2 * step)
+        sums = [load(offsets + j * step) for j in _WAVE_OUTPUTS]
         for k in range(waves):
             wave = block + k * WAVE_FIELDS * step
             cosine = cos_turns(load(wave) * value + load(wave + step) * _TURNS_PER_RADIAN)
-            first += load(wave + 2 * step) * cosine
-            second += load(wave + 3 * step) * cosine
-            third += load(wave + 4 * step) * cosine
-        store(out + column, first)
-        store(out + (numeric + column), second)
-        store(out + (2 * numeric + column), third)
+            sums = [sums[j] + load(wave + (2 + j) * step) * cosine for j in _WAVE_OUTPUTS]
+        for j in _WAVE_OUTPUTS:
+            store(out + (j * numeric + column), sums[j])
 
 
 def _outputs(position: Span) -> Vector:
@@ -48,41 +46,24 @@ def _add(position: Span, vector: Vector) -> None:
 
 
 @kernel
-def _embed_ramps(
-    column: Record,
-    parameters: Span,
-    x: Span,
-    x_stride: int,
-    out: Span,
-    stride: int,
-    rows: int,
-    knots: Span,
-) -> None:
+def _embed_ramps(rises: Span, bins: int, x: Grid, out: Grid, rows: int, knots: Span) -> None:
     """Sum the rises into the height at each knot once; a row is then one interpolation."""
-    rises, bins = parameters + column.parameters, column.size
     height = _outputs(rises).like(0.0)
     for b in range(bins):
         store(knots + b * RAMP_OUTPUTS, height)
         height += _outputs(rises + b * RAMP_OUTPUTS)
     for row in range(rows):
-        position = x[row * x_stride]
+        position = x.entry(row, 0)[0]
         b = max(0, min(int(position), bins - 1))
         knot, rise = _outputs(knots + b * RAMP_OUTPUTS), _outputs(rises + b * RAMP_OUTPUTS)
-        store(out + row * stride, knot - 0.5 * height + (position - b) * rise)
+        store(out.entry(row, 0), knot - 0.5 * height + (position - b) * rise)
 
 
 @kernel
-def embed(
-    plan: Record,
-    stage: Record,
-    columns: Record,
-    parameters: Span,
-    work: Span,
-    scratch: Span,
-    first: int,
-    rows: int,
-) -> None:
+def embed(run: Run, first: int, rows: int) -> None:
     """Fill the inputs' `values`; `bends` keeps them before scaling and `slopes` the scales."""
+    plan, stage, columns = run.tables.plan[0], run.tables.stages[0], run.tables.columns
+    parameters, work, scratch, *_ = run.buffers
     step, numeric, stride, x_stride = lanes(work), plan.numeric, stage.stride, plan.gathered_stride
     x, unscaled = work + (plan.gathered + first * x_stride), work + (stage.bends + first * stride)
     after_waves = numeric * (1 + WAVE_OUTPUTS) if plan.waves > 0 else numeric
@@ -98,7 +79,8 @@ def embed(
         column = columns[index]
         read, out, size = x + column.source, unscaled + column.target, column.size
         if column.part == Part.RAMPS:
-            _embed_ramps(column, parameters, read, x_stride, out, stride, rows, scratch)
+            rises = parameters + column.parameters
+            _embed_ramps(rises, size, Grid(read, x_stride, 1), Grid(out, stride, 1), rows, scratch)
             continue
         for row in range(rows):
             code = int(read[row * x_stride])
@@ -126,24 +108,19 @@ def _wave_gradient(
     for k in range(plan.waves):
         wave, dwave = block + k * WAVE_FIELDS * step, out + k * WAVE_FIELDS * step
         frequency, phase = load(wave), load(wave + step) * _TURNS_PER_RADIAN
-        dfrequency, dphase, dfirst, dsecond, dthird = zero, zero, zero, zero, zero
+        dfrequency, dphase, dweights = zero, zero, [zero] * WAVE_OUTPUTS
         for row in range(rows):
             value, error = load(x + row * x_stride), errors + row * stride
-            first, second, third = load(error), load(error + numeric), load(error + 2 * numeric)
+            douts = [load(error + j * numeric) for j in _WAVE_OUTPUTS]
             turns = frequency * value + phase
             cosine = cos_turns(turns)
-            dfirst += first * cosine
-            dsecond += second * cosine
-            dthird += third * cosine
-            dcosine = first * load(wave + 2 * step) + second * load(wave + 3 * step)
-            dangle = (dcosine + third * load(wave + 4 * step)) * sin_turns(turns)
+            dweights = [dweights[j] + douts[j] * cosine for j in _WAVE_OUTPUTS]
+            terms = [douts[j] * load(wave + (2 + j) * step) for j in _WAVE_OUTPUTS]
+            dangle = sum(terms[1:], terms[0]) * sin_turns(turns)
             dphase -= dangle
             dfrequency -= dangle * value
-        _add(dwave, dfrequency * math.tau)
-        _add(dwave + step, dphase)
-        _add(dwave + 2 * step, dfirst)
-        _add(dwave + 3 * step, dsecond)
-        _add(dwave + 4 * step, dthird)
+        for field, sums in enumerate([dfrequency * math.tau, dphase, *dweights]):
+            _add(dwave + field * step, sums)
     for j in range(WAVE_OUTPUTS):
         doffset = out + (plan.waves * WAVE_FIELDS + j) * step
         sums = load(doffset)
@@ -173,18 +150,10 @@ def _ramp_gradient(
 
 
 @kernel
-def embedding_gradient(
-    plan: Record,
-    stage: Record,
-    columns: Record,
-    task: Record,
-    parameters: Span,
-    work: Span,
-    scratch: Span,
-    out: Span,
-    rows: int,
-) -> None:
+def embedding_gradient(run: Run, task: Record, out: Span, rows: int) -> None:
     """Add the gradient of the task's embedding to `out`."""
+    plan, stage, columns = run.tables.plan[0], run.tables.stages[0], run.tables.columns
+    parameters, work, scratch, *_ = run.buffers
     x, x_stride = work + plan.gathered, plan.gathered_stride
     errors, stride = work + stage.errors, stage.stride
     if task.part == Part.WAVES:

@@ -22,33 +22,25 @@ from .compiler.arithmetic import total
 from .compiler.frontend import inlined
 from .compiler.values import Grid, lanes
 from .compiling import EntryPoint
-from .jobs import (
-    Block,
-    forward_units,
-    gather_chunk,
-    pass_rows,
-    sum_gradient,
-    sum_shards,
-    summed_loss,
-)
+from .jobs import forward_units, gather_chunk, pass_rows, sum_gradient, sum_shards, summed_loss
 from .machine import flush_denormals, restore_denormals
-from .optimisers import Step, corrected_rate, update_scaled
+from .optimisers import StepSizes, batch_scale, settings_of, step_sizes, update
 from .records import (
-    DECAY,
     DROPOUT,
     FIRST_SHARD,
     GRADIENT,
-    RATE,
     Buffers,
     Epoch,
-    Examples,
     Record,
+    RowArrays,
+    RowBlock,
+    Run,
     Stretch,
     Tables,
     Worker,
 )
 from .scheduling import SLOT, barrier, claim, job_in_turn, own_blocks, own_tasks, prefetch_range
-from .sparse_steps import Lookahead, plan_steps, step_columns
+from .sparse import Lookahead, step_columns
 
 
 class _Chunk(NamedTuple):
@@ -72,36 +64,31 @@ def _block_start(plan: Record, chunk: _Chunk, job: int) -> int:
 
 
 @inlined
-def _pass_block(
-    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, chunk: _Chunk, job: int
-) -> None:
-    """One job of the first phase."""
-    plan, (state, work, *_) = tables.plan[0], buffers
+def _pass_block(run: Run, chunk: _Chunk, job: int) -> None:
+    """Take one block of rows forward and back: a job of the first phase."""
+    tables, (state, work, *_), _, epoch = run
+    plan = tables.plan[0]
     start = _block_start(plan, chunk, job)
     rows, place = _block_start(plan, chunk, job + 1) - start, chunk.position + start
     if rows == 0:
         return
-    block = Block(
-        epoch.order + place, rows, len(epoch.order) - place, 0 if plan.sharded else start,
-        chunk.row_in_batch + start, plan.step + chunk.batch, chunk.dropout, chunk.scale,
-    )  # fmt: skip
-    pass_rows(tables, buffers, data, block, epoch.predictions + place * epoch.predictions.shape[1])
+    first, step = 0 if plan.sharded else start, plan.step + chunk.batch
+    row_in_batch = chunk.row_in_batch + start
+    pass_rows(run, RowBlock(place, rows, first, row_in_batch, step, chunk.dropout, chunk.scale))
     if plan.sharded:
         epoch.totals[job * SLOT] += summed_loss(plan, work, rows) * chunk.batch_rows
         shard = state + (FIRST_SHARD + job) * state.shape[1]
         for index in range(len(tables.tasks)):
             task = tables.tasks[index]
             out = Grid(shard + task.offset, task.pitch, lanes(work))
-            sum_gradient(tables, buffers, data, task, block.order, rows, out, False)
+            sum_gradient(run, task, epoch.order + place, rows, out, False)
 
 
 @inlined
-def _update_block(
-    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, chunk: _Chunk,
-    step: Step, job: int, threads: int,
-) -> None:  # fmt: skip
-    """One job of the second phase."""
-    plan, task, (state, work, scratch, _, rounded) = tables.plan[0], tables.tasks[job], buffers
+def _update_block(run: Run, chunk: _Chunk, step: StepSizes, job: int, threads: int) -> None:
+    """Sum one block of parameters' gradient, and step them: a job of the second phase."""
+    tables, (state, work, scratch, _, rounded), _, epoch = run
+    plan, task = tables.plan[0], tables.tasks[job]
     size, width, adds = state.shape[1], lanes(work), chunk.row_in_batch > 0
     if chunk.rows == chunk.batch_rows:  # the whole batch: its gradient need not leave the cache
         gradient = Grid(scratch + plan.knots, (task.length + 2) * width, width)
@@ -116,11 +103,10 @@ def _update_block(
             prefetch_range(state + task.offset, extent, True)
         sum_shards(task, shards, size, chunk.blocks, gradient, adds)
     else:
-        order = epoch.order + chunk.position
-        sum_gradient(tables, buffers, data, task, order, chunk.rows, gradient, adds)
+        sum_gradient(run, task, epoch.order + chunk.position, chunk.rows, gradient, adds)
     if chunk.row_in_batch + chunk.rows == chunk.batch_rows:
         ones = Grid(work + plan.one, 0, 0)
-        squares = total(update_scaled(plan, task, state, size, gradient, ones, step))
+        squares = total(update(run, task, gradient, ones, False, step))
         if task.penalised * step.penalty > 0.0:
             epoch.totals[job * SLOT + 1] += 0.5 * step.penalty * squares * chunk.batch_rows
         if rounded is not None and task.part == Part.WEIGHTS:
@@ -131,28 +117,12 @@ def _looks_ahead(lookahead: Lookahead, task: Record) -> bool:
     return (lookahead.uses.shape[0] > 0) & (task.part == Part.SPARSE_WEIGHTS)
 
 
-@inlined
-def _update_columns(
-    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch,
-    lookahead: Lookahead, chunk: _Chunk, job: int,
-) -> None:  # fmt: skip
-    """The same for a large sparse first layer, whose columns run ahead."""
-    plan, task, (uses, slots, steps) = tables.plan[0], tables.tasks[job], lookahead
-    steps, index = steps + job * steps.shape[1], chunk.batch - stretch.start // plan.batch_size
-    if index == 0:
-        plan_steps(plan, task, data, epoch, uses, steps, *stretch)
-    epoch.totals[job * SLOT + 1] += step_columns(
-        plan, tables.stages[1], task, buffers, buffers.state.shape[1], data,
-        uses, slots, steps, epoch.order + chunk.position, chunk.rows, index,
-    )  # fmt: skip
-
-
 @EntryPoint
-def run(
-    tables: Tables, buffers: Buffers, data: Examples, epoch: Epoch, stretch: Stretch,
+def run_stretch(
+    tables: Tables, buffers: Buffers, data: RowArrays, epoch: Epoch, stretch: Stretch,
     lookahead: Lookahead | None, worker: Worker,
 ) -> None:  # fmt: skip
-    control = flush_denormals()
+    run, control = Run(tables, buffers, data, epoch), flush_denormals()
     plan, state, size = tables.plan[0], buffers.state, buffers.state.shape[1]
     position, stop, momentum_power, beta_2_power = stretch
     batch, jobs = position // plan.batch_size, len(tables.tasks) if plan.mode == Mode.TRAIN else 1
@@ -162,14 +132,10 @@ def run(
         row_in_batch = position - batch * plan.batch_size
         batch_rows = min(plan.batch_size, len(epoch.order) - batch * plan.batch_size)
         rows = min(plan.chunk_rows, batch_rows - row_in_batch)
-        scale = 1.0 / (epoch.batch_weights[batch] if len(epoch.batch_weights) else batch_rows)
-        settings = epoch.schedule + 3 * min(batch, len(epoch.schedule) - 1)
+        scale, dropout = batch_scale(epoch, batch, batch_rows), settings_of(epoch, batch)[DROPOUT]
         blocks = 1 if rows <= plan.block_rows else (rows + plan.block_rows - 1) // plan.block_rows
-        chunk = _Chunk(
-            position, rows, batch, row_in_batch, batch_rows, scale, settings[DROPOUT], blocks
-        )
+        chunk = _Chunk(position, rows, batch, row_in_batch, batch_rows, scale, dropout, blocks)
 
-        inputs = epoch.order + position, rows, len(epoch.order) - position
         lacks_inputs = is_dense and plan.splits_units != 0
         if lacks_inputs:
             phase, due, done = phase + 1, due + worker.threads, 0
@@ -177,8 +143,8 @@ def run(
                 job = job_in_turn(own_blocks(worker, worker.threads), turn, worker.threads)
                 if claim(worker, job, phase):
                     if lacks_inputs:
-                        gather_chunk(tables, buffers, data, *inputs)
-                    forward_units(tables.stages, buffers, rows, job, worker.threads)
+                        gather_chunk(run, position, rows)
+                    forward_units(run, rows, job, worker.threads)
                     lacks_inputs, done = False, done + 1
             if not barrier(worker, done, due):
                 break
@@ -191,26 +157,26 @@ def run(
                 if plan.sharded and worker.threads > 1:
                     prefetch_range(state, 0 if done else size, False)
                     prefetch_range(state + (FIRST_SHARD + job) * size, size, True)
-                _pass_block(tables, buffers, data, epoch, chunk, job)
+                _pass_block(run, chunk, job)
                 done += 1
         if not barrier(worker, done, due):
             break
 
-        rate = corrected_rate(plan, settings[RATE], momentum_power, beta_2_power)
-        step = Step(rate, settings[RATE] * settings[DECAY], plan.penalty * scale)
+        step = step_sizes(run, batch, plan.penalty * scale, momentum_power, beta_2_power)
         phase, due, done = phase + 1, due + jobs, 0
         for turn in range(jobs):
             job = job_in_turn(tasks_here, turn, jobs)
             if claim(worker, job, phase):
                 if is_dense and lacks_inputs:  # this thread came too late for the first phase
-                    gather_chunk(tables, buffers, data, *inputs)
+                    gather_chunk(run, position, rows)
                     lacks_inputs = False
                 if job == 0 and not plan.sharded and plan.mode != Mode.PREDICT:
                     epoch.totals[0] += summed_loss(plan, buffers.work, rows) * batch_rows
                 if lookahead is not None and _looks_ahead(lookahead, tables.tasks[job]):
-                    _update_columns(tables, buffers, data, epoch, stretch, lookahead, chunk, job)
+                    penalty = step_columns(run, stretch, lookahead, job, position, rows)
+                    epoch.totals[job * SLOT + 1] += penalty
                 elif plan.mode == Mode.TRAIN:
-                    _update_block(tables, buffers, data, epoch, chunk, step, job, worker.threads)
+                    _update_block(run, chunk, step, job, worker.threads)
                 done += 1
         if not barrier(worker, done, due):
             break

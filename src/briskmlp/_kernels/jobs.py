@@ -3,8 +3,6 @@
 `columns` is None unless the input is an encoded table. Code for another kind of input is left out.
 """
 
-from typing import NamedTuple
-
 from .codes import Mode, Part
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
@@ -19,30 +17,20 @@ from .layers import (
     round_buffer,
 )
 from .losses import activate_outputs, score_outputs
-from .records import Buffers, Examples, Record, Tables
+from .records import Record, RowBlock, Run
 from .sparse import sparse_forward, sparse_gradient
 
 
-class Block(NamedTuple):
-    order: Span  # its rows' numbers
-    rows: int
-    rows_left: int  # in `order`, for looking ahead
-    first: int  # its first row in the workspace
-    row_in_batch: int
-    step: int
-    dropout: float
-    scale: float  # 1 over the batch's weight
-
-
 @inlined
-def _gather_targets(plan: Record, stride: int, work: Span, data: Examples, block: Block) -> None:
-    """Targets as (units, rows), and each row's share of its batch's weight."""
+def _gather_targets(run: Run, stride: int, block: RowBlock) -> None:
+    """Copy a block's targets as (units, rows), and each row's share of its batch's weight."""
+    plan, work, data = run.tables.plan[0], run.buffers.work, run.data
     targets, shares = work + (plan.targets + block.first), work + (plan.weights + block.first)
-    order, rows, width = block.order, block.rows, data.y.shape[1]
+    order, rows, width = run.epoch.order + block.place, block.rows, data.y.shape[1]
     distance, is_weighted = max(rows, PREFETCH_ROWS), len(data.weights) > 0
     store(shares + (rows - 1) // lanes(work) * lanes(work), repeat(work, 0.0))
     for row in range(rows):
-        if row + distance < block.rows_left:
+        if row + distance < len(run.epoch.order) - block.place:
             prefetch(data.y + order[row + distance] * width)
         source = data.y + order[row] * width
         targets[row] = source[0]
@@ -67,49 +55,49 @@ def _write_predictions(
 
 
 @inlined
-def pass_rows(
-    tables: Tables, buffers: Buffers, data: Examples, block: Block, predictions: Span
-) -> None:
-    """Forward; then, by the plan's mode, predictions, losses, or losses and errors."""
-    plan, stages, columns = tables.plan[0], tables.stages, tables.columns
-    parameters, work, scratch, *_ = buffers
+def _gather_inputs(run: Run, work: Span, place: int, first: int, rows: int) -> None:
+    """Copy dense rows, from this place in the order on, to a workspace."""
+    plan, x, order = run.tables.plan[0], run.data.x, run.epoch.order
+    out = work + (plan.gathered + first * plan.gathered_stride)
+    gather(out, plan.gathered_stride, x, x.shape[1], order + place, rows, len(order) - place)
+
+
+@inlined
+def pass_rows(run: Run, block: RowBlock) -> None:
+    """Take a block forward and, by the plan's mode, write its predictions, losses and errors."""
+    plan, stages, work, data = run.tables.plan[0], run.tables.stages, run.buffers.work, run.data
     first, rows, outputs = block.first, block.rows, stages[len(stages) - 1]
     if plan.mode != Mode.PREDICT:
-        _gather_targets(plan, outputs.stride, work, data, block)
+        _gather_targets(run, outputs.stride, block)
     if data.is_sparse:
-        sparse_forward(stages, parameters, work, data, block.order, first, rows)
+        sparse_forward(run, run.epoch.order + block.place, first, rows)
     elif not plan.splits_units:
-        stride = plan.gathered_stride
-        gathered = work + (plan.gathered + first * stride)
-        gather(gathered, stride, data.x, data.x.shape[1], block.order, rows, block.rows_left)
-    if columns is not None:
-        embed(plan, stages[0], columns, parameters, work, scratch, first, rows)
-    forward(
-        plan, stages, buffers, first, rows, data.is_sparse or plan.splits_units,
-        block.dropout, block.step, block.row_in_batch,
-    )  # fmt: skip
+        _gather_inputs(run, work, block.place, first, rows)
+    if run.tables.columns is not None:
+        embed(run, first, rows)
+    forward(run, block, data.is_sparse or plan.splits_units)
     if plan.writes_predictions:
+        predictions = run.epoch.predictions + block.place * outputs.width
         _write_predictions(plan, outputs, work, first, rows, predictions)
     if plan.mode == Mode.PREDICT:
         return
     score_outputs(plan, outputs, work, first, rows, data.y.shape[1] < outputs.width)
     if plan.mode == Mode.TRAIN:
-        backward(plan, stages, buffers, first, rows)
+        backward(run, first, rows)
 
 
 @inlined
-def gather_chunk(
-    tables: Tables, buffers: Buffers, data: Examples, order: Span, rows: int, rows_left: int
-) -> None:
+def gather_chunk(run: Run, place: int, rows: int) -> None:
     """Give this thread all of a chunk's inputs, for a first layer that is split by units."""
-    plan, stage, own = tables.plan[0], tables.stages[0], buffers.inputs
-    gather(own + stage.values, stage.stride, data.x, data.x.shape[1], order, rows, rows_left)
-    if buffers.rounded is not None:
+    plan, stage, own = run.tables.plan[0], run.tables.stages[0], run.buffers.inputs
+    _gather_inputs(run, own, place, 0, rows)
+    if run.buffers.rounded is not None:
         round_buffer(plan, stage, own, stage.values, stage.rounded_values, 0, rows)
 
 
-def forward_units(stages: Record, buffers: Buffers, rows: int, part: int, parts: int) -> None:
+def forward_units(run: Run, rows: int, part: int, parts: int) -> None:
     """The first layer's product for all of a chunk's rows and a part of the units."""
+    stages, buffers = run.tables.stages, run.buffers
     start, stop = (end * stages[1].vectors // parts for end in (part, part + 1))
     multiply_hidden(stages[0], stages[1], buffers, buffers.inputs, 0, rows, start, stop - start)
 
@@ -123,32 +111,19 @@ def summed_loss(plan: Record, work: Span, rows: int) -> float:
 
 
 @kernel
-def sum_gradient(
-    tables: Tables,
-    buffers: Buffers,
-    data: Examples,
-    task: Record,
-    order: Span,
-    rows: int,
-    out: Grid,
-    adds: bool,
-) -> None:
+def sum_gradient(run: Run, task: Record, order: Span, rows: int, out: Grid, adds: bool) -> None:
     """The task's gradient over the workspace's first `rows`, written or added to `out`."""
-    plan, stages, columns = tables.plan[0], tables.stages, tables.columns
-    parameters, work, scratch, *_ = buffers
     if task.part <= Part.OUTPUT_BIASES:
-        dense_gradient(plan, stages, task, buffers, out, adds, rows)
+        dense_gradient(run, task, out, adds, rows)
         return
     if not adds:
-        for run in range(task.runs):
+        for r in range(task.runs):
             for vector in range(task.length):
-                store(out.entry(run, vector), repeat(work, 0.0))
-    if data.is_sparse:
-        sparse_gradient(stages, task, work, out, data, order, rows)
-    if columns is not None:
-        embedding_gradient(
-            plan, stages[0], columns, task, parameters, work, scratch, out.start, rows
-        )
+                store(out.entry(r, vector), repeat(out.start, 0.0))
+    if run.data.is_sparse:
+        sparse_gradient(run, task, out, order, rows)
+    if run.tables.columns is not None:
+        embedding_gradient(run, task, out.start, rows)
 
 
 @kernel

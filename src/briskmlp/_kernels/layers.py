@@ -1,13 +1,17 @@
 """The forward and backward passes for a block of rows, and the dense gradients for a chunk."""
 
-from .activations import activate, apply_slopes
+from typing import Any
+
+from .activations import activate, activation_and_slope, apply_slopes
 from .bfloat16 import add_paired_products, round_rows
 from .codes import Part
 from .compiler.arithmetic import total
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
+from .compiling import EntryPoint
+from .losses import activate_outputs
 from .products import AS_IS, RELU, THROUGH_RELU, Finish, Product, multiply, multiply_transposed
-from .records import Buffers, Record
+from .records import Buffers, Record, RowBlock, Run
 
 PREFETCH_ROWS = 8
 # Spreads the dropout streams of successive steps and layers over the 32-bit counters.
@@ -48,37 +52,6 @@ def weights_of(stage: Record, parameters: Span) -> Grid:
     return Grid(parameters + stage.weights, stage.down, stage.across)
 
 
-@inlined
-def activate_hidden(
-    plan: Record,
-    stages: Record,
-    index: int,
-    parameters: Span,
-    work: Span,
-    first: int,
-    rows: int,
-    dropout: float,
-    step: int,
-    row_in_batch: int,
-) -> None:
-    stage = stages[index]
-    stream = (plan.seed + step * (len(stages) - 1) + index) * STREAM_SPACING
-    counter = stream + row_in_batch * stage.width
-    activate(stage, work, parameters + stage.gains, first, rows, dropout, counter)
-
-
-@inlined
-def forward_to(stage: Record) -> Finish:
-    """For the product that gives a stage's values."""
-    return Finish(RELU if stage.slopes < 0 else AS_IS, 0)
-
-
-@inlined
-def back_through(stage: Record) -> Finish:
-    """For the product that gives a stage's errors."""
-    return Finish(THROUGH_RELU if stage.slopes < 0 else AS_IS, stage.values - stage.errors)
-
-
 def round_buffer(
     plan: Record, stage: Record, work: Span, buffer: int, rounded: int, first: int, rows: int
 ) -> None:
@@ -100,6 +73,7 @@ def _paired(product: Product, left: Grid, right: Grid) -> Product:
     return product._replace(left=left, right=right, depth=depth, add=add_paired_products)
 
 
+@inlined
 def multiply_hidden(
     below: Record, stage: Record, buffers: Buffers, source: Span, first: int, rows: int,
     vector: int, vectors: int,
@@ -110,7 +84,8 @@ def multiply_hidden(
     out = rows_of(stage, buffers.work, stage.values + vector * step, first)
     biases = Grid(parameters + (stage.biases + vector * step), 0, step)
     weights = weights_of(stage, parameters + vector * stage.across)
-    product = Product(out, biases, inputs, weights, below.width, forward_to(stage))
+    finish = Finish(RELU if stage.slopes < 0 else AS_IS, 0)
+    product = Product(out, biases, inputs, weights, below.width, finish)
     if buffers.rounded is not None:
         panels = buffers.rounded + (stage.rounded + vector * stage.rounded_across)
         inputs = _unit_pairs(below, source, below.rounded_values, first)
@@ -119,44 +94,33 @@ def multiply_hidden(
 
 
 @inlined
-def forward(
-    plan: Record,
-    stages: Record,
-    buffers: Buffers,
-    first: int,
-    rows: int,
-    skip_first_product: bool,
-    dropout: float,
-    step: int,
-    row_in_batch: int,
-) -> None:
-    """From the inputs' `values` to z in the outputs' `values`."""
-    last, parameters, work = len(stages) - 1, buffers.state, buffers.work
-    for index in range(1, last):
+def forward_hidden(run: Run, block: RowBlock, has_first_product: bool) -> None:
+    """Take the inputs' `values` through each hidden layer to its `values`."""
+    plan, stages, buffers = run.tables.plan[0], run.tables.stages, run.buffers
+    work, first, rows = buffers.work, block.first, block.rows
+    for index in range(1, len(stages) - 1):
         below, stage = stages[index - 1], stages[index]
-        if index > 1 or not skip_first_product:
+        if index > 1 or not has_first_product:
             if buffers.rounded is not None:
                 round_buffer(plan, below, work, below.values, below.rounded_values, first, rows)
             multiply_hidden(below, stage, buffers, work, first, rows, 0, stage.vectors)
         if stage.slopes >= 0:
-            activate_hidden(
-                plan, stages, index, parameters, work, first, rows, dropout, step, row_in_batch
-            )
-    below, stage = stages[last - 1], stages[last]
-    logits = work + (stage.values + first)
-    if last > 1 or not skip_first_product:
-        out, inputs = Grid(logits, stage.stride, 1), rows_of(below, work, below.values, first)
+            stream = (plan.seed + block.step * (len(stages) - 1) + index) * STREAM_SPACING
+            counter, gains = stream + block.row_in_batch * stage.width, buffers.state + stage.gains
+            activate(stage, work, gains, first, rows, block.dropout, counter)
+
+
+@inlined
+def forward(run: Run, block: RowBlock, has_first_product: bool) -> None:
+    """Take the inputs' `values` to z in the outputs' `values`."""
+    forward_hidden(run, block, has_first_product)
+    stages, (parameters, work, *_) = run.tables.stages, run.buffers
+    below, stage, rows = stages[len(stages) - 2], stages[len(stages) - 1], block.rows
+    logits, zeros = work + (stage.values + block.first), work + run.tables.plan[0].zeros
+    if len(stages) > 2 or not has_first_product:
+        out, inputs = Grid(logits, stage.stride, 1), rows_of(below, work, below.values, block.first)
         weights = weights_of(stage, parameters)
-        multiply_transposed(
-            out,
-            work + plan.zeros,
-            weights,
-            inputs,
-            stage.width,
-            rows,
-            below.vectors,
-            Finish(AS_IS, 0),
-        )
+        multiply_transposed(out, zeros, weights, inputs, stage.width, rows, below.vectors, Finish())
     for unit in range(stage.width):
         bias = repeat(work, parameters[stage.biases + unit])
         for row in range(unit * stage.stride, unit * stage.stride + rows, lanes(work)):
@@ -164,8 +128,9 @@ def forward(
 
 
 @inlined
-def backward(plan: Record, stages: Record, buffers: Buffers, first: int, rows: int) -> None:
-    """From δ to each stage's errors, e = (Wᵀ δ) ⊙ f'(a), down to the last that has any."""
+def backward(run: Run, first: int, rows: int) -> None:
+    """Take δ back to each stage's errors, e = (Wᵀ δ) ⊙ f'(a), down to the last that has any."""
+    plan, stages, buffers = run.tables.plan[0], run.tables.stages, run.buffers
     last, parameters, work = len(stages) - 1, buffers.state, buffers.work
     zeros = Grid(work + plan.zeros, 0, 0)
     for index in range(last, 0, -1):
@@ -176,7 +141,8 @@ def backward(plan: Record, stages: Record, buffers: Buffers, first: int, rows: i
             return
         out, weights = rows_of(below, work, below.errors, first), weights_of(stage, parameters)
         deltas = Grid(work + (stage.errors + first), 1, stage.stride)
-        product = Product(out, zeros, deltas, weights, stage.width, back_through(below))
+        finish = Finish(THROUGH_RELU if below.slopes < 0 else AS_IS, below.values - below.errors)
+        product = Product(out, zeros, deltas, weights, stage.width, finish)
         if index == last:
             multiply(product, rows, below.vectors)
         elif buffers.rounded is not None:
@@ -186,17 +152,16 @@ def backward(plan: Record, stages: Record, buffers: Buffers, first: int, rows: i
         else:
             errors = rows_of(stage, work, stage.errors, first)
             multiply_transposed(
-                out, zeros.start, errors, weights, rows, below.width, stage.vectors, product.finish
+                out, zeros.start, errors, weights, rows, below.width, stage.vectors, finish
             )
         if below.slopes >= 0:
             apply_slopes(below, work, first, rows)
 
 
 @inlined
-def dense_gradient(
-    plan: Record, stages: Record, task: Record, buffers: Buffers, out: Grid, adds: bool, rows: int
-) -> None:
+def dense_gradient(run: Run, task: Record, out: Grid, adds: bool, rows: int) -> None:
     """The task's gradient summed over the chunk, as (runs, length) vectors in `out`."""
+    plan, stages, buffers = run.tables.plan[0], run.tables.stages, run.buffers
     stage, work, step = stages[task.stage], buffers.work, lanes(buffers.work)
     if task.part == Part.OUTPUT_BIASES:
         for unit in range(stage.width):
@@ -227,3 +192,42 @@ def dense_gradient(
         multiply(_paired(product, left, right), height, vectors)
     else:
         multiply(product, height, vectors)
+
+
+@EntryPoint
+def dense_layer(
+    x: Any,  # (rows, fan_in)
+    weights: Any,
+    biases: Any,
+    function: int,  # an Output for the last layer, else an Activation
+    is_last: bool,
+    out: Any,  # (rows, fan_out)
+    scratch: Any,  # at least (fan_out + 1) · lanes numbers
+) -> None:
+    """One layer for a handful of rows, straight from (fan_in, fan_out) weights.
+
+    Packing the weights for the tiled products would take longer than using them once.
+    """
+    fan_in, fan_out = weights.shape
+    a, step = scratch, lanes(scratch)
+    whole = fan_out - fan_out % step
+    for row in range(len(x)):
+        inputs, result = x + row * x.shape[1], out + row * fan_out
+        store(a + whole, repeat(a, 0.0))
+        for unit in range(fan_out):
+            a[unit] = biases[unit]
+        for i in range(fan_in):
+            value, line = inputs[i], weights + i * fan_out
+            for unit in range(0, whole, step):
+                store(a + unit, load(line + unit) * value + load(a + unit))
+            for unit in range(whole, fan_out):
+                a[unit] += line[unit] * value
+        if is_last:  # the outputs want a vector for each unit
+            for unit in range(fan_out - 1, -1, -1):
+                store(a + unit * step, repeat(a, a[unit]))
+            activate_outputs(function, a, a, fan_out, step)
+        else:
+            for unit in range(0, fan_out, step):
+                store(a + unit, activation_and_slope(function, a + unit)[0])
+        for unit in range(fan_out):
+            result[unit] = a[unit * step if is_last else unit]

@@ -2,16 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from .codes import Rule
+from .codes import MOMENTS, Rule
 from .compiler.arithmetic import Vector, sqrt
 from .compiler.frontend import inlined
-from .compiler.values import Grid, Span, lanes, load, repeat, store
+from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .products import DOT_ROWS
-from .records import FIRST_MOMENT, SECOND_MOMENT, Record
+from .records import DECAY, FIRST_MOMENT, PARAMETERS, RATE, SECOND_MOMENT, Epoch, Record, Run
 
 
-class Step(NamedTuple):
-    """What changes from one batch to the next."""
+class StepSizes(NamedTuple):
+    """The sizes of one batch's update."""
 
     rate: float  # with Adam's bias correction
     shrink: float  # the share of a weight that decay removes
@@ -85,11 +85,16 @@ def _stepped(rule: Rule, c: _Constants, place: Span, size: int, g: Vector, squar
 
 
 @inlined
-def _sweep(
-    is_outer_product: bool, plan: Record, task: Record, state: Span, size: int,
-    vectors: Grid, factors: Grid, step: Step,
-) -> Vector:  # fmt: skip
-    """A loop for each rule: at a batch of one row, the branch would cost as much as the step."""
+def update(
+    run: Run, task: Record, vectors: Grid, factors: Grid, is_outer_product: bool, step: StepSizes
+) -> Vector:
+    """Step the task's parameters. The result's lanes add up to their squares before the step.
+
+    The data's gradient for vector i of run r is vectors[r, i] · factors[r], or as an outer product
+    vectors[r] · factors[i]. Each rule has a loop of its own: at a batch of one row, a branch would
+    cost as much as the step.
+    """
+    plan, state, size = run.tables.plan[0], run.buffers.state, run.buffers.state.shape[1]
     # One example's inputs and a panel's rows are both padded with zeros to a multiple of 4.
     extras = range(DOT_ROWS if is_outer_product else 1)
     c, squares = _constants(plan, task, state, step), [repeat(state, 0.0)] * max(2, len(extras))
@@ -99,9 +104,9 @@ def _sweep(
         cases = [((plan.rule == rule) & no_decay, rule, plain) for rule in _WITH_VELOCITY] + cases
     for applies, rule, c in cases:
         if applies:
-            for run in range(task.runs):
-                block = state + (task.offset + run * task.pitch)
-                line, numbers = vectors.entry(run, 0), factors.entry(run, 0)
+            for r in range(task.runs):
+                block = state + (task.offset + r * task.pitch)
+                line, numbers = vectors.entry(r, 0), factors.entry(r, 0)
                 fixed = load(line) if is_outer_product else repeat(state, numbers[0])
                 if rule in _TAKE_DESCENT:
                     fixed = c.rate * fixed
@@ -117,14 +122,48 @@ def _sweep(
 
 
 @inlined
-def corrected_rate(plan: Record, rate: float, momentum_power: float, beta_2_power: float) -> float:
-    """The powers are β₁ᵗ and β₂ᵗ."""
-    if plan.rule == Rule.ADAM:
-        return rate * (sqrt(1.0 - beta_2_power) / (1.0 - momentum_power))
-    return rate
+def update_column(
+    run: Run, task: Record, start: Span, gradient: Grid, step: StepSizes, coming: int
+) -> Vector:
+    """Step one sparse input's weights. Those `coming` numbers on are fetched meanwhile."""
+    plan, size = run.tables.plan[0], run.buffers.state.shape[1]
+    c, squares = _constants(plan, task, start, step), [repeat(start, 0.0)]
+    for rule in _FORMULAS:
+        if plan.rule == rule:
+            for i in range(task.length):
+                place, g = start + i * lanes(start), load(gradient.entry(0, i))
+                for row in (PARAMETERS, FIRST_MOMENT, SECOND_MOMENT)[: 1 + MOMENTS[rule]]:
+                    prefetch(place + (coming + row * size), True)
+                g = c.rate * g if rule in _TAKE_DESCENT else g
+                squares = _stepped(rule, c, place, size, g, squares)
+    return squares[0]
 
 
-def _constants(plan: Record, task: Record, state: Span, step: Step) -> _Constants:
+@inlined
+def settings_of(epoch: Epoch, batch: int) -> Span:
+    """A batch's row of the schedule."""
+    return epoch.schedule + 3 * min(batch, len(epoch.schedule) - 1)
+
+
+@inlined
+def batch_scale(epoch: Epoch, batch: int, rows: int) -> float:
+    """1 over a batch's weight."""
+    return 1.0 / (epoch.batch_weights[batch] if len(epoch.batch_weights) else rows)
+
+
+@inlined
+def step_sizes(
+    run: Run, batch: int, penalty: float, momentum_power: float, beta_2_power: float
+) -> StepSizes:
+    """A batch's rate, decay and penalty. The powers are β₁ᵗ and β₂ᵗ."""
+    settings = settings_of(run.epoch, batch)
+    rate, shrink = settings[RATE], settings[RATE] * settings[DECAY]
+    if run.tables.plan[0].rule == Rule.ADAM:
+        rate *= sqrt(1.0 - beta_2_power) / (1.0 - momentum_power)
+    return StepSizes(rate, shrink, penalty)
+
+
+def _constants(plan: Record, task: Record, state: Span, step: StepSizes) -> _Constants:
     return _Constants(
         repeat(state, step.rate * task.rate_scale),
         repeat(state, step.shrink * task.decay_scale),
@@ -136,20 +175,3 @@ def _constants(plan: Record, task: Record, state: Span, step: Step) -> _Constant
         repeat(state, 1.0 - plan.beta_2),
         repeat(state, plan.epsilon),
     )
-
-
-def update_scaled(
-    plan: Record, task: Record, state: Span, size: int, vectors: Grid, factors: Grid, step: Step
-) -> Vector:
-    """Step the task's parameters. The result's lanes add up to their squares before the step.
-
-    The data's gradient for vector i of a run is vectors[run, i] · factors[run].
-    """
-    return _sweep(False, plan, task, state, size, vectors, factors, step)
-
-
-def update_by_outer_product(
-    plan: Record, task: Record, state: Span, size: int, vectors: Grid, factors: Grid, step: Step
-) -> Vector:
-    """The same, for the gradient vectors[run] · factors[i]."""
-    return _sweep(True, plan, task, state, size, vectors, factors, step)

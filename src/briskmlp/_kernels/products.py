@@ -29,8 +29,8 @@ AS_IS, RELU, THROUGH_RELU = range(3)
 class Finish(NamedTuple):
     """Plain ReLU, or its derivative, applied while the results are still in registers."""
 
-    kind: Any
-    to_values: Any  # for THROUGH_RELU: from a result's place to that of its unit's h
+    kind: Any = AS_IS
+    to_values: Any = 0  # for THROUGH_RELU: from a result's place to that of its unit's h
 
 
 @inlined
@@ -62,7 +62,7 @@ class Product(NamedTuple):
     left: Grid
     right: Grid
     depth: int
-    finish: Finish = Finish(AS_IS, 0)
+    finish: Finish = Finish()
     add: Callable[[Vector, Vector, Vector], Vector] = add_product
 
 
@@ -84,8 +84,7 @@ def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> N
 
 
 @inlined
-def multiply_row(product: Product, row: int, vectors: int) -> None:
-    """One row of `multiply`."""
+def _multiply_row(product: Product, row: int, vectors: int) -> None:
     for vector in range(0, vectors, _ROW_VECTORS):
         count = min(vectors - vector, _ROW_VECTORS)
         for size in _ROW_TILES:
@@ -93,8 +92,16 @@ def multiply_row(product: Product, row: int, vectors: int) -> None:
                 _tile(1, size, product, row, vector)
 
 
+def multiply(product: Product, rows: int, vectors: int) -> None:
+    """Write a product's rows. One that is known to be alone is too short to repay a call."""
+    if isinstance(rows, int) and rows == 1:
+        _multiply_row(product, 0, vectors)
+    else:
+        _multiply_tiles(product, rows, vectors)
+
+
 @kernel
-def multiply(whole: Product, rows: int, vectors: int) -> None:
+def _multiply_tiles(whole: Product, rows: int, vectors: int) -> None:
     tiled_rows = rows - rows % TILE_ROWS
     out, start, left, right, depth, last, add = whole
     while True:
@@ -111,7 +118,7 @@ def multiply(whole: Product, rows: int, vectors: int) -> None:
                         _tile(TILE_ROWS, size, product, row, vector)
             vector += count
         for row in range(tiled_rows, rows):
-            multiply_row(product, row, vectors)
+            _multiply_row(product, row, vectors)
         depth -= steps
         if depth <= 0:
             return

@@ -1,4 +1,4 @@
-"""The tables that describe a network and a run to the kernels.
+"""The records and arrays that describe a network and a run to the kernels.
 
 Offsets count numbers from the start of the parameter vector or of the workspace; -1 means absent.
 """
@@ -70,7 +70,7 @@ class Buffers(NamedTuple):
     rounded: Any  # bfloat16 copies of the weights, if the products use them
 
 
-class Examples(NamedTuple):
+class RowArrays(NamedTuple):
     x: Any  # (rows, features), or (1, entries) of a CSR matrix with the next two
     x_columns: Any  # None if x is dense
     x_starts: Any
@@ -88,6 +88,27 @@ class Epoch(NamedTuple):
     schedule: Any
     totals: Any  # out: (jobs, SLOT), a job's (loss, penalty) times its batch's rows
     predictions: Any  # out: (len(order), outputs)
+
+
+class Run(NamedTuple):
+    """The four groups above, as the kernels hand them on."""
+
+    tables: Tables
+    buffers: Buffers
+    data: RowArrays
+    epoch: Epoch
+
+
+class RowBlock(NamedTuple):
+    """Rows that one thread takes through the layers together."""
+
+    place: int  # of the first, in the epoch's order
+    rows: int
+    first: int  # its first row in the workspace
+    row_in_batch: int
+    step: int
+    dropout: float
+    scale: float  # 1 over the batch's weight
 
 
 class Stretch(NamedTuple):
