@@ -3,8 +3,7 @@ import pytest
 from scipy.special import expit, ndtr, ndtri, softmax
 from sklearn import metrics
 
-from briskmlp._evaluation.coverage import LEVELS
-from briskmlp._evaluation.outcomes import Outcomes, Threshold
+from briskmlp._evaluation.outcomes import LEVELS, Outcomes, Threshold
 from briskmlp._evaluation.result import score
 
 

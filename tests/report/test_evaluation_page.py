@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from briskmlp import TabularClassifier, TabularRegressor, evaluate
 from briskmlp._cli.main import main
+from tests.report.accessibility import serious_findings
 
 MARKUP = '<img src=x onerror="alert(1)">'
 NAME = "$\\frac{ 売上 $</svg>" + "long" * 30
@@ -31,7 +32,7 @@ CASES = {
     "counts": ("--weight w --loss poisson --task regression", ["Predicted and actual, by band"]),
 }
 CLOSING = ["Permutation importance", "Effect of the leading", "A few cases", "How the columns"]
-VIEWS = [("screen", 1280), ("screen", 390), ("screen", 360), ("print", 703)]  # A4 in its margins
+VIEWS = [("screen", 1280), ("screen", 390), ("screen", 320), ("print", 703)]  # A4 in its margins
 
 # Text that sticks out of its cell, its section or the page, or has a word split over two lines.
 FAULTY_TEXT = """() => {
@@ -51,12 +52,12 @@ FAULTY_TEXT = """() => {
   }
   return faults;
 }"""
-# Each visible cell of the matrix, with the names of its row and its column.
-MATRIX = """() => [...document.querySelectorAll(".confusion td")]
+# Each visible cell of the matrix that counts any rows, with its row's name and its column's place.
+MATRIX = """() => [...document.querySelectorAll(".confusion td:not(.none)")]
   .filter(cell => cell.checkVisibility())
   .map(cell => [
     cell.parentElement.cells[0].textContent,
-    cell.closest("table").rows[0].cells[cell.cellIndex].textContent,
+    cell.cellIndex - 1,
     Number(cell.textContent.replace(",", "")),
   ])"""
 
@@ -131,6 +132,27 @@ def test_the_page_is_whole_offline_and_fits(reports, open_page, case):
     assert [faults_in(page, *view) for view in VIEWS] == [[]] * len(VIEWS)
 
 
+@pytest.mark.parametrize("case", ["two", "number"])
+def test_the_page_can_be_read_in_every_theme_and_in_large_type(reports, open_page, case):
+    page = open_page(reports[case][1], 320)
+    colour = "(e, name) => getComputedStyle(e)[name]"
+    for scheme, forced in [("light", "none"), ("dark", "none"), ("dark", "active")]:
+        page.emulate_media(color_scheme=scheme, forced_colors=forced)
+        ink = page.locator("#scores").evaluate(colour, "color")
+        fills = page.evaluate(
+            "[...document.querySelectorAll('svg text')].map(e => getComputedStyle(e).fill)"
+        )
+        assert set(fills) == {ink}
+        assert (int(re.findall(r"\d+", ink)[0]) > 200) == (scheme == "dark")
+        assert serious_findings(page) == []
+    usual = page.locator("#scores td").last.evaluate(colour, "fontSize")
+    page.evaluate("document.documentElement.style.fontSize = '200%'")
+    large = page.locator("#scores td").last.evaluate(colour, "fontSize")
+    assert float(large[:-2]) == pytest.approx(2 * float(usual[:-2]))
+    for width in (1280, 700, 320):
+        assert not [fault for fault in faults_in(page, "screen", width) if "clipped" in fault]
+
+
 @pytest.mark.parametrize("case", ["many", "letters"])
 def test_every_class_is_named_and_the_matrix_is_whole(reports, letters, open_page, case):
     found, path = letters if case == "letters" else reports[case]
@@ -139,12 +161,12 @@ def test_every_class_is_named_and_the_matrix_is_whole(reports, letters, open_pag
         open_page(path),
     )
     counts = np.array(found["report"]["confusion"])
-    due = sorted([names[i], names[j], count] for (i, j), count in np.ndenumerate(counts))
+    due = sorted([names[i], j, count] for (i, j), count in np.ndenumerate(counts) if count)
     for view in VIEWS:
         assert not faults_in(page, *view)
         assert sorted(page.evaluate(MATRIX)) == due
         assert page.locator(".classes tbody th").all_inner_texts() == names
-    assert page.locator(".confusion:visible").count() == 1  # on paper, in one piece
+    assert page.locator(".confusion thead").is_visible()  # on paper it is a grid, not a list
     for k, each in enumerate(found["report"]["classes"]):
         assert each["recall"]["share"] == pytest.approx(counts[k, k] / counts[k].sum())
         assert (each["precision"]["rows"], each["precision"]["of"]) == (

@@ -1,9 +1,9 @@
 """What a network has to beat: a constant, and a linear model with the same loss and link."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -18,8 +18,7 @@ from .._model.losses import RegressionLoss
 from .._model.one_hot import flatten
 from .._table.table import Table
 from .bins import rounded
-from .linear import PENALTIES, fit_log_link, fit_logistic, fit_quantile, fit_ridge
-from .losses import best_constant
+from .linear import fit_linear
 from .metrics import log_losses
 from .outcomes import CONSTANT, LINEAR
 
@@ -28,11 +27,12 @@ _MOST_NUMBERS = 20_000_000  # in the matrix that is fitted, times a tenth of the
 _PIECE_NUMBERS = 2_000_000  # predicted at a time
 _ROWS_TO_CHOOSE_ON = 3000
 _NUMBERS_TO_CHOOSE_ON = 500_000  # more rows for a regression, as rare claims say little each
+_PENALTIES = (1000.0, 30.0, 3.0, 0.3, 0.01, 1e-6)  # the weak ones are slow, and seldom needed
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """Plain data, so that a model file can carry the baselines of its own training rows."""
+    """A fitted constant and linear model, as plain data that a model file can carry."""
 
     constant: Array  # each class's share, or the mean or quantile as (1,)
     weights: Array  # (features, classes or 1)
@@ -69,26 +69,8 @@ class Baselines:
 
 
 def _values(z: Array, log_ceiling: float | None) -> Array:
-    """The ceiling keeps one far row from sinking a GLM, which would flatter its rival."""
+    """Apply any log link, with a ceiling that keeps one far row from sinking the baseline."""
     return z if log_ceiling is None else np.exp(np.minimum(z, log_ceiling))
-
-
-class _Form(NamedTuple):
-    """Standardised features. They are large, so only one form is made at a time."""
-
-    x: Array
-    mean: Array
-    spread: Array
-
-    def undo(self, slopes: Array, biases: Array) -> tuple[Array, Array]:
-        """The same model, for the features as they were."""
-        slopes = slopes / self.spread[:, None]
-        return slopes, biases - self.mean @ slopes
-
-
-_MakeForm = Callable[[bool, int], _Form]  # (tamed, how many of the first rows)
-_Fit = Callable[[Array, Array, Array, float], tuple[Array, Array]]  # as in `linear`
-_RowLosses = Callable[[Array, Array], Array]  # from logits and targets
 
 
 def fit_baselines(
@@ -99,15 +81,13 @@ def fit_baselines(
     weights: Array | None = None,
     class_weights: Array | None = None,
 ) -> Baselines:
-    """`task` is the loss of a regression, or the number of classes that `truth` are positions in.
-
-    The penalty, and whether to tame outliers, are chosen by cross-validation on these rows.
-    """
+    """Fit both baselines. `task` is a loss, or the count of classes that `truth` numbers."""
     weights = np.ones(len(truth)) if weights is None else weights / weights.max()
-    n_classes, metric, ceiling = 0, "rmse", None
+    n_classes, metric, has_log_link = 0, "rmse", False
     if isinstance(task, RegressionLoss):
-        best = best_constant(task, truth, weights)  # a quantile is some row's target
+        best = task.best_constant(truth, weights)  # a quantile is some row's target
         constant, metric = np.array([rounded(best, truth) if best in truth else best]), task.metric
+        has_log_link = task.output == "exp"
     else:
         totals = np.bincount(truth, weights, n_classes := task)
         totals[totals == 0] = weights.mean() / 2  # a class with no chance would sink any score
@@ -122,31 +102,36 @@ def fit_baselines(
         weights = weights * class_weights[truth]
         rows = rows[weights[rows] > 0]
     y, weights = truth[rows], weights[rows] / weights[rows].mean()
+    biases = np.log(constant.clip(1e-300)) if n_classes else constant
+    slopes = np.zeros((width, len(biases)))
+    flat = Baselines(constant, slopes, biases, True, levels, n_classes > 0, len(truth), metric)
     if not width or len(y) < 3 or y.min() == y.max():
-        biases = np.log(constant.clip(1e-300)) if n_classes else constant
-        flat = np.zeros((width, len(biases)))
-        return Baselines(constant, flat, biases, True, levels, n_classes > 0, len(truth), metric)
+        return flat
 
-    def form(tamed: bool, count: int) -> _Form:
+    def features(tamed: bool, count: int) -> tuple[Array, Array, Array]:
         x = _features(encoder, table.take(rows[:count]), tamed, levels)
-        return _Form(x, *_standardise(x, len(encoder.numbers)))
+        return x, *_standardise(x, len(encoder.numbers))
 
+    unit = 1 if n_classes else (weights / len(y)) @ np.abs(y)  # so that no loss overflows
+    ceiling = float(np.ceil(10 * np.log(y.max())) / 10) if has_log_link else None
+    y = y if n_classes else y / unit
     # Threads only slow small products down, and they would change the result in its last digits.
     with threadpool_limits(1):
-        if not isinstance(task, RegressionLoss):
-            tamed, slopes, biases = _logistic(form, y, weights, task, width)
-        elif metric == "rmse":
-            tamed, slopes, biases = _ridge(form, y, weights)
-        else:
-            ceiling = float(np.ceil(10 * np.log(y.max())) / 10) if task.output == "exp" else None
-            tamed, slopes, biases = _for_loss(form, y, weights, task, ceiling, width)
-    return Baselines(
-        constant, slopes, biases, tamed, levels, n_classes > 0, len(y), metric, ceiling
+        tamed, penalty = _choose(task, lambda *form: features(*form)[0], y, weights, width)
+        x, mean, spread = features(tamed, len(y))
+        slopes, biases = fit_linear(task, x, y, weights, penalty)
+    slopes = slopes / spread[:, None]
+    biases = biases - mean @ slopes
+    slopes, biases = (
+        (slopes, biases + np.log(unit)) if has_log_link else (slopes * unit, biases * unit)
+    )
+    return replace(
+        flat, weights=slopes, biases=biases, tamed=tamed, rows=len(y), log_ceiling=ceiling
     )
 
 
 def _without_learned_columns(encoder: Encoder) -> Encoder:
-    """Pairs would make the model non-linear, and statistics of the target would leak into its fit.
+    """Drop derived pairs, which are not linear, and statistics, which would leak the target.
 
     A list's entries stay, and so do a text's components, which come before its scores.
     """
@@ -161,7 +146,7 @@ def _without_learned_columns(encoder: Encoder) -> Encoder:
 
 
 def _most_levels(encoder: Encoder) -> int:
-    """As many for each category as keeps the indicators affordable."""
+    """Find how many levels of each category can have an indicator, within the limit on all."""
     sizes = np.array([category.n_codes for category in encoder.categories])
     limits = (1000, 500, 250, 120, 60, 30, 16)
     return next((n for n in limits if np.minimum(sizes, n).sum() <= _MOST_INDICATORS), 8)
@@ -175,7 +160,7 @@ def _features(encoder: Encoder, table: Table, tamed: bool, max_levels: int) -> A
 
 
 def _standardise(x: Array, numbers: int) -> tuple[Array, Array]:
-    """In place. Indicators are centred but keep their size, so that a rare level counts little."""
+    """Standardise in place. Indicators are only centred, so that a rare level counts little."""
     mean, spread = x.mean(axis=0), np.ones(x.shape[1])
     spread[:numbers] = np.maximum(x[:, :numbers].std(axis=0), 1e-6)
     x -= mean
@@ -183,69 +168,42 @@ def _standardise(x: Array, numbers: int) -> tuple[Array, Array]:
     return mean, spread
 
 
-def _ridge(form: _MakeForm, y: Array, weights: Array) -> tuple[bool, Array, Array]:
-    def fit(tamed: bool) -> tuple[float, bool, Array, Array]:
-        rows = form(tamed, len(y))
-        score, slopes, biases = fit_ridge(rows.x, y, weights)
-        return score, tamed, *rows.undo(slopes, biases)
-
-    return max(fit(False), fit(True), key=lambda result: result[0])[1:]
-
-
-def _logistic(
-    form: _MakeForm, y: Array, weights: Array, n_classes: int, width: int
-) -> tuple[bool, Array, Array]:
-    def row_losses(z: Array, truth: Array) -> Array:
-        return log_losses(truth, softmax(z, axis=1))
-
-    fit, count = partial(fit_logistic, n_classes), min(len(y), _ROWS_TO_CHOOSE_ON)
-    tamed, penalty = True, 1.0
-    if count * width * n_classes <= _MOST_NUMBERS:
-        tamed, penalty = _choose(form, y[:count], weights, fit, row_losses, PENALTIES[:4])
-    rows = form(tamed, len(y))
-    return tamed, *rows.undo(*fit(rows.x, y, weights, penalty))
-
-
-def _for_loss(
-    form: _MakeForm,
-    y: Array,
-    weights: Array,
-    loss: RegressionLoss,
-    ceiling: float | None,
-    width: int,
-) -> tuple[bool, Array, Array]:
-    def row_losses(z: Array, truth: Array) -> Array:
-        return loss.row_losses(_values(z, ceiling), truth[:, None])
-
-    fit = partial(fit_quantile if ceiling is None else fit_log_link, loss)
-    count = max(_ROWS_TO_CHOOSE_ON, _NUMBERS_TO_CHOOSE_ON // width)
-    tamed, penalty = _choose(form, y[:count], weights, fit, row_losses, PENALTIES)
-    rows = form(tamed, len(y))
-    return tamed, *rows.undo(*fit(rows.x, y, weights, penalty))
-
-
 def _choose(
-    form: _MakeForm,
+    task: int | RegressionLoss,
+    features: Callable[[bool, int], Array],
     y: Array,
     weights: Array,
-    fit: _Fit,
-    row_losses: _RowLosses,
-    penalties: tuple[float, ...],
+    width: int,
 ) -> tuple[bool, float]:
-    """Whether to tame outliers, and the penalty, by cross-validation on the first rows."""
-    folds = KFold(3).split(y)  # the rows are shuffled already
-    folds = [(train, check) for train, check in folds if np.ptp(y[train])]
+    """Choose whether to tame outliers, and the penalty, by cross-validation on the first rows.
+
+    `features` takes the first of these, and the number of rows, which are shuffled already.
+    """
+    if isinstance(task, RegressionLoss):
+        y, penalties = y[: max(_ROWS_TO_CHOOSE_ON, _NUMBERS_TO_CHOOSE_ON // width)], [*_PENALTIES]
+    else:
+        y, penalties = y[:_ROWS_TO_CHOOSE_ON], [*_PENALTIES[1:-1]]
+        if len(y) * width * task > _MOST_NUMBERS:
+            return True, 1.0
+    folds = [(train, check) for train, check in KFold(3).split(y) if np.ptp(y[train])]
+
+    def row_losses(z: Array, truth: Array) -> Array:
+        if not isinstance(task, RegressionLoss):
+            return log_losses(truth, softmax(z, axis=1))
+        ceiling = np.log(y.max()) if task.output == "exp" else None
+        return task.row_losses(_values(z, ceiling), truth[:, None])
 
     @cache
     def held_out_loss(tamed: bool, penalty: float) -> float:
-        x, total = form(tamed, len(y)).x, 0.0
+        x, total = features(tamed, len(y)), 0.0
         for train, check in folds:
-            slopes, biases = fit(x[train], y[train], weights[train], penalty)
+            slopes, biases = fit_linear(task, x[train], y[train], weights[train], penalty)
             total += float(weights[check] @ row_losses(x[check] @ slopes + biases, y[check]))
         return total
 
-    # From the strongest penalty down, as the weak ones are slow to fit and seldom needed.
-    penalty, *weaker = reversed(penalties)
-    while weaker and held_out_loss(True, weaker[0]) < held_out_loss(True, penalty):
-        penalty = weaker.pop(0)
-    return held_out_loss(True, penalty) < held_out_loss(False, penalty), penalty
+    tamed, penalty = True, penalties.pop(0)
+    for _ in range(2):  # the other form may take a weaker penalty
+        while penalties and held_out_loss(tamed, penalties[0]) < held_out_loss(tamed, penalty):
+            penalty = penalties.pop(0)
+        tamed = held_out_loss(True, penalty) < held_out_loss(False, penalty)
+    return tamed, penalty

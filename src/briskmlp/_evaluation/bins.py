@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-
-FEWEST_ROWS = 3  # behind a point of a chart, or a value that is named
+from .._table.disclosure import FEWEST_ROWS
 
 
 def rounded(values: Any, among: Array, digits: int = 3) -> Any:
-    """A number or a list of them, to so many digits of its size or of its distance from `among`.
+    """Round numbers to so many digits of their size, or of their distance from the rest.
 
     The second keeps values apart that lie far from 0, such as years. A value that several rows
     share stays as it is.
@@ -30,7 +29,7 @@ def rounded(values: Any, among: Array, digits: int = 3) -> Any:
 
 
 def bins_along(values: Array, most: int, sizes: Array | None = None) -> list[Array]:
-    """The positions of the rows in each of up to `most` bins, from the lowest values upwards.
+    """Sort rows into at most so many bins by their values, and give the positions in each.
 
     Equal values stay together. Bins are about equally large, with each row counting as 1 or as
     `sizes` says, and none has too few rows.
@@ -49,7 +48,7 @@ def bins_along(values: Array, most: int, sizes: Array | None = None) -> list[Arr
 
 
 def neighbourhoods(points: Array) -> list[Array]:
-    """The positions of small groups of nearby points (rows, 2): the leaves of a k-d tree."""
+    """Cut points (rows, 2) into small groups of neighbours, the leaves of a k-d tree."""
     points = points / np.where((reach := np.ptp(points, axis=0)) > 0, reach, 1)
 
     def leaves(rows: Array) -> list[Array]:

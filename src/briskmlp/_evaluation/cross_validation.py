@@ -96,7 +96,7 @@ def cross_validate(
     labels: Sequence[Any] | None,
     positive: int,
 ) -> HeldOutRun:
-    """`labels` are the classes of all folds, training and test."""
+    """Train and predict in each fold, and pool the predictions. `labels` are all the classes."""
     tests, predictions, bounds, repeated = [], [], [], 0
     leaks: list[str] = []
     unlearned: list[Any] = []

@@ -47,7 +47,7 @@ def dots(outcomes: Outcomes) -> Dots:
 
 
 def class_curves(outcomes: Outcomes) -> ClassCurves:
-    """Of two classes, a line for the model and one for its baseline; of more, one for each."""
+    """Trace ROC and precision-recall curves: by model for two classes, and else by class."""
     assert outcomes.labels is not None
     truth, chances, shares = outcomes.truth, outcomes.predicted[NETWORK], outcomes.shares
     if len(outcomes.labels) == 2:
@@ -76,5 +76,5 @@ def class_curves(outcomes: Outcomes) -> ClassCurves:
 
 
 def commonest(truth: Array, n_classes: int, count: int) -> Array:
-    """In the order of the labels."""
+    """Find the positions of the commonest classes, in the order of the labels."""
     return np.sort(np.argsort(-np.bincount(truth, minlength=n_classes), kind="stable")[:count])

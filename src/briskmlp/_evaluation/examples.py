@@ -11,12 +11,12 @@ from .._arrays import Array
 from .._estimators.tabular.explaining import reasons_of
 from .._model.shapley.explanation import shown_values
 from .._table.columns import Column
+from .._table.disclosure import FEWEST_ROWS, GROUP_ROWS
 from .._table.table import Table
-from .bins import FEWEST_ROWS, rounded
+from .bins import rounded
 from .cross_validation import HeldOutRun
 from .outcomes import NETWORK, label_text, positions
 
-GROUP_ROWS = 5
 _MOST_REASONS = 5
 _ERRORS = "large errors"
 
@@ -101,7 +101,7 @@ def _typical_value(column: Column, table: Table, rows: Array) -> Any:
 
 
 def _telling_groups(truth: Array, predicted: Array, positive: int) -> dict[str, Array]:
-    """The positions of each group's rows, by why it was chosen.
+    """Choose the groups of rows to explain, each under the reason for choosing it.
 
     No row is in two groups, or their difference would tell of fewer rows.
     """

@@ -9,9 +9,10 @@ import numpy as np
 from .._arrays import Array
 from .._table.cells import Objects
 from .._table.columns import Column
+from .._table.disclosure import FEWEST_ROWS
 from .._table.table import Table
 from .audit import strengths
-from .bins import FEWEST_ROWS, bins_along, rounded
+from .bins import bins_along, rounded
 from .cross_validation import HeldOutRun
 from .curves import MOST_LINES, commonest
 from .metrics import main_loss
@@ -49,7 +50,7 @@ class Inspection:
     effects: list[Effect]
 
 
-class _Sample:
+class _TestRows:
     """Some test rows, and the model's outputs on them with one column's values exchanged."""
 
     def __init__(self, run: HeldOutRun, rng: np.random.Generator) -> None:
@@ -67,7 +68,7 @@ class _Sample:
             self._counted = self.weights * of_class[self.truth]
 
     def outputs(self, rows: Any, name: str | None = None, donors: Any = None) -> Array:
-        """Of a dataset, with the column `name` taken from the sample's rows at `donors`."""
+        """Predict for a dataset, with the column `name` taken from the rows at `donors`."""
         if name is not None:
             column = Table({name: self.rows.table[name]}, len(self.rows))
             donors = replace(self.rows, table=column).take(donors)
@@ -77,15 +78,15 @@ class _Sample:
         return widened(outputs, known, self.labels)
 
     def loss(self, outputs: Array) -> float:
-        """Of outputs for the rows, once or several times over."""
+        """Score outputs for the rows, which may be repeated several times over."""
         copies = len(outputs) // len(self.truth)
         truth, weights = np.tile(self.truth, copies), np.tile(self._counted, copies)
         return main_loss(truth, outputs, weights / weights.sum(), self.predictor.loss).value
 
 
 def inspect_model(run: HeldOutRun) -> Inspection:
-    """Measured on test rows, after the fact: nothing about the model depends on it."""
-    sample = _Sample(run, rng := np.random.default_rng(0))
+    """Measure permutation importance and partial dependence on the test rows."""
+    sample = _TestRows(run, rng := np.random.default_rng(0))
     used = {column.name: column for column in run.schema.used}
     names, rows = _worth_shuffling(sample), len(sample.rows)
     loss = sample.loss(sample.outputs(sample.rows))
@@ -103,8 +104,8 @@ def inspect_model(run: HeldOutRun) -> Inspection:
     return Inspection(rows, loss, importances, len(used) - len(names), effects)
 
 
-def _worth_shuffling(sample: _Sample) -> list[str]:
-    """Each shuffle reads the whole width, so a very wide table gets only its likeliest columns."""
+def _worth_shuffling(sample: _TestRows) -> list[str]:
+    """Choose the columns to shuffle: all, or the likeliest of a table too wide for that."""
     names = list(sample.rows.table.columns)
     most = max(20, 40_000 // max(len(names), 1))
     if len(names) <= most:
@@ -113,8 +114,8 @@ def _worth_shuffling(sample: _Sample) -> list[str]:
     return sorted(names, key=lambda name: -found[name])[:most]
 
 
-def _effect(sample: _Sample, column: Column, outcomes: Outcomes) -> Effect | None:
-    """None if too few rows have values to draw it from."""
+def _effect(sample: _TestRows, column: Column, outcomes: Outcomes) -> Effect | None:
+    """Measure a column's partial dependence, unless too few rows have values for it."""
     values, rows = sample.rows.table[column.name], min(len(sample.rows), _EFFECT_ROWS)
     shown, grid = _common_levels(values) if isinstance(values, Objects) else _value_bins(values)
     if len(grid) < 2:

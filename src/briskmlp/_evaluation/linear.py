@@ -1,7 +1,4 @@
-"""Penalised linear models, one for each loss: ridge, logistic, log-link and quantile regression.
-
-Each takes standardised features and gives slopes (features, outputs) and biases (outputs,).
-"""
+"""The linear baseline's models: logistic, ridge, log-link and quantile regression."""
 
 import warnings
 
@@ -9,34 +6,38 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeCV, TweedieRegressor
+from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 
 from .._arrays import Array
 from .._model.losses import RegressionLoss
-from .._model.target import RegressionTarget
-from .losses import best_constant, quantile_level
 
-PENALTIES = (0.01, 0.3, 3.0, 30.0, 1000.0)
 _SMOOTHING_STAGES = 4
 
 
-def fit_ridge(x: Array, y: Array, weights: Array) -> tuple[float, Array, Array]:
-    """It chooses its own penalty, by leaving one row out. That score comes first."""
-    target = RegressionTarget.fit(y[:, None], clip=False)
-    ridge = RidgeCV((1e-6, *PENALTIES)).fit(x, target.encode(y[:, None])[:, 0], weights)
-    biases = target.decode(np.array([ridge.intercept_]))
-    return ridge.best_score_, ridge.coef_[:, None] * target.scale, biases
-
-
-def fit_logistic(
-    n_classes: int, x: Array, y: Array, weights: Array, penalty: float
+def fit_linear(
+    task: int | RegressionLoss, x: Array, y: Array, weights: Array, penalty: float
 ) -> tuple[Array, Array]:
-    """Softmax weights for all classes. One that these rows lack is as likely as half a row."""
-    with warnings.catch_warnings():
+    """Fit slopes (features, outputs) and biases (outputs,) for a number of classes or a loss."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):  # a trial step may overflow
         warnings.simplefilter("ignore", ConvergenceWarning)  # separable classes never converge
         warnings.filterwarnings("ignore", "The number of unique classes")
-        # The penalty enters through the weights, as scikit-learn 1.10 renames its parameter.
-        fitted = LogisticRegression(max_iter=200).fit(x, y, weights / penalty)
+        if not isinstance(task, RegressionLoss):
+            return _fit_logistic(task, x, y, weights, penalty)
+        if task.quantile is not None:
+            return _fit_quantile(task, x, y, weights, penalty)
+        glm = TweedieRegressor(
+            power=task.power, link="log", alpha=penalty / weights.sum(), max_iter=200
+        )
+        model = (glm if task.output == "exp" else Ridge(penalty)).fit(x, y, weights)
+        return model.coef_[:, None], np.array([model.intercept_])
+
+
+def _fit_logistic(
+    n_classes: int, x: Array, y: Array, weights: Array, penalty: float
+) -> tuple[Array, Array]:
+    """Fit softmax weights for all classes. One that these rows lack is as likely as half a row."""
+    # The penalty enters through the weights, as scikit-learn 1.10 renames its parameter.
+    fitted = LogisticRegression(max_iter=200).fit(x, y, weights / penalty)
     slopes, biases = np.zeros((x.shape[1], n_classes)), np.full(n_classes, -30.0)
     biases[fitted.classes_] = 0.0
     scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second
@@ -47,27 +48,15 @@ def fit_logistic(
     return slopes, biases
 
 
-def fit_log_link(
+def _fit_quantile(
     loss: RegressionLoss, x: Array, y: Array, weights: Array, penalty: float
 ) -> tuple[Array, Array]:
-    """A Poisson or Tweedie GLM, for the logarithm of the mean."""
-    mean, power = best_constant(loss, y, weights), 1.0 if loss.name == "poisson" else loss.parameter
-    glm = TweedieRegressor(power=power, link="log", alpha=penalty / weights.sum(), max_iter=200)
-    with warnings.catch_warnings(), np.errstate(all="ignore"):  # a trial step may overflow
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        glm.fit(x, y / mean, weights)
-    return glm.coef_[:, None], np.array([glm.intercept_ + np.log(mean)])
-
-
-def fit_quantile(
-    loss: RegressionLoss, x: Array, y: Array, weights: Array, penalty: float
-) -> tuple[Array, Array]:
-    """The exact linear programme is too slow, so L-BFGS descends a loss with a rounded corner.
+    """Fit a quantile by L-BFGS on a rounded pinball loss, as the linear programme is too slow.
 
     Each stage fits what the last one left, with a corner that is small beside those residuals.
     """
-    level, shares = quantile_level(loss) or 0.5, weights / weights.sum()
-    slopes, bias = np.zeros(x.shape[1]), best_constant(loss, y, weights)
+    level, shares = loss.quantile or 0.5, weights / weights.sum()
+    slopes, bias = np.zeros(x.shape[1]), loss.best_constant(y, weights)
     unit = None
     for stage in range(_SMOOTHING_STAGES):
         left = y - x @ slopes - bias
@@ -79,7 +68,7 @@ def fit_quantile(
         corner = 0.3 / 2**stage
         step = _descend(x, left / size, shares, level, corner, pull, slopes / size)
         slopes = slopes + size * step
-        bias = best_constant(loss, y - x @ slopes, weights)
+        bias = loss.best_constant(y - x @ slopes, weights)
     return slopes[:, None], np.array([bias])
 
 

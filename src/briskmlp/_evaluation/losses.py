@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from .._arrays import Array
 from .._model.losses import REGRESSION_LOSSES, RegressionLoss, SquaredError
 from .._model.wrappers import last_step
@@ -30,14 +28,3 @@ def loss_of(estimator: Any) -> RegressionLoss:
     if name == "tweedie":
         return REGRESSION_LOSSES[name](float(getattr(model, "tweedie_power", 1.5)))
     return REGRESSION_LOSSES.get(name, SquaredError)()
-
-
-def quantile_level(loss: RegressionLoss) -> float | None:
-    """The quantile that the loss is least at, or None if that is the mean."""
-    return {"mae": 0.5, "pinball": loss.parameter}.get(loss.metric)
-
-
-def best_constant(loss: RegressionLoss, y: Array, weights: Array) -> float:
-    if (level := quantile_level(loss)) is None:
-        return float((weights / weights.sum()) @ y)
-    return float(np.quantile(y, level, weights=weights, method="inverted_cdf"))

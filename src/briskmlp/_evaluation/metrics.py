@@ -28,6 +28,8 @@ _FEWEST_FOR_SPREAD = 5
 
 @dataclass(frozen=True)
 class Estimate:
+    """A statistic, with each row's influence on it."""
+
     value: float
     influence: Array  # (rows,), summing to 0
     rows: float = math.inf  # that a mean rests on
@@ -72,7 +74,7 @@ def log_losses(truth: Array, probabilities: Array) -> Array:
 
 
 def main_loss(truth: Array, predicted: Array, shares: Array, loss: RegressionLoss) -> Estimate:
-    """Log loss for probabilities, and for values the metric of their loss."""
+    """Estimate the log loss of probabilities, or for values the metric of their loss."""
     if predicted.ndim == 2:
         return mean(log_losses(truth, predicted), shares)
     if loss.metric == "rmse":
@@ -104,7 +106,7 @@ def _root_mean_square(values: Array, shares: Array) -> Estimate:
 def _regression(
     truth: Array, predicted: Array, shares: Array, loss: RegressionLoss
 ) -> dict[str, Estimate]:
-    """The loss's own metric comes first."""
+    """Estimate the metrics of a regression, with that of its loss first."""
     found = {loss.metric: main_loss(truth, predicted, shares, loss)}
     centre = np.full(len(truth), shares @ truth if np.ptp(truth) else truth[0])
     if loss.metric == "deviance":
@@ -119,7 +121,7 @@ def _regression(
 
 
 def _roc_auc(truth: Array, probabilities: Array, shares: Array) -> Estimate:
-    """With more than two classes, the mean of each one against the rest."""
+    """Estimate ROC AUC; for more than two classes, the mean of each against the rest."""
     present = np.unique(truth)
     if len(present) < 2:
         return _undefined(len(truth))
@@ -141,7 +143,7 @@ def _share_below(ranks: Array, weights: Array) -> Array:
 
 
 def _standard_error(influence: Array, units: Array | None) -> tuple[float, float]:
-    """And the number of standard errors that hold 95%. NaN with a single unit."""
+    """Give the standard error, and how many of them hold 95%. NaN with a single unit."""
     if units is not None:
         influence = np.bincount(np.unique(units, return_inverse=True)[1], influence)
     count, size = len(influence), float(np.abs(influence).max())
@@ -152,7 +154,7 @@ def _standard_error(influence: Array, units: Array | None) -> tuple[float, float
 
 
 def interval(metric: str, estimate: Estimate, outcomes: Outcomes) -> tuple[float, float]:
-    """Wilson's for shares; symmetric in the logarithm for losses, 1 - R² and 1 - D²."""
+    """Give a 95% interval: Wilson's for a share, and log-symmetric for a loss or 1 - R²."""
     error, t = _standard_error(estimate.influence, outcomes.units)
     value = estimate.value
     if math.isnan(value + error):
@@ -187,7 +189,7 @@ def _wilson(share: float, trials: float, t: float) -> tuple[float, float]:
 
 
 def compare(own: Estimate, rival: Estimate, constant: Estimate, outcomes: Outcomes) -> str:
-    """Whether the first is "better" or "worse" by the metric that judges, or that is "unclear".
+    """Tell whether a model is "better" or "worse" than a rival, or that this is "unclear".
 
     It is clear if the gap matters and its 95% interval leaves out 0.
     """

@@ -1,7 +1,7 @@
 """What was true of the held-out rows, and what each model predicted for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._model.losses import RegressionLoss, SquaredError
 from .._table.kinds.categories import label_positions as positions
 
 NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
+LEVELS = (0.5, 0.8, 0.9, 0.95)  # of the prediction intervals that are checked
 
 
 class Threshold(NamedTuple):
@@ -25,6 +26,8 @@ class Threshold(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcomes:
+    """The targets of the test rows, and the predictions of the network and its baselines."""
+
     #: (rows,): positions in `labels`, or the values of a regression.
     truth: Array
     #: For the network and any baselines: probabilities (rows, labels), or values (rows,).
@@ -39,10 +42,10 @@ class Outcomes:
     #: Training weighted the classes, so its probabilities are not meant to match their shares.
     rebalanced: bool = False
     #: What a regression was trained on.
-    loss: RegressionLoss = field(default_factory=SquaredError)
+    loss: RegressionLoss = SquaredError()  # noqa: RUF009 (it is frozen)
     #: How a model of two classes decides, unless it takes the likelier.
     threshold: Threshold | None = None
-    #: The network's prediction intervals, as (rows, `coverage.LEVELS`, 2).
+    #: The network's prediction intervals, as (rows, `LEVELS`, 2).
     bounds: Array | None = None
 
     @property
@@ -60,7 +63,7 @@ class Outcomes:
         return "roc_auc" if self.rebalanced else "log_loss"
 
     def answers(self, model: str = NETWORK) -> Array:
-        """(rows,): the position of the label that the model decides on."""
+        """Give the position of the label that a model decides on, for each row."""
         chances = self.predicted[model]
         if self.threshold is None:
             return chances.argmax(axis=1)
@@ -81,19 +84,19 @@ def label_text(label: Any) -> str:
 
 
 def with_new_labels(labels: Sequence[Any], values: Array) -> list[Any]:
-    """`labels`, and then those of `values` that are not among them."""
+    """Extend `labels` by those of `values` that are not among them."""
     return [*labels, *dict.fromkeys(values[positions(values, labels) < 0].tolist())]
 
 
 def widened(probabilities: Array, known: Array, labels: Sequence[Any]) -> Array:
-    """Columns for `known` classes as columns for all `labels`. The others have no chance."""
+    """Spread the probabilities of `known` classes over all `labels`; the others get 0."""
     wide = np.zeros((len(probabilities), len(labels)))
     wide[:, positions(known, labels)] = probabilities
     return wide
 
 
 def positive_position(positive: Any, labels: Sequence[Any] | None, option: str) -> int:
-    """By default the second of two labels, which is 1, true or yes."""
+    """Find the positive class among two labels. By default it is the second: 1, true or yes."""
     if positive is None:
         return 1
     if labels is None or len(labels) != 2:

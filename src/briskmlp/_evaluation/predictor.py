@@ -20,13 +20,14 @@ from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
 from .._training.class_weights import weigh_classes
-from .coverage import LEVELS
 from .losses import loss_of
-from .outcomes import Threshold, positions
+from .outcomes import LEVELS, Threshold, positions
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """A fitted estimator, ours or scikit-learn's, that predicts for the rows of a `Dataset`."""
+
     estimator: Any
     schema: Schema
     #: For an estimator that reads its own container: the one that the rows' numbers point into.
@@ -69,7 +70,7 @@ class Predictor:
         return "balanced" if isinstance(given, str) else given  # forests have a second spelling
 
     def class_weights(self, labels: Any, truth: Array, weights: Array | None) -> Array | None:
-        """How much training counted each of `labels`, were these its rows."""
+        """Give the weight that training would put on each of `labels`, were these its rows."""
         return weigh_classes(self.class_weight, np.asarray(labels), truth, weights)
 
     def outputs(self, rows: Dataset, donors: Dataset | None = None) -> Array:
@@ -97,7 +98,7 @@ class Predictor:
         return bounds.reshape(len(rows), -1, 2)
 
     def matrix(self, table: Table) -> Any:
-        """Numbers from a file, as MLPClassifier and MLPRegressor take them."""
+        """Turn a table of numbers into the array or frame that a drop-in estimator takes."""
         for name in table.columns:
             if gaps := int(table.missing(name).sum()):
                 raise InputError(

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from .._messages import quoted
 from . import wording
-from .coverage import coverage_of, coverage_warnings
-from .metrics import compare, estimates, interval
-from .outcomes import CONSTANT, NETWORK, Outcomes, label_text
+from .metrics import compare, estimates, interval, mean
+from .outcomes import CONSTANT, LEVELS, NETWORK, Outcomes, label_text
+
+_SHORTFALL = 0.03  # of coverage; a smaller one is not worth a warning, however sure
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +99,7 @@ class Evaluation:
 
 
 def _html_table(rows: list[list[str]]) -> str:
-    """The first row and column are headings. A cell's second line is small."""
+    """Mark up a table whose first row and column are headings. A cell's second line is small."""
 
     def cell(text: str, tag: str) -> str:
         first, _, second = escape(text).partition("\n")
@@ -114,7 +117,7 @@ def score(
     outcomes: Outcomes, train_rows: int | None, split: str, warnings: Sequence[str] = ()
 ) -> Evaluation:
     """Judge arrays of predictions. `split` is a sentence that says where the rows came from."""
-    labels, judged_by, coverage = outcomes.labels, outcomes.judged_by, coverage_of(outcomes)
+    labels, judged_by, coverage = outcomes.labels, outcomes.judged_by, _coverage(outcomes)
     found = {name: estimates(outcomes, name) for name in outcomes.predicted}
     values = {name: {m: e.value for m, e in own.items()} for name, own in found.items()}
     judged = {name: own[judged_by] for name, own in found.items()}
@@ -137,13 +140,41 @@ def score(
         comparison=comparison,
         verdict=wording.verdict(judged_by, values, comparison),
         split=split,
-        warnings=(*warnings, *coverage_warnings(coverage)),
+        warnings=(*warnings, *_coverage_warnings(coverage)),
         positive=label_text(labels[outcomes.positive]) if labels and is_binary else None,
         loss=outcomes.loss.name if labels is None else "log_loss",
         method=_method(outcomes),
         threshold=outcomes.positive_threshold,
         coverage=coverage,
     )
+
+
+def _coverage(outcomes: Outcomes) -> list[dict[str, Any]]:
+    """Measure how often the prediction intervals of each level held the target, and their width."""
+    found, truth, shares = [], outcomes.truth, outcomes.shares
+    bounds = () if outcomes.bounds is None else outcomes.bounds.transpose(1, 2, 0)
+    for level, (low, high) in zip(LEVELS, bounds, strict=False):
+        if np.isfinite(width := float(shares @ (high - low))):
+            covered = mean((low <= truth) & (truth <= high), shares)
+            ends = interval("coverage", covered, outcomes)
+            found.append(
+                {"level": level, "covered": covered.value, "interval": ends, "width": width}
+            )
+    return found
+
+
+def _coverage_warnings(coverage: list[dict[str, Any]]) -> list[str]:
+    short = [r for r in coverage if r["level"] > max(r["interval"][1], r["covered"] + _SHORTFALL)]
+    if len(short) < 2:  # one level in four may miss by luck
+        return []
+    level, covered = (
+        wording.exact_percent(short[-1]["level"]),
+        wording.percent(short[-1]["covered"]),
+    )
+    return [
+        f"The prediction intervals are too narrow: the {level} ones held {covered} of the test "
+        "rows. These rows may differ from those of training, as under drift."
+    ]
 
 
 def _method(outcomes: Outcomes) -> str:

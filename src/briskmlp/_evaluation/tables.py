@@ -93,7 +93,7 @@ def value_tables(outcomes: Outcomes) -> ValueTables:
 def _bands(
     predicted: Array, actual: Array, shares: Array, sizes: Array | None = None
 ) -> list[Band]:
-    """Up to ten, of equal size and at least 20. A row counts as 1, or as `sizes` says."""
+    """Cut the rows into up to ten equal bands of 20 or more, as `sizes` counts them."""
     actual, sizes = actual.astype(float), np.ones(len(predicted)) if sizes is None else sizes
     count = int(np.clip(sizes.sum() // 20, 1, 10))
     bins = bins_along(predicted, count, sizes)

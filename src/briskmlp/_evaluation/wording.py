@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._model.losses import RegressionLoss
-from .outcomes import CONSTANT, LINEAR, NETWORK
+from .outcomes import CONSTANT, LINEAR, NETWORK, Outcomes
 
 #: By model, and then by metric.
 Scores = Mapping[str, Mapping[str, float]]
@@ -38,7 +38,7 @@ def capitalised(text: str) -> str:
 
 
 def figure(value: float, digits: int = 3) -> str:
-    """So many digits that matter, with no exponent for everyday sizes."""
+    """Write a number to so many significant digits, with no exponent for everyday sizes."""
     size = abs(value)
     if not math.isfinite(size):
         return "n/a"
@@ -49,7 +49,7 @@ def figure(value: float, digits: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100% for what is not quite that."""
+    """Write a share in per cent, never as 0% or 100% unless it is exactly that."""
     if math.isnan(share):
         return "–"
     if not 1e-9 < (gap := min(share, 1 - share)) < 0.01:
@@ -58,7 +58,7 @@ def percent(share: float) -> str:
 
 
 def exact_percent(share: float) -> str:
-    """For a setting, such as a threshold, which the reader may type in."""
+    """Write a setting, such as a threshold, in per cent and unrounded."""
     return f"{100 * share:.10g}%"
 
 
@@ -71,18 +71,17 @@ def metric_text(metric: str, value: float) -> str:
     return f"{round(value, 3) + 0.0:.3f}"
 
 
-def interval_text(metric: str, low: float, high: float) -> str:
-    """Empty where there are too few rows for an interval."""
-    return "" if math.isnan(low) else f"{metric_text(metric, low)} to {metric_text(metric, high)}"
-
-
 def score_cells(values: Scores, intervals: Intervals) -> dict[str, dict[str, tuple[str, str]]]:
-    """By the model's name in words and then by metric: the score, and its interval."""
+    """Write each score and its interval, by the model's name in words and then by metric."""
     judged_by = "log_loss" if "log_loss" in values[NETWORK] else next(iter(values[NETWORK]))
+
+    def cell(model: str, metric: str) -> tuple[str, str]:
+        ends = (metric_text(metric, end) for end in intervals[model][metric] if not math.isnan(end))
+        return metric_text(metric, values[model][metric]), " to ".join(ends)
+
     return {
         model_name(model, judged_by) + ("" if model == NETWORK else " baseline"): {
-            metric: (metric_text(metric, value), interval_text(metric, *intervals[model][metric]))
-            for metric, value in values[model].items()
+            metric: cell(model, metric) for metric in values[model]
         }
         for model in (NETWORK, LINEAR, CONSTANT)
         if model in values
@@ -90,7 +89,7 @@ def score_cells(values: Scores, intervals: Intervals) -> dict[str, dict[str, tup
 
 
 def _score_table(values: Scores, intervals: Intervals) -> str:
-    """A row for each model. Each score has its 95% interval beneath it."""
+    """Tabulate the scores: a row for each model, with its 95% intervals beneath."""
     cells, metrics = score_cells(values, intervals), list(values[NETWORK])
     blocks = []
     for shown in [metrics] if len(metrics) <= 4 else [metrics[:3], metrics[3:]]:
@@ -104,7 +103,7 @@ def _score_table(values: Scores, intervals: Intervals) -> str:
 
 
 def coverage_rows(coverage: Sequence[Mapping[str, Any]]) -> list[list[str]]:
-    """A table, with its headings."""
+    """Tabulate the coverage of prediction intervals, with the headings first."""
     return [["prediction interval", "rows inside", "95% interval", "mean width"]] + [
         [
             exact_percent(row["level"]),
@@ -117,7 +116,7 @@ def coverage_rows(coverage: Sequence[Mapping[str, Any]]) -> list[list[str]]:
 
 
 def evaluation_text(stored: Mapping[str, Any]) -> str:
-    """Of `Evaluation.to_dict()`. One from an early model file lacks the later keys."""
+    """Write out an `Evaluation.to_dict()`. One from an early model file lacks the later keys."""
     values = {NETWORK: stored["metrics"], **stored["baselines"]}
     parts = [
         f"{stored['split']} {stored.get('method', '')}".rstrip(),
@@ -134,21 +133,17 @@ def _aligned(rows: list[list[str]]) -> str:
 
 
 def loss_sentence(loss: RegressionLoss) -> str:
-    """Empty for the usual one."""
-    if loss.metric == "deviance":
-        name = "Poisson" if loss.name == "poisson" else f"Tweedie (power {loss.parameter:g})"
+    """Say what an unusual loss means for the baselines. It is empty for the usual one."""
+    if loss.output == "exp":
         return (
-            f"The loss is the {name} deviance, with a log link. The baselines are the mean, and a "
+            f"The loss is the {loss.title}, with a log link. The baselines are the mean, and a "
             "generalised linear model (GLM) with the same loss and link."
         )
-    if loss.metric == "mae":
-        return "The loss is the absolute error, so the model and its baselines predict the median."
-    if loss.metric == "pinball":
-        return (
-            "The loss is the pinball loss, so the model and its baselines predict the "
-            f"{exact_percent(loss.parameter)} quantile."
-        )
-    return "The loss is Huber's, and the verdict rests on RMSE." if loss.name == "huber" else ""
+    if loss.quantile is not None:
+        aim = "median" if loss.quantile == 0.5 else f"{exact_percent(loss.quantile)} quantile"
+        return f"The loss is the {loss.title}, so the model and its baselines predict the {aim}."
+    judged = f"The loss is the {loss.title}, and the verdict rests on {METRIC_NAMES[loss.metric]}."
+    return "" if loss == Outcomes.loss else judged
 
 
 def verdict(metric: str, values: Scores, comparison: Mapping[str, str]) -> str:

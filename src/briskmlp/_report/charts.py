@@ -45,7 +45,7 @@ _GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": ":"}
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Draw inside this, whatever the user's own matplotlib settings are."""
+    """Apply the report's style in a block, whatever the user's own matplotlib settings are."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -62,12 +62,20 @@ def _svg(ax: Axes, description: str) -> Markup:
     view, body = re.findall(r'<svg [^>]*viewBox="([^"]*)"[^>]*>(.*)', text.getvalue(), re.S)[0]
     body = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", body, flags=re.S)
     body = re.sub(r'<g id="[^"]*"', "<g", body)  # every chart would repeat these
+    # The page's theme colours the chart.
+    body = re.sub(r'style="[^"]*"(?=[^<]*>)', lambda style: _themed(style[0]), body)
     opening = f'<svg viewBox="{view}" role="img" aria-label="{escape(description)}">'
     return Markup(opening + body)  # matplotlib has escaped the labels
 
 
+def _themed(style: str) -> str:
+    return re.sub(
+        f"{INK}|{MUTED}|#000000", "currentColor", style.replace(PALETTE[0], "var(--accent)")
+    )
+
+
 def _legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
-    """Beneath the chart, where it hides nothing."""
+    """Put a legend beneath the chart, where it hides nothing."""
     names = list(map(visible, names))
     columns = max(1, min(3, 48 // (max(map(len, labels(names, _LEGEND_LETTERS))) + 6)))
     figure: Any = ax.figure
@@ -111,11 +119,8 @@ def _lines(ax: Axes, lines: Sequence[Line], **settings: Any) -> None:
     _legend(ax, handles, [line.name for line in lines])
 
 
-def learning(estimator: Any) -> Markup | None:
-    if not getattr(estimator, "loss_curve_", None):
-        return None
-    ax = plot_history(estimator, ax=_axes())
-    return _svg(ax, "Loss through the training")
+def learning(estimator: Any) -> Markup:
+    return _svg(plot_history(estimator, ax=_axes()), "Loss through the training")
 
 
 def roc(lines: Sequence[Line]) -> Markup:
@@ -146,17 +151,15 @@ def calibration(found: Sequence[Band]) -> Markup:
     return _svg(ax, "Calibration")
 
 
-def predicted_against_actual(views: Dots) -> Markup:
-    ax = _scatter(views.actual, views.predicted, "actual", "predicted")
-    ends = [function([views.actual, views.predicted]) for function in (np.min, np.max)]
+def predicted_against_actual(dots: Dots) -> Markup:
+    ax = _scatter(dots.actual, dots.predicted, "actual", "predicted")
+    ends = [function([dots.actual, dots.predicted]) for function in (np.min, np.max)]
     ax.plot(ends, ends, **_GUIDE)
     return _svg(ax, "Predicted against actual")
 
 
-def residuals(views: Dots) -> Markup:
-    ax = _scatter(
-        views.predicted, views.actual - views.predicted, "predicted", "actual − predicted"
-    )
+def residuals(dots: Dots) -> Markup:
+    ax = _scatter(dots.predicted, dots.actual - dots.predicted, "predicted", "actual − predicted")
     ax.axhline(0, **_GUIDE)
     return _svg(ax, "Residuals")
 
@@ -180,8 +183,16 @@ def _scatter(x: Any, y: Any, across: str, up: str) -> Axes:
     return ax
 
 
-def effect(found: Effect, limits: tuple[float, float], is_probability: bool) -> Markup:
-    """All of a report's effects share `limits`, so that their sizes can be compared."""
+def effects(found: Sequence[Effect], is_probability: bool) -> list[Markup]:
+    """Draw partial dependences on one scale, so that their sizes can be compared."""
+    means = np.concatenate([line for effect in found for line in effect.lines.values()])
+    low, high = 0.0 if is_probability else means.min(), means.max()
+    margin = 0.06 * (high - low or abs(high) or 1)
+    limits = (low if is_probability else low - margin, high + margin)
+    return [_effect(effect, limits, is_probability) for effect in found]
+
+
+def _effect(found: Effect, limits: tuple[float, float], is_probability: bool) -> Markup:
     is_levels = isinstance(found.values[0], str)
     ax = _axes(max(1.7, 0.9 + 0.27 * len(found.values)) if is_levels else 2.7)
     handles = _level_dots(ax, found) if is_levels else _value_lines(ax, found)

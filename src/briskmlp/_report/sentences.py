@@ -2,9 +2,8 @@
 
 import math
 import shlex
-from pathlib import PurePath
 
-from .._evaluation.findings import Findings, Subject
+from .._evaluation.findings import Findings
 from .._evaluation.outcomes import CONSTANT, LINEAR, NETWORK
 from .._evaluation.tables import ClassTables, ValueTables
 from .._evaluation.wording import exact_percent, figure, model_name, percent
@@ -38,7 +37,7 @@ GROUNDS = {
 
 
 def visible(name: str) -> str:
-    """In quotes, if a page would hide some of it and so make two names alike."""
+    """Quote a name if a page would hide some of it, and so make two names alike."""
     return name if name and name.isprintable() and name == " ".join(name.split()) else repr(name)
 
 
@@ -142,17 +141,11 @@ def _of_the_positive_class(tables: ClassTables, positive: str | None) -> list[st
     ]
 
 
-def kept_model(subject: Subject) -> str:
-    """The sentence on what was saved, without the file's folder."""
-    path = subject.model_file or ""
-    return subject.kept_model.replace(path, PurePath(path).name)
-
-
 def applying(findings: Findings, threshold: float) -> str:
     """The command that applies a threshold, or the Python if the report was made there."""
     subject, positive = findings.subject, findings.evaluation.positive or ""
     if not subject.source:
         return f"flagged = model.predict_proba(X)[:, {findings.positive}] >= {threshold:g}"
-    words = ["briskmlp", "predict", PurePath(subject.model_file or "MODEL").name, "NEW.csv"]
+    words = ["briskmlp", "predict", subject.model_file or "MODEL", "NEW.csv"]
     named = [f"--positive={positive}"] if positive.startswith("-") else ["--positive", positive]
     return shlex.join([*words, "--threshold", exact_percent(threshold), *named])
