@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from .._atomic import check_writable
 from .._errors import InputError
-from .._report.paths import check_writable
 
 
 def check_outputs(outputs: Mapping[str, str | None], *inputs: str | None) -> None:

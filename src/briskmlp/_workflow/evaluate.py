@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from .._atomic import check_writable
 from .._errors import DataWarning, InputError
 from .._estimators.tabular.base import BaseTabular, settings_of
 from .._estimators.tabular.columns import schema_for, warn_of_ignored
@@ -22,7 +23,6 @@ from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
-from .._report.paths import check_writable
 from .._table.inference import infer_schema
 from .._table.outliers import Extremes
 from .._table.schema import Schema
