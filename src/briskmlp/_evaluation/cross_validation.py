@@ -11,6 +11,7 @@ from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, listing
 from .._model.encoder import Encoder
+from .._model.losses import loss_of
 from .._model.target import ClassTarget
 from .._table.dataset import Dataset, numbered
 from .._table.schema import Schema
@@ -19,7 +20,6 @@ from .._training.source import RowSource
 from .._training.summary import encoder_for
 from . import audit
 from .baselines import Baselines, fit_baselines
-from .losses import loss_of
 from .outcomes import NETWORK, Outcomes, label_text, positions, widened, with_new_labels
 from .predictor import Predictor
 from .provenance import Provenance

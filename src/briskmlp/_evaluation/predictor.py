@@ -14,13 +14,12 @@ from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular, outputs_of, quantiles_of
 from .._messages import counted, quoted
 from .._model.intervals import interval_levels
-from .._model.losses import RegressionLoss
+from .._model.losses import RegressionLoss, loss_of
 from .._model.wrappers import last_step
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
 from .._training.class_weights import weigh_classes
-from .losses import loss_of
 from .outcomes import LEVELS, Threshold, positions
 
 
