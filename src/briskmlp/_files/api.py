@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -64,17 +65,9 @@ def read_table(
     -------
     table : polars.DataFrame
     """
-    markers = [na_values] if isinstance(na_values, str | int | float) else na_values or ()
+    markers: Any = na_values
     options = ReadOptions(
-        sep,
-        decimal,
-        encoding,
-        tuple(map(str, markers)),
-        header,
-        skip_rows,
-        skip_footer,
-        sheet,
-        day_first,
+        sep, decimal, encoding, markers, header, skip_rows, skip_footer, sheet, day_first
     )
     cells = read_cells(source, options)
     for note in cells.notes:

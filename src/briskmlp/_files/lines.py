@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 
 import chardet
-import numpy as np
 
 from .._errors import InputError
 from .options import MAX_LINE_BYTES, ReadContext
@@ -15,6 +14,7 @@ from .sources import OpenFile
 # Given more code pages to choose from, a detector takes a few Western accents for another script.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _GARBLED = re.compile(rb"[\x80-\xff]{3}|\xc3[\x80-\xbf]")  # Western text has single accents
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _USUAL_LINE_BYTES = 65_536
 _DOS_END = b"\x1a"
 
@@ -32,9 +32,9 @@ def read_blocks(file: OpenFile, context: ReadContext) -> Iterator[bytes]:
                 "Each row should be one line."
             )
         if block:
-            yield _without_lone_returns(block)
+            yield _with_plain_line_ends(block)
     if rest := rest.removesuffix(_DOS_END):
-        yield _without_lone_returns(rest + b"\n")
+        yield _with_plain_line_ends(rest + b"\n")
 
 
 def without_first_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
@@ -70,7 +70,10 @@ def numbered_lines(file: OpenFile, context: ReadContext) -> Iterator[list[tuple[
 
 def utf8_chunks(file: OpenFile, context: ReadContext) -> Iterator[bytes]:
     """Yield the file as UTF-8. ASCII is that already, and says nothing of the encoding."""
-    chunks, encoding = _chunks(file, context.batch_bytes), context.options.encoding
+    stream, encoding = file.stream, context.options.encoding
+    chunks = iter(
+        lambda: stream.read(context.batch_bytes) + stream.readline(_USUAL_LINE_BYTES), b""
+    )
     for first in chunks:
         if encoding or not first.isascii() or b"\0" in first:
             break
@@ -110,27 +113,6 @@ def _encoding_of(chunk: bytes, source: str, context: ReadContext) -> str:
     return encoding
 
 
-def _chunks(file: OpenFile, size: int) -> Iterator[bytes]:
-    """The bytes, cut at line ends where there are any, so that blocks seldom need copying."""
-    stream = file.stream
-    while True:
-        if stream is file.stored:
-            start = stream.tell()
-            stream.seek(start + size)
-            overhang = len(stream.readline(_USUAL_LINE_BYTES))
-            stream.seek(start)
-            chunk = stream.read(size + overhang)
-        else:
-            chunk = stream.read(size) + stream.readline(_USUAL_LINE_BYTES)
-        if not chunk:
-            return
-        yield chunk
-
-
-def _without_lone_returns(block: bytes) -> bytes:
-    if b"\r" not in block:
-        return block
-    codes = np.frombuffer(block, np.uint8)
-    if (codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip") == ord("\n")).all():
-        return block
-    return re.sub(rb"\r+\n|\r", b"\n", block)
+def _with_plain_line_ends(block: bytes) -> bytes:
+    has_lone_return = b"\r" in block and _LONE_RETURN.search(block)  # the first test is quicker
+    return re.sub(rb"\r+\n|\r", b"\n", block) if has_lone_return else block

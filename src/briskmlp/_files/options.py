@@ -1,9 +1,11 @@
-"""What a reader is told, what it tells back, and the limits that it keeps."""
+"""The options for reading a file, the notes that reading makes, and its limits."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from numbers import Integral
 
 from .._errors import InputError
+from .._messages import counted
 from .._table.columns import Column
 
 MAX_CELL_CHARACTERS = 1_000_000
@@ -44,7 +46,8 @@ class ReadOptions:
     day_first: bool | None = None
 
     def __post_init__(self) -> None:
-        markers = [self.na_values] if isinstance(self.na_values, str) else self.na_values or ()
+        given = self.na_values
+        markers = [given] if isinstance(given, str | int | float) else given or ()
         object.__setattr__(self, "na_values", tuple(str(marker).strip() for marker in markers))
         if self.sep is not None:
             object.__setattr__(self, "sep", _separator(self.sep))
@@ -103,13 +106,17 @@ class ReadContext:
     declared_day_first: bool | None = None
     #: Columns that nobody named, and that are dropped if they are empty.
     unnamed: set[str] = field(default_factory=set)
-    blank_rows: int = 0
-    repeated_headers: int = 0
+    #: How many rows of each kind were skipped, such as "blank row".
+    skipped: Counter[str] = field(default_factory=Counter)
 
     def note(self, topic: str, text: str, *, warning: bool = False) -> None:
         """Record a decision, once however many files or batches share it."""
         if (note := Note(topic, text, warning)) not in self.notes:
             self.notes.append(note)
+
+    def note_skipped_rows(self) -> None:
+        for kind, count in (+self.skipped).items():
+            self.note("rows", f"Skipped {counted(count, kind)}.")
 
 
 def check_width(width: int, source: str) -> None:

@@ -1,11 +1,11 @@
 """Read a source as pieces of cells, which can wait on a disk or lie on a cluster's workers."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from .non_data_rows import note_skipped_rows
 from .options import ReadContext, ReadOptions
 from .reading import FileCells, Source, cells_of, file_cells, name_of, require_same_columns
 
@@ -18,7 +18,7 @@ class Piece:
 
     cells: pl.DataFrame
     path: str
-    context: ReadContext  # it counts only this piece's blank rows and repeated headers
+    context: ReadContext  # it counts only this piece's skipped rows
 
     @property
     def nbytes(self) -> int:
@@ -32,12 +32,12 @@ def read_pieces(
     context = ReadContext(options, (), keep, PIECE_BYTES)
     for cells, share in file_cells(path, source, context):
         yield Piece(cells, path, replace(context, notes=list(context.notes))), share
-        context.blank_rows = context.repeated_headers = 0
+        context.skipped = Counter()
 
 
 @dataclass(frozen=True)
 class Outline:
-    """The size and the form of some pieces. Those of neighbours add up."""
+    """The sizes, column names and notes of consecutive pieces."""
 
     heights: list[int]
     size: int  # bytes in memory
@@ -59,8 +59,7 @@ class Outline:
             marks_missing_in_text=any(context.marks_missing_in_text for context in contexts),
             columns_vary=any(context.columns_vary for context in contexts),
             unnamed=set().union(*(context.unnamed for context in contexts)),
-            blank_rows=sum(context.blank_rows for context in contexts),
-            repeated_headers=sum(context.repeated_headers for context in contexts),
+            skipped=sum((context.skipped for context in contexts), Counter()),
         )
         for other in () if context.columns_vary else outlines:
             require_same_columns(other.first_path, other.names, first.first_path, first.names)
@@ -75,5 +74,4 @@ class Outline:
     def with_sample(self, sample: pl.DataFrame, source: Source) -> FileCells:
         """A sample of the cells, with the notes that reading them all would give."""
         context = replace(self.context, notes=list(self.context.notes))
-        note_skipped_rows(context)
         return cells_of(sample, context, name_of(source))

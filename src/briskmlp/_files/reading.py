@@ -12,21 +12,24 @@ import polars as pl
 from .._errors import InputError
 from .._messages import counted, listing
 from .._table.cells import RawTable
-from .._table.columns import Column
+from .._table.columns import Column, Hints
 from .._table.containers import polars_table
 from .._table.forks import require_polars
+from .._table.kinds.dates import find_order
+from .._table.kinds.numbers import find_marks
+from .._table.kinds.reading import shown_convention
+from .._table.recognition import looks_like_value
 from .formats import READERS
-from .hints import file_hints
+from .layout.totals import without_totals
 from .matching import match_names
-from .non_data_rows import note_skipped_rows
 from .options import Note, ReadContext, ReadOptions
 from .sampling import stacked
 from .sources import STDIN, format_of, list_files, open_file
-from .totals import without_totals
 
 Source = str | os.PathLike[str]
 
 BATCH_BYTES = 16_000_000
+_HINT_COLUMNS, _HINT_ROWS = 500, 100  # that show how numbers and dates are written
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,12 @@ def read_cells(
     """
     context = ReadContext(options or ReadOptions(), tuple(columns), tuple(keep), BATCH_BYTES)
     frame = stacked([frame for frame, _ in _cell_frames(source, context)], name_of(source))
-    note_skipped_rows(context)
     return cells_of(frame, context, name_of(source))
 
 
 def cells_of(frame: pl.DataFrame, context: ReadContext, name: str) -> FileCells:
-    """From all rows of a source, or rows that stand for all."""
+    """The cells and notes of a whole source, from all its rows or a sample of them."""
+    context.note_skipped_rows()
     if frame.is_empty():
         raise InputError(f"{name} has no rows of data. If its one row is data, pass --no-header.")
     if empty := [
@@ -69,7 +72,7 @@ def cells_of(frame: pl.DataFrame, context: ReadContext, name: str) -> FileCells:
     ]:
         frame = pl.DataFrame([column for column in frame if column.name not in empty])
         context.note("columns", f"Skipped {counted(len(empty), 'empty column')} with no name.")
-    raw = replace(numbered_table(frame, context, name, 0), hints=file_hints(frame, context))
+    raw = replace(numbered_table(frame, context, name, 0), hints=_file_hints(frame, context))
     return FileCells(frame, raw, tuple(context.notes))
 
 
@@ -80,24 +83,22 @@ def read_batches(
     keep: Sequence[str] = (),
     batch_bytes: int = BATCH_BYTES,
 ) -> Iterator[FileCells]:
-    """As `read_cells`, in order and in batches of about `batch_bytes` of input.
+    """Read a source in order, in batches of about `batch_bytes` of input.
 
     Memory does not grow with the length of the source. Every batch has the same columns and at
     least one row, except that a source with a header and no rows gives one empty batch.
     """
-    context = ReadContext(
-        options or ReadOptions(), tuple(columns), tuple(keep), max(batch_bytes, 1)
-    )
+    context = ReadContext(options or ReadOptions(), tuple(columns), tuple(keep), batch_bytes)
     names: list[str] = []
     hints, notes_given, rows = None, 0, 0
     for frame, progress, is_last in _with_rows(_cell_frames(source, context)):
         names = names or frame.columns
         frame = aligned(frame, names, context)
-        hints = hints or file_hints(frame, context)
+        hints = hints or _file_hints(frame, context)
         raw = replace(numbered_table(frame, context, name_of(source), rows), hints=hints)
         rows += frame.height
         if is_last:
-            note_skipped_rows(context)
+            context.note_skipped_rows()
         notes, notes_given = tuple(context.notes[notes_given:]), len(context.notes)
         yield FileCells(
             frame, raw, notes, progress and (1.0 if is_last else progress), context.columns_vary
@@ -210,3 +211,29 @@ def aligned(cells: pl.DataFrame, names: list[str], context: ReadContext) -> pl.D
         context.note("columns", text, warning=not context.columns)
     absent = pl.Series([None] * cells.height, dtype=pl.String)
     return pl.DataFrame([cells[name] if name in cells else absent.alias(name) for name in names])
+
+
+def _file_hints(frame: pl.DataFrame, context: ReadContext) -> Hints:
+    """How the file writes numbers and dates, by the options and by all its columns together."""
+    pooled: list[str] = []
+    for cells in frame.get_columns()[:_HINT_COLUMNS]:
+        if cells.dtype == pl.String:
+            present = cells.drop_nulls()
+            sample = [
+                cell.strip() for cell in present.gather_every(len(present) // _HINT_ROWS or 1)
+            ]
+            values = list(filter(looks_like_value, sample))
+            pooled += values if 2 * len(values) > len(sample) else []
+        elif cells.dtype.is_float() and context.marks_missing_in_text:
+            pooled.append("0.5")  # read as plain numbers, so written with a point
+    options, in_a_file = context.options, Hints(is_file=True)
+    return Hints(
+        decimal=options.decimal or "",
+        day_first=context.declared_day_first if options.day_first is None else options.day_first,
+        missing=options.na_values,
+        is_file=True,
+        file_decimal=shown_convention(find_marks(pooled).proofs, False, in_a_file) or "",
+        file_day_first=shown_convention(find_order(pooled).proofs, False, in_a_file),
+        continental=context.continental,
+        marks_missing_in_text=context.marks_missing_in_text,
+    )

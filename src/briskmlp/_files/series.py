@@ -1,4 +1,4 @@
-"""Polars series from a file's cells, each keeping its value or what was written, and as text."""
+"""Make Polars series from a file's cells with nothing lost, and turn any series into text."""
 
 import datetime as dt
 import re

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from .._errors import DataWarning, InputError
 from .._messages import counted, listing, suggestion
@@ -25,6 +25,7 @@ from .options import MAX_WORKBOOK_BYTES
 
 STDIN = "-"
 _HEAD_BYTES = 65_536
+_MOST_LAYERS = 3  # as in a workbook in a zip in a gzip
 # A folder's table is the files of the first of these kinds that it has.
 _TABLE_FILES = [
     re.compile(rf"({names})(\.(gz|bz2|xz))?", re.IGNORECASE)
@@ -38,8 +39,7 @@ _TABLE_FILES = [
 # What marks the folder of a table that keeps superseded files beside the current ones.
 _TABLE_LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 _SIGNATURES = {
-    rb"PAR1\x15": "parquet",
-    rb"ARROW1\0|\xff{4}": "ipc",
+    rb"PAR1\x15|ARROW1\0|\xff{4}": "arrow",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
 }
 _NOT_READ = {
@@ -59,10 +59,10 @@ class OpenFile:
     """One file, positioned at the start of its uncompressed bytes."""
 
     name: str
-    stream: BinaryIO
+    stream: io.BufferedReader
     head: bytes
     #: The file on disk; None for a pipe.
-    stored: BinaryIO | None
+    stored: io.BufferedReader | None
     #: Set by readers that do not go through `stream` in order.
     share_read: float | None = None
 
@@ -168,14 +168,10 @@ def open_file(path: str) -> Iterator[OpenFile]:
     try:
         with ExitStack() as stack:
             raw = _standard_input() if path == STDIN else stack.enter_context(Path(path).open("rb"))
-            stored = raw if path != STDIN and raw.seekable() else None
-            head, stream = _peek(raw, rewind=stored is not None)
-            for magic, unpack in _COMPRESSIONS.items():
-                if re.match(magic, head):
-                    head, stream = _peek(stack.enter_context(unpack(stream)), rewind=False)
-            if head.startswith(b"PK\x03\x04"):
-                head, stream = _unzipped(stream, name, stack)
-            if not head:
+            stream = _peekable(raw, stack)
+            stored = stream if path != STDIN and stream.seekable() else None
+            stream = _unpacked(stream, stream is stored, name, stack)
+            if not (head := stream.peek()):
                 raise InputError(f"{name} is empty.")
             yield OpenFile(name, stream, head, stored)
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile) as error:
@@ -184,62 +180,56 @@ def open_file(path: str) -> Iterator[OpenFile]:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
 
 
-def _unzipped(
-    stream: BinaryIO, name: str, stack: ExitStack, nested: bool = False
-) -> tuple[bytes, BinaryIO]:
-    """The start and the stream of a zip's one file, or of the zip itself if it is a workbook."""
-    if not stream.seekable():
-        copy: Any = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(stream, copy)
-        stream = copy
+def _peekable(stream: Any, stack: ExitStack) -> io.BufferedReader:
+    reader = io.BufferedReader(stream, _HEAD_BYTES)
+    stack.callback(reader.detach)  # or it would close standard input
+    return reader
+
+
+def _unpacked(stream: Any, can_seek: bool, name: str, stack: ExitStack) -> io.BufferedReader:
+    """The stream of the table inside any compression and zips. A workbook stays a zip."""
+    for _ in range(_MOST_LAYERS):
+        head = stream.peek()
+        if unpack := next((f for magic, f in _COMPRESSIONS.items() if re.match(magic, head)), None):
+            inner = unpack(stream)
+        elif not head.startswith(b"PK\x03\x04"):
+            break
+        else:
+            if not can_seek:
+                copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(stream, copy)
+                stream = _peekable(copy, stack)
+            if (inner := _only_member(stream, name)) is None:
+                stream.seek(0)
+                break
+        stream, can_seek = _peekable(stack.enter_context(inner), stack), False
+    return stream
+
+
+def _only_member(stream: BinaryIO, name: str) -> IO[bytes] | None:
+    """The one file in a zip, or None if the zip is a workbook."""
     try:
-        archive = stack.enter_context(zipfile.ZipFile(stream))
+        archive = zipfile.ZipFile(stream)
         # macOS adds hidden files.
         files = [file for file in archive.namelist() if not re.search(r"(^|/)\.[^./]|/$", file)]
-        if any(file.startswith("xl/") or file == "content.xml" for file in files):
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise InputError(
-                    f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES // 10**9} GB "
-                    "for a workbook. Save the table as CSV."
-                )
-            stream.seek(0)
-            return _peek(stream, rewind=True)
-        if len(files) != 1:
-            raise InputError(f"{name} is a zip archive of {listing(files, 3)}. Unzip it first.")
-        member: Any = stack.enter_context(archive.open(files[0]))
+        if not any(file.startswith("xl/") or file == "content.xml" for file in files):
+            if len(files) != 1:
+                raise InputError(f"{name} is a zip archive of {listing(files, 3)}. Unzip it first.")
+            return archive.open(files[0])
     except (RuntimeError, UnicodeError) as error:  # a password, or a rare compression
         raise InputError(f"{name} cannot be unzipped here ({error}). Unzip it first.") from error
-    head, content = _peek(member, rewind=False)
-    if head.startswith(b"PK\x03\x04") and not nested:
-        return _unzipped(content, name, stack, nested=True)
-    return head, content
+    if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise InputError(
+            f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES // 10**9} GB "
+            "for a workbook. Save the table as CSV."
+        )
+    return None
 
 
 def _standard_input() -> BinaryIO:
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError("'-' reads standard input, but nothing is piped in.")
     return sys.stdin.buffer
-
-
-def _peek(stream: BinaryIO, rewind: bool) -> tuple[bytes, BinaryIO]:
-    head = stream.read(_HEAD_BYTES)
-    if rewind:
-        stream.seek(0)
-        return head, stream
-    return head, io.BufferedReader(_Replay(head, stream))
-
-
-class _Replay(io.RawIOBase):
-    """The bytes already taken from a pipe, and then the rest of it."""
-
-    def __init__(self, head: bytes, rest: BinaryIO) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined]
 
 
 def format_of(file: OpenFile) -> str:
@@ -261,7 +251,7 @@ def format_of(file: OpenFile) -> str:
         named = {"jsonl", "ndjson"}.intersection(suffixes) and text.startswith(b'{"')
         return "jsonl" if more_lines or named else "json"
     if suffixes[-1:] == ["parquet"] and file.head.startswith(b"PAR"):
-        return "parquet"
+        return "arrow"
     if re.match(rb"<(!doctype|html|\?xml|table)|%pdf", text, re.IGNORECASE):
         raise InputError(f"{file.name} is a web page or a document. Save its table as CSV.")
     return "delimited"

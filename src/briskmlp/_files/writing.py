@@ -1,4 +1,4 @@
-"""Writing predictions a batch at a time: CSV, JSON Lines or Parquet."""
+"""Write predictions a batch at a time: CSV, JSON Lines or Parquet."""
 
 import gzip
 import io
@@ -23,18 +23,7 @@ Write = Callable[[pl.DataFrame], None]
 
 _FORMS = {".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _FORMS |= dict.fromkeys((".parquet", ".parq", ".pq"), "parquet")
-_NOT_WRITTEN = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".arff",
-    ".json",
-    ".feather",
-    ".zip",
-    ".bz2",
-    ".xz",
-    ".zst",
-)
+_NOT_WRITTEN = re.compile(r"\.(xlsx?|ods|arff|json|feather|zip|bz2|xz|zst)")
 _GROUP_ROWS, _GROUP_CELLS = 2**17, 2**22  # a Parquet row group is held in memory whole
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
 _FORMULA = r"^\s*[=+@-]|^[\t\r]"
@@ -46,7 +35,9 @@ def form_of(path: str | None, as_json: bool) -> str:
     form = _FORMS.get(suffix, "csv")
     if as_json and form != "parquet":
         return "jsonl"
-    if suffix in _NOT_WRITTEN or (form == "parquet" and (path or "").lower().endswith(".gz")):
+    if _NOT_WRITTEN.fullmatch(suffix) or (
+        form == "parquet" and (path or "").lower().endswith(".gz")
+    ):
         raise InputError(
             f"-o: {path} is of a kind that is not written. Use .csv, .jsonl or .parquet."
         )
@@ -55,7 +46,7 @@ def form_of(path: str | None, as_json: bool) -> str:
 
 @contextmanager
 def opened(path: str | None, form: str) -> Iterator[Write]:
-    """Standard output if `path` is None. A file appears only once it is complete."""
+    """A writer to `path`, which appears only once complete, or else to standard output."""
     if path is None:
         sys.stdout.flush()
         yield _text_writer(sys.stdout.buffer, form)

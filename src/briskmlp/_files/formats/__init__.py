@@ -7,7 +7,7 @@ import polars as pl
 from ..options import ReadContext
 from ..sources import OpenFile
 from .arff import read_arff
-from .arrow import read_ipc, read_parquet
+from .arrow import read_arrow
 from .delimited.reader import read_delimited
 from .excel import read_excel
 from .json import read_json, read_json_lines
@@ -15,10 +15,9 @@ from .json import read_json, read_json_lines
 #: By the name that `sources.format_of` gives.
 READERS: dict[str, Callable[[OpenFile, ReadContext], Iterator[pl.DataFrame]]] = {
     "arff": read_arff,
+    "arrow": read_arrow,
     "delimited": read_delimited,
     "excel": read_excel,
-    "ipc": read_ipc,
     "json": read_json,
     "jsonl": read_json_lines,
-    "parquet": read_parquet,
 }

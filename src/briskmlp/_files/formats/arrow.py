@@ -5,10 +5,11 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -19,6 +20,7 @@ from ..sources import OpenFile
 
 _BATCHES_PER_READ = 4  # each read decodes whole row groups, so small reads would repeat that work
 _PROBE_ROWS = 1000
+_ONE_FILE: dict[str, Any] = {"glob": False, "hive_partitioning": False}
 _UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__|__null_dask_index__")
 _RANGE_INDEX = re.compile(r'"index_columns": ?\[(\{.*?\})\]')
 _ZONE_SWITCH = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
@@ -29,37 +31,57 @@ _PERIOD_MONTHS = {"Y": 12, "A": 12, "Q": 3, "M": 1}
 _PERIOD_SECONDS = {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
 
 
-def read_parquet(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
-    """Yield the rows in order, holding a few batches and a row group in memory."""
+def read_arrow(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
+    """Yield the rows of a Parquet or IPC file in order, holding a few batches in memory."""
+    kind = "Parquet" if file.head.startswith(b"PAR") else "Arrow IPC"
+    context.note("format", f"Format: {kind}.")
+    with file.on_disk() as path:
+        try:
+            with _any_time_zone():
+                table = _scan_parquet(path, context) if kind == "Parquet" else _scan_ipc(path, file)
+                check_width(len(table.collect_schema()), file.name)
+                total = table.select(pl.len()).collect().item()
+                probe = table.head(_PROBE_ROWS).collect()
+            row_bytes = max(int(probe.estimated_size()) // max(probe.height, 1), 8 * probe.width, 1)
+            rows = max(context.batch_bytes // row_bytes, 1)
+            for start in range(0, max(total, 1), rows * _BATCHES_PER_READ):
+                with _any_time_zone():
+                    read = _plain(table.slice(start, rows * _BATCHES_PER_READ).collect(), context)
+                for offset in range(0, max(read.height, 1), rows):
+                    file.share_read = min((start + offset + rows) / max(total, 1), 1.0)
+                    yield read.slice(offset, rows)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(
+                f"{file.name} is a damaged or unfinished {kind} file, or has a column of a type "
+                f"that cannot be read ({reason}). Write it again."
+            ) from error
 
-    def scan(path: Path) -> pl.LazyFrame:
-        schema = pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
-        kept = {name: dtype for name, dtype in schema.items() if not _is_wide_decimal(dtype)}
-        table = _scan_parquet(path, kept)
-        if wide := [name for name in schema if name not in kept]:
-            table = _with_wide_decimals(table, path, wide, context)
-            table = table.select(pl.selectors.by_name(list(schema), require_all=False))
-        return _with_range_index(table, pl.read_parquet_metadata(path).get("pandas", ""))
 
-    return _read(file, context, "Parquet", scan)
+def _scan_ipc(path: Path, file: OpenFile) -> pl.LazyFrame:
+    """Scan an IPC file. A stream has no index, and is read whole."""
+    is_stream = not file.head.startswith(b"ARROW1")
+    table = pl.read_ipc_stream(path).lazy() if is_stream else pl.scan_ipc(path, **_ONE_FILE)
+    return _with_range_index(table, file.head.decode("latin-1"))  # the metadata comes first
 
 
-def _scan_parquet(path: Path, schema: dict[str, pl.DataType]) -> pl.LazyFrame:
-    """Read Spark's INT96 stamps in microseconds, as nanoseconds reach only from 1677 to 2262."""
-    scan = partial(
-        pl.scan_parquet, path, glob=False, hive_partitioning=False, extra_columns="ignore"
-    )
-    for name, dtype in schema.items():
+def _scan_parquet(path: Path, context: ReadContext) -> pl.LazyFrame:
+    scan = partial(pl.scan_parquet, path, extra_columns="ignore", **_ONE_FILE)
+    stored = scan().collect_schema()
+    wide = [name for name, t in stored.items() if isinstance(t, pl.Decimal) and t.precision > 38]
+    schema = {name: dtype for name, dtype in stored.items() if name not in wide}
+    for name, dtype in stored.items():
+        # Spark's INT96 stamps reach further than nanoseconds do. Polars refuses this for others.
         if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns":
             coarser = {name: pl.Datetime("us", dtype.time_zone)}
-            with suppress(pl.exceptions.SchemaError):  # Polars refuses unless it is INT96
+            with suppress(pl.exceptions.SchemaError):
                 scan(schema=coarser).head(1).collect()
-                schema = schema | coarser
-    return scan(schema=schema)
-
-
-def _is_wide_decimal(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > 38
+                schema |= coarser
+    table = scan(schema=schema)
+    if wide:
+        table = _with_wide_decimals(table, path, wide, context)
+        table = table.select(pl.selectors.by_name(list(stored), require_all=False))
+    return _with_range_index(table, pl.read_parquet_metadata(path).get("pandas", ""))
 
 
 def _with_wide_decimals(
@@ -70,9 +92,8 @@ def _with_wide_decimals(
         text = f"Left out {listing(names)}: decimals of over 38 digits need `pip install pyarrow`."
         context.note("columns", text, warning=True)
         return table
-    decimals = importlib.import_module("pyarrow.parquet").read_table(
-        path, columns=names, partitioning=None
-    )
+    parquet = importlib.import_module("pyarrow.parquet")
+    decimals = parquet.read_table(path, columns=names, partitioning=None)
     columns = [pl.Series(name, decimals[name].cast("string"), pl.String) for name in names]
     columns = [c.cast(pl.Float64) if decimals[c.name].type.scale else c for c in columns]
     return pl.concat([table, pl.LazyFrame(columns)], how="horizontal")
@@ -86,61 +107,11 @@ def _with_range_index(table: pl.LazyFrame, pandas_metadata: str) -> pl.LazyFrame
     except (ValueError, TypeError, KeyError):
         return table
     is_stale = len(labels) != table.select(pl.len()).collect().item()  # the rows were cut since
-    if (
-        name is None
-        or is_stale
-        or _UNNAMED_INDEX.fullmatch(name := str(name))
-        or name in table.collect_schema()
-    ):
+    is_named = name is not None and not _UNNAMED_INDEX.fullmatch(name := str(name))
+    if is_stale or not is_named or name in table.collect_schema():
         return table
     label = pl.selectors.by_name(name).cast(pl.Int64) * labels.step + labels.start
     return table.with_row_index(name).with_columns(label)
-
-
-def read_ipc(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
-    """Yield the rows in order. A stream, unlike a file, has no index and is read whole."""
-
-    def scan(path: Path) -> pl.LazyFrame:
-        if file.head.startswith(b"ARROW1"):
-            table = pl.scan_ipc(path, glob=False, hive_partitioning=False)
-            return _with_range_index(table, file.head.decode("latin-1"))  # it holds the metadata
-        return pl.read_ipc_stream(path).lazy()
-
-    return _read(file, context, "Arrow IPC", scan)
-
-
-def _read(
-    file: OpenFile, context: ReadContext, kind: str, scan: Callable[[Path], pl.LazyFrame]
-) -> Iterator[pl.DataFrame]:
-    context.note("format", f"Format: {kind}.")
-    with file.on_disk() as path:
-        try:
-            with _any_time_zone():
-                table = scan(path)
-                check_width(len(table.collect_schema()), file.name)
-                total = table.select(pl.len()).collect().item()
-                probe = _plain(table.head(_PROBE_ROWS).collect(), context)
-            if total <= _PROBE_ROWS and probe.estimated_size() <= context.batch_bytes:
-                file.share_read = 1.0
-                yield probe
-                return
-            row_bytes = max(int(probe.estimated_size()) // max(probe.height, 1), 8 * probe.width, 1)
-            rows, done = max(context.batch_bytes // row_bytes, 1), 0
-            for start in range(0, total, rows * _BATCHES_PER_READ):
-                with _any_time_zone():
-                    batches = _plain(
-                        table.slice(start, rows * _BATCHES_PER_READ).collect(), context
-                    )
-                for frame in batches.iter_slices(rows):
-                    done += frame.height
-                    file.share_read = done / total
-                    yield frame
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(
-                f"{file.name} is a damaged or unfinished {kind} file, or has a column of a type "
-                f"that cannot be read ({reason}). Write it again."
-            ) from error
 
 
 @contextmanager
@@ -159,10 +130,7 @@ def _any_time_zone() -> Iterator[None]:
 def _plain(frame: pl.DataFrame, context: ReadContext) -> pl.DataFrame:
     """Without pandas' unnamed index, unless it is asked for, and in Polars' ordinary types."""
     wanted = {*context.keep, *(column.name for column in context.columns)}
-    index = [
-        name for name in frame.columns if _UNNAMED_INDEX.fullmatch(name) and name not in wanted
-    ]
-    if index:
+    if index := [n for n in filter(_UNNAMED_INDEX.fullmatch, frame.columns) if n not in wanted]:
         context.note("columns", f"Skipped the index that pandas stored: {listing(index)}.")
     return pl.DataFrame([_ordinary(column) for column in frame if column.name not in index])
 

@@ -19,9 +19,7 @@ from ..series import series_of
 from ..sources import OpenFile
 
 _SPACE = re.compile(r"\s*")
-# A number of cells, and of cells for each value. Past both, rare keys go, or the file is refused.
-_SPARSE, _TOO_SPARSE = (500_000, 100), (10_000_000, 500)
-_FEWEST_ROWS = 10
+_FEWEST_ROWS = 10  # that a key needs, once keys are so many that most cells are empty
 
 Record = dict[str, Any]
 
@@ -29,10 +27,9 @@ Record = dict[str, Any]
 def read_json_lines(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
     """Yield one frame for each block. Nested objects become columns such as `address.city`."""
     context.note("format", "Format: JSON Lines.")
-    keys = _Keys()
-    for lines in numbered_lines(file, context):
-        rows = [_row(line, f"{file.name}, line {number:,}") for number, line in lines]
-        yield _frame(rows, keys.kept(rows, file.name, context), context)
+    blocks = numbered_lines(file, context)
+    rows = ([_row(line, f"{file.name}, line {n:,}") for n, line in lines] for lines in blocks)
+    return _frames(rows, file.name, context)
 
 
 def read_json(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
@@ -52,7 +49,7 @@ def read_json(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
         rows = [dict(_flattened(record, "")) for record in records]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file.name} is not a table in JSON: {error}.") from error
-    yield _frame(rows, _Keys().kept(rows, file.name, context), context)
+    return _frames([rows], file.name, context)
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -131,45 +128,33 @@ def _flattened(record: Record, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, json.dumps(value) if isinstance(value, list) else value
 
 
-class _Keys:
-    """Chooses the keys that become columns, so that ever new ones cannot make a square table."""
-
-    def __init__(self) -> None:
-        self.names: set[str] = set()
-        self.rows = self.values = 0
-        self.is_sparse = False
-
-    def kept(self, rows: list[Record], source: str, context: ReadContext) -> list[str]:
+def _frames(
+    blocks: Iterable[list[Record]], source: str, context: ReadContext
+) -> Iterator[pl.DataFrame]:
+    """One frame for each block of rows. Ever new keys must not make a square table."""
+    context.columns_vary = True
+    known: set[str] = set()
+    wanted = {*map(folded, context.keep), *(folded(column.name) for column in context.columns)}
+    height = values = fewest = 0
+    for rows in blocks:
         counts = Counter(name for row in rows for name in row)
-        self.rows, self.values = self.rows + len(rows), self.values + counts.total()
-        names = list(counts)
-        self.is_sparse |= self._is_too_sparse(names, _SPARSE)
-        if self.is_sparse:
-            wanted = {*map(folded, context.keep), *(folded(c.name) for c in context.columns)}
-            names = [
-                name
-                for name, count in counts.items()
-                if name in self.names or folded(name) in wanted or count >= _FEWEST_ROWS
-            ]
-            text = f"Left out the keys that under {_FEWEST_ROWS} rows have, as there are so many."
-            if len(names) < len(counts):
-                context.note("columns", text, warning=True)
-        if self._is_too_sparse(names, _TOO_SPARSE):
+        height, values = height + len(rows), values + counts.total()
+        if height * len(known.union(counts)) > max(500_000, 100 * values):
+            fewest = _FEWEST_ROWS
+        known |= {key for key, count in counts.items() if count >= fewest or folded(key) in wanted}
+        if not known.issuperset(counts):
+            text = f"Left out the keys that under {fewest} rows have, as there are so many."
+            context.note("columns", text, warning=True)
+        if height * len(known) > max(10_000_000, 500 * values):
             raise InputError(
-                f"{source} has {len(self.names.union(names)):,} different keys, and each is in "
-                "very few rows. Where a key is data, such as an ID, make it the value of one key."
+                f"{source} has {len(known):,} different keys, and each is in very few rows. "
+                "Where a key is data, such as an ID, make it the value of one key."
             )
-        self.names.update(names)
-        check_width(len(self.names), source)
-        return names
-
-    def _is_too_sparse(self, names: list[str], limits: tuple[int, int]) -> bool:
-        cells, (most_cells, most_per_value) = self.rows * len(self.names.union(names)), limits
-        return cells > max(most_cells, most_per_value * self.values)
+        check_width(len(known), source)
+        yield _frame(rows, [name for name in counts if name in known], context)
 
 
 def _frame(rows: list[Record], names: list[str], context: ReadContext) -> pl.DataFrame:
-    context.columns_vary = True
     found: dict[str, dict[int, Any]] = {name: {} for name in names}
     for number, row in enumerate(rows):
         for name in row.keys() & found.keys():

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from .._table.columns import VALUE_MARKERS
-from .._table.recognition import looks_like_date, looks_like_value
-from .options import ReadContext
+from ..._table.columns import VALUE_MARKERS
+from ..._table.recognition import looks_like_date, looks_like_value
+from ..options import ReadContext
 
 _MOST_COLUMNS = 500  # that are looked at
 _YEAR = re.compile(r"(1[89]|2[01])[0-9]{2}")
@@ -28,7 +28,7 @@ def extent(row: Row) -> int:
     return len(row) - sum(1 for _ in itertools.takewhile(lambda cell: not cell, reversed(row)))
 
 
-def count_filled(row: Row) -> int:
+def count_filled(row: Sequence[object]) -> int:
     return len(row) - row.count("")
 
 

@@ -1,14 +1,16 @@
-"""Tell the footnotes below a table from its last rows."""
+"""Rows that are part of a file but not of its table: footnotes, blanks and repeated headers."""
 
 import re
 from collections.abc import Sequence
 
-from .._messages import counted, listing
-from .._table.columns import VALUE_MARKERS
-from .._table.recognition import looks_like_value
+import polars as pl
+
+from ..._messages import counted, listing
+from ..._table.recognition import looks_like_value
+from ..matching import folded
+from ..options import ReadContext
 from .first_rows import Row
-from .layout import Layout
-from .options import ReadContext
+from .header import Header
 from .totals import TOTAL_LABEL
 
 MAX_FOOTNOTE_ROWS = 100
@@ -21,13 +23,13 @@ _MARK = re.compile(
 
 
 class Footnotes:
-    """Judges a table's last rows by its first ones."""
+    """Tells the footnotes below a table from its last rows, by its first ones."""
 
-    def __init__(self, first_rows: Sequence[Row], layout: Layout, context: ReadContext) -> None:
-        self.context, self.width = context, len(layout.names)
-        self.lengths = {self.width, layout.fields}
-        self.markers = VALUE_MARKERS.union(marker.lower() for marker in context.options.na_values)
-        body = [row for row in first_rows if len(row) in self.lengths and _filled(row)]
+    def __init__(self, header: Header, context: ReadContext) -> None:
+        self.context, self.width = context, len(header.names)
+        self.lengths, self._is_word = {self.width, header.fields}, header.first_rows.is_word
+        body = header.first_rows.rows[header.start :]
+        body = [row for row in body if len(row) in self.lengths and any(row)]
         self.body = body[: (len(body) + 1) // 2]  # a short table's footnotes are among them
         self.fewest_cells = min((len(_filled(row)) for row in self.body), default=0)
 
@@ -60,19 +62,15 @@ class Footnotes:
 
     def _starts_them(self, row: Row, set_apart: bool) -> bool:
         """Whether the row opens with words that do not belong in their column."""
-        cells = _filled(row)
+        row, cells = [cell.strip() for cell in row], _filled(row)
         if not cells or not (self._is_word(cells[0]) or _MARK.match(" ".join(cells))):
             return False
-        position = [cell.strip() for cell in row].index(cells[0])
+        position = row.index(cells[0])
         column = self._column(position)
         marked = bool(_MARK.match(" ".join(cells))) and not any(map(_MARK.match, column))
         if not self._is_bare(row):  # a remark may happen to have as many fields as a row
-            among_values = (
-                self._is_word(cell) and self._has_values(p) for p, cell in enumerate(row)
-            )
-            return marked and (
-                (set_apart and not any(map(looks_like_value, cells[2:]))) or any(among_values)
-            )
+            misfits = any(self._is_word(c) and self._has_values(at) for at, c in enumerate(row))
+            return marked and (misfits or (set_apart and not any(map(looks_like_value, cells[2:]))))
         if len(row) not in self.lengths and TOTAL_LABEL.fullmatch(cells[0]):
             return True
         if marked or (set_apart and cells[0] not in column):
@@ -84,9 +82,6 @@ class Footnotes:
         most_words = max((len(cell.split()) for cell in column), default=1)
         return self._has_values(position) or len(cells[0].split()) > most_words + 1
 
-    def _is_word(self, cell: str) -> bool:
-        return cell.strip().lower() not in self.markers and not looks_like_value(cell.strip())
-
     def _column(self, position: int) -> list[str]:
         return _filled([row[position] for row in self.body if position < len(row)])
 
@@ -97,3 +92,41 @@ class Footnotes:
 
 def _filled(row: Row) -> Row:
     return [text for cell in row if (text := cell.strip())]
+
+
+def holds_only_features(names: Sequence[str], context: ReadContext) -> bool:
+    """Whether a row of empty cells is a case to predict, with every feature missing.
+
+    Where the file also has an identifier or a target, a real row would fill that in.
+    """
+    features = {folded(column.name) for column in context.columns if column.kind != "ignored"}
+    return bool(features) and all(folded(name) in features for name in names)
+
+
+def data_rows(frame: pl.DataFrame, header: Sequence[Row], context: ReadContext) -> pl.DataFrame:
+    """Drop, and count, the rows that are blank or that repeat the header."""
+    if not holds_only_features(frame.columns, context):
+        whole, (frame, dropped) = frame, _without_rows(frame, [""] * frame.width)
+        context.skipped["blank row"] += dropped
+        if dropped and context.columns and not frame.equals(whole.head(frame.height)):
+            text = (
+                "Rows in which every cell is empty were skipped, so results do not line up with "
+                "the file's rows. To match predictions to rows, --keep a column that names them."
+            )
+            context.note("rows", text, warning=True)
+    for cells in header if frame.width > 1 else ():
+        frame, dropped = _without_rows(frame, cells)
+        context.skipped["repeated header"] += dropped
+    return frame
+
+
+def _without_rows(frame: pl.DataFrame, cells: Sequence[str]) -> tuple[pl.DataFrame, int]:
+    matching = pl.repeat(True, frame.height, eager=True)
+    for column, cell in zip(frame, cells, strict=True):
+        if column.dtype == pl.String:
+            matching &= column.str.strip_chars().fill_null("") == cell
+        else:
+            matching &= column.is_null() & (not cell)
+        if not matching.any():
+            return frame, 0
+    return frame.filter(~matching), int(matching.sum())

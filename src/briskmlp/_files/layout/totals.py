@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from .._arrays import Array
-from .._messages import counted, quoted
-from .._table.kinds.numbers import find_marks, parse_number
-from .options import ReadContext
-from .sampling import stacked
+from ..._arrays import Array
+from ..._messages import counted, quoted
+from ..._table.kinds.numbers import find_marks, parse_number
+from ..options import ReadContext
+from ..sampling import stacked
 
 _TOTAL = (
     "(?:sub-?|gesamt|zwischen)?(?:totals?|sum|summe)|tota(?:le|al|lt|ux)|(?:ins)?gesamt"

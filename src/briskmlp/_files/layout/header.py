@@ -11,13 +11,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .._errors import InputError
-from .._messages import counted, listing, quoted
-from .._table.columns import default_names, unique_names
-from .._table.recognition import looks_like_value
+from ..._errors import InputError
+from ..._messages import counted, listing, quoted
+from ..._table.columns import default_names, unique_names
+from ..._table.recognition import looks_like_value
+from ..matching import folded, names_by_position
+from ..options import ReadContext, check_width
 from .first_rows import FirstRows, Row, count_filled, count_names, extent, number_in, usual_length
-from .matching import folded, names_by_position
-from .options import ReadContext, check_width
 
 SAMPLE_ROWS = 300
 _MOST_NAMING_ROWS = 4
@@ -27,8 +27,8 @@ _UNIT = re.compile(r"[(\[].*[)\]]|\W+|°.*")
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where the data starts, and what its columns are called."""
+class Header:
+    """A table's column names, and where its data starts."""
 
     names: list[str]
     #: The index of the first row of data, among the rows given.
@@ -36,13 +36,14 @@ class Layout:
     #: The usual number of fields in a row. Those past `names` are empty.
     fields: int
     #: The rows that give the names, as written; none if the table has no header.
-    header: list[Row]
+    rows: list[Row]
+    first_rows: FirstRows
 
 
-def find_layout(
+def find_header(
     rows: Sequence[Row], numbers: Sequence[int], context: ReadContext, source: str
-) -> Layout:
-    """Work out the layout from the first rows, blank ones included, and note each decision.
+) -> Header:
+    """Find the header among the first rows, blank ones included, and note each decision.
 
     `numbers` are the rows' numbers in the file.
     """
@@ -51,12 +52,12 @@ def find_layout(
         below = " below the rows that --skip-rows skips" if context.options.skip_rows else ""
         raise InputError(f"{source} is empty{below}.")
     check_width(head.length, source)
-    naming, start = _find_header(head, context, source)
+    naming, start = _naming_rows(head, context, source)
     _note_skipped(head, naming, start, numbers, context)
     body = [row for row in head.rows[start:] if any(row)]
     fields, used = usual_length(body), max(map(extent, body), default=0)
     if not naming:
-        return Layout(_names_for_headerless(fields, used, context, source), start, fields, [])
+        return Header(_names_for_headerless(fields, used, context, source), start, fields, [], head)
     header = _joined([head.rows[index] for index in naming])
     check_width(length := len(header), source)
     header = header[: max(extent(header), min(used, length))]
@@ -67,10 +68,10 @@ def find_layout(
     context.note("header", text, warning=doubtful)
     fields = max(fields, len(header)) if used <= len(header) else length
     written = [(head.rows[index] + [""] * length)[: len(header)] for index in naming]
-    return Layout(_names_from(header, context), start, fields, written)
+    return Header(_names_from(header, context), start, fields, written, head)
 
 
-def _find_header(head: FirstRows, context: ReadContext, source: str) -> tuple[list[int], int]:
+def _naming_rows(head: FirstRows, context: ReadContext, source: str) -> tuple[list[int], int]:
     """The rows that give the names, and the first row of data."""
     options = context.options
     if options.header is not False and (naming := _rows_naming_the_model(head, context)):
@@ -116,10 +117,8 @@ def _first_wide_row(head: FirstRows, expects_header: bool) -> int:
 def _opens_the_table(head: FirstRows, index: int, above: list[int], expects_header: bool) -> bool:
     """Whether a row starts the table, although the rows `above` it are wide as well."""
     row, (labels, values) = head.rows[index], head.labels_and_values(index)
-    # In a file with a blank line after every row, one sets nothing apart.
-    is_set_apart = index - 1 not in head.filled and (
-        index + 1 in head.filled or len(head.filled) < 3
-    )
+    is_double_spaced = index + 1 not in head.filled and len(head.filled) > 2
+    is_set_apart = index - 1 not in head.filled and not is_double_spaced
     rivals = list(filter(head.fits, above))
     if not rivals and is_set_apart and all(len(head.rows[i]) < len(row) for i in above):
         return True
