@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from briskmlp import InputError
-from briskmlp._files.sampling import Sample, stacked
+from briskmlp._files.sampling import RowSample, stacked
 from briskmlp._training.summary import Summary
 from tests.tables import dataset_of, schema_of
 
@@ -39,7 +39,7 @@ def merged(kind, parts):
 @pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
 def test_a_small_sample_gives_the_types_of_the_whole(frame):
     rng = np.random.default_rng(1)
-    sample = merged(Sample, [Sample.of(part, 0.02, rng) for part in frame.iter_slices(3000)])
+    sample = merged(RowSample, [RowSample.of(part, 0.02, rng) for part in frame.iter_slices(3000)])
     assert sample.rows == ROWS
     assert sample.frame.height < 600
     found, wanted = schema_of(sample.frame).columns, schema_of(frame).columns
@@ -84,4 +84,4 @@ def test_an_empty_part_does_not_decide_a_type():
 
 def test_a_sample_does_not_hold_the_text_that_it_was_drawn_from():
     text = pl.DataFrame({"a": [f"{'long text ' * 10}{row}" for row in range(20_000)]})
-    assert len(pickle.dumps(Sample.of(text, 0.01, np.random.default_rng(0)))) < 100_000
+    assert len(pickle.dumps(RowSample.of(text, 0.01, np.random.default_rng(0)))) < 100_000

@@ -21,7 +21,7 @@ def kept_names(names: Sequence[str], context: ReadContext) -> set[str]:
 
 
 def names_by_position(fields: int, used: int, columns: Sequence[Column]) -> list[str] | None:
-    """Names for a file that gives none, or None if its width fits no order of training.
+    """The model's names for the columns of a file with no header; None if their number differs.
 
     Fields past the first `used` are empty, so they may be columns or trailing separators.
     """

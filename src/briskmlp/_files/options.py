@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 from .._errors import InputError
-from .._messages import counted
 from .._table.columns import Column
 
 MAX_CELL_CHARACTERS = 1_000_000
@@ -113,10 +112,6 @@ class ReadContext:
         """Record a decision, once however many files or batches share it."""
         if (note := Note(topic, text, warning)) not in self.notes:
             self.notes.append(note)
-
-    def note_skipped_rows(self) -> None:
-        for kind, count in (+self.skipped).items():
-            self.note("rows", f"Skipped {counted(count, kind)}.")
 
 
 def check_width(width: int, source: str) -> None:

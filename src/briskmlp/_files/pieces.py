@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from .options import ReadContext, ReadOptions
-from .reading import FileCells, Source, cells_of, file_cells, name_of, require_same_columns
+from .reading import FileCells, Source, cells_of, name_of, read_frames, require_same_columns
 
 PIECE_BYTES = 12_000_000
 
@@ -26,11 +26,11 @@ class Piece:
 
 
 def read_pieces(
-    path: str, source: Source, options: ReadOptions, keep: tuple[str, ...]
-) -> Iterator[tuple[Piece, float]]:
-    """The pieces of one of `list_files(source)`, each with the share of the file read so far."""
+    source: Source, options: ReadOptions, keep: tuple[str, ...], paths: list[str] | None = None
+) -> Iterator[tuple[Piece, float | None]]:
+    """Yield the pieces of a source, or of `paths` among its files, each with the share read."""
     context = ReadContext(options, (), keep, PIECE_BYTES)
-    for cells, share in file_cells(path, source, context):
+    for path, cells, share in read_frames(source, context, paths):
         yield Piece(cells, path, replace(context, notes=list(context.notes))), share
         context.skipped = Counter()
 

@@ -58,18 +58,18 @@ def read_cells(
     `keep` (names or 1-based positions) is not parsed on the way, however plain its numbers.
     """
     context = ReadContext(options or ReadOptions(), tuple(columns), tuple(keep), BATCH_BYTES)
-    frame = stacked([frame for frame, _ in _cell_frames(source, context)], name_of(source))
+    frame = stacked([frame for _, frame, _ in read_frames(source, context)], name_of(source))
     return cells_of(frame, context, name_of(source))
 
 
 def cells_of(frame: pl.DataFrame, context: ReadContext, name: str) -> FileCells:
     """The cells and notes of a whole source, from all its rows or a sample of them."""
-    context.note_skipped_rows()
+    for kind, count in (+context.skipped).items():
+        context.note("rows", f"Skipped {counted(count, kind)}.")
     if frame.is_empty():
         raise InputError(f"{name} has no rows of data. If its one row is data, pass --no-header.")
-    if empty := [
-        c for c in context.unnamed if c in frame and frame[c].null_count() == frame.height
-    ]:
+    unnamed = context.unnamed.intersection(frame.columns)
+    if empty := {name for name in unnamed if frame[name].null_count() == frame.height}:
         frame = pl.DataFrame([column for column in frame if column.name not in empty])
         context.note("columns", f"Skipped {counted(len(empty), 'empty column')} with no name.")
     raw = replace(numbered_table(frame, context, name, 0), hints=_file_hints(frame, context))
@@ -91,18 +91,14 @@ def read_batches(
     context = ReadContext(options or ReadOptions(), tuple(columns), tuple(keep), batch_bytes)
     names: list[str] = []
     hints, notes_given, rows = None, 0, 0
-    for frame, progress, is_last in _with_rows(_cell_frames(source, context)):
+    for frame, progress in _with_rows(read_frames(source, context)):
         names = names or frame.columns
         frame = aligned(frame, names, context)
         hints = hints or _file_hints(frame, context)
         raw = replace(numbered_table(frame, context, name_of(source), rows), hints=hints)
         rows += frame.height
-        if is_last:
-            context.note_skipped_rows()
         notes, notes_given = tuple(context.notes[notes_given:]), len(context.notes)
-        yield FileCells(
-            frame, raw, notes, progress and (1.0 if is_last else progress), context.columns_vary
-        )
+        yield FileCells(frame, raw, notes, progress, context.columns_vary)
 
 
 def numbered_table(
@@ -121,33 +117,33 @@ def name_of(source: Source) -> str:
     return "standard input" if source == STDIN else os.fspath(source)
 
 
-def _cell_frames(
-    source: Source, context: ReadContext
-) -> Iterator[tuple[pl.DataFrame, float | None]]:
-    """The untyped frames of every file, each with the share of all bytes read so far."""
-    paths = list_files(source)
+def read_frames(
+    source: Source, context: ReadContext, paths: list[str] | None = None
+) -> Iterator[tuple[str, pl.DataFrame, float | None]]:
+    """Yield (path, frame, share of all bytes read) for a source's files, or for `paths` of them."""
+    require_polars("Reading a file")
+    paths = paths or list_files(source)
     sizes = [0 if path == STDIN else Path(path).stat().st_size for path in paths]
     total, done, first_names = sum(sizes), 0, None
     if len(paths) > 1:
-        context.note(
-            "format",
-            f"Read {len(paths):,} files, from {Path(paths[0]).name} to {Path(paths[-1]).name}.",
-        )
+        first, last = Path(paths[0]).name, Path(paths[-1]).name
+        context.note("format", f"Read {len(paths):,} files, from {first} to {last}.")
     for path, size in zip(paths, sizes, strict=True):
-        for frame, share in file_cells(path, source, context):
+        partition = _partition_values(path, source)
+        for frame, share in _file_frames(path, context):
+            frame = frame.with_columns(
+                pl.repeat(value, frame.height, dtype=pl.String).alias(key)
+                for key, value in partition.items()
+                if key not in frame
+            )
             first_names = first_names or frame.columns
             if not context.columns_vary:
                 require_same_columns(path, frame.columns, paths[0], first_names)
-            yield frame, (done + size * share) / total if total else None
+            yield path, frame, (done + size * share) / total if total else None
         done += size
 
 
-def file_cells(
-    path: str, source: Source, context: ReadContext
-) -> Iterator[tuple[pl.DataFrame, float]]:
-    """The untyped frames of one of the source's files, each with the share of it read so far."""
-    require_polars("Reading a file")
-    partition = _partition_values(path, source)
+def _file_frames(path: str, context: ReadContext) -> Iterator[tuple[pl.DataFrame, float]]:
     with open_file(path) as file:
         kind, options = format_of(file), context.options
         if kind not in ("delimited", "excel") and (options.skip_rows or options.skip_footer):
@@ -157,14 +153,7 @@ def file_cells(
             )
         frames = ((frame, file.progress()) for frame in READERS[kind](file, context))
         is_told = options.skip_footer is not None
-        name = Path(file.name).name
-        for frame, share in frames if is_told else without_totals(frames, context, name):
-            frame = frame.with_columns(
-                pl.repeat(value, frame.height, dtype=pl.String).alias(key)
-                for key, value in partition.items()
-                if key not in frame
-            )
-            yield frame, share
+        yield from frames if is_told else without_totals(frames, context, Path(file.name).name)
 
 
 def require_same_columns(path: str, names: list[str], first: str, first_names: list[str]) -> None:
@@ -190,16 +179,16 @@ def _partition_values(path: str, source: Source) -> dict[str, str | None]:
 
 
 def _with_rows(
-    frames: Iterator[tuple[pl.DataFrame, float | None]],
-) -> Iterator[tuple[pl.DataFrame, float | None, bool]]:
-    """The frames that have rows (or else the first), each with whether it is the last."""
-    held = next(frames)
-    for following in frames:
-        if following[0].height:
-            if held[0].height:
-                yield *held, False
-            held = following
-    yield *held, True
+    frames: Iterator[tuple[str, pl.DataFrame, float | None]],
+) -> Iterator[tuple[pl.DataFrame, float | None]]:
+    """The frames that have rows, or else the last."""
+    has_rows = False
+    for _, frame, progress in frames:
+        if frame.height:
+            has_rows = True
+            yield frame, progress
+    if not has_rows:
+        yield frame, progress
 
 
 def aligned(cells: pl.DataFrame, names: list[str], context: ReadContext) -> pl.DataFrame:

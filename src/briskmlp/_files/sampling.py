@@ -50,7 +50,7 @@ def _as_cells(column: pl.Series) -> pl.Series:
 
 
 def extremes(frame: pl.DataFrame) -> pl.DataFrame:
-    """For each column its ends, a missing value, a fraction and text of each shape.
+    """Rows with each column's least and greatest value, a gap, a fraction and text of each shape.
 
     The rows are made up: each column repeats its own values until it is as long as the longest.
     """
@@ -83,20 +83,20 @@ def _extreme_values(column: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Rows drawn evenly from a table, with the extremes of the whole. Those of parts add up."""
+class RowSample:
+    """Rows drawn evenly from a table, with its extremes. The samples of parts can be merged."""
 
     drawn: pl.DataFrame
     extremes: pl.DataFrame
     rows: int  # of the whole
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, rate: float, rng: np.random.Generator) -> "Sample":
+    def of(cls, frame: pl.DataFrame, rate: float, rng: np.random.Generator) -> "RowSample":
         drawn = detached(frame.filter(rng.random(frame.height) < rate)) if rate < 1 else frame
         return cls(drawn, extremes(frame), frame.height)
 
     @classmethod
-    def merged(cls, samples: Sequence["Sample"]) -> "Sample":
+    def merged(cls, samples: Sequence["RowSample"]) -> "RowSample":
         return cls(
             stacked([sample.drawn for sample in samples]),
             extremes(stacked([sample.extremes for sample in samples])),

@@ -22,7 +22,7 @@ _FEWEST_ROWS = 10
 
 @dataclass(frozen=True)
 class Extremes:
-    """What is needed to find such rows, in a form that adds up over the parts of a table."""
+    """A table's sums, largest values and labels, by which to warn of rows that are no data."""
 
     rows: int
     sums: Array  # (columns,), the target first

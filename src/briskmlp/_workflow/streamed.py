@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,8 @@ from .._evaluation.splits import TEST_SIZE, copies_warning
 from .._files.options import Note
 from .._files.pieces import Outline, Piece, read_pieces
 from .._files.reading import aligned, name_of, numbered_table, read_batches
-from .._files.sampling import Sample
-from .._files.sources import STDIN, list_files
+from .._files.sampling import RowSample
+from .._files.sources import STDIN
 from .._messages import counted
 from .._progress import progress_bar
 from .._table.cells import RawTable
@@ -60,17 +59,10 @@ def opened_pieces(request: Request, observer: Observer) -> Iterator[DealtParts]:
 
 
 def _read_here(request: Request, observer: Observer) -> Iterator[Piece]:
-    paths = list_files(request.data)
-    sizes = [0 if path == STDIN else Path(path).stat().st_size for path in paths]
-    done, total = 0, sum(sizes)
-    with progress_bar(observer.is_watching() and total > 0, "Reading") as report:
-        for path, size in zip(paths, sizes, strict=True):
-            for piece, share in read_pieces(
-                path, request.data, request.reading, request.as_written
-            ):
-                yield piece
-                report((done + share * size) / max(total, 1))
-            done += size
+    with progress_bar(observer.is_watching() and request.data != STDIN, "Reading") as report:
+        for piece, share in read_pieces(request.data, request.reading, request.as_written):
+            yield piece
+            report(share or 0.0)
 
 
 class Streamed:
@@ -81,7 +73,7 @@ class Streamed:
             assert outline is not None  # a file with no rows still gives a piece
             self._outline, rows = outline, sum(outline.heights)
             draw = partial(_sample, sampling_rate(rows, outline.size), request.splitting.seed)
-            sample = pieces.reduce(draw, Sample.merged)
+            sample = pieces.reduce(draw, RowSample.merged)
         assert sample is not None
         self.cells = self.shown = outline.with_sample(sample.frame, request.data)
         if sample.drawn.height < rows:
@@ -171,8 +163,8 @@ class Streamed:
         return replace(kept[0], table=table), rows
 
 
-def _sample(rate: float, seed: int, position: int, piece: Piece) -> Sample:
-    return Sample.of(piece.cells, rate, np.random.default_rng([seed, position, 1]))
+def _sample(rate: float, seed: int, position: int, piece: Piece) -> RowSample:
+    return RowSample.of(piece.cells, rate, np.random.default_rng([seed, position, 1]))
 
 
 @dataclass(frozen=True)

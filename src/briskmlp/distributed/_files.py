@@ -54,5 +54,5 @@ def _file_sizes(source: str) -> dict[str, int]:
 def _read(
     path: str, source: str, options: ReadOptions, keep: tuple[str, ...], share: int, shares: int
 ) -> list[Piece]:
-    pieces = enumerate(read_pieces(path, source, options, keep))
+    pieces = enumerate(read_pieces(source, options, keep, [path]))
     return [piece for index, (piece, _) in pieces if index % shares == share]

@@ -19,7 +19,7 @@ from ..sources import OpenFile
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _FIELD = re.compile(rf"\s*+({_QUOTED}|(?!['\"])[^,]*+)\s*+(,|$)")
-_SPARSE_FIELD = re.compile(rf"\s*+([0-9]{{1,9}})\s++({_QUOTED}|(?!['\"])[^,]*+)\s*+(,|$)")
+_SPARSE_FIELD = re.compile(r"\s*+([0-9]{1,9})\s" + _FIELD.pattern)
 _WORD = re.compile(rf"{_QUOTED}|\S+")
 _BEFORE_COMMENT = re.compile(rf"(?:(?<!\w)(?:{_QUOTED})|[^%])*+")
 _WEIGHT = re.compile(r"[,\s]\s*\{\s*([0-9.eE+-]+)\s*\}$")

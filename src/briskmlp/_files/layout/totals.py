@@ -116,7 +116,7 @@ def _numbers(cells: pl.Series, decimal: str) -> pl.Series:
 
 
 class _LastRows:
-    """A file's last rows, which in a short file are all, and the sums of those before them."""
+    """Finds the totals among a file's last rows, which in a short file are all of them."""
 
     def __init__(self, frame: pl.DataFrame, earlier: _Sums) -> None:
         self.frame, self.earlier, self.values = frame, earlier, earlier.values(frame)

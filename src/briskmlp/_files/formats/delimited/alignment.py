@@ -25,7 +25,7 @@ class Alignment:
 
     @classmethod
     def of(cls, lines: list[str]) -> "Alignment | None":
-        """From the first lines that are not blank; None unless their columns line up."""
+        """Find the columns of the first lines that are not blank; None unless they line up."""
         lines = [line.rstrip() for line in lines]
         later = range(min(len(lines) // 2, max(len(lines) - 5, 0)), len(lines))
         top = next((at for at in later if _is_row(lines[at]) and at), len(lines))
