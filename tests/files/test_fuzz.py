@@ -17,7 +17,7 @@ from briskmlp._table.columns import Column
 from briskmlp._table.inference import infer_schema
 from briskmlp._table.kinds.dates import parse_date
 from briskmlp._table.kinds.numbers import parse_number
-from tests.table.files.cases import read_table
+from tests.files.cases import read_table
 
 fuzz = settings(
     max_examples=int(os.environ.get("BRISKMLP_FUZZ_EXAMPLES", "30")),

@@ -9,7 +9,7 @@ import pytest
 from briskmlp._errors import InputError
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches
-from tests.table.files.cases import read_table
+from tests.files.cases import read_table
 
 CLEAN = """zip,région,size,day,count
 02139,NA,1.5,2024-03-25,1200

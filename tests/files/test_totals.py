@@ -6,9 +6,9 @@ import pytest
 
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
-from tests.table.files.cases import read_table
-from tests.table.files.test_cells import workbook
-from tests.table.files.test_headers import delimited
+from tests.files.cases import read_table
+from tests.files.test_headers import delimited
+from tests.files.test_readers import workbook
 
 RNG = np.random.default_rng(0)
 UNITS, SALES = RNG.integers(1, 900, 240), RNG.uniform(10, 5000, 240).round(2)

@@ -14,7 +14,7 @@ import pytest
 from briskmlp._errors import InputError, MissingExtraError
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
-from tests.table.files.cases import read_table
+from tests.files.cases import read_table
 from tests.tables import schema_of
 
 ARFF = """% a comment

@@ -10,9 +10,9 @@ from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
 from briskmlp._table.inference import infer_schema
 from briskmlp._table.table import Table
-from tests.table.files.cases import read_table
+from tests.files.cases import read_table
 
-FOLDER = Path(__file__).parents[4] / "shared" / "raw"
+FOLDER = Path(__file__).parents[3] / "shared" / "raw"
 INDEX = json.loads((FOLDER / "index.json").read_bytes()) if FOLDER.is_dir() else []
 
 pytestmark = [

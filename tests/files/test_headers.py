@@ -9,8 +9,8 @@ from briskmlp import InputError
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_cells
 from briskmlp._table.inference import infer_schema
-from tests.table.files.cases import read_table
-from tests.table.files.test_cells import workbook
+from tests.files.cases import read_table
+from tests.files.test_readers import workbook
 
 BODY = [[f"f{n % 5}", 3 * n + 7, n * n % 31 + 0.5, n * 7 % 40, n % 9 + 0.25] for n in range(24)]
 NAMES = ["farm", "a", "b", "c", "d"]
