@@ -7,18 +7,18 @@ from ._version import __version__
 
 if TYPE_CHECKING:
     from ._errors import DataWarning, InputError
+    from ._estimators.conversion import from_sklearn
     from ._estimators.mlp.classifier import MLPClassifier
     from ._estimators.mlp.regressor import MLPRegressor
-    from ._estimators.persistence.conversion import from_sklearn
-    from ._estimators.persistence.export import to_onnx
-    from ._estimators.persistence.files import load, save
     from ._estimators.tabular.classifier import TabularClassifier
     from ._estimators.tabular.encoder import TabularEncoder
     from ._estimators.tabular.regressor import TabularRegressor
     from ._explain.gradient_check import check_gradients
     from ._explain.tracing import trace
+    from ._export.estimators import to_onnx
     from ._files.api import read_table
-    from ._serving.loading import load_predictor
+    from ._saving.estimators import load, save
+    from ._saving.predictor import load_predictor
     from ._workflow.evaluate import evaluate
     from ._workflow.trace_problem import trace_data
 
@@ -53,12 +53,12 @@ _HOMES = {
     "TabularEncoder": "._estimators.tabular.encoder",
     "TabularRegressor": "._estimators.tabular.regressor",
     "evaluate": "._workflow.evaluate",
-    "from_sklearn": "._estimators.persistence.conversion",
-    "load_predictor": "._serving.loading",
-    "load": "._estimators.persistence.files",
+    "from_sklearn": "._estimators.conversion",
+    "load_predictor": "._saving.predictor",
+    "load": "._saving.estimators",
     "read_table": "._files.api",
-    "save": "._estimators.persistence.files",
-    "to_onnx": "._estimators.persistence.export",
+    "save": "._saving.estimators",
+    "to_onnx": "._export.estimators",
     "check_gradients": "._explain.gradient_check",
     "trace": "._explain.tracing",
     "trace_data": "._workflow.trace_problem",

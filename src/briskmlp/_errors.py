@@ -16,6 +16,12 @@ class MissingExtraError(ImportError):
     """A feature needs an optional dependency that is not installed, or does not import."""
 
 
+def require(condition: object, fault: str) -> None:
+    """Refuse a model file whose contents fail a condition."""
+    if not condition:
+        raise InputError(f"it is inconsistent: {fault}.")
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:

@@ -97,7 +97,7 @@ def test_of_many_classes_the_predicted_one_is_explained(run, data):
     briskmlp.save(fitted, "m.mlp")
     X.write_csv("few.csv")
     table, probabilities = run("predict m.mlp few.csv --reasons 2").table, fitted.predict_proba(X)
-    base = probabilities.mean(axis=0)[probabilities.argmax(axis=1)]
+    base = fitted.explain(X[:1]).base_values[0][probabilities.argmax(axis=1)]
     total = (table["reason_1_effect"] + table["reason_2_effect"]).to_numpy()
     assert base + total == pytest.approx(probabilities.max(axis=1), abs=1e-6)
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import briskmlp
-from briskmlp._estimators.persistence import export
+from briskmlp._export import estimators as export
 
 RAW = Path(__file__).parents[3] / "shared" / "raw"
 INDEX = json.loads((RAW / "index.json").read_bytes()) if RAW.is_dir() else []

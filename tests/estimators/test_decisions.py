@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 import briskmlp
 from briskmlp import InputError, TabularClassifier, TabularRegressor
-from briskmlp._onnx.inputs import inputs_for
+from briskmlp._export.inputs import inputs_for
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")

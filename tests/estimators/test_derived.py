@@ -9,15 +9,14 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import briskmlp
 from briskmlp import TabularClassifier, TabularRegressor
-from briskmlp._estimators.persistence.export import TOLERANCE, onnx_difference
-from briskmlp._model.derived.statistics import Codebook
+from briskmlp._derived.features import widened
+from briskmlp._derived.statistics import Codebook, fit_statistics
+from briskmlp._export.estimators import TOLERANCE, onnx_difference
 from briskmlp._model.encoder import Category, Encoder, Number
 from briskmlp._model.losses import SquaredError
 from briskmlp._model.target import RegressionTarget
 from briskmlp._network import reference
 from briskmlp._table.table import Table
-from briskmlp._training.derived.features import widened
-from briskmlp._training.derived.statistics import fit_statistics
 from briskmlp._training.ensemble import mixing_shares
 from briskmlp._training.recipe import Recipe
 

@@ -17,7 +17,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline, make_union
 
 from briskmlp import InputError, TabularClassifier, TabularEncoder, TabularRegressor, to_onnx
-from briskmlp._estimators.persistence.export import onnx_difference
+from briskmlp._export.estimators import onnx_difference
 from tests.estimators.mlp_cases import BINARY, VALUES, WORDS, X, classifier, regressor
 
 runtime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")

@@ -28,9 +28,9 @@ from briskmlp import (
     load,
     save,
 )
-from briskmlp._estimators.persistence.files import get_metadata, set_metadata
 from briskmlp._model.target import ClassTarget
-from briskmlp._model_file.container import is_model_file
+from briskmlp._saving.container import is_model_file
+from briskmlp._saving.estimators import get_metadata, set_metadata
 from tests.formats.cases import answers, dirty_table, untrained
 
 pytestmark = pytest.mark.filterwarnings(
@@ -266,7 +266,7 @@ def test_file_objects_hold_the_same_bytes_as_a_path(path, monkeypatch):
             assert not file.closed
     with pytest.raises(InputError, match="cut short"):
         load(io.BytesIO(buffer.getvalue()[6:-1]))
-    monkeypatch.setattr("briskmlp._model_file.container.MOST_FILE_BYTES", 5000)
+    monkeypatch.setattr("briskmlp._saving.container.MOST_FILE_BYTES", 5000)
     with pytest.raises(InputError, match="limit of 5,000 bytes"):
         load(io.BytesIO(buffer.getvalue()[6:] * 10))
 

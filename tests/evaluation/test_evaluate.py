@@ -11,8 +11,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from briskmlp import DataWarning, InputError, MLPClassifier, TabularRegressor, evaluate
+from briskmlp._derived.pairs import Pairs
 from briskmlp._evaluation.baselines import fit_baselines
-from briskmlp._model.derived.pairs import Pairs
 from briskmlp._model.encoder import Encoder
 from briskmlp._model.encoder_fitting import fit_number
 from briskmlp._model.losses import SquaredError

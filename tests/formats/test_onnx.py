@@ -18,9 +18,9 @@ from briskmlp import (
     TabularRegressor,
     to_onnx,
 )
-from briskmlp._estimators.persistence.export import TOLERANCE, onnx_difference
+from briskmlp._export.estimators import TOLERANCE, onnx_difference
+from briskmlp._export.inputs import inputs_for
 from briskmlp._model.target import ClassTarget, RegressionTarget
-from briskmlp._onnx.inputs import inputs_for
 from briskmlp._table.columns import Column
 from tests.formats.cases import dirty_table, untrained
 from tests.network.cases import ACTIVATIONS
@@ -227,7 +227,7 @@ def test_refusals_leave_no_file(path, monkeypatch):
     with pytest.raises(NotFittedError):
         to_onnx(TabularClassifier(), path)
     model = untrained(TRAINING)
-    monkeypatch.setattr("briskmlp._onnx.graph._MOST_BYTES", 1000)
+    monkeypatch.setattr("briskmlp._export.graph._MOST_BYTES", 1000)
     with pytest.raises(InputError, match="too large"):
         to_onnx(model, path)
     monkeypatch.setitem(sys.modules, "onnx", None)

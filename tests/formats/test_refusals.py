@@ -1,5 +1,6 @@
 """Files that `load` must refuse, with the reason."""
 
+import contextlib
 import copy
 import gzip
 import json
@@ -11,12 +12,13 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from briskmlp import InputError, load
-from briskmlp._model_file import container
+from briskmlp import InputError, load, load_predictor, save
+from briskmlp._saving import container
 from tests.formats.cases import answers
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "version_1"
 GOOD = (FIXTURES / "values_lbfgs.mlp").read_bytes()
+HOSTILE = [None, True, -1, 0, 1, 2**62, 10**400, 0.5, "nan", "x", [], [0], {}, {"tuple": 3}]
 
 
 @pytest.fixture
@@ -65,6 +67,19 @@ def test_oversized_files(limit, path, monkeypatch):
     assert_refused(path, GOOD, "the limit is 500")
 
 
+@pytest.fixture
+def old_format(monkeypatch):
+    """What is written claims format 1, as the fixtures' layout is that."""
+    write = container.write
+
+    def write_old(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(container, "VERSION", 1)
+            write(*arguments)
+
+    monkeypatch.setattr(container, "write", write_old)
+
+
 def changed(description, place, value):
     description = parent = copy.deepcopy(description)
     for key in place[:-1]:
@@ -79,7 +94,7 @@ def changed(description, place, value):
         ("table_classes", "fitted model networks 0 widths 1", 10**12, "has shape"),
         ("table_classes", "fitted model networks 0 embedding levels 2", 9000, "embedding"),
         ("table_classes", "fitted model networks 0 embedding bins 0", 100, "has shape"),
-        ("table_classes", "fitted model networks 1 embedding waves", 10**9, "waves"),
+        ("table_classes", "fitted model networks 1 embedding waves", 10**9, "waves|embedding"),
         ("table_classes", "fitted model networks 0 output", "exp", "what the target needs"),
         ("table_classes", "fitted model encoder numbers 0 knots", [0, 1], "what the encoder"),
         ("table_classes", "fitted model encoder numbers 0 knots", [1, 0], "do not rise"),
@@ -96,21 +111,24 @@ def changed(description, place, value):
         ("classes_adam", "fitted feature_names", ["one"], "one name for each"),
         ("classes_adam", "fitted optimiser moments", 1, "update rule"),
         ("classes_adam", "fitted optimiser moments", 0, "nothing uses"),
+        ("table_values", "fitted model quantities loss", {"name": "new"}, "'new', not one of"),
         ("classes_adam", "fitted surprise", 1, "unknown field"),
         ("classes_adam", "parameters later", 1, "newer release"),
         ("counts_dropout", "parameters random_state random_state position", 700, "no stored"),
     ],
 )
-def test_inconsistent_descriptions_with_a_right_checksum(name, place, value, reason, path):
-    description, tensors = container.read(FIXTURES / f"{name}.mlp")
+def test_inconsistent_descriptions_with_a_right_checksum(
+    name, place, value, reason, path, old_format
+):
+    _, description, tensors = container.read(FIXTURES / f"{name}.mlp")
     keys = [int(key) if key.isdigit() else key for key in place.split()]
     container.write(path, changed(description, keys, value), tensors)
     assert_refused(path, path.read_bytes(), reason)
 
 
 @pytest.mark.parametrize("name", ["table_binary", "classes_adam"])
-def test_any_array_missing_reshaped_or_retyped(name, path):
-    description, tensors = container.read(FIXTURES / f"{name}.mlp")
+def test_any_array_missing_reshaped_or_retyped(name, path, old_format):
+    _, description, tensors = container.read(FIXTURES / f"{name}.mlp")
     for key, array in tensors.items():
         rest = {other: tensors[other] for other in tensors.keys() - {key}}
         for wrong in None, array[1:], array[None], array.astype(np.uint8), array.astype(np.int32):
@@ -131,13 +149,12 @@ def places(value, start=()):
 @pytest.mark.parametrize(
     "name", ["binary_early", "classes_adam", "counts_dropout", "table_classes", "table_values"]
 )
-def test_any_field_changed_is_refused_or_still_predicts(name, path):
-    description, tensors = container.read(FIXTURES / f"{name}.mlp")
+def test_any_field_changed_is_refused_or_still_predicts(name, path, old_format):
+    _, description, tensors = container.read(FIXTURES / f"{name}.mlp")
     rows = json.loads((FIXTURES / f"{name}.json").read_text())["rows"]
-    values = [None, True, -1, 0, 1, 2**62, 10**400, 0.5, "nan", "x", [], [0], {}, {"tuple": 3}]
     rng, refused = random.Random(0), 0
     for place in places(description):
-        container.write(path, changed(description, place, rng.choice(values)), tensors)
+        container.write(path, changed(description, place, rng.choice(HOSTILE)), tensors)
         try:
             model = load(path)
             data = rows if name.startswith("table") else np.ones((20, 2))
@@ -145,3 +162,17 @@ def test_any_field_changed_is_refused_or_still_predicts(name, path):
         except InputError:
             refused += 1
     assert refused > 30
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["table_derived", "table_text", "table_counts"])
+def test_so_is_any_field_of_the_present_format(name, path, monkeypatch):
+    source = FIXTURES.with_name("version_2") / name
+    save(load(source.with_suffix(".mlp")), path)
+    (version, description, tensors), rng = container.read(path), random.Random(0)
+    rows = json.loads(source.with_suffix(".json").read_text())["rows"]
+    for place in rng.sample(list(places(description["model"], ("model",))), 120):
+        damaged = changed(description, place, rng.choice(HOSTILE))
+        monkeypatch.setattr(container, "read", lambda _, own=damaged: (version, own, dict(tensors)))
+        with contextlib.suppress(InputError):
+            assert np.isfinite(answers(load_predictor(path), rows)).all(), place

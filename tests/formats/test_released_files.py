@@ -1,23 +1,19 @@
 """Files of every format version open whole. A failure here is never fixed by remaking them."""
 
-import dataclasses
+import io
 import json
+import warnings
 from pathlib import Path
 
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
-from briskmlp import load
-from briskmlp._estimators.persistence import mlp
-from briskmlp._estimators.persistence.files import get_metadata
-from briskmlp._model.encoder import Category, Encoder, Number
-from briskmlp._model.target import RegressionTarget
-from briskmlp._model_file import derived, networks, tables
-from briskmlp._model_file.container import VERSION
-from briskmlp._network.architecture import Architecture, Embedding
-from briskmlp._table.columns import Column
-from briskmlp._training.schedules import EpochSchedule
+from briskmlp import load, save
+from briskmlp._model.derivation import Derivation
+from briskmlp._saving import container
+from briskmlp._saving.container import VERSION
+from briskmlp._saving.estimators import get_metadata
 from tests.fixtures.make_model_files import attributes, further_answers
 from tests.formats.cases import answers
 
@@ -31,7 +27,7 @@ def test_every_earlier_version_has_files():
 def test_the_files_hold_every_kind_of_derived_column_and_a_trend():
     models = [load(path)._model for path in FILES if path.stem.startswith("table")]
     kinds = {type(each) for model in models for each in model.ensemble.encoder.derived}
-    assert kinds == {kind[0] for kind in derived._KINDS.values()}
+    assert kinds == set(Derivation.__subclasses__())
     assert any(model.trend for model in models)
 
 
@@ -57,19 +53,14 @@ def test_a_released_file(path):
         assert_allclose(answers(model, rows), later["answers"], atol=1e-8, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("structure", "fields"),
-    [
-        (Architecture, networks.ARCHITECTURE),
-        (Embedding, networks.EMBEDDING),
-        (Column, tables.COLUMN),
-        (Number, tables.NUMBER),
-        (Category, tables.CATEGORY),
-        (Encoder, tables.ENCODER.keys() - {"columns"}),
-        (RegressionTarget, tables.REGRESSION_TARGET),
-        (EpochSchedule, mlp.SCHEDULE),
-    ],
-)
-def test_the_format_holds_every_field(structure, fields):
-    """A new field needs a new format version, and a default for the files that lack it."""
-    assert {field.name for field in dataclasses.fields(structure)} == set(fields)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_saving_a_released_file_again_loses_nothing(path):
+    save(model := load(path), file := io.BytesIO())
+    again = load(io.BytesIO(file.getvalue()))
+    assert_equal(attributes(again), attributes(model))
+    assert get_metadata(again) == get_metadata(model)
+    kept, stored = (container.read(each)[2] for each in (io.BytesIO(file.getvalue()), path))
+    assert sum(array.size for array in kept.values()) == sum(a.size for a in stored.values())
+    rows = pl.DataFrame(json.loads(path.with_suffix(".json").read_text())["rows"])
+    with warnings.catch_warnings(action="ignore"):
+        assert_equal(answers(again, rows), answers(model, rows))

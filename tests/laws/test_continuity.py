@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import briskmlp
-from briskmlp._estimators.persistence.export import TOLERANCE, onnx_difference
+from briskmlp._export.estimators import TOLERANCE, onnx_difference
 
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
 STEPS = {"hour": 1, "price": 500, "paid": 1, "visits": 1}

@@ -135,9 +135,8 @@ def test_nor_do_statistics_a_distilled_model_or_a_graph(tmp_path):
 def test_nor_does_any_output_of_the_command_line(way, command, capsys):
     frame = planted(3, 400)
     frame.write_csv("table.csv")
-    command(
-        f"train table.csv --target y --preset fast {FLAGS} --refit -o m.mlp --report r.html --json {way}"
-    )
+    outputs = "--refit -o m.mlp --report r.html --json"
+    command(f"train table.csv --target y --preset fast {FLAGS} {outputs} {way}")
     command("inspect m.mlp --json")
     assert not shown(capsys.readouterr().out.encode() + Path("r.html").read_bytes(), frame)
     assert not shown_by_file("m.mlp", frame)
@@ -160,9 +159,8 @@ def test_nor_does_a_model_from_dask(client, tmp_path):
 
 
 def test_a_heavy_row_makes_no_statistic_of_its_own():
-    from briskmlp._model.derived.statistics import Codebook
+    from briskmlp._derived.statistics import Codebook, fit_statistics
     from briskmlp._table.table import Table
-    from briskmlp._training.derived.statistics import fit_statistics
 
     table, book = Table({"code": np.arange(20.0) % 2}, 20), Codebook("code", whole=(0.0, 1.0))
     weights, y = np.append(100.0, np.ones(19)), np.arange(20.0)[:, None]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from briskmlp._model.shapley.values import explained_outputs
+from briskmlp._shapley.values import explained_outputs
 from briskmlp._table.table import Table
 
 

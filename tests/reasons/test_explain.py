@@ -14,7 +14,7 @@ from sklearn.feature_selection import RFE, SelectFromModel
 
 import briskmlp
 from briskmlp import InputError, TabularClassifier, TabularRegressor
-from briskmlp._model_file import container
+from briskmlp._saving import container
 from briskmlp.plots import plot_reasons, plot_reasons_summary
 
 SMALL = {"preset": "fast", "hidden_layer_sizes": (16, 16), "epochs": 30, "background_rows": 30}
@@ -111,7 +111,7 @@ def test_the_background_follows_the_weights(regressor, X, y):
 
 def test_a_model_without_a_background_holds_no_rows_and_asks_for_some(regressor, X, y):
     bare = clone(regressor).set_params(background_rows=0, epochs=1).fit(X, y)
-    assert "background/numbers" in container.read(io.BytesIO(saved(regressor)))[1]
+    assert b"background/" in saved(regressor)
     assert b"background/" not in saved(bare)
     old = briskmlp.load(Path(__file__).parents[1] / "fixtures/version_1/table_values.mlp")
     assert not hasattr(bare, "feature_importances_")
@@ -122,8 +122,8 @@ def test_a_model_without_a_background_holds_no_rows_and_asks_for_some(regressor,
 
 
 def test_a_background_that_does_not_fit_the_model_is_refused(regressor):
-    description, tensors = container.read(io.BytesIO(saved(regressor)))
-    tensors["background/numbers"] = tensors["background/numbers"][:, 1:].copy()
+    _, description, tensors = container.read(io.BytesIO(saved(regressor)))
+    tensors["model/background/columns/noise/numbers"] = np.zeros(3)
     container.write(file := io.BytesIO(), description, tensors)
     with pytest.raises(InputError, match="background"):
         briskmlp.load(io.BytesIO(file.getvalue()))

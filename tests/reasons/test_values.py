@@ -6,20 +6,20 @@ import numpy as np
 import polars as pl
 import pytest
 
-from briskmlp._model.derived.pairs import Pairs
-from briskmlp._model.derived.statistics import Codebook, Statistics, keys_of
+from briskmlp._derived.pairs import Pairs
+from briskmlp._derived.statistics import Codebook, Statistics, keys_of
 from briskmlp._model.encoder import Number
 from briskmlp._model.encoder_fitting import fit_encoder
 from briskmlp._model.ensemble import Ensemble, embedding_for
 from briskmlp._model.forward import numpy_forward
 from briskmlp._model.losses import REGRESSION_LOSSES
 from briskmlp._model.model import Model
-from briskmlp._model.shapley import values as estimation
-from briskmlp._model.shapley.sampling import deal
-from briskmlp._model.shapley.values import explained_outputs, shapley_values
 from briskmlp._model.target import ClassTarget, RegressionTarget
 from briskmlp._model.trend import Trend
 from briskmlp._network.architecture import Architecture, Network
+from briskmlp._shapley import values as estimation
+from briskmlp._shapley.sampling import deal
+from briskmlp._shapley.values import explained_outputs, shapley_values
 from tests.reasons.enumeration import exact_values, relative_error
 from tests.tables import schema_of, table_of
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from briskmlp import InputError
-from briskmlp._model.derived import statistics
-from briskmlp._model.derived.pairs import Pairs
-from briskmlp._model.derived.statistics import Codebook, Statistics, keys_of
+from briskmlp._derived import statistics
+from briskmlp._derived.pairs import Pairs
+from briskmlp._derived.statistics import Codebook, Statistics, keys_of
 from briskmlp._model.encoder_fitting import fit_number
 from briskmlp._table.cells import Objects
 from briskmlp._table.columns import DURATION, Column

@@ -11,10 +11,10 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
 from briskmlp import TabularEncoder
-from briskmlp._model.derived.text import LONGEST_TEXT, Vocabulary, count_terms
+from briskmlp._derived import text
+from briskmlp._derived.text.projection import LONGEST_TEXT, Vocabulary, count_terms
 from briskmlp._table.containers import raw_table
 from briskmlp._table.inference import infer_schema
-from briskmlp._training.derived import text
 from briskmlp._training.summary import Summary, encoder_for
 from tests.tables import dataset_of
 

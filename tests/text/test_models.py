@@ -11,11 +11,12 @@ import pytest
 import briskmlp
 from briskmlp import DataWarning, InputError, TabularRegressor
 from briskmlp._cli.main import main
-from briskmlp._estimators.persistence.export import onnx_difference
+from briskmlp._export.estimators import onnx_difference
 from briskmlp._files import pieces
-from briskmlp._model_file import container
+from briskmlp._saving import container
 from briskmlp._training import source
 
+TEXT = "model/ensemble/encoder/derived/1"
 OPTIONS = {"preset": "fast", "text": ["review"], "numeric": ["embedding"], "random_state": 0}
 
 
@@ -75,23 +76,27 @@ def test_a_saved_model_predicts_the_same_and_is_served(model, stored):
     np.testing.assert_allclose(served, expected[:5], atol=1e-4)
 
 
+def derived(model):
+    return model["ensemble"]["encoder"]["derived"]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda encoder, arrays: arrays.pop("derived/1/idf"),
-        lambda encoder, arrays: arrays["derived/1/idf"].fill(0),
-        lambda encoder, arrays: arrays["derived/1/terms"].fill(1),
-        lambda encoder, arrays: arrays["derived/1/loadings"].fill(np.inf),
-        lambda encoder, arrays: arrays.update({"derived/1/loadings": np.ones((3, 64), "f2")}),
-        lambda encoder, arrays: encoder["derived"][1]["fields"].update(column="embedding"),
-        lambda encoder, arrays: encoder["derived"][0]["fields"].update(column="review"),
-        lambda encoder, arrays: encoder["derived"][0]["fields"]["names"].append("one more"),
-        lambda encoder, arrays: encoder["columns"][1].update(length=10**12),
+        lambda model, arrays: arrays.pop(f"{TEXT}/idf"),
+        lambda model, arrays: arrays[f"{TEXT}/idf"].fill(0),
+        lambda model, arrays: arrays[f"{TEXT}/terms"].fill(1),
+        lambda model, arrays: arrays[f"{TEXT}/loadings"].fill(np.inf),
+        lambda model, arrays: arrays.update({f"{TEXT}/loadings": np.ones((3, 64), "f2")}),
+        lambda model, arrays: derived(model)[1].update(column="embedding"),
+        lambda model, arrays: derived(model)[0].update(column="review"),
+        lambda model, arrays: derived(model)[0]["names"].append("one more"),
+        lambda model, arrays: model["schema"]["columns"][1].update(length=10**12),
     ],
 )
 def test_a_damaged_file_is_refused(stored, damage):
     *_, description, arrays = copy.deepcopy(container.read(io.BytesIO(stored)))
-    damage(description["fitted"]["model"]["encoder"], arrays)
+    damage(description["model"], arrays)
     container.write(file := io.BytesIO(), description, arrays)
     with pytest.raises(InputError, match="inconsistent"):
         briskmlp.load(io.BytesIO(file.getvalue()))

@@ -1,14 +1,12 @@
 """What `briskmlp inspect` says of a model."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from .._evaluation.outcomes import label_text
 from .._evaluation.wording import evaluation_text
 from .._messages import counted, listing, quoted
-from .._network.architecture import Architecture
+from .._saving.estimators import model_of
 from .._training.distillation import agreement_text
 from .._workflow.saved import open_model
 from .describing import aligned
@@ -21,22 +19,16 @@ _STATES = {
 
 
 def describe_model(path: str) -> tuple[dict[str, Any], str]:
-    """As plain data, and as text."""
+    """Describe a model file, as plain data and as text."""
     saved = open_model(path)
     estimator, provenance, labels = saved.estimator, saved.provenance, saved.predictor.labels
-    networks = (
-        estimator._model.ensemble.networks if saved.predictor.is_tabular else [estimator._network()]
-    )
-    shapes = [network.architecture for network in networks]
-    facts = {
+    parts = model_of(estimator).parts
+    facts: dict[str, Any] = {
         "estimator": type(estimator).__name__,
         "task": "regression" if labels is None else "classification",
         "target": provenance.target and provenance.target.name,
         "classes": None if labels is None else [label_text(label) for label in labels.tolist()],
         "positive": provenance.positive,
-        "plain": _is_plain(shapes),
-        "networks": [{"widths": shape.widths, "activation": shape.activation} for shape in shapes],
-        "parameters": sum(shape.n_parameters for shape in shapes),
         "rows": provenance.rows,
         "state": provenance.state,
         "columns": [
@@ -45,8 +37,12 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
         "evaluation": provenance.evaluation,
         **(_options(estimator) if saved.predictor.is_tabular else {}),
     }
-    parts = [
-        "\n".join(filter(None, _summary(path, facts, shapes))),
+    sentences = []
+    for part in parts:
+        facts |= part.facts()
+        sentences += part.sentences()
+    passages = [
+        "\n".join(filter(None, _summary(path, facts, sentences))),
         provenance.evaluation and _scores(provenance.evaluation),
         aligned(
             [
@@ -57,18 +53,17 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
         facts.get("derived")
         and "\n  ".join(["Derived from them:", *map(quoted, facts["derived"])]),
     ]
-    return facts, "\n\n".join(part for part in parts if part)
+    return facts, "\n\n".join(filter(None, passages))
 
 
 def _options(estimator: Any) -> dict[str, Any]:
-    model = estimator._model
     return {
         "loss": estimator.loss,
         "derived": list(dict.fromkeys(name for c in estimator.columns_ for name in c.derived)),
         "monotone": {str(name): int(sign) for name, sign in (estimator.monotone or {}).items()},
         "threshold": getattr(estimator, "threshold", None),
-        "intervals": model.intervals is not None,
-        "background_rows": model.background.height if model.background else 0,
+        "intervals": False,
+        "background_rows": 0,
         "agreement": getattr(estimator, "agreement_", None),
     }
 
@@ -76,7 +71,7 @@ def _options(estimator: Any) -> dict[str, Any]:
 def _option_lines(facts: dict[str, Any]) -> list[str]:
     if "loss" not in facts:
         return []
-    lines = [f"Its loss is {facts['loss']}." + " It gives intervals." * facts["intervals"]]
+    lines = [f"Its loss is {facts['loss']}."]
     output = (
         f"The probability of {quoted(facts['classes'][-1])}"
         if facts["classes"]
@@ -90,33 +85,16 @@ def _option_lines(facts: dict[str, Any]) -> list[str]:
         lines.append(f"It predicts {second} from a probability of {facts['threshold']:g}.")
     if facts["agreement"]:
         lines.append(f"It was distilled from an ensemble. {agreement_text(facts['agreement'])}")
-    if facts["background_rows"]:
-        lines.append(
-            f"It holds {counted(facts['background_rows'], 'averaged row')}, for giving reasons."
-        )
     return lines
 
 
-def _is_plain(shapes: Sequence[Architecture]) -> bool:
-    embedding = shapes[0].embedding
-    learns_inputs = embedding is not None and len(embedding.shapes()) > 1
-    return len(shapes) == 1 and not (shapes[0].learned_gains or learns_inputs)
-
-
-def _summary(path: str, facts: dict[str, Any], shapes: Sequence[Architecture]) -> list[str | None]:
+def _summary(path: str, facts: dict[str, Any], sentences: list[str]) -> list[str | None]:
     target = f" of {quoted(facts['target'])}" if facts["target"] else ""
-    kinds = Counter(f"{'-'.join(map(str, shape.widths))} ({shape.activation})" for shape in shapes)
-    if facts["plain"]:
-        encoded = ", on scaled numbers and one-hot categories" if shapes[0].embedding else ""
-        build = f"One plain network, {next(iter(kinds))}{encoded}"
-    else:
-        sizes = ", ".join(f"{count} of {kind}" for kind, count in kinds.items())
-        build = f"The mean of {counted(len(shapes), 'network')} with learned embeddings: {sizes}"
     positive = f" The positive one is {quoted(facts['positive'])}." if facts["positive"] else ""
     return [
         f"{path}: a model for {facts['task']}{target}, saved as {facts['estimator']}.",
         facts["classes"] and f"Classes: {listing(facts['classes'], 20)}.{positive}",
-        f"{build}; {facts['parameters']:,} parameters.",
+        *sentences,
         facts["rows"] and f"It was trained on {counted(facts['rows'], 'row')}.",
         *_option_lines(facts),
         _STATES.get(facts["state"]),

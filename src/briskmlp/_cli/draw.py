@@ -62,7 +62,7 @@ def draw(
 
 def _widths_or_model(text: str, output: str) -> Any:
     if Path(text).exists() or not re.fullmatch(r"[-\d,.\s]*|[^./\\]*,[^./\\]*", text):
-        from .._estimators.persistence.files import load
+        from .._saving.estimators import load
 
         if Path(text).resolve() == Path(output).resolve():
             misuse("--output", "it would overwrite the model.")

@@ -38,7 +38,7 @@ def export(
     for module in ("onnx", "onnxruntime") if check else ("onnx",):
         import_extra(module, "onnx", "Exporting to ONNX")
     from .._atomic import replacing
-    from .._estimators.persistence.export import TOLERANCE, onnx_difference, to_onnx
+    from .._export.estimators import TOLERANCE, onnx_difference, to_onnx
     from .._workflow import inputs
     from .._workflow.saved import open_model
 

@@ -28,7 +28,7 @@ def inspect(
       briskmlp inspect readings.csv --na-values=-200 --day-first --json
       briskmlp inspect churn.mlp
     """
-    from .._model_file.container import is_model_file
+    from .._saving.container import is_model_file
 
     if is_model_file(source) or source.lower().endswith((".mlp", ".onnx")):
         from .describing_models import describe_model

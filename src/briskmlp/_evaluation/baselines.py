@@ -11,8 +11,8 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from .._arrays import Array
-from .._model.derived.lists import Entries
-from .._model.derived.text import TextProjection
+from .._derived.text.projection import TextProjection
+from .._model.derivation import Entries
 from .._model.encoder import Encoder
 from .._model.losses import RegressionLoss
 from .._model.one_hot import flatten

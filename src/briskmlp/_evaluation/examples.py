@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._estimators.tabular.explaining import reasons_of
-from .._model.shapley.explanation import shown_values
+from .._shapley.explanation import shown_values
 from .._table.columns import Column
 from .._table.disclosure import FEWEST_ROWS, GROUP_ROWS
 from .._table.table import Table

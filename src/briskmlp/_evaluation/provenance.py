@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from .._estimators.persistence.files import get_metadata, set_metadata
+from .._saving.estimators import get_metadata, set_metadata
 from .._table.columns import Column
 from .baselines import Baselines
 

@@ -1,21 +1,24 @@
 """The fitted encoding of a table, as plain data that training, prediction and export all read."""
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._arrays import Array
+from .._errors import require
 from .._messages import listing, quoted
 from .._table.cells import Objects
+from .._table.columns import Column
 from .._table.disclosure import WITHHELD, short_hash
 from .._table.kinds.dates import DAY
+from .._table.kinds.lists import MAX_LENGTH
 from .._table.table import Surprise, Table
-from .derived.base import Derivation
-from .derived.statistics import with_boolean_words
+from .derivation import Derivation, Entries
 from .knots import Knots
 
 # A moment, in seconds since 1970, also gives floor(((seconds + shift) mod period) / grain).
@@ -52,6 +55,15 @@ class Number:
     @property
     def bins(self) -> int:
         return max(0, len(self.knots) - 1)
+
+    def validate_for(self, kind: str | None) -> None:
+        name = f"the number from column {quoted(self.column)}"
+        suits = kind == "datetime" if self.part in CYCLES else self.part == "value"
+        require(suits and kind in ("numeric", "datetime"), f"{name} has no column of its kind")
+        figures = (self.centre, self.scale, self.low, self.high, *self.knots)
+        require(all(map(math.isfinite, figures)) and self.scale > 0, f"{name} has no usable scale")
+        rising = all(a < b for a, b in itertools.pairwise(self.knots))
+        require(rising and len(self.knots) != 1, f"{name} has knots that do not rise")
 
 
 def part_of(values: Array, part: str) -> Array:
@@ -119,6 +131,22 @@ class Category:
         code_of, unseen = self.code_of, self.unseen_code
         return values.per_row(np.array([code_of.get(level, unseen) for level in values.values]))
 
+    def validate_for(self, kind: str | None) -> None:
+        name, levels = f"the category from column {quoted(self.column)}", self.levels
+        wanted = {"missing": ("numeric", "datetime"), "value": ("categorical",)}.get(self.part, ())
+        require(kind in wanted, f"{name} has no column of its kind")
+        is_flag = levels == (None, "present") and not self.pooled
+        require(is_flag or self.part == "value", f"{name} has other levels")
+        require(0 < len(set(levels)) == len(levels), f"{name} has no levels, or repeats one")
+        require(self.pooled <= len(levels), f"{name} pools more levels than it has")
+
+
+def with_boolean_words(codes: dict[str | None, int]) -> dict[str | None, int]:
+    """The levels 0 and 1 may come back as booleans."""
+    if not codes.keys() <= {"0", "1", None}:
+        return codes
+    return codes | {word: codes[n] for word, n in (("false", "0"), ("true", "1")) if n in codes}
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -129,6 +157,22 @@ class Encoder:
     @functools.cached_property
     def n_columns(self) -> int:
         return 2 * len(self.numbers) + len(self.categories)
+
+    def validate_for(self, columns: Sequence[Column]) -> None:
+        """Raise an InputError unless this encoder, as a file gave it, can read these columns."""
+        kinds: dict[str, str] = {column.name: column.kind for column in columns}
+        for own in self.derived:
+            is_sound = own.is_sound(kinds) and 0 < len(own.names) == len(own.sources)
+            require(is_sound, f"its derived columns ({own.kind}) cannot be computed")
+        lengths = {own.column: len(own.names) - 1 for own in self.derived if type(own) is Entries}
+        is_short = all(lengths.get(c.name, c.length) == c.length <= MAX_LENGTH for c in columns)
+        require(is_short, "a column's lists have an impossible length")
+        made = [name for derivation in self.derived for name in derivation.names]
+        kinds |= dict.fromkeys(made, "numeric")
+        require(len(kinds) == len(columns) + len(made), "derived columns share a name")
+        features: list[Number | Category] = [*self.numbers, *self.categories]
+        for feature in features:
+            feature.validate_for(kinds.get(feature.column))
 
     def sources(self, column: str) -> tuple[str, ...]:
         """The input columns behind a feature's column."""

@@ -11,8 +11,7 @@ from .._table import disclosure
 from .._table.columns import unique_names
 from .._table.schema import Schema
 from .._table.table import Table
-from .derived.base import Derivation
-from .derived.lists import Entries
+from .derivation import Derivation, Entries
 from .encoder import CYCLES, HARD_LIMIT, Category, Encoder, Number, part_of, standardise
 
 Counts = Mapping[str | None, int]  # the rows of each level

@@ -1,12 +1,20 @@
 """Quantiles of the target: networks give their shape, and held-out rows their levels."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._arrays import Array
-from .._errors import InputError
-from .ensemble import Ensemble
+from .._errors import InputError, require
+from .._table.columns import Column
+from .._table.table import Table
+from .ensemble import Ensemble, Forward
+from .part import Part
+from .target import RegressionTarget
+
+if TYPE_CHECKING:
+    from .model import Model
 
 ANCHORS = 11  # from about 5% to 95%
 MOST_POSITIONS = 1999  # enough for a coverage of 99.9%
@@ -14,7 +22,7 @@ LEAST_GAP = 1e-6  # between neighbouring anchors, in the scaled target's units
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals:
+class Intervals(Part):
     """Conformalised quantile regression (Romano, Patterson and Candès, 2019), at every level.
 
     A row's anchors are a few rough quantiles of the model's error there. Its error is measured as
@@ -24,17 +32,37 @@ class Intervals:
     anchors: Ensemble  # reads the table and `prediction_columns`; gives (rows, targets · anchors)
     positions: Array  # (targets, n) ascending; the i-th of n is the level i / (n + 1)
 
-    def errors(self, anchors: Array, levels: Array) -> Array:
-        """(rows, targets, levels), from what the anchors' networks gave."""
-        rising = in_order(anchors.reshape(len(anchors), len(self.positions), ANCHORS))
-        return np.einsum("rta,tal->rtl", rising, self.mixing(levels))
+    def quantiles(self, table: Table, levels: Array, model: "Model", forward: Forward) -> Array:
+        """The model's quantiles: (rows, levels), or (rows, targets, levels) for several targets."""
+        g = model.ensemble.outputs(table, forward)
+        anchors = self.anchors.outputs(table.with_columns(prediction_columns(g)), forward)
+        rising = in_order(anchors.reshape(*g.shape, ANCHORS))
+        g = g + np.einsum("rta,tal->lrt", rising, self.mixing(levels))
+        g = np.maximum(g, 0) if model.target.loss.output == "exp" else g
+        values = np.moveaxis(model.decoded(g, table), 0, 2)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def facts(self) -> dict[str, Any]:
+        return {"intervals": True}
+
+    def sentences(self) -> list[str]:
+        return ["It gives intervals."]
+
+    def validate_in(self, model: "Model") -> None:
+        targets, positions = model.target.n_outputs, self.positions
+        require(isinstance(model.target, RegressionTarget), "classes have intervals")
+        own = (Column(name, "numeric") for name in prediction_columns(np.zeros((0, targets))))
+        self.anchors.encoder.validate_for([*model.schema.columns, *own])
+        self.anchors.validate_outputs(targets * ANCHORS, {"identity"})
+        fits = positions.shape[:-1] == (targets,) and positions.size and positions.dtype == "f8"
+        require(fits and (np.diff(positions) >= 0).all(), "its intervals' positions do not rise")
 
     def supports(self, levels: Array) -> Array:
         """Whether each level lies within the held-out rows, so that it can be vouched for."""
         return np.minimum(levels, 1 - levels) * (self.positions.shape[1] + 1) > 1 - 1e-9
 
     def mixing(self, levels: Array) -> Array:
-        """(targets, anchors, levels): the weight of each rising anchor in each quantile."""
+        """The weight of each rising anchor in each quantile, as (targets, anchors, levels)."""
         count = self.positions.shape[1]
         ranks = np.arange(1, count + 1) / (count + 1)
         if not self.supports(levels).all():
@@ -60,7 +88,7 @@ def in_order(anchors: Array) -> Array:
 
 
 def positions_among(anchors: Array, errors: Array) -> Array:
-    """The inverse of `Intervals.errors`: (rows, targets), from anchors (rows, targets, anchors)."""
+    """Where each error (rows, targets) lies among its anchors (rows, targets, anchors)."""
     rising, errors = in_order(anchors), errors[..., None]
     passed = np.clip((errors - rising[..., :-1]) / np.diff(rising), 0, 1).sum(axis=-1)
     inside = np.clip(errors, rising[..., :1], rising[..., -1:])

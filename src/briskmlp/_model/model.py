@@ -1,29 +1,93 @@
-"""A fitted tabular model as plain data. It knows nothing of training."""
+"""A fitted tabular model: a composition of parts. It knows nothing of training."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from .._arrays import Array
-from .._errors import InputError
+from .._errors import InputError, require
+from .._messages import counted
+from .._records.codec import AnyArray, Conversion
+from .._table.cells import Objects
+from .._table.containers import raw_table
 from .._table.schema import Schema
 from .._table.table import Surprise, Table
 from .ensemble import Ensemble, Forward
-from .intervals import Intervals, prediction_columns
-from .target import RegressionTarget, Target
+from .intervals import Intervals
+from .part import Part
+from .target import Target
 from .trend import Trend
+
+MOST_BACKGROUND_ROWS = 500
+
+
+class _StoredColumn(NamedTuple):
+    numbers: AnyArray | None = None
+    words: list[str | None] | None = None
+
+    @classmethod
+    def of(cls, values: Array | Objects) -> "_StoredColumn":
+        return cls(None, list(values.to_array())) if isinstance(values, Objects) else cls(values)
+
+    def values(self) -> Any:
+        return Objects(self.words or []) if self.numbers is None else self.numbers
+
+
+_Column = Annotated[Any, Conversion(_StoredColumn, _StoredColumn.of, _StoredColumn.values)]
+
+
+@dataclass(frozen=True)
+class Background(Table, Part):
+    """The rows that explanations compare with."""
+
+    columns: dict[str, _Column]
+
+    def facts(self) -> dict[str, Any]:
+        return {"background_rows": self.height}
+
+    def sentences(self) -> list[str]:
+        return [f"It holds {counted(self.height, 'background row')}, for giving reasons."]
+
+    def validate_in(self, model: "Model") -> None:
+        require(0 < self.height <= MOST_BACKGROUND_ROWS, "the background has no rows, or too many")
+        wanted = model.missing_rows(1).take(np.zeros(self.height, np.intp))
+        require(_shapes(self) == _shapes(wanted), "the background lacks the model's columns")
+        numbers = (values for values in self.columns.values() if not isinstance(values, Objects))
+        require(not any(np.isinf(own).any() for own in numbers), "the background holds infinity")
+
+
+def _shapes(table: Table) -> dict[str, object]:
+    return {
+        name: len(values) if isinstance(values, Objects) else (values.shape, values.dtype.kind)
+        for name, values in table.columns.items()
+    }
 
 
 @dataclass(frozen=True)
 class Model:
-    """target.decode(ensemble(schema.read(X)))."""
+    """The schema reads a table, the ensemble maps it to outputs, and the parts transform those.
+
+    A new part is a subclass of `Part` and a field here, with None as its default.
+    """
 
     schema: Schema
     ensemble: Ensemble
     target: Target
     trend: Trend | None = None
     intervals: Intervals | None = None
-    background: Table | None = None  # the rows that explanations compare with
+    background: Background | None = None
+
+    @functools.cached_property
+    def parts(self) -> list[Part]:
+        own = (getattr(self, field.name) for field in fields(self))
+        return [part for part in own if isinstance(part, Part)]
+
+    @functools.cached_property
+    def steps(self) -> list[Part]:
+        """The parts in the order in which they transform outputs: the target comes last."""
+        return sorted(self.parts, key=lambda part: part is self.target)
 
     def predict(self, table: Table, forward: Forward) -> Array:
         """float64 probabilities (rows, classes), or values (rows, targets)."""
@@ -31,23 +95,26 @@ class Model:
 
     def decoded(self, g: Array, table: Table) -> Array:
         """The predictions that the ensemble's outputs `g` stand for."""
-        if self.trend:
-            g = self.target.loss.shifted(g, self.trend.offsets(table))
-        return self.target.decode(g)
+        for part in self.steps:
+            g = part.transform(g, table, self)
+        return g
 
     def quantiles(self, table: Table, levels: Array, forward: Forward) -> Array:
         """(rows, levels), or (rows, targets, levels) for several targets."""
-        if self.intervals is None or not isinstance(self.target, RegressionTarget):
+        if self.intervals is None:
             raise InputError(
                 "This model has no intervals. Fit a TabularRegressor with intervals=True (on the "
                 "command line, train with --intervals)."
             )
-        g = self.ensemble.outputs(table, forward)
-        anchors = self.intervals.anchors.outputs(table.with_columns(prediction_columns(g)), forward)
-        g = g + np.moveaxis(self.intervals.errors(anchors, levels), 2, 0)  # (levels, rows, targets)
-        g = np.maximum(g, 0) if self.target.loss.output == "exp" else g
-        values = np.moveaxis(self.decoded(g, table), 0, 2)
-        return values[:, 0] if self.target.n_outputs == 1 else values
+        return self.intervals.quantiles(table, levels, self, forward)
 
     def surprises(self, table: Table) -> list[Surprise]:
         return [*table.surprises, *self.ensemble.encoder.surprises(table)]
+
+    def missing_rows(self, count: int) -> Table:
+        """Rows in which every value is missing, as the schema reads them."""
+        return self.schema.read(raw_table([{c.name: None for c in self.schema.columns}] * count))
+
+    def validate(self) -> None:
+        for part in self.parts:
+            part.validate_in(self)

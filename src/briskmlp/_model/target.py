@@ -1,16 +1,21 @@
 """Targets as the numbers that a network is trained on, and the way back. Each owns its loss."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from .._arrays import Array
-from .._errors import InputError
+from .._errors import InputError, require
 from .._messages import counted, listing, quoted
+from .._records.values import Labels
 from .._table.kinds.categories import label_positions
-from .._table.table import warn_of
-from .losses import LogLoss, RegressionLoss, SquaredError
+from .._table.table import Table, warn_of
+from .losses import LogLoss, Loss, RegressionLoss, SquaredError
+from .part import Part
+
+if TYPE_CHECKING:
+    from .model import Model
 
 MOST_CLASSES = 10_000
 
@@ -58,8 +63,33 @@ def _missing(values: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class ClassTarget:
-    labels: Array  # sorted
+class Target(Part):
+    """The way from a target's values to the numbers that networks are trained on, and back."""
+
+    tagged_by: ClassVar[str] = "kind"
+    kind: ClassVar[str]
+
+    if TYPE_CHECKING:  # each is a field or a property
+
+        @property
+        def n_outputs(self) -> int: ...
+        @property
+        def loss(self) -> Loss: ...
+
+    def encode(self, y: Array) -> Array:
+        raise NotImplementedError
+
+    def decode(self, g: Array) -> Array:
+        raise NotImplementedError
+
+    def transform(self, g: Array, table: Table, model: "Model") -> Array:
+        return self.decode(g)
+
+
+@dataclass(frozen=True)
+class ClassTarget(Target):
+    kind = "classes"
+    labels: Labels
 
     @classmethod
     def fit(cls, y: Array) -> "ClassTarget":
@@ -88,7 +118,7 @@ class ClassTarget:
         return LogLoss(len(self.labels))
 
     def encode(self, y: Array) -> Array:
-        """Positions in `labels`."""
+        """Each label's position in `labels`."""
         is_coded = y.dtype != object
         distinct, codes = np.unique(y, return_inverse=True) if is_coded else (y, slice(None))
         positions = label_positions(distinct, self.labels)
@@ -125,9 +155,10 @@ def _distinct(y: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class RegressionTarget:
+class RegressionTarget(Target):
     """Each target is scaled as its loss asks; predictions are kept between `low` and `high`."""
 
+    kind = "quantities"
     mean: tuple[float, ...]
     scale: tuple[float, ...]
     low: tuple[float, ...]  # infinite, where predictions may leave the training range
@@ -142,7 +173,7 @@ class RegressionTarget:
         loss: RegressionLoss = SquaredError(),  # noqa: B008
         weights: Array | None = None,
     ) -> "RegressionTarget":
-        """`y` is (rows, targets)."""
+        """Find the scale and the bounds of targets `y` (rows, targets)."""
         size = np.maximum(np.abs(y).max(axis=0), np.finfo(float).tiny)  # so that squares are finite
         low, high = y.min(axis=0), y.max(axis=0)
         mean, scale = loss.centre_and_scale(y / size, weights)
@@ -168,12 +199,15 @@ class RegressionTarget:
         """Predictions (rows, targets) in the targets' own units."""
         return np.minimum(np.maximum(g * self.scale + self.mean, self.low), self.high)
 
-
-Target = ClassTarget | RegressionTarget
+    def validate(self) -> None:
+        figures = self.mean, self.scale, self.low, self.high
+        require(len(set(map(len, figures))) == 1, "the targets' lists differ")
+        is_usable = np.isfinite(figures[:2]).all() and np.less_equal(self.low, self.high).all()
+        require(is_usable, "the targets have no usable scale or range")
 
 
 def as_regression_target(y: Array, name: str = "y") -> Array:
-    """float64 (rows, targets)."""
+    """Targets as finite float64 (rows, targets)."""
     try:
         numbers = y.astype(np.float64) if y.dtype.kind not in "mM" else None
     except (TypeError, ValueError):

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._errors import InputError
-from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._errors import InputError, require
+from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Output
 
 Parameters = dict[str, Array]
 
 MOST_ONE_HOT_LEVELS = 8
+_MOST_WAVES = 4096
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,15 @@ class Network:
     @property
     def dtype(self) -> np.dtype[Any]:
         return self.parameters["weights.0"].dtype
+
+    def validate(self) -> None:
+        shape, dtypes = self.architecture, {array.dtype.name for array in self.parameters.values()}
+        require(dtypes in ({"float32"}, {"float64"}), f"a network's arrays are {sorted(dtypes)}")
+        for name, known in (shape.activation, Activation), (shape.output, Output):
+            require(name in [code.name.lower() for code in known], f"{name!r} is no activation")
+        if embedding := shape.embedding:
+            require(all(embedding.levels), "a network has a category without levels")
+            require(embedding.waves <= _MOST_WAVES, f"a network has over {_MOST_WAVES:,} waves")
 
 
 def to_vector(architecture: Architecture, parameters: Parameters) -> Array:

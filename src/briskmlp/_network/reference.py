@@ -4,6 +4,7 @@ Rows are examples and weights are (fan_in, fan_out), so the textbook's W x is `x
 Nothing trains on this code.
 """
 
+import functools
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -33,14 +34,35 @@ def activate(name: str, a: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Forward:
-    """Lists have an entry for each hidden layer, but `h` starts with the inputs."""
+    """The values of a forward pass: for each hidden layer, but `h` starts with the inputs."""
 
+    network: Network
+    masks: list[Array] | None
     a: list[Array]
     h: list[Array]
-    slopes: list[Array]  # ∂h/∂a
-    bends: list[Array]  # ∂h/∂α, for learned gains
     z: Array
-    g: Array
+
+    @functools.cached_property
+    def g(self) -> Array:
+        return activation(self.network.architecture.output, self.z)
+
+    @functools.cached_property
+    def slopes(self) -> list[Array]:
+        """∂h/∂a."""
+        slopes = [activate(self.network.architecture.activation, a)[1] for a in self.a]
+        if self.network.architecture.learned_gains:
+            gains = (self.network.parameters[f"gains.{layer}"] for layer in range(len(slopes)))
+            slopes = [1 + gain * (slope - 1) for gain, slope in zip(gains, slopes, strict=True)]
+        return self._masked(slopes)
+
+    @functools.cached_property
+    def bends(self) -> list[Array]:
+        """∂h/∂α, for learned gains."""
+        name = self.network.architecture.activation
+        return self._masked([activation(name, a) - a for a in self.a])
+
+    def _masked(self, values: list[Array]) -> list[Array]:
+        return values if self.masks is None else list(map(np.multiply, values, self.masks))
 
 
 def to_bfloat16(x: Array) -> Array:
@@ -56,26 +78,35 @@ def _product(left: Array, right: Array, is_rounded: bool) -> Array:
 def forward(
     network: Network, x: Array, masks: list[Array] | None = None, rounded: Container[int] = ()
 ) -> Forward:
-    """`masks` are dropout's factors on each hidden layer: 0, or 1 / (1 - rate).
+    """Run rows through a network.
 
+    `masks` are dropout's factors on each hidden layer: 0, or 1 / (1 - rate).
     The products of the `rounded` layers take their operands in bfloat16.
     """
     architecture, parameters = network.architecture, network.parameters
     if architecture.embedding:
         x = embed(architecture.embedding, parameters, x) * parameters["scales"]
-    a, h, slopes, bends = [], [x], [], []
-    for layer in range(architecture.n_layers - 1):
-        a.append(_product(h[-1], network.weights[layer], layer in rounded) + network.biases[layer])
-        value, slope = activate(architecture.activation, a[-1])
-        mask = 1 if masks is None else masks[layer]
-        bends.append((value - a[-1]) * mask)
+    is_rounded = 0 in rounded and architecture.n_layers > 1
+    first = _product(x, parameters["weights.0"], is_rounded) + parameters["biases.0"]
+    passed = forward_from(network, first, masks, rounded)
+    passed.h.insert(0, x)
+    return passed
+
+
+def forward_from(
+    network: Network, sums: Array, masks: list[Array] | None = None, rounded: Container[int] = ()
+) -> Forward:
+    """Run on from the first layer's sums (..., units). `h` then lacks the inputs."""
+    architecture, parameters, a, h = network.architecture, network.parameters, [sums], []
+    for layer in range(1, architecture.n_layers):
+        value = activation(architecture.activation, a[-1])
         if architecture.learned_gains:
-            gain = parameters[f"gains.{layer}"]
-            value, slope = a[-1] + gain * (value - a[-1]), 1 + gain * (slope - 1)
-        h.append(value * mask)
-        slopes.append(slope * mask)
-    z = h[-1] @ network.weights[-1] + network.biases[-1]
-    return Forward(a, h, slopes, bends, z, activation(architecture.output, z))
+            value = a[-1] + parameters[f"gains.{layer - 1}"] * (value - a[-1])
+        h.append(value if masks is None else value * masks[layer - 1])
+        is_rounded = layer in rounded and layer < architecture.n_layers - 1
+        sums = _product(h[-1], parameters[f"weights.{layer}"], is_rounded)
+        a.append(sums + parameters[f"biases.{layer}"])
+    return Forward(network, masks, a[:-1], h, a[-1])
 
 
 def backward(

@@ -1,5 +1,6 @@
 """The predictors of MLPClassifier and MLPRegressor."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, quoted
-from .._model_file.mlp import SavedMLP
+from .._model.drop_in import DropInModel
 from .._network.activations import activation
+from .._network.reference import forward
 from .._table.columns import Column, default_names
 from .._table.schema import Schema
 from .._table.table import warn_of
@@ -18,25 +20,20 @@ _BLOCK_NUMBERS = 1 << 20  # in a layer at a time
 
 
 class _MLPPredictor(Predictor):
-    def __init__(self, saved: SavedMLP) -> None:
+    def __init__(self, saved: DropInModel) -> None:
         network, self._shape = saved.network, saved.network.architecture
         names = saved.feature_names or default_names(self._shape.widths[0])
         columns = tuple(Column(name, "numeric", "numbers") for name in names)
         super().__init__(Schema(columns, saved.feature_names is not None))
-        self._layers = [
-            (weights.astype(np.float64, copy=False), biases)
-            for weights, biases in zip(network.weights, network.biases, strict=True)
-        ]
+        wide = {name: own.astype(np.float64) for name, own in network.parameters.items()}
+        self._network = replace(network, parameters=wide)
 
     def _logits(self, x: Any) -> Array:
         step = max(1, _BLOCK_NUMBERS // max(self._shape.widths[1:]))
         if x.shape[0] > step:
             starts = range(0, x.shape[0], step)
             return np.concatenate([self._logits(x[start : start + step]) for start in starts])
-        for weights, biases in self._layers[:-1]:
-            x = activation(self._shape.activation, x @ weights + biases)
-        weights, biases = self._layers[-1]
-        return x @ weights + biases
+        return forward(self._network, x).z
 
     def _matrix(self, X: Any) -> Any:
         """Finite numbers (rows, features), which stay sparse if they came so."""
@@ -74,10 +71,10 @@ def _is_finite_matrix(X: Any, width: int) -> bool:
 class MLPClassPredictor(_MLPPredictor):
     _estimator = "MLPClassifier"
 
-    def __init__(self, saved: SavedMLP) -> None:
+    def __init__(self, saved: DropInModel) -> None:
         super().__init__(saved)
         assert saved.classes is not None
-        self.classes_, self._several_labels = saved.classes, saved.label_form != "column"
+        self.classes_, self._several_labels = saved.classes, saved.is_multilabel
 
     def predict(self, X: Any) -> Array:
         """The most probable class for each row; for several labels, 1 where p ≥ 0.5."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._errors import InputError
+from .._errors import InputError, require
 from .._messages import counted, listing, quoted, suggestion
 from .cells import OneRow, RawTable, row_name
 from .columns import DURATION, NO_HINTS, Column
@@ -19,6 +19,7 @@ from .table import Surprise, Table
 
 _MOST_CHECKED_KEYS = 100
 _NUMBERED = re.compile(r"(?:x|column_)?([0-9]+)")  # how NumPy's, pandas' and Polars' labels appear
+_MOST_CODE_WIDTH = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,19 @@ class Schema:
     @functools.cached_property
     def _plain_readers(self) -> list[tuple[str, Column, Any]]:
         return [(column.name, column, PLAIN_READERS.get(column.kind)) for column in self.used]
+
+    def validate(self) -> None:
+        names = {column.name for column in self.columns}
+        require(0 < len(names) == len(self.columns), "columns are absent or share a name")
+        for column in self.columns:
+            place = column.place or (0, 1)
+            is_placed = len(place) == 2 and place[0] < place[1]
+            require(
+                is_placed
+                and column.code_width <= _MOST_CODE_WIDTH
+                and column.decimal in ("", ".", ","),
+                f"column {quoted(column.name)} has an impossible place, code width or decimal mark",
+            )
 
     def read(self, raw: RawTable, owner: str = "the model") -> Table:
         """The used columns with their kinds. A stray value is missing, and among the surprises."""

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from .._arrays import Array
+from .._derived.features import widened, with_features
 from .._engine.prediction import predict
 from .._errors import InputError
 from .._model.ensemble import Ensemble
@@ -15,7 +16,6 @@ from .._model.losses import Calibration, HeldOut, Loss
 from .._model.losses.classification import LogLoss
 from .._model.model import Model
 from .._table.dataset import Dataset
-from .derived.features import widened, with_features
 from .learner import Member
 from .monotone import projected
 from .problem import Problem

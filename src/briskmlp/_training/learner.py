@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from .._arrays import Array
+from .._derived.features import Features
 from .._engine.engine import Engine, OptimiserState
 from .._engine.rows import Rows
 from .._model.losses import Calibration, HeldOut, Loss
 from .._network.architecture import Network, from_vector, to_vector
-from .derived.features import Features
 from .recipe import Recipe
 from .rounds import Round, passes
 

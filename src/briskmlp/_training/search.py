@@ -13,17 +13,15 @@ from dataclasses import replace
 import numpy as np
 
 from .._arrays import Array
+from .._derived import PROPOSALS
+from .._derived.features import Features, with_features
+from .._derived.search import Residuals, Search
+from .._derived.text.fitting import fit_scores
 from .._engine.prediction import predict
 from .._kernels.compiling import working_time
 from .._model.encoder import Encoder
 from .._model.target import ClassTarget
 from .._table.dataset import Dataset
-from .derived.base import Learned
-from .derived.features import Features, with_features
-from .derived.pairs import find_pairs
-from .derived.residuals import Residuals
-from .derived.statistics import codebooks_for, find_crosses, fit_statistics
-from .derived.text import fit_scores
 from .ensemble import bags_of
 from .learner import Member
 from .presets import Configuration, Plan
@@ -195,20 +193,12 @@ def propose(trainer: Trainer, pilots: Sequence[Member]) -> list[str]:
     taken = [column.name for column in problem.schema.columns]
     taken += [number.column for number in with_features(problem.encoder, trainer.shared).numbers]
 
-    def add(kind: str, learned: Learned, has_bins: bool) -> None:
-        taken.extend(learned.derivation.names)
-        trainer.features[kind] = Features.of(
-            learned, has_bins, len(trainer.shared) + len(trainer.features)
-        )
-
-    pairs, evidence = find_pairs(residuals, encoder, taken)
-    if evidence > least:
-        add("pairs", Learned(pairs, lambda fold: pairs.columns(data.table)), has_bins=True)
-    crosses, evidence = find_crosses(residuals, codebooks_for(data.table, encoder))
-    if evidence > least and (
-        learned := fit_statistics(crosses, data.table, y, weights, trainer.folds.of_rows, taken)
-    ):
-        add("statistics", learned, has_bins=False)
+    search = Search(residuals, least, encoder, taken, data.table, y, weights, trainer.folds.of_rows)
+    for kind, proposal in PROPOSALS.items():
+        if learned := proposal(search):
+            taken.extend(learned.derivation.names)
+            rank = len(trainer.shared) + len(trainer.features)
+            trainer.features[kind] = Features.of(learned, rank)
     return list(trainer.features)
 
 
@@ -220,7 +210,7 @@ def add_text_scores(trainer: Trainer) -> None:
         for learned in fit_scores(
             problem.schema, problem.encoder, data.table, y, weights, trainer.folds.of_rows
         ):
-            trainer.shared.append(Features.of(learned, True, len(trainer.shared)))
+            trainer.shared.append(Features.of(learned, len(trainer.shared)))
 
 
 def _weights(data: Dataset) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
+from .._derived.text.fitting import with_text
 from .._model.encoder import Encoder
 from .._model.encoder_fitting import Counts, fit_encoder
 from .._model.target import ClassTarget
@@ -15,7 +16,6 @@ from .._table.cells import Objects
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
-from .derived.text import with_text
 
 _MOST_COUNTED_LEVELS = 2**18  # past this, the rarest so far are forgotten
 

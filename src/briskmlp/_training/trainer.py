@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
+from .._derived.features import Features, spliced, with_features
 from .._engine.engine import CancelledError
 from .._engine.rows import Rows
 from .._engine.thread_pool import run_together
@@ -17,7 +18,6 @@ from .._engine.threads import fair_share, sharing_cores
 from .._kernels.compiling import working_time
 from .._table.dataset import Dataset
 from .checkpoint import Checkpoint
-from .derived.features import Features, spliced, with_features
 from .learner import Learner, Member, ThisThread, Workers
 from .problem import Problem, Report, Settings
 from .recipe import Recipe, weights_in

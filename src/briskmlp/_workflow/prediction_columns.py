@@ -11,7 +11,7 @@ from .._errors import InputError
 from .._estimators.tabular.base import quantiles_of
 from .._estimators.tabular.explaining import reasons_of
 from .._model.intervals import interval_levels
-from .._model.shapley.explanation import shown_values
+from .._shapley.explanation import shown_values
 from .._table.cells import text_of
 from .._table.table import Table
 from .saved import Saved

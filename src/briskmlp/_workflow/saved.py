@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
-from .._estimators.persistence.files import load
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._files.options import ReadOptions
 from .._files.reading import FileCells
 from .._messages import listing, quoted, suggestion
+from .._saving.estimators import load
 from .._table.columns import Column, default_names
 from .._table.schema import Schema
 from . import inputs

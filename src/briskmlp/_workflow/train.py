@@ -10,7 +10,6 @@ from sklearn.base import clone
 
 from .._atomic import unused_name
 from .._errors import InputError
-from .._estimators.persistence.files import save
 from .._estimators.tabular.base import BaseTabular, distilled, settings_of
 from .._estimators.tabular.columns import schema_for
 from .._evaluation.cross_validation import TrainingSet
@@ -19,6 +18,7 @@ from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._files.reading import FileCells
 from .._messages import counted, quoted
+from .._saving.estimators import save
 from .._table.cells import RawTable
 from .._table.columns import find_column
 from .._table.outliers import Extremes

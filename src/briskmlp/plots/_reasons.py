@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted, listing
-from .._model.shapley.explanation import Explanation
+from .._shapley.explanation import Explanation
 from .._table.cells import is_missing, text_of
 from ._style import INK, MUTED, NEGATIVE, PALETTE, POSITIVE, axes_or_new, label
 

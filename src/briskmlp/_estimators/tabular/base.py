@@ -20,10 +20,10 @@ from ..._errors import InputError
 from ..._kernels.codes import Activation
 from ..._kernels.compiling import working_time
 from ..._model.ensemble import Forward
-from ..._model.model import Model
-from ..._model.shapley.background import MOST_CARRIED_ROWS, choose_background
+from ..._model.model import MOST_BACKGROUND_ROWS, Model
 from ..._model.target import ClassTarget, target_array
 from ..._progress import progress_bar
+from ..._shapley.background import choose_background
 from ..._table.arrays import from_column
 from ..._table.cells import RawTable
 from ..._table.containers import raw_table
@@ -54,7 +54,7 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         "n_jobs": N_JOBS_CONSTRAINT,
         "random_state": ["random_state"],
         "verbose": ["verbose"],
-        "background_rows": [Interval(Integral, 0, MOST_CARRIED_ROWS, closed="both")],
+        "background_rows": [Interval(Integral, 0, MOST_BACKGROUND_ROWS, closed="both")],
         "hidden_layer_sizes": [None, "array-like", _COUNT],
         "activation": [None, StrOptions({code.name.lower() for code in Activation})],
         "solver": [None, StrOptions({"adam", "sgd", "lbfgs"})],

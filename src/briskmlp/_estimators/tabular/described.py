@@ -14,13 +14,10 @@ class FittedColumn(Column):
 
 
 def described_columns(model: Model) -> tuple[Column, ...]:
-    encoder = model.ensemble.encoder
     made: dict[str, list[str]] = defaultdict(list)
-    for number in encoder.numbers:
-        for source in encoder.sources(number.column):
-            made[source] += [number.column] * (source != number.column)
-    for name in model.trend.columns if model.trend else ():
-        made[name].append(f"trend in {name}")
+    for part in model.parts:
+        for source, name in part.derived_names():
+            made[source].append(name)
     return tuple(
         FittedColumn(
             **{field.name: getattr(column, field.name) for field in fields(Column)},

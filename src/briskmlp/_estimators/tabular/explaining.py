@@ -13,9 +13,9 @@ from ..._engine.threads import serial_blas, thread_count
 from ..._errors import InputError
 from ..._model.ensemble import Ensemble
 from ..._model.model import Model
-from ..._model.shapley.explanation import Explanation, shown_values
-from ..._model.shapley.values import shapley_values
 from ..._model.target import ClassTarget
+from ..._shapley.explanation import Explanation, shown_values
+from ..._shapley.values import shapley_values
 from ..._table.cells import Cells, Typed, text_of
 from ..._table.containers import raw_table
 from ..._table.table import Table

@@ -42,6 +42,7 @@ class Calibration(NamedTuple):
 
 
 class Loss(ABC):
+    tagged_by: ClassVar[str] = "name"
     name: ClassVar[str]  # also that of its formula in the kernels and the reference
 
     @property

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..._arrays import Array
-from ..._errors import InputError
+from ..._errors import InputError, require
 from ..._network.reference_losses import loss_and_delta
 from ..._network.settings import Objective
 from ..wrappers import last_step
@@ -178,6 +178,9 @@ class Tweedie(Deviance):
     @property
     def title(self) -> str:
         return f"Tweedie deviance of power {self.parameter:g}"
+
+    def validate(self) -> None:
+        require(1 < self.parameter < 2, "its Tweedie power is impossible")
 
     @property
     def power(self) -> float:

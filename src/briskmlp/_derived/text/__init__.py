@@ -1,0 +1,1 @@
+"""Columns derived from free text. Only their fitting needs SciPy and scikit-learn."""

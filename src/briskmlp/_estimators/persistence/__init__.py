@@ -1,1 +1,0 @@
-"""Fitted estimators to and from files."""

@@ -1,1 +1,0 @@
-"""Finding and fitting derived columns, so that no target leaks into held-out rows."""
