@@ -86,7 +86,7 @@ def keys_of(first: Array, second: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Statistics(Derivation):
-    """Each cross gives a few columns, by looking its key up. A key that is unknown gives zeros."""
+    """Tables of target statistics. A cross gives a few columns, zeros for an unknown key."""
 
     kind = "statistics"
     names: tuple[str, ...]

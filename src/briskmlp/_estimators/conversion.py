@@ -1,4 +1,4 @@
-"""`from_sklearn`."""
+"""`from_sklearn`: a fitted MLP of scikit-learn as briskmlp's."""
 
 import copy
 from typing import Any

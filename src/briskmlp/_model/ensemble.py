@@ -46,7 +46,7 @@ class Ensemble(Part):
     shares: tuple[float, ...]  # they sum to 1
 
     def outputs(self, table: Table, forward: Forward) -> Array:
-        """float64 (rows, outputs). `forward` runs the networks: on the kernels, or in NumPy."""
+        """The mean outputs (rows, outputs). `forward` runs the networks, in NumPy or kernels."""
         step = max(1, _PIECE_NUMBERS // max(self.encoder.n_columns, 1))
         pieces = [
             forward(self, network_inputs(self.encoder, table.take(slice(start, start + step))))

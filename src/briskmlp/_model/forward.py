@@ -29,7 +29,7 @@ _prepared: "weakref.WeakKeyDictionary[Ensemble, list[_Group]]" = weakref.WeakKey
 
 
 def numpy_forward(ensemble: Ensemble, x: Array) -> Array:
-    """An `ensemble.Forward`. It writes to nothing that another thread reads."""
+    """Run an ensemble in NumPy, writing to nothing that another thread reads."""
     groups = _prepared.get(ensemble)
     if groups is None:
         members = zip(ensemble.networks, ensemble.shares, strict=True)
@@ -121,7 +121,7 @@ class _Stack:
         ]
 
     def logits(self, inputs: Array, x: Array) -> Array:
-        """z, less its biases."""
+        """The logits z (networks, rows, outputs), less their biases."""
         a = np.empty((len(inputs), len(x), self.units), np.float32)
         for own, layer in self.first:
             layer.multiply(inputs[own], x, a[own])
@@ -166,7 +166,7 @@ def _folded(network: Network, first_weights: Array) -> list[_Layer]:
 
 
 class _FirstLayer:
-    """Of networks with the same number of waves. It skips inputs that none of them reads."""
+    """The first layers of networks with as many waves, less the inputs that none reads."""
 
     def __init__(self, networks: Sequence[Network], weights: Array) -> None:
         self.waves = StackedWaves(networks) if _waves_of(networks[0]) else None

@@ -90,7 +90,7 @@ class Model:
         return sorted(self.parts, key=lambda part: part is self.target)
 
     def predict(self, table: Table, forward: Forward) -> Array:
-        """float64 probabilities (rows, classes), or values (rows, targets)."""
+        """Predict probabilities (rows, classes), or values (rows, targets)."""
         return self.decoded(self.ensemble.outputs(table, forward), table)
 
     def decoded(self, g: Array, table: Table) -> Array:
@@ -100,7 +100,7 @@ class Model:
         return g
 
     def quantiles(self, table: Table, levels: Array, forward: Forward) -> Array:
-        """(rows, levels), or (rows, targets, levels) for several targets."""
+        """Predict quantiles: (rows, levels), or (rows, targets, levels) for several targets."""
         if self.intervals is None:
             raise InputError(
                 "This model has no intervals. Fit a TabularRegressor with intervals=True (on the "

@@ -156,7 +156,7 @@ def _distinct(y: Array) -> Array:
 
 @dataclass(frozen=True)
 class RegressionTarget(Target):
-    """Each target is scaled as its loss asks; predictions are kept between `low` and `high`."""
+    """Numeric targets, each scaled as its loss asks and predicted between `low` and `high`."""
 
     kind = "quantities"
     mean: tuple[float, ...]

@@ -26,7 +26,7 @@ class Trend(Part):
     slopes: tuple[tuple[float, ...], ...]  # (columns, targets)
 
     def standardised(self, table: Table) -> Array:
-        """(value - centre) / scale, as (rows, columns)."""
+        """The standardised values of the trend's columns, as (rows, columns)."""
         values = np.array([table[name] for name in self.columns], np.float64).T
         return standardise(values, np.array(self.centres), np.array(self.scales))
 

@@ -1,4 +1,4 @@
-"""What a model file holds, whichever estimator wrote it."""
+"""What a model file holds, whichever estimator wrote it. See docs/file-format.md."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -58,7 +58,7 @@ class ColumnWalk:
         return changes.mean(axis=1).sum(axis=1)
 
     def _points(self, features: Array, crossed: Array) -> Array:
-        """Encoded (rows, 2, pairs, points between the ends, encoded columns)."""
+        """The encoded points between the paths' ends: (rows, 2, pairs, points, columns)."""
         own, starts = features[:, None, None, None], self.starts.features[:, None]
         points = np.where(self.has_left, own, starts)
         if len(self.paired):

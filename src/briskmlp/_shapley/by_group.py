@@ -9,14 +9,17 @@ Rows are always the first axis of a product, so that each gets the same arithmet
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from .._arrays import Array
+from .._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
 from .._model.target import RegressionTarget
 from .._network.activations import activation
+from .._network.architecture import Embedding, Network, level_width
 from .._network.reference import forward_from
-from .inputs import embedded, features_of_inputs
+from .._network.reference_embedding import embed
 from .sampling import Batch, whole_paths
 from .sources import Encoded, Sources
 
@@ -34,7 +37,7 @@ class GroupWalk:
         self.sources, self.batch, self.start_trend = sources, batch, background.trend[batch.starts]
         self.network = network = sources.model.ensemble.networks[batch.network]
         assert network.architecture.embedding
-        features = features_of_inputs(network.architecture.embedding)
+        features = _features_of_inputs(network.architecture.embedding)
         left, right = sources.left[features], sources.right[features]
         self.paired = np.flatnonzero(left != right)
         self.is_left_first = batch.moves_first(left[self.paired], right[self.paired])
@@ -48,17 +51,17 @@ class GroupWalk:
 
         self.first = weights = network.parameters["scales"][:, None] * network.weights[0]
         self.weights = np.concatenate([weights, weights[self.paired]])[self.order]
-        self.starts = embedded(network, background.features[batch.starts])
+        self.starts = _embedded(network, background.features[batch.starts])
         self.origins = self.starts @ weights + network.biases[0]
         self.at_starts = self._layers(self.origins[None, None, :, None])
         self.has_moved = batch.has_moved.astype(np.float32)
 
     def credits(self, encoded: Encoded, crossed: Array) -> Array:
         """Each column's weighted share of the predictions' change: (rows, columns, outputs)."""
-        inputs = embedded(self.network, encoded.features)
+        inputs = _embedded(self.network, encoded.features)
         halfway = np.zeros((len(inputs), 2, len(self.starts), 0), np.float32)
         if len(self.paired):
-            halfway = embedded(self.network, crossed[:, :, self.batch.starts], self.sources.paired)
+            halfway = _embedded(self.network, crossed[:, :, self.batch.starts], self.sources.paired)
         at_ends = self._layers(inputs[:, None, None, None] @ self.first + self.network.biases[0])
         widest = max(self.network.architecture.widths[1:])
         step = max(1, _CACHED_NUMBERS // (self.has_moved[..., 0].size * widest))
@@ -71,7 +74,7 @@ class GroupWalk:
         return np.concatenate(pieces)
 
     def _moves(self, inputs: Array, halfway: Array) -> Array:
-        """(rows, 1 or 2 directions, pairs, moves)."""
+        """The size of each move: (rows, 1 or 2 directions, pairs, moves)."""
         whole = inputs[:, None, None] - self.starts
         if not len(self.paired):
             return whole[..., self.order]
@@ -85,7 +88,7 @@ class GroupWalk:
         return moves[..., self.order]
 
     def _layers(self, a: Array) -> list[Array]:
-        """From the first layer's sums (rows, ..., units): a and h of each hidden layer, then z."""
+        """Each hidden layer's a and h, then z, from the first sums (rows, ..., units)."""
         passed = forward_from(self.network, a.reshape(len(a), -1, a.shape[-1]))
         values = [*itertools.chain(*zip(passed.a, passed.h, strict=True)), passed.z]
         return [each.reshape(*a.shape[:-1], each.shape[-1]) for each in values]
@@ -119,7 +122,7 @@ class GroupWalk:
         return credits
 
     def _split(self, seeds: Array, secants: list[Array], moves: Array) -> Array:
-        """(rows, movers), from ∂output/∂z at each group's step."""
+        """Credit each column (rows, movers), from ∂output/∂z at each group's step."""
         rows, size = len(seeds), np.abs(seeds).max(axis=(1, 2, 3, 4), keepdims=True) + 1e-300
         error = (seeds / size).astype(np.float32)  # the target's units may be beyond float32
         for weights, secant in zip(self.network.weights[:0:-1], secants[::-1], strict=True):
@@ -132,6 +135,33 @@ class GroupWalk:
             for group, span in enumerate(self.spans)
         ]
         return np.add.reduceat(np.hstack(parts), self.firsts, axis=1) * size.reshape(rows, 1)
+
+
+def _features_of_inputs(embedding: Embedding) -> Array:
+    """The feature, of numbers and then categories, behind each of a network's inputs."""
+    numbers = np.arange(embedding.numeric)
+    widths = [level_width(levels, embedding.one_hot_limit) for levels in embedding.levels]
+    return np.concatenate([
+        np.tile(numbers, 1 + WAVE_OUTPUTS if embedding.waves else 1),
+        np.repeat(np.flatnonzero(embedding.bins), RAMP_OUTPUTS),
+        np.repeat(embedding.numeric + np.arange(len(widths)), np.array(widths, np.intp)),
+    ])  # fmt: skip
+
+
+def _embedded(network: Network, encoded: Array, numbers: Array | None = None) -> Array:
+    """The inputs before scaling: all, or those of some numbers if `encoded` holds just these.
+
+    They are made in float64, and so are the same among any other rows.
+    """
+    embedding, parameters = network.architecture.embedding, network.parameters
+    assert embedding
+    if numbers is not None:
+        embedding = replace(embedding, bins=tuple(embedding.bins[at] for at in numbers), levels=())
+        waves = {name: own[..., numbers] for name, own in parameters.items() if "wave_" in name}
+        ramped = (at for at, bins in enumerate(embedding.bins) if bins)
+        parameters = waves | {f"ramps.{at}": parameters[f"ramps.{numbers[at]}"] for at in ramped}
+    flat = encoded.reshape(-1, encoded.shape[-1]).astype(np.float64)
+    return embed(embedding, parameters, flat).astype(np.float32).reshape(*encoded.shape[:-1], -1)
 
 
 def _secants(a: Array, h: Array) -> Array:

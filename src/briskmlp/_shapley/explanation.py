@@ -1,4 +1,4 @@
-"""The result of `explain`."""
+"""`Explanation`: the Shapley values that `explain` returns, in a form that shap takes."""
 
 import sys
 from typing import Any
@@ -66,7 +66,7 @@ class Explanation:
         return "\n\n".join(f".{name} =\n{getattr(self, name)!r}" for name in _FIELDS[:4])
 
     def __getitem__(self, key: Any) -> "Explanation":
-        """Each axis takes a position, a slice, a list or a mask; columns and outputs also names."""
+        """Select by position, slice, list or mask on each axis; columns and outputs by name too."""
         keys = list(key) if isinstance(key, tuple) else [key]
         if any(type(each).__module__.partition(".")[0] == "shap" for each in keys):
             return self._in_shap()[key]

@@ -28,16 +28,16 @@ class Batch:
 
     @functools.cached_property
     def has_moved(self) -> Array:
-        """(2, pairs, points, groups), from the background row at the first point to the row."""
+        """Whether each group has moved at each point of a path: (2, pairs, points, groups)."""
         return self.step_of[:, :, None] < np.arange(self.groups + 1)[:, None]
 
     def by_group(self, by_step: Array) -> Array:
-        """(rows, 2, pairs, steps, ...) with each group's step in the place of that group."""
+        """Reorder values (rows, 2, pairs, steps, ...) so that each step is at its group."""
         direction, pair = np.arange(2)[:, None, None], np.arange(len(self.starts))[:, None]
         return by_step[:, direction, pair, self.step_of]
 
     def moves_first(self, left: Array, right: Array) -> Array:
-        """(2, pairs, len(left)): whether each column of `left` moves before its fellow."""
+        """Whether each column of `left` moves before its fellow: (2, pairs, len(left))."""
         first = self.step_of[0][:, self.group_of[left]] < self.step_of[0][:, self.group_of[right]]
         return np.stack([first, ~first])
 
@@ -45,7 +45,7 @@ class Batch:
 def deal(
     shares: tuple[float, ...], ranking: Array, rounds: int, columns: int, groups: int
 ) -> list[Batch]:
-    """Every background row gets the same weight, and every network exactly its share.
+    """Deal out paths, so that background rows weigh alike and each network has its share.
 
     The rows are laid along [0, 1] `rounds` times over, and that line is cut into the shares.
     `ranking` sorts them by prediction, so that any stretch can be made to hold low and high ones.
@@ -73,7 +73,7 @@ def deal(
 
 
 def _orders(random: np.random.Generator, rounds: int, rows: int, groups: int) -> Array:
-    """(rounds · rows, groups): when each group moves.
+    """The step at which each group moves, as (rounds · rows, groups).
 
     A path and its reverse are exact for interactions of two columns, and wrong for three by which
     is in the middle. So a row's order is used three times, turned by a third each time.

@@ -13,7 +13,7 @@ from .._table.table import Table
 
 
 class Encoded(NamedTuple):
-    """Rows as paths need them."""
+    """Rows as their encoded features and the terms of their trend."""
 
     features: Array  # from `Encoder.encode`
     trend: Array  # (rows, trend's columns, outputs): what each adds to the link

@@ -33,7 +33,7 @@ _SOLVED_TOGETHER = 40  # right-hand sides
 
 
 def with_text(encoder: Encoder, schema: Schema, table: Table) -> Encoder:
-    """`encoder` with the components and the length of each text column."""
+    """Add to an encoder the components and the length of each text column."""
     for column in (column.name for column in schema.used if column.kind == "text"):
         texts = table[column]
         rows, vocabulary, matrix = _fit_tf_idf(texts, _COMPONENT_TERMS, _COMPONENT_SAMPLE)
@@ -88,7 +88,7 @@ def _components(matrix: csr_array) -> Array:
 def fit_scores(
     schema: Schema, encoder: Encoder, table: Table, y: Array, weights: Array, folds: Array
 ) -> list[Learned]:
-    """For each text column, ridge regression of `y` (rows, outputs) on far more of its terms.
+    """Fit a ridge regression of `y` (rows, outputs) on many terms of each text column.
 
     The components keep what is common in the texts; a score keeps the rare word that matters.
     """
@@ -155,7 +155,7 @@ def _tf_idf(
 
 
 def _ridge(x: csr_array, y: Array, shares: Array) -> Array:
-    """(terms, fits, outputs): w of (XᵀSX + penalty) w = XᵀS(y - mean), by conjugate gradients.
+    """Solve (XᵀSX + penalty) w = XᵀS(y - mean) by conjugate gradients: (terms, fits, outputs).
 
     `shares` (rows, fits) are the rows' weights S in each fit.
     """

@@ -47,7 +47,7 @@ class Counts(NamedTuple):
 
 
 def count_terms(texts: Sequence[str | None], characters: bool) -> Counts:
-    """`characters` says whether runs of characters are terms too."""
+    """Count each text's words and pairs of words and, with `characters`, its runs of those."""
     padded = [f" {' '.join(_folded(text).split())} " for text in texts]
     points = np.frombuffer("".join(padded).encode("utf-32-le"), "<u4")
     owners = np.repeat(np.arange(len(texts), dtype=np.uint64), list(map(len, padded)))
@@ -90,7 +90,7 @@ def lengths_of(texts: Sequence[str | None]) -> Array:
 
 
 def in_blocks(texts: Sequence[str | None]) -> Iterator[Sequence[str | None]]:
-    """Few enough characters at a time for their arrays to stay in the cache."""
+    """Split texts into blocks that are small enough for their arrays to stay in the cache."""
     start = size = 0
     for end, length in enumerate(lengths_of(texts).tolist(), 1):
         size += 16 + length

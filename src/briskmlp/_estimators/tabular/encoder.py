@@ -1,4 +1,4 @@
-"""TabularEncoder."""
+"""TabularEncoder: the tabular estimators' encoding, as a scikit-learn transformer."""
 
 from numbers import Integral
 from typing import Any, ClassVar, Self

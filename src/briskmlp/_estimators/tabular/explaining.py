@@ -123,7 +123,7 @@ def _output_names(model: Model) -> Any:
 
 
 def _data(model: Model, table: Table, X: Any) -> Array:
-    """(rows, input columns). One that the model ignores is as X has it, or NaN if X lacks it."""
+    """The values shown (rows, input columns). An ignored column is as X has it, or NaN."""
     raw = raw_table(X)
     positions, _ = model.schema.positions_in(raw, "the model")
     columns = []

@@ -74,7 +74,7 @@ class Inputs:
         return [(np.dtype(object) if c.is_text else self.dtype, 1) for c in self.columns]
 
     def probes(self) -> Iterator[tuple[str, Any, list[Array]]]:
-        """(what the rows hold, X for the Pipeline, the graph's inputs). Ordinary rows are first."""
+        """Make up rows, ordinary ones first: what they hold, them as X, and them as inputs."""
         rng = np.random.default_rng(0)
         rows = min(max(_ROWS, *(len(column.levels) for column in self.columns)), 8 * _ROWS)
         rows = max(8, min(rows, 2**22 // len(self.columns)))
@@ -104,7 +104,7 @@ class Inputs:
 
 
 def blank_if_missing(texts: Array) -> Array:
-    """ONNX has no missing text."""
+    """Make missing text empty, as ONNX has no other way to hold it."""
     return np.where(pd.isna(texts), "", texts)
 
 

@@ -75,7 +75,7 @@ def _is_text(values: Any) -> bool:
 
 @dataclass(eq=False)
 class Matrix(BaseEstimator):
-    """Changes nothing, but tells skl2onnx a width that it needs before it has worked any out."""
+    """An identity step, which tells skl2onnx a width before it has worked any out."""
 
     width: int
     dtype: np.dtype[Any]

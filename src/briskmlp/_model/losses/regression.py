@@ -63,6 +63,10 @@ class RegressionLoss(Loss):
         """The quantile of the targets at which the loss is least, or None for their mean."""
         return None
 
+    def validate(self) -> None:
+        low, high = self.bounds
+        require(low < self.parameter < high, f"the parameter of its {self.name} loss is impossible")
+
     def best_constant(self, y: Array, weights: Array) -> float:
         """The one prediction with the least loss on targets of shape (rows,)."""
         if self.quantile is None:
@@ -178,9 +182,6 @@ class Tweedie(Deviance):
     @property
     def title(self) -> str:
         return f"Tweedie deviance of power {self.parameter:g}"
-
-    def validate(self) -> None:
-        require(1 < self.parameter < 2, "its Tweedie power is impossible")
 
     @property
     def power(self) -> float:
