@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import briskmlp
 from briskmlp.plots import plot_reasons, plot_reasons_summary
-from tests.reasons.enumeration import relative_error, shapley_weights
+from tests.shapley.enumeration import relative_error, shapley_weights
 
 from .common import FIGURES, against, machine, print_header, print_row
 

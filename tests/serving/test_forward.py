@@ -11,8 +11,8 @@ from briskmlp._model.ensemble import Ensemble, network_inputs
 from briskmlp._model.knots import Knots
 from briskmlp._model.target import ClassTarget
 from briskmlp._network import reference
-from tests.formats.cases import THREE_CLASSES, dirty_table, untrained, varied_members
 from tests.network.cases import random_network
+from tests.saving.cases import THREE_CLASSES, dirty_table, untrained, varied_members
 from tests.tables import table_of
 
 

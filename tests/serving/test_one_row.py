@@ -17,7 +17,7 @@ from briskmlp._table.cells import Objects
 from briskmlp._table.columns import DURATION, Column
 from briskmlp._table.containers import raw_table
 from briskmlp._table.schema import Schema
-from tests.formats.cases import dirty_table, untrained
+from tests.saving.cases import dirty_table, untrained
 from tests.tables import table_of
 
 COLUMNS = [

@@ -17,7 +17,7 @@ import pytest
 import scipy.sparse
 
 from briskmlp import InputError, MLPClassifier, TabularRegressor, load, load_predictor, save
-from tests.formats.cases import answers, dirty_table, untrained
+from tests.saving.cases import answers, dirty_table, untrained
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")

@@ -22,8 +22,8 @@ from briskmlp._export.estimators import TOLERANCE, onnx_difference
 from briskmlp._export.inputs import inputs_for
 from briskmlp._model.target import ClassTarget, RegressionTarget
 from briskmlp._table.columns import Column
-from tests.formats.cases import dirty_table, untrained
 from tests.network.cases import ACTIVATIONS
+from tests.saving.cases import dirty_table, untrained
 
 onnx = pytest.importorskip("onnx", reason="the onnx extra is not installed")
 onnxruntime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")

@@ -31,7 +31,7 @@ from briskmlp import (
 from briskmlp._model.target import ClassTarget
 from briskmlp._saving.container import is_model_file
 from briskmlp._saving.estimators import get_metadata, set_metadata
-from tests.formats.cases import answers, dirty_table, untrained
+from tests.saving.cases import answers, dirty_table, untrained
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::briskmlp.DataWarning", "ignore::sklearn.exceptions.ConvergenceWarning"

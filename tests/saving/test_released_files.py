@@ -15,7 +15,7 @@ from briskmlp._saving import container
 from briskmlp._saving.container import VERSION
 from briskmlp._saving.estimators import get_metadata
 from tests.fixtures.make_model_files import attributes, further_answers
-from tests.formats.cases import answers
+from tests.saving.cases import answers
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("version_*/*.mlp"))
 

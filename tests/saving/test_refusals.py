@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from briskmlp import InputError, load, load_predictor, save
 from briskmlp._saving import container
-from tests.formats.cases import answers
+from tests.saving.cases import answers
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "version_1"
 GOOD = (FIXTURES / "values_lbfgs.mlp").read_bytes()

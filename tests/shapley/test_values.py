@@ -20,7 +20,7 @@ from briskmlp._network.architecture import Architecture, Network
 from briskmlp._shapley import values as estimation
 from briskmlp._shapley.sampling import deal
 from briskmlp._shapley.values import explained_outputs, shapley_values
-from tests.reasons.enumeration import exact_values, relative_error
+from tests.shapley.enumeration import exact_values, relative_error
 from tests.tables import schema_of, table_of
 
 TARGETS = {
