@@ -7,7 +7,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -15,26 +15,6 @@ from ._errors import InputError
 
 # Age, unlike a lock or a process number, holds on shared disks and on every system.
 _ABANDONED_SECONDS = 7 * 24 * 3600
-
-
-def check_writable(path: str | os.PathLike[str], option: str) -> None:
-    """Raise before a long run if its result could not be written to `path`."""
-    name, place = os.fspath(path), Path(path)
-    try:
-        if not name or name.endswith(("/", os.sep)) or place.is_dir():
-            raise InputError(f"{option}: {name or '.'} is a folder. Name a file in it.")
-        if place.exists() and not os.access(place, os.W_OK):
-            raise InputError(f"{option}: {name} is read-only. Choose another name.")
-        if place.exists() and not place.is_file():
-            return  # a pipe or a device
-        folder = place.resolve().parent
-        if not folder.is_dir():
-            raise InputError(
-                f"{option}: cannot write {name}, as there is no folder {place.parent}."
-            )
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"{option}: cannot write {name}: {error.strerror}.") from None
 
 
 @contextmanager
@@ -69,6 +49,41 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             if str(error.filename) == str(scratch) or (is_full and error.filename is None):
                 raise OSError(error.errno, error.strerror, os.fspath(path)) from None
             raise
+
+
+def check_writable(path: str | os.PathLike[str], option: str) -> None:
+    """Refuse, before a long run, a path that its result could not be written to."""
+    name, place = os.fspath(path), Path(path)
+    try:
+        if not name or name.endswith(("/", os.sep)) or place.is_dir():
+            raise InputError(f"{option}: {name or '.'} is a folder. Name a file in it.")
+        if place.exists() and not os.access(place, os.W_OK):
+            raise InputError(f"{option}: {name} is read-only. Choose another name.")
+        if place.exists() and not place.is_file():
+            return  # a pipe or a device
+        folder = place.resolve().parent
+        if not folder.is_dir():
+            raise InputError(
+                f"{option}: cannot write {name}, as there is no folder {place.parent}."
+            )
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{option}: cannot write {name}: {error.strerror}.") from None
+
+
+def check_outputs(outputs: Mapping[str, str | None], *inputs: str | None) -> None:
+    """Refuse outputs, given by flag, that cannot be written or would replace a file in use."""
+    taken = {os.path.realpath(name): "an input" for name in inputs if name and name != "-"}
+    for flag, name in outputs.items():
+        if name is None:
+            continue
+        if name == "-":
+            raise InputError(f"{flag} needs the name of a file, not standard output.")
+        check_writable(name, flag)
+        place = os.path.realpath(name)
+        if place in taken and (Path(place).is_file() or not Path(place).exists()):
+            raise InputError(f"{flag}: {name} is also {taken[place]}. Choose another name.")
+        taken[place] = f"the file of {flag}"
 
 
 def unused_name(path: str, tag: str) -> str:

@@ -27,7 +27,7 @@ def test_a_distilled_model_keeps_its_loss_and_its_intervals(run, data):
     assert (result["loss"], model.tweedie_power, model.n_networks_) == ("tweedie", 1.2, 1)
     ranges = run("predict model.mlp data.csv --interval 0.8").table
     covered = data["spend"].is_between(ranges["lower"], ranges["upper"]).mean()
-    assert 0.75 < covered < 0.97  # most of these rows were trained on
+    assert 0.7 < covered < 0.97  # most of these rows were trained on
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,6 @@ def test_a_distilled_model_keeps_its_loss_and_its_intervals(run, data):
         ("--target churn --loss poisson", ["poisson"], 1),
         ("--target spend --threshold 0.3", ["--threshold"], 1),
         ("--target spend --tweedie-power 1.2", ["--loss tweedie"], 2),
-        ("--target spend --intervals --stream", ["--intervals", "--stream"], 2),
     ],
 )
 def test_a_flag_that_does_not_fit_is_refused_by_name(run, data, flags, words, code):

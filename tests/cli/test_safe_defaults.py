@@ -42,6 +42,7 @@ def test_lists_and_switches_may_be_repeated(run, data):
         ("train data.csv --target age --solver lbfgs --learning-rate 1", "--learning-rate", 2),
         ("train data.csv --target age --loss huber --task classification", "--loss", 2),
         ("train data.csv --target age --loss huber --categorical age", "--categorical", 1),
+        ("train data.csv --target age --loss hubert", "huber, ", 2),
         ("train data.csv --target plan --text plan", "--text", 1),
         ("train data.csv --target plan --loss huber", "no numbers", 1),
         ("inspect churn.mlp --drop age", "--json", 2),

@@ -132,15 +132,20 @@ def test_a_table_with_no_usable_column_gives_a_constant(run):
     assert "is a constant" in run(BRIEF).ok().err
 
 
-@pytest.mark.parametrize(
-    "flags", ["--cv 3", "--refit", "--scheduler tcp://127.0.0.1:1", "--hidden 8", "--epochs 3"]
-)
+def test_a_plain_network_and_a_refit_on_all_rows(run, tiny):
+    table(2000).write_csv("data.csv")
+    ran = run("train data.csv --target y --stream --hidden 8 --epochs 3 --refit -o m.mlp").ok()
+    assert "Training on 2,000 rows (2 of 2)" in ran.err
+    facts = run("inspect m.mlp --json").json
+    assert (facts["plain"], facts["rows"], facts["state"]) == (True, 2000, "refit")
+
+
+@pytest.mark.parametrize("flags", ["--cv 3", "--scheduler tcp://127.0.0.1:1", "--solver lbfgs"])
 def test_flags_that_cannot_work_are_refused_by_name(run, flags):
     run(f"train data.csv --target y --stream {flags}").refused(flags.split()[0], code=2)
 
 
 def test_bad_input_is_refused(run, tiny):
-    run("train data.csv --target y --checkpoint run").refused("--checkpoint", "--stream", code=2)
     Path("data.csv").write_text("a,y\n")
     run(TRAIN).refused("no rows")
     table(2000).with_columns(g=1).write_csv("data.csv")

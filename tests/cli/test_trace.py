@@ -126,7 +126,8 @@ def test_a_rate_that_diverges_still_gives_a_page(capsys):
     ],
 )
 def test_mistakes_are_named(capsys, arguments, code, message):
-    assert main(["trace", "-o", "page.html", *arguments.split()]) == code
+    output = [] if " -o " in arguments else ["-o", "page.html"]
+    assert main(["trace", *output, *arguments.split()]) == code
     assert message in capsys.readouterr().err
     assert [path.name for path in Path().iterdir()] == ["xor.csv"]
     assert Path("xor.csv").read_text() == XOR

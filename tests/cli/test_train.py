@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 import briskmlp
 from briskmlp._model.one_hot import flatten
+from briskmlp._training import learner
 from tests.tables import table_of
 
 QUICK = "--hidden 4 --epochs 20"
@@ -234,3 +235,11 @@ def test_ctrl_c_in_a_refit_saves_the_finished_model(run, data, monkeypatch):
     assert run("train data.csv --target churn --preset fast --refit -o cut.mlp").code == 130
     whole, cut = (run(f"predict {name}.mlp data.csv --proba").out for name in ("whole", "cut"))
     assert whole == cut
+
+
+def test_a_checkpoint_in_memory_resumes_every_fold(run, data, monkeypatch):
+    command = "train data.csv --target churn --preset fast --cv 2 --checkpoint run --json"
+    first = run(command).json["metrics"]
+    monkeypatch.setattr(learner.ThisThread, "advance", pytest.fail)
+    assert run(command).json["metrics"] == first
+    run(f"{command} --seed 1").refused("other settings")

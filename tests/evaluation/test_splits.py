@@ -88,4 +88,4 @@ def test_times_as_text_sort_by_their_meaning(texts):
 def test_rows_that_are_equal_by_chance_are_split_like_any_others():
     x, y = np.random.default_rng(0).integers(8, size=(2, 500))
     split = split_rows(dataset_of({"x": x.astype(float)}, y), True, None, None, 0)
-    assert (split.copies, (split.parts == 0).sum()) == (0, 100)
+    assert (split.warnings, (split.parts == 0).sum()) == ([], 100)

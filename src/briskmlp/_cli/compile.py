@@ -1,6 +1,6 @@
 """`briskmlp compile`."""
 
-from . import console
+from .. import _console as console
 
 
 def compile_kernels() -> None:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from .. import _console as console
 from .._atomic import replacing
-from . import console
 from .flags import misuse, option
 
 _FORMATS = ("svg", "png", "pdf")

@@ -1,11 +1,11 @@
-"""`briskmlp evaluate`."""
+"""`briskmlp evaluate`: scoring a saved model on a file."""
 
 from dataclasses import replace
 from typing import Annotated
 
-from . import console, flags
+from .._atomic import check_outputs
+from . import flags
 from .flags import option
-from .outputs import check_outputs
 
 
 @flags.reads_a_file
@@ -39,5 +39,5 @@ def evaluate(
 
     saved = open_model(model, threads)
     saved = replace(saved, predictor=saved.predictor.with_threshold(threshold, "--threshold"))
-    result = score_saved(saved, data, reading, (target, weight), positive, console)
+    result = score_saved(saved, data, reading, (target, weight), positive)
     results.show(result, json, report, model, data)

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
+from .. import _console as console
+from .._atomic import check_outputs
 from .._errors import InputError, import_extra
 from .._messages import Redactor
-from . import console, flags
+from . import flags
 from .flags import option
-from .outputs import check_outputs
 
 
 @flags.reads_a_file
@@ -44,7 +45,7 @@ def export(
 
     check_outputs({"-o": output}, model, check)
     saved = open_model(model)
-    raw = None if check is None else inputs.read(check, reading, console, saved.schema.columns).raw
+    raw = None if check is None else inputs.read(check, reading, saved.schema.columns).raw
     names = [*(column.name for column in saved.schema.columns), *(raw.names if raw else ())]
     result: dict[str, object] = {"output": output}
     message = f"Wrote {output}."

@@ -6,7 +6,6 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NoReturn
 
 import typer
@@ -170,30 +169,6 @@ def hidden_widths(text: str) -> tuple[int, ...]:
     if not all(part.isdecimal() and len(part) < 16 and int(part) > 0 for part in parts):
         misuse("--hidden", f"give whole numbers above 0, such as 8,4, not {text!r}.")
     return tuple(map(int, parts))
-
-
-@dataclass(frozen=True)
-class NetworkFlags:
-    """None stands for a flag that was not given."""
-
-    hidden: str | None = None
-    activation: str | None = None
-    loss: str | None = None
-    solver: str | None = None
-    learning_rate: float | None = None
-    batch_size: int | None = None
-    epochs: int | None = None
-
-    def given(self) -> list[str]:
-        named = [name for name, value in vars(self).items() if value is not None]
-        return ["--" + name.replace("_", "-") for name in named]
-
-    def parameters(self) -> dict[str, Any]:
-        """The flags that were given, as parameters of a tabular estimator."""
-        named = {name: value for name, value in vars(self).items() if value is not None}
-        if self.hidden is not None:
-            named["hidden_layer_sizes"] = hidden_widths(named.pop("hidden"))
-        return named
 
 
 def check_loss(loss: str | None, classifies: bool) -> None:

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from .. import _console as console
 from .._messages import Redactor
-from . import console, flags
+from . import flags
 
 
 @flags.reads_a_file
@@ -42,7 +43,7 @@ def inspect(
         from .describing import describe_table
 
         columns = inputs.ColumnFlags(drop or (), categorical or (), numeric or (), text or ())
-        cells = inputs.read(source, reading, console, keep=columns.as_written())
+        cells = inputs.read(source, reading, keep=columns.as_written())
         facts, shown = describe_table(cells, columns)
         redact = inputs.redactor_for(cells, (), source)
         facts["notes"] = list(map(redact, facts["notes"]))

@@ -3,19 +3,17 @@
 import os
 import signal
 import sys
-import threading
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from .. import _console as console
 from .._errors import InputError, MissingExtraError
 from .._version import __version__
-from . import console
 from .compile import compile_kernels
 from .draw import draw
 from .evaluate import evaluate
@@ -88,9 +86,23 @@ def _briskmlp(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
-    with _termination_as_interrupt() as signals:
-        code = _run(arguments)
-    return 128 + signals[0] if signals else code
+    with console.opened(), _termination_as_interrupt() as signals:
+        try:
+            try:  # globs are ours to expand
+                app(args=arguments, prog_name="briskmlp", windows_expand_args=False)
+            finally:
+                sys.stdout.flush()
+        except (SystemExit, KeyboardInterrupt) as stop:
+            return 128 + signals[0] if signals else int(getattr(stop, "code", INTERRUPTED) or 0)
+        except BrokenPipeError:  # the reader has left, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return BAD_INPUT
+        except BaseException as error:  # a panic inside Polars is not an Exception
+            if os.environ.get("BRISKMLP_TRACEBACK"):
+                raise
+            console.error(_explain(error))
+            return BAD_INPUT
+    return 0
 
 
 @contextmanager
@@ -102,39 +114,10 @@ def _termination_as_interrupt() -> Iterator[list[int]]:
         caught.append(number)
         raise KeyboardInterrupt
 
-    if threading.current_thread() is not threading.main_thread():
+    with ExitStack() as stack:
+        with suppress(ValueError):  # only the main thread can take signals
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt))
         yield caught
-        return
-    before = signal.signal(signal.SIGTERM, interrupt)
-    try:
-        yield caught
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-def _run(arguments: Sequence[str] | None) -> int:
-    with warnings.catch_warnings():
-        console.start()
-        try:
-            try:
-                app(
-                    args=arguments, prog_name="briskmlp", windows_expand_args=False
-                )  # globs are ours
-            finally:
-                sys.stdout.flush()
-        except SystemExit as stop:
-            return int(stop.code or 0)
-        except KeyboardInterrupt:
-            return INTERRUPTED
-        except BrokenPipeError:  # the reader has left, as `head` does
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return BAD_INPUT
-        except BaseException as error:  # a panic inside Polars is not an Exception
-            if os.environ.get("BRISKMLP_TRACEBACK"):
-                raise
-            console.error(_explain(error))
-            return BAD_INPUT
-    return 0
 
 
 def _explain(error: BaseException) -> str:

@@ -1,11 +1,13 @@
-"""`briskmlp predict`."""
+"""`briskmlp predict`: its flags, and the columns that they ask for."""
 
 from contextlib import suppress
 from typing import Annotated
 
-from . import console, flags
+from .. import _console as console
+from .._atomic import check_outputs
+from .._messages import counted
+from . import flags
 from .flags import misuse, option
-from .outputs import check_outputs
 
 
 @flags.reads_a_file
@@ -62,7 +64,8 @@ def predict(
     """
     levels = [_level(text) for listed in quantiles or () for text in listed.split(",")]
     from .._files import writing
-    from .._workflow.predict import Answers, predict_file
+    from .._progress import progress_bar
+    from .._workflow import predict as workflow
     from .._workflow.saved import open_model
 
     output = None if output == "-" else output
@@ -73,20 +76,21 @@ def predict(
     if positive is not None and threshold is None and not reasons:
         console.warn("--positive has no effect without --threshold or --reasons.")
     saved = open_model(model, threads)
-    answers = Answers.checked(saved, proba, threshold, positive, interval, levels, reasons)
-    with writing.opened(output, form) as write:
-        rows = predict_file(
-            saved,
-            data,
-            reading,
-            answers,
-            keep or [],
-            strict,
-            write,
-            bool(output) and console.is_watching(),
-        )
+    position = saved.positive_position(positive)
+    columns = [workflow.prediction_columns(saved, proba, threshold, position)]
+    if interval or levels:
+        columns.append(workflow.interval_columns(saved, interval, levels))
+    if reasons:
+        columns.append(workflow.reason_columns(saved, reasons, position))
+    pieces = workflow.predictions(saved, data, reading, columns, keep or [], strict, bool(reasons))
+    rows, is_shown = 0, bool(output) and console.is_watching()
+    with writing.opened(output, form) as write, progress_bar(is_shown, "Predicting") as report:
+        for frame, done in pieces:
+            write(frame)
+            report(done)
+            rows += frame.height
     if output:
-        console.note(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {output}.")
+        console.note(f"Wrote {counted(rows, 'prediction')} to {output}.")
 
 
 def _level(text: str) -> float:

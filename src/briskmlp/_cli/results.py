@@ -1,15 +1,16 @@
 """Showing an evaluation: in the terminal, as JSON and as a report."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from .. import _console as console
 from .._evaluation.findings import Findings, Subject, findings_of
 from .._messages import Redactor, quoted
 from .._workflow.inputs import missing_counts, notes_on, redactor_for
 from .._workflow.saved import ScoredFile
 from .._workflow.scoring import Scored
 from .._workflow.train import saving
-from . import console
 
 
 def show(
@@ -31,7 +32,7 @@ def show(
     if not as_json:
         positive = f", looking for {quoted(evaluation.positive)}" if evaluation.positive else ""
         console.show(f"{evaluation.task.capitalize()} of {quoted(target)}{positive}.\n{evaluation}")
-    with saving(result, model_file if is_new else None, console):
+    with saving(result, model_file) if is_new and model_file else nullcontext():
         if as_json or report:
             findings = _findings(result, redact, kept, model_file)
         if report:

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from . import console, flags
+from .._atomic import check_outputs
+from . import flags
 from .flags import misuse, option
-from .outputs import check_outputs
 
 _BUILT_IN = ("xor", "spiral", "sine")
 _MOST_DECAY = 2
@@ -106,6 +106,6 @@ def trace(
     from . import trace_run
 
     check_outputs({"-o": output}, None if target is None else data)
-    problem = problem_of(data, console, target, **({} if target is None else options))
+    problem = problem_of(data, target, **({} if target is None else options))
     settings = problem.settings.changed(**{k: v for k, v in changes.items() if v is not None})
     trace_run.write_page(problem, settings, point or [], steps, output)

@@ -1,11 +1,11 @@
 """Writing the trace page, and making the run that it starts with by the compiled trainer."""
 
+from .. import _console as console
 from .._atomic import replacing
 from .._errors import InputError
 from .._explain.problems import Problem
 from .._explain.run import RunSettings
 from .._report.trace_page import trace_page
-from . import console
 from .flags import check_loss
 
 

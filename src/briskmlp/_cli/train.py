@@ -1,23 +1,23 @@
-"""`briskmlp train`: its flags, and the estimator that they ask for."""
+"""`briskmlp train`: its flags, and those that cannot go together."""
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import fields
 from typing import Annotated, Any, Literal
 
-from .._errors import InputError
-from . import console, flags
-from .flags import NetworkFlags, misuse, option
-from .outputs import check_outputs
+from .. import _console as console
+from .._atomic import check_outputs
+from . import flags
+from .flags import misuse, option
 
-_RIVALS = (
-    ("--test", "--test-size"),
-    ("--test", "--cv"),
-    ("--test-size", "--cv"),
-    ("--group", "--time"),
-    ("--stream", "--scheduler"),
-)
-_FOR_ENSEMBLES = {"--preset", "--intervals", "--monotone", "--distill"}
+_RIVALS = [("test", "test_size"), ("test", "cv"), ("test_size", "cv"), ("group", "time")]
+_RIVALS += [("stream", "scheduler"), ("cv", "stream"), ("cv", "scheduler")]
+_PLAIN = ("hidden", "activation", "solver", "learning_rate", "batch_size", "epochs")
+_FOR_ENSEMBLES = ("preset", "intervals", "monotone", "distill")
+_NOT_FOR_LBFGS = ("learning_rate", "batch_size", "stream", "scheduler", "checkpoint")
+# The flags that are parameters of the estimators, under the same names.
+_PARAMETERS = [*_PLAIN[1:], "loss", "tweedie_power", "class_weight", "intervals", "precision"]
+_PARAMETERS += ["time_limit", "background_rows"]
 _DIRECTION = re.compile(r"(.+?)=\s*([+-]?1|0)\s*(?:,|$)")
 
 
@@ -58,13 +58,12 @@ def train(
         bool, option("--intervals", None, "Also fit what predict --interval and --quantiles need.")
     ] = False,
     loss: Annotated[
-        Literal["log_loss", "squared_error", "absolute_error", "huber", "poisson", "tweedie"]
-        | None,
+        str | None,
         option(
             "--loss",
             "NAME",
             "log_loss for classes. For numbers squared_error, absolute_error or huber, and for "
-            "counts and amounts poisson or tweedie. It implies the task.",
+            "counts and amounts poisson, tweedie or gamma. It implies the task.",
         ),
     ] = None,
     tweedie_power: Annotated[
@@ -135,7 +134,7 @@ def train(
     ] = None,
     checkpoint: Annotated[
         str | None,
-        option("--checkpoint", "DIR", "With either of those: save as it goes, and resume."),
+        option("--checkpoint", "DIR", "Save as it goes, and resume from there."),
     ] = None,
     hidden: flags.Hidden = None,
     activation: flags.Activation = None,
@@ -162,136 +161,86 @@ def train(
       briskmlp train loans.csv --target default --monotone income=-1 --threshold 30% -o risk.mlp
       briskmlp train logs/ --target clicked --stream --checkpoint run -o clicks.mlp
     """
-    network = NetworkFlags(hidden, activation, loss, solver, learning_rate, batch_size, epochs)
-    plain = [flag for flag in network.given() if flag != "--loss"]
-    _refuse_conflicts(locals(), plain)
-    settled = _task_of(loss, task, bool(plain))
-    if plain:
-        console.note(f"{plain[0]} asks for one plain network, in place of the ensemble.")
-    optional = {
-        "intervals": intervals or None,
-        "tweedie_power": tweedie_power,
-        "background_rows": background_rows,
-        "precision": precision,
-    }
-    parameters = network.parameters() | {n: v for n, v in optional.items() if v is not None}
-    parameters |= {
+    given = {name: v for name, v in locals().items() if v is not None and v is not False}
+    plain = [_flag(name) for name in _PLAIN if name in given]
+    _refuse_conflicts(given, plain)
+    parameters = {name: given[name] for name in _PARAMETERS if name in given} | {
         "preset": preset or ("plain" if plain else "default"),
-        "time_limit": time_limit,
-        "class_weight": class_weight,
-        "clip": not (time or plain),  # the future may lie outside the range of the past
+        "hidden_layer_sizes": None if hidden is None else flags.hidden_widths(hidden),
         "n_jobs": threads,
         "random_state": seed,
         "verbose": console.is_watching(),
-    }
-    parameters |= {
         "na_values": list(reading.na_values) or None,
         "decimal": reading.decimal,
         "day_first": reading.day_first,
     }
+    settled, directions = _task_of(loss, task, bool(plain)), _directions(monotone or ())
     check_outputs({"-o": output, "--report": report}, data, test)
+    if plain:
+        console.note(f"{plain[0]} asks for one plain network, in place of the ensemble.")
     from .._workflow import train as workflow
     from .._workflow.inputs import ColumnFlags
-    from .._workflow.request import Request
     from .._workflow.scoring import Splitting
     from . import results
 
-    request = Request(
-        data=data,
-        reading=reading,
-        target=target,
-        task=settled,
-        implying_loss=loss if settled != task else None,
-        columns=ColumnFlags(drop or (), categorical or (), numeric or (), text or ()),
-        weight=weight,
-        group=group,
-        time=time,
-        estimator=partial(_estimator, parameters),
-        test=test,
-        splitting=Splitting(test_size, cv, seed),
-        positive=positive,
-        threshold=threshold,
-        monotone=_directions(monotone or ()),
-        distill=distill,
-        refit=refit or bool(cv and output),
-        output=output,
-        stream=stream,
-        scheduler=scheduler,
-        checkpoint=checkpoint,
-        threads=threads,
-    )
-    results.show(workflow.train(request, console), json, report, output, data, test, checkpoint)
+    values: Any = given | {
+        "task": settled,
+        "implying_loss": loss if settled != task else None,
+        "columns": ColumnFlags(drop or (), categorical or (), numeric or (), text or ()),
+        "parameters": parameters,
+        "directions": directions,
+        "splitting": Splitting(test_size, cv, seed),
+        "refit": refit or bool(cv and output),
+        "distill": distill,
+    }
+    request = workflow.Request(*(values.get(field.name) for field in fields(workflow.Request)))
+    results.show(workflow.train(request), json, report, output, data, test, checkpoint)
 
 
-def _estimator(parameters: dict[str, Any], classifies: bool, **columns: Any) -> Any:
-    from .._estimators.tabular.classifier import TabularClassifier
-    from .._estimators.tabular.regressor import TabularRegressor
-
-    parameters = parameters | columns
-    if classifies:
-        del parameters["clip"]
-        if "intervals" in parameters:
-            raise InputError(
-                "--intervals is for regression, but this is classification. Leave it out, or pass "
-                "--task regression."
-            )
-        return TabularClassifier(**parameters)
-    if parameters.pop("class_weight"):
-        raise InputError("--class-weight needs classes, but this is regression. Leave it out.")
-    return TabularRegressor(**parameters)
-
-
-def _directions(lists: Sequence[str]) -> tuple[tuple[str, int], ...]:
-    """From "income=-1,age=1". A name may hold commas and equals signs."""
+def _directions(lists: Sequence[str]) -> list[tuple[str, int]]:
+    """Parse "income=-1,age=1". A name may hold commas and equals signs."""
     found = []
     for listed in lists:
         if not listed.strip() or _DIRECTION.sub("", listed).strip():
             misuse("--monotone", f"give COL=1 or COL=-1, as in income=-1,age=1, not {listed!r}.")
         found += [(name, int(sign)) for name, sign in _DIRECTION.findall(listed)]
-    return tuple(found)
+    return found
 
 
-def _given(values: dict[str, Any]) -> set[str]:
-    """The flags that were given, from the verb's arguments."""
-    return {
-        "--" + n.replace("_", "-") for n, v in values.items() if v is not None and v is not False
-    }
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _task_of(loss: str | None, task: Any, is_plain: bool) -> Any:
-    """A loss implies the task, except that one plain network can learn classes by squared error."""
-    if loss is None or (loss == "squared_error" and is_plain):
+    """A loss implies the task, but one that suits both leaves it open for a plain network."""
+    if loss is None:
         return task
-    implied = "classification" if loss == "log_loss" else "regression"
+    from .._model.losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES
+
+    known = [*dict.fromkeys([*CLASSIFICATION_LOSSES, *REGRESSION_LOSSES])]
+    if loss not in known:
+        misuse("--loss", f"give one of {', '.join(known)}, not {loss!r}.")
+    if loss in CLASSIFICATION_LOSSES and loss in REGRESSION_LOSSES and (task or is_plain):
+        return task
+    implied = "regression" if loss in REGRESSION_LOSSES else "classification"
     if task not in (None, implied):
-        unless = ", unless --hidden asks for one plain network" * (loss == "squared_error")
-        misuse("--loss", f"{loss} is not for {task}{unless}.")
+        misuse("--loss", f"{loss} is not for {task}.")
     return implied
 
 
-def _refuse_conflicts(values: dict[str, Any], plain: list[str]) -> None:
-    """`values` are the verb's arguments, and `plain` the flags that ask for one plain network."""
-    given = _given(values)
+def _refuse_conflicts(given: dict[str, Any], plain: list[str]) -> None:
+    """Refuse flags that cannot go together. `plain` are those that ask for one plain network."""
     for first, second in _RIVALS:
-        if {first, second} <= given:
-            misuse(first, f"it cannot go with {second}. Choose one.")
-    for flag in sorted(given & _FOR_ENSEMBLES) if plain else ():
-        misuse(flag, f"it cannot go with {plain[0]}, which asks for one plain network.")
-    for flag in sorted(given & {"--learning-rate", "--batch-size"}):
-        if values["solver"] == "lbfgs":
-            misuse(flag, "it has no effect on --solver lbfgs, which finds its own steps.")
-    if "--tweedie-power" in given and values["loss"] != "tweedie":
+        if first in given and second in given:
+            misuse(_flag(first), f"it cannot go with {_flag(second)}. Choose one.")
+    for name in (name for name in _FOR_ENSEMBLES if plain and name in given):
+        misuse(_flag(name), f"it cannot go with {plain[0]}, which asks for one plain network.")
+    for name in (name for name in _NOT_FOR_LBFGS if name in given):
+        if given.get("solver") == "lbfgs":
+            misuse(_flag(name), "it cannot go with --solver lbfgs, which takes all rows at once.")
+    if "tweedie_power" in given and given.get("loss") != "tweedie":
         misuse("--tweedie-power", "it needs --loss tweedie.")
-    if values["data"] == values["test"] == "-":
+    if given["data"] == given.get("test") == "-":
         misuse("--test", "standard input is already taken by DATA.")
-    mode = next((flag for flag in ("--stream", "--scheduler") if flag in given), None)
-    if mode is None and "--checkpoint" in given:
-        misuse("--checkpoint", "it needs --stream or --scheduler.")
-    if mode is None:
-        return
-    for flag in sorted(given & {"--cv", "--refit"}):
-        misuse(flag, f"it cannot go with {mode}, which trains once. A small --test-size will do.")
-    if plain:
-        misuse(plain[0], f"it asks for one plain network, and {mode} trains a --preset.")
-    if values["data"] == "-" and mode == "--scheduler":
+    if given["data"] == "-" and "scheduler" in given:
         misuse("--scheduler", "the workers cannot read standard input. Name files that they see.")

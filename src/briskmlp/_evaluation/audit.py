@@ -17,7 +17,6 @@ from .._table.table import Table, bits_of, mixed
 _SAMPLE_ROWS = 50_000
 _FEWEST_CHANGES = 8  # expected between neighbours; with fewer, a perfect order may be luck
 _SUSPECT = {True: 0.9, False: 0.97}  # for classes, and for numbers
-_CHANCE_COPIES = 0.1  # of the equal rows
 _SKETCH_SIZE = 512
 _TARGET_BITS = np.uint64(11)  # the other 53 fit a number in JSON
 
@@ -90,23 +89,6 @@ def telling_hashes(test_hashes: Array, parts: Sequence[Array]) -> Array:
     """Of training rows' hashes, those that a test row shares and those for the sketch."""
     hashes = np.unique(np.concatenate(parts))
     return hashes[np.isin(hashes, test_hashes) | (np.arange(len(hashes)) < 8 * _SKETCH_SIZE)]
-
-
-def recurring_hashes(data: Dataset, classifies: bool) -> Array | None:
-    """If some rows are copies of one record, give the hashes of those that recur for other reasons.
-
-    Those are the very common rows. None if there are no copies, which is so too where shuffling
-    each column makes nearly as many equal rows.
-    """
-    hashes, counts = np.unique(row_hashes(data, classifies), return_counts=True)
-    is_common = counts > max(10, len(data) / 50)
-    if not (copies := (counts[~is_common] - 1).sum()):
-        return None
-    rng = np.random.default_rng(0)
-    columns = {name: v[rng.permutation(len(data))] for name, v in data.table.columns.items()}
-    shuffled = row_hashes(Dataset(Table(columns, len(data)), data.y), classifies)
-    by_chance = len(data) - len(np.unique(shuffled))
-    return hashes[is_common] if by_chance < _CHANCE_COPIES * copies else None
 
 
 def duplicate_warnings(repeated: int, rows: int) -> list[str]:

@@ -10,7 +10,7 @@ from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted
 from .._table.dataset import Dataset, numbered
-from .audit import recurring_hashes, row_hashes
+from .._training.splits import Copies
 
 TEST_SIZE = 0.2
 
@@ -22,7 +22,7 @@ class Split:
     parts: Array  # (rows,)
     in_time_order: bool  # a fold trains on the parts before it, not on all the others
     description: str
-    copies: int = 0  # rows that follow an equal row to its side
+    warnings: list[str]
 
     def __len__(self) -> int:
         return int(self.parts.max()) + 1
@@ -39,14 +39,16 @@ def split_rows(
     """By time if the rows have times; else at random, by groups, or with copies kept together."""
     share, rng = test_size or TEST_SIZE, np.random.default_rng(seed)
     strata = numbered(data.y) if stratified else np.zeros(len(data), np.intp)
-    copies = 0
+    warnings = []
     if data.times is not None:
         parts, how = _by_time(data.times, share, cv), "by time"
     elif data.groups is not None:
         parts, how = _by_group(numbered(data.groups), strata, share, cv, rng), "by whole groups"
     else:
-        firsts, records = np.unique(_first_copies(data, stratified), return_inverse=True)
-        parts, copies = _at_random(strata[firsts], share, cv, rng)[records], len(data) - len(firsts)
+        records = numbered((copies := Copies.among(data, is_whole=True)).keys(data))
+        firsts = np.unique(records, return_index=True)[1]
+        parts = _at_random(strata[firsts], share, cv, rng)[records]
+        warnings = duplicate_warnings(data, copies)
         how = "at random within each class" if stratified else "at random"
     tested = int((parts >= 0).sum())
     if cv is None:
@@ -58,24 +60,20 @@ def split_rows(
             f"Scored on {tested:,} rows in {cv} folds made {how}, "
             f"each by a model trained on {rest}."
         )
-    return Split(parts, data.times is not None, text, copies)
+    return Split(parts, data.times is not None, text, warnings)
 
 
-def _first_copies(data: Dataset, classifies: bool) -> Array:
-    """For each row, the position of the first copy of its record."""
-    rows = np.arange(len(data))
-    if (recurring := recurring_hashes(data, classifies)) is None:
-        return rows
-    hashes = row_hashes(data, classifies)
-    _, firsts, records = np.unique(hashes, return_index=True, return_inverse=True)
-    return np.where(np.isin(hashes, recurring), rows, firsts[records])
-
-
-def copies_warning(copies: str) -> str:
-    return (
-        f"Duplicate rows: {copies} the features and target of an earlier row. Each stayed on that "
-        "row's side of the split. If they are copies of one record, they count twice; remove them."
+def duplicate_warnings(data: Dataset, copies: Copies) -> list[str]:
+    """Warn of rows that repeat another's features and target, and that a split keeps with it."""
+    targets = data.y.reshape(len(data), -1).T
+    pairs = np.column_stack([numbered(each) for each in (copies.keys(data), *targets)])
+    repeats = len(data) - len(np.unique(pairs, axis=0)) if copies.are_kept_together else 0
+    text = (
+        f"Duplicate rows: {repeats:,} of {len(data):,} repeat the features and target of an "
+        "earlier row. Each stayed on that row's side of the split. If they are copies of one "
+        "record, they count twice; remove them."
     )
+    return [text] if repeats else []
 
 
 def _require(found: int, needed: int, noun: str, cv: int | None) -> None:

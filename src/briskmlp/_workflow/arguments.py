@@ -23,7 +23,7 @@ _MOST_DENSE_CELLS = 50_000_000
 
 
 def check_choices(model: Any, splitting: dict[str, Any]) -> None:
-    """`splitting` holds those of the arguments on the split that are not None."""
+    """Refuse a model or a split that cannot be scored. `splitting` holds what is not None."""
     if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
         raise InputError(f"model must be an estimator, such as TabularClassifier(); got {model!r}.")
     if not (is_regressor(model) or (is_classifier(model) and hasattr(model, "predict_proba"))):
@@ -49,16 +49,16 @@ class GivenRows:
     beside: tuple[Any, ...]  # the targets, weights, groups and times
     X: Any  # as the caller holds it, less the columns that are no features
 
-    def dataset(self, schema: Schema, owner: str) -> Dataset:
+    def dataset(self, schema: Schema, model: Any) -> Dataset:
         y, weights, groups, times = self.beside
-        table = schema.read(self.raw, owner)
+        table = schema.read(self.raw, type(model).__name__)
         return Dataset(table, y, weights, groups, times, self.raw.numbered_rows())
 
 
 def given_rows(
     model: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
 ) -> GivenRows:
-    """Each of the last four is values, or the name of a column of X.
+    """Gather X with its targets, weights, groups and times, each as values or a column's name.
 
     A column so named is no feature, except for the time.
     """
@@ -106,13 +106,7 @@ def _without_columns(X: Any, is_kept: list[bool]) -> Any:
         }
     if isinstance(X, list | tuple):
         return X  # records, which a tabular estimator alone reads
-    return (
-        X.iloc[:, kept]
-        if hasattr(X, "iloc")
-        else X.select(kept)
-        if hasattr(X, "field")
-        else X[:, kept]
-    )
+    return X.select(kept) if hasattr(X, "field") else getattr(X, "iloc", X)[:, kept]
 
 
 def _dense(X: Any) -> Any:

@@ -23,6 +23,7 @@ from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
+from .._table.cells import RawTable
 from .._table.inference import infer_schema
 from .._table.outliers import Extremes
 from .._table.schema import Schema
@@ -91,11 +92,17 @@ def evaluate(
     path = None if isinstance(report, bool) else report
     if path is not None:
         check_writable(path, "report")
-    roles, splitting = (sample_weight, groups, time), Splitting(test_size, cv, _seed(random_state))
+    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    seed = random_state if isinstance(random_state, int) else seed  # as --seed splits
+    roles, splitting = (sample_weight, groups, time), Splitting(test_size, cv, seed)
     with _recorded_warnings() as raised:
         rows = given_rows(model, X, y, *roles)
         if _is_fitted(model) and not (test or test_size or cv or refit):
-            scored = _score_as_it_is(model, rows, positive)
+            is_tabular = isinstance(model, BaseTabular)
+            schema = model._model.schema if is_tabular else _schema(model, rows.raw)
+            provenance = Provenance.of(model) if is_tabular else Provenance()
+            predictor, data = Predictor(model, schema, rows.X), rows.dataset(schema, model)
+            scored = score_fitted(predictor, data, provenance, positive, "positive")
         else:
             scored = _fit_and_score(model, rows, roles, test, splitting, positive, refit)
     name = str(y if isinstance(y, str) else getattr(y, "name", None) or "the target")
@@ -128,20 +135,6 @@ def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
             warnings.warn(text, category, stacklevel=4)
 
 
-def _seed(random_state: Any) -> int:
-    drawn = int(check_random_state(random_state).randint(2**31 - 1))
-    return random_state if isinstance(random_state, int) else drawn  # as --seed splits
-
-
-def _score_as_it_is(model: Any, rows: GivenRows, positive: Any) -> Scored:
-    schema = _schema(model, rows, as_it_is=True)
-    provenance = Provenance.of(model) if isinstance(model, BaseTabular) else Provenance()
-    data = rows.dataset(schema, type(model).__name__)
-    scored = score_fitted(Predictor(model, schema, rows.X), data, provenance, positive, "positive")
-    warn_of_each(scored.evaluation.warnings)
-    return scored
-
-
 def _fit_and_score(
     model: Any,
     rows: GivenRows,
@@ -151,35 +144,29 @@ def _fit_and_score(
     positive: Any,
     refit: bool,
 ) -> Scored:
-    """`roles` are the weights, groups and times, which carry over to `test` only as names."""
-    schema, owner = _schema(model, rows, as_it_is=False), type(model).__name__
-    data, classifies = rows.dataset(schema, owner), is_classifier(model)
+    """Score clones of a model. `roles` (weights, groups, times) carry over to `test` as names."""
+    schema, classifies = _schema(model, rows.raw), is_classifier(model)
+    data = rows.dataset(schema, model)
     warn_of_each(Extremes.of(data, classifies).warnings())
     try:
         names = (role if isinstance(role, str) else None for role in roles)
         other = rows if test is None else given_rows(model, *test, *names)
-        separate = None if test is None else other.dataset(schema, owner)
+        separate = None if test is None else other.dataset(schema, model)
     except InputError as error:
         raise InputError(f"The test rows cannot be used: {error}") from None
     folds = folds_in_memory(schema, data, separate, splitting, classifies)
     folds.check_for(model)
-    fit = partial(_fit, model, rows.X, other.X)
-    scored = fit_and_score(fit, folds, positive, "positive", refit)
-    warn_of_each(scored.evaluation.warnings)
-    is_random = test is None and data.groups is None and data.times is None
-    if is_random and (group := LikelyGroup.among(rows.raw, schema, data, classifies)):
-        warn_of_each([group.warning(fit, scored.evaluation, splitting)])
-    return scored
+    if test is None and data.groups is None and data.times is None:
+        folds.likely_group = LikelyGroup.among(rows.raw, schema, data, classifies, splitting)
+    return fit_and_score(partial(_fit, model, rows.X, other.X), folds, positive, "positive", refit)
 
 
-def _schema(model: Any, rows: GivenRows, as_it_is: bool) -> Schema:
+def _schema(model: Any, raw: RawTable) -> Schema:
     if not isinstance(model, BaseTabular):
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # it is the baselines'
-            return infer_schema(rows.raw)
-    if as_it_is:
-        return model._model.schema
+            return infer_schema(raw)
     settings_of(model)
-    warn_of_ignored(schema := schema_for(model, rows.raw))
+    warn_of_ignored(schema := schema_for(model, raw))
     return schema
 
 

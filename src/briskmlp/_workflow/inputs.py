@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import _console as console
 from .._errors import DataWarning, InputError
 from .._files.options import Note, ReadOptions
 from .._files.reading import FileCells, name_of, read_cells
@@ -17,7 +18,6 @@ from .._table.inference import categories, ways_to_use
 from .._table.kinds import READERS
 from .._table.schema import Schema
 from .._table.table import Table
-from .observer import Observer
 
 _TITLES = {"numeric": "Numbers", "categorical": "Categories", "datetime": "Dates"}
 _TITLES |= {"text": "Text", "list": "Lists"}
@@ -26,11 +26,10 @@ _TITLES |= {"text": "Text", "list": "Lists"}
 def read(
     source: str,
     options: ReadOptions,
-    observer: Observer,
     columns: Sequence[Column] = (),
     keep: Sequence[str] = (),
 ) -> FileCells:
-    with observer.working(f"Reading {name_of(source)}"):
+    with console.working(f"Reading {name_of(source)}"):
         cells = read_cells(source, options, columns, keep)
     warn_of_notes(cells.notes)
     return cells
@@ -46,7 +45,7 @@ def warn_of_each(findings: Iterable[object]) -> None:
 
 
 def redactor_for(cells: FileCells, names: Iterable[str], *paths: str | None) -> Redactor:
-    """Keep `names`, and those of the file's columns, its sheets and its separator."""
+    """Make a redactor that keeps `names`, and those of the file's columns, sheets and separator."""
     layout = (note.text for note in cells.notes if note.topic in ("format", "separator", "columns"))
     sheets = re.findall(r"(?<!\w)'(.*?)'(?!\w)", "\n".join(layout))
     return Redactor([*cells.raw.names, *names, *sheets], paths)
@@ -72,7 +71,7 @@ class ColumnFlags:
     text: Sequence[str] = ()
 
     def as_written(self) -> list[str]:
-        """What may name a column whose text must reach the schema as the file has it."""
+        """List what may name a column whose text must reach the schema as the file has it."""
         both = [*self.categorical, *self.text]
         return [*both, *listed_names(both, ())]
 
@@ -91,7 +90,7 @@ class ColumnFlags:
 
 
 def as_parameters(asked: dict[str, str]) -> dict[str, list[str]]:
-    """From `ColumnFlags.resolved`."""
+    """Turn the result of `ColumnFlags.resolved` into the estimator's lists of columns."""
     return {option: [n for n in asked if asked[n] == option] for option in set(asked.values())}
 
 
@@ -106,7 +105,7 @@ def notes_on(schema: Schema) -> list[str]:
 
 
 def missing_counts(raw: RawTable, schema: Schema) -> dict[str, int]:
-    """As a model sees them, for each of its columns that the table has."""
+    """Count the values that a model takes as missing, in each of its columns that a table has."""
     counts, positions = {}, {name: at for at, name in enumerate(raw.names)}
     for column in (column for column in schema.columns if column.name in positions):
         cells = raw.cells_at(positions[column.name])
@@ -120,16 +119,16 @@ def missing_counts(raw: RawTable, schema: Schema) -> dict[str, int]:
     return counts
 
 
-def note_columns(schema: Schema, observer: Observer) -> None:
+def note_columns(schema: Schema) -> None:
     for kind, title in _TITLES.items():
         if names := [column.name for column in schema.columns if column.kind == kind]:
-            observer.note(f"{title}: {listing(names, 12)}.")
+            console.note(f"{title}: {listing(names, 12)}.")
     ignored = [column for column in schema.columns if column.kind == "ignored"]
     for column in ignored[:12]:
-        observer.note(f"Ignored: {quoted(column.name)} ({column.reason}).")
+        console.note(f"Ignored: {quoted(column.name)} ({column.reason}).")
     if len(ignored) > 12:
-        observer.note(f"Ignored: {len(ignored) - 12:,} more. `briskmlp inspect` lists them.")
+        console.note(f"Ignored: {len(ignored) - 12:,} more. `briskmlp inspect` lists them.")
     if usable := [c for c in ignored if "free text" in c.reason or c.reason == "lists of numbers"]:
-        observer.note(ways_to_use(usable, "--{}"))
+        console.note(ways_to_use(usable, "--{}"))
     if not schema.used:
         warn_of_each(["No column can be used as a feature, so the model is a constant."])

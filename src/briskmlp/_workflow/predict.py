@@ -1,164 +1,175 @@
 """Predicting the rows of a file a batch at a time, so that memory stays bounded."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
 
 from .._arrays import Array
 from .._errors import InputError
-from .._evaluation.outcomes import label_text, positive_position
+from .._estimators.tabular.base import quantiles_of
+from .._estimators.tabular.explaining import reasons_of
+from .._evaluation.outcomes import label_text
 from .._files.options import ReadOptions
 from .._files.reading import FileCells, read_batches
 from .._files.series import as_text
 from .._messages import quoted
+from .._model.intervals import interval_levels
 from .._model.target import ClassTarget
-from .._progress import progress_bar
+from .._shapley.explanation import shown_values
+from .._table.cells import text_of
 from .._table.columns import find_column
 from .._table.dataset import Dataset
 from .._table.table import Surprise, Table, added_up
 from . import inputs
-from .prediction_columns import Ranges, Reasons, numbered
 from .saved import Saved
 
 _MOST_OUTPUTS = 1 << 21  # numbers predicted at a time
 _MOST_EXPLAINED_ROWS = 1024  # at a time, as each takes milliseconds
 
 
-@dataclass(frozen=True)
-class Answers:
-    """How a model's outputs become columns."""
+#: From a piece of the table and the model's outputs for it, (rows, width), to columns to write.
+Columns = Callable[[Table, Array], list[pl.Series]]
 
-    labels: Array | None
-    several_labels: bool  # a row may have any number of them
-    targets: int  # of a regression
-    proba: bool
-    threshold: float | None
-    positive: int
-    own_threshold: float | None  # the model's, which `threshold` overrules
-    ranges: Ranges | None
-    reasons: Reasons | None
 
-    @classmethod
-    def checked(
-        cls,
-        saved: Saved,
-        proba: bool,
-        threshold: float | None,
-        positive: str | None,
-        interval: float | None,
-        quantiles: list[float],
-        reasons: int | None,
-    ) -> "Answers":
-        estimator, labels = saved.estimator, saved.predictor.labels
-        several = getattr(estimator, "_label_form", "column") != "column"
-        if labels is None and (proba or threshold is not None):
+def prediction_columns(
+    saved: Saved, proba: bool, threshold: float | None, positive: int
+) -> Columns:
+    """Write the predicted numbers or classes, and with `proba` each class's probability."""
+    labels, has_several = saved.predictor.labels, saved.has_several_labels
+    if labels is None:
+        if proba or threshold is not None:
             flag = "--proba" if proba else "--threshold"
             raise InputError(f"{flag} needs a model of classes, and this one predicts a number.")
-        if labels is not None and threshold is not None and len(labels) != 2 and not several:
-            raise InputError(
-                f"--threshold needs a model of two classes, and this one has {len(labels):,}. "
-                "Use --proba, and apply your rule to its columns."
-            )
-        known = None if labels is None else labels.tolist()
-        positive = positive or saved.provenance.positive_of(known)
-        position = positive_position(positive, known, "--positive")
-        targets = estimator._model.target if saved.predictor.is_tabular else None
-        count = targets.n_outputs if targets else estimator.n_outputs_
-        return cls(
-            labels,
-            several,
-            count,
-            proba,
-            threshold,
-            position,
-            getattr(estimator, "threshold", None),
-            Ranges.checked(saved, interval, quantiles) if interval or quantiles else None,
-            Reasons.checked(saved, reasons) if reasons else None,
+        return lambda _, outputs: list(map(pl.Series, _named("prediction", saved.width), outputs.T))
+    if threshold is not None and len(labels) != 2 and not has_several:
+        raise InputError(
+            f"--threshold needs a model of two classes, and this one has {len(labels):,}. "
+            "Use --proba, and apply your rule to its columns."
         )
+    texts, own = list(map(label_text, labels.tolist())), getattr(saved.estimator, "threshold", None)
 
-    @property
-    def width(self) -> int:
-        return self.targets if self.labels is None else len(self.labels)
-
-    def columns(self, table: Table, outputs: Array) -> list[pl.Series]:
-        """`outputs` is (rows, width)."""
-        return [
-            *self._predictions(outputs),
-            *(self.ranges.columns(table) if self.ranges else ()),
-            *(self.reasons.columns(table, outputs, self.positive) if self.reasons else ()),
-        ]
-
-    def _predictions(self, outputs: Array) -> list[pl.Series]:
-        if self.labels is None:
-            return list(map(pl.Series, numbered("prediction", self.width), outputs.T))
-        texts = [label_text(label) for label in self.labels.tolist()]
-        if self.several_labels:
-            chosen = outputs >= (0.5 if self.threshold is None else self.threshold)
-            columns = list(
-                map(pl.Series, [f"prediction_{t}" for t in texts], chosen.T.astype(np.int8))
-            )
+    def columns(table: Table, chances: Array) -> list[pl.Series]:
+        shown = (
+            list(map(pl.Series, [f"proba_{text}" for text in texts], chances.T)) if proba else []
+        )
+        if has_several:
+            chosen = (chances >= (0.5 if threshold is None else threshold)).astype(np.int8)
+            return [*map(pl.Series, [f"prediction_{text}" for text in texts], chosen.T), *shown]
+        if threshold is None:
+            chosen = ClassTarget(np.arange(len(texts))).decide(chances, own)
         else:
-            columns = [pl.Series("prediction", self.labels.tolist()).gather(self._choices(outputs))]
-        if self.proba:
-            columns += map(pl.Series, [f"proba_{text}" for text in texts], outputs.T)
-        return columns
+            chosen = np.where(chances[:, positive] >= threshold, positive, 1 - positive)
+        return [pl.Series("prediction", labels.tolist()).gather(chosen), *shown]
 
-    def _choices(self, probabilities: Array) -> Array:
-        if self.threshold is None:
-            return ClassTarget(np.arange(self.width)).decide(probabilities, self.own_threshold)
-        is_positive = probabilities[:, self.positive] >= self.threshold
-        return np.where(is_positive, self.positive, 1 - self.positive)
+    return columns
 
 
-def predict_file(
+def interval_columns(saved: Saved, coverage: float | None, quantiles: list[float]) -> Columns:
+    """Write the ends of a prediction interval, and quantiles of the target."""
+    flag = "--quantiles" if coverage is None else "--interval"
+    if saved.predictor.labels is not None:
+        raise InputError(f"{flag} needs a model of a number. For classes, use --proba.")
+    if saved.model is None or saved.model.intervals is None:
+        raise InputError(f"{flag} needs a model that was trained with --intervals.")
+    ends = () if coverage is None else interval_levels(coverage).tolist()
+    levels = dict(zip(("lower", "upper"), ends, strict=False))
+    levels |= {f"quantile_{level}": level for level in quantiles}
+    names = [name for stem in levels for name in _named(stem, saved.width)]
+
+    def columns(table: Table, outputs: Array) -> list[pl.Series]:
+        values = quantiles_of(saved.estimator, table, np.array([*levels.values()]))
+        by_level = values.reshape(table.height, saved.width, len(levels)).T
+        return list(map(pl.Series, names, by_level.reshape(len(names), table.height)))
+
+    return columns
+
+
+def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
+    """Write the columns that moved each prediction furthest, either way.
+
+    Of two classes the positive one is explained, and of more the predicted one.
+    """
+    if (model := saved.model) is None:
+        kind = type(saved.estimator).__name__
+        raise InputError(f"--reasons needs a tabular model, and this one is an {kind}.")
+    if (background := model.background) is None:
+        raise InputError(
+            "--reasons needs the background rows that a model carries, and this one has none. "
+            "Train it again, without --background-rows 0."
+        )
+    names = pl.Series([column.name for column in model.schema.used], dtype=pl.String)
+
+    def columns(table: Table, outputs: Array) -> list[pl.Series]:
+        values, rows = reasons_of(saved.estimator, table, background)[0], np.arange(table.height)
+        values = values[:, [column.kind != "ignored" for column in model.schema.columns]]
+        if saved.predictor.labels is not None and outputs.shape[1] > 2:
+            values = values[rows, :, outputs.argmax(axis=1), None]
+        elif positive == 0:
+            values = -values
+        shown = [shown_values(column, table) for column in model.schema.used]
+        order, found = np.argsort(-np.abs(values), axis=1, kind="stable"), []
+        for target, stem in enumerate(_named("reason", values.shape[2])):
+            for rank, chosen in enumerate(order[:, :count, target].T, 1):
+                texts = [text_of(shown[column][row]) for row, column in enumerate(chosen)]
+                found += [
+                    names.gather(chosen).alias(f"{stem}_{rank}"),
+                    pl.Series(f"{stem}_{rank}_value", texts, pl.String),
+                    pl.Series(f"{stem}_{rank}_effect", values[rows, chosen, target]),
+                ]
+        return found
+
+    return columns
+
+
+def _named(stem: str, targets: int) -> list[str]:
+    """Name a column for each target."""
+    return [stem] if targets == 1 else [f"{stem}_{target}" for target in range(targets)]
+
+
+def predictions(
     saved: Saved,
     source: str,
     reading: ReadOptions,
-    answers: Answers,
+    columns: list[Columns],
     keep: list[str],
     strict: bool,
-    write: Callable[[pl.DataFrame], None],
-    shows_progress: bool,
-) -> int:
-    """Returns the number of rows."""
+    is_explained: bool,
+) -> Iterator[tuple[pl.DataFrame, float]]:
+    """Yield the output a piece at a time, each with the share of the input that is done."""
     keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
     surprises: list[Surprise] = []
     gaps: list[Surprise] = []
     missing: Counter[str] = Counter()
     conventions: dict[str, dict[object, bool]] = {}
-    rows, before, step = 0, 0.0, max(1, _MOST_OUTPUTS // answers.width)
-    if answers.reasons:
+    model, rows, before, step = saved.model, 0, 0.0, max(1, _MOST_OUTPUTS // saved.width)
+    if is_explained:
         step = min(max(1, step // len(saved.schema.columns)), _MOST_EXPLAINED_ROWS)
-    with progress_bar(shows_progress, "Predicting") as report:
-        for batch in read_batches(source, reading, saved.schema.columns, keep):
-            inputs.warn_of_notes(batch.notes)
-            table, kept = saved.schema.read(batch.raw), _kept(batch, keep)
-            _require_one_convention(conventions, table, rows)
-            model = saved.estimator._model if saved.predictor.is_tabular else None
-            found = model.surprises(table) if model else table.surprises
-            surprises = added_up([*surprises, *(each for each in found if each.kind != "empty")])
-            missing.update(table.missing_counts())
-            # Gaps are judged over the whole file, in which they may well lie together.
-            gaps = model.ensemble.encoder.gaps(missing, rows + table.height) if model else []
-            if strict or (surprises and not model and surprises[0].kind == "stray"):
-                _refuse(surprises + gaps * (batch.progress == 1), strict)
-            for start in range(0, max(table.height, 1), step):
-                piece = table.take(slice(start, start + step))
-                unlabelled = Dataset(piece, np.zeros(piece.height))
-                outputs = saved.predictor.outputs(unlabelled) if piece.height else np.empty(0)
-                columns = answers.columns(piece, outputs.reshape(piece.height, answers.width))
-                write(_beside(kept.slice(start, step), columns))
-                done = (start + piece.height) / max(table.height, 1)
-                report(before + done * ((batch.progress or 0.0) - before))
-            rows, before = rows + table.height, batch.progress or 0.0
-        report(1.0)
+    for batch in read_batches(source, reading, saved.schema.columns, keep):
+        inputs.warn_of_notes(batch.notes)
+        table, kept = saved.schema.read(batch.raw), _kept(batch, keep)
+        _require_one_convention(conventions, table, rows)
+        found = model.surprises(table) if model else table.surprises
+        surprises = added_up([*surprises, *(each for each in found if each.kind != "empty")])
+        missing.update(table.missing_counts())
+        # Gaps are judged over the whole file, in which they may well lie together.
+        gaps = model.ensemble.encoder.gaps(missing, rows + table.height) if model else []
+        if strict or (surprises and not model and surprises[0].kind == "stray"):
+            _refuse(surprises + gaps * (batch.progress == 1), strict)
+        for start in range(0, max(table.height, 1), step):
+            piece = table.take(slice(start, start + step))
+            unlabelled = Dataset(piece, np.zeros(piece.height))
+            outputs = saved.predictor.outputs(unlabelled) if piece.height else np.empty(0)
+            outputs = outputs.reshape(piece.height, saved.width)
+            made = [series for make in columns for series in make(piece, outputs)]
+            done = (start + piece.height) / max(table.height, 1)
+            done = before + done * ((batch.progress or 0.0) - before)
+            yield _beside(kept.slice(start, step), made), done
+        rows, before = rows + table.height, batch.progress or 0.0
     if strict:
         _refuse(gaps, strict)
     inputs.warn_of_each(surprises + gaps)
-    return rows
 
 
 def _refuse(surprises: list[Surprise], strict: bool) -> None:

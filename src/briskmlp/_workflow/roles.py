@@ -1,20 +1,20 @@
 """The columns that are more than features, and the rows of a file that have a target."""
 
 import re
-import warnings
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .. import _console as console
 from .._arrays import Array
-from .._errors import DataWarning, InputError
+from .._errors import InputError
 from .._messages import counted, quoted
 from .._table.cells import Objects, RawTable, text_of
 from .._table.columns import Column
 from .._table.dataset import Dataset, group_keys
 from .._table.inference import as_values, categories
 from .._table.schema import Schema, first_stray, read_column, read_strictly
-from .observer import Observer
+from .inputs import warn_of_each
 
 _MOST_NUMBERED_CLASSES = 10
 _ROWS_A_CLASS = 2  # with fewer on average, the values are not classes
@@ -54,6 +54,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class Roles:
+    """How to read the columns that are more than features: target, weights, groups and times."""
+
     target: Column  # categorical for classification, numeric for regression
     labels: Labels = field(default_factory=Labels)
     weight: Column | None = None
@@ -74,15 +76,15 @@ class Roles:
             )
         weight, time = (c if c and c.name in raw.names else None for c in (self.weight, self.time))
         if self.weight and not weight:
-            _warn(f"{raw.source} has no {quoted(self.weight.name)}, so its rows count equally.")
+            warn_of_each(
+                [f"{raw.source} has no {quoted(self.weight.name)}, so its rows count equally."]
+            )
         return Roles(
             self.target, self.labels, weight, self.group if self.group in raw.names else None, time
         )
 
 
-def target_roles(
-    raw: RawTable, name: str, task: str | None, observer: Observer, loss: str | None = None
-) -> Roles:
+def target_roles(raw: RawTable, name: str, task: str | None, loss: str | None = None) -> Roles:
     """How to read the target, here and in other files. Says so if the task is a guess.
 
     `loss` is the one that implied the task, if the user did not name it.
@@ -97,8 +99,8 @@ def target_roles(
         )
     if reading and kind == "numeric":
         if task != "classification" and reading.doubt:
-            _warn(reading.doubt.strip())
-        if (task or _task_for_numbers(name, reading.values, observer)) == "regression":
+            warn_of_each([reading.doubt.strip()])
+        if (task or _task_for_numbers(name, reading.values)) == "regression":
             return Roles(reading.column)
     elif task == "regression":
         numbers = read_column(raw, raw.names.index(name), Column(name, "numeric"))
@@ -128,14 +130,14 @@ def target_roles(
     return Roles(target, Labels.of(raw, target))
 
 
-def _task_for_numbers(name: str, values: Array, observer: Observer) -> str:
+def _task_for_numbers(name: str, values: Array) -> str:
     present = values[~np.isnan(values)]
     distinct = len(np.unique(present))
     repeats = len(present) >= _ROWS_A_CLASS * distinct or distinct == 2
     if (present % 1).any() or distinct > _MOST_NUMBERED_CLASSES or not repeats:
         return "regression"
     if distinct not in (0, 2):
-        observer.note(
+        console.note(
             f"{quoted(name)} holds only {counted(distinct, 'whole number')}, taken as classes. "
             "To predict a quantity, pass --task regression."
         )
@@ -147,7 +149,7 @@ def value_column(raw: RawTable, name: str, option: str) -> Column:
     reading = as_values(name, raw[name], raw.hints)
     if reading and reading.column.kind in ("numeric", "datetime"):
         if reading.doubt:
-            _warn(reading.doubt.strip())
+            warn_of_each([reading.doubt.strip()])
         return reading.column
     if "weight" in option:
         return Column(name, "numeric")
@@ -197,9 +199,9 @@ def warn_of_dropped(dropped: Array, usable: int, roles: Roles, source: str) -> N
         lack = "whose --weight is not zero" if weightless else f"with a value for {target}"
         raise InputError(f"{source} has no row {lack}.")
     if unlabelled:
-        _warn(f"Dropped {counted(unlabelled, 'row')} of {source} with no {target}.")
+        warn_of_each([f"Dropped {counted(unlabelled, 'row')} of {source} with no {target}."])
     if weightless:
-        _warn(f"Dropped {counted(weightless, 'row')} of {source} of weight 0.")
+        warn_of_each([f"Dropped {counted(weightless, 'row')} of {source} of weight 0."])
 
 
 def dataset_of(usable: RawTable, schema: Schema, roles: Roles) -> Dataset:
@@ -222,7 +224,7 @@ def labelled_rows(raw: RawTable, schema: Schema, roles: Roles) -> Dataset:
 
 
 def placed(column: Column, raw: RawTable) -> Column:
-    """With its place in the file, by which one without a header is read later."""
+    """Give a column its place in the file, by which a file with no header is read later."""
     return replace(column, place=(raw.names.index(column.name), len(raw.names)))
 
 
@@ -230,7 +232,3 @@ def in_file_order(schema: Schema, target: Column) -> list[Column]:
     """The features with the target in its place, as a file without a header has them."""
     place = target.place[0] if target.place else len(schema.columns)
     return [*schema.columns[:place], target, *schema.columns[place:]]
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, DataWarning, stacklevel=3)

@@ -4,23 +4,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .. import _console as console
 from .._errors import InputError
+from .._evaluation.outcomes import positive_position
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._files.options import ReadOptions
 from .._files.reading import FileCells
 from .._messages import listing, quoted, suggestion
+from .._model.model import Model
 from .._saving.estimators import load
 from .._table.columns import Column, default_names
 from .._table.schema import Schema
 from . import inputs
-from .observer import Observer
 from .roles import Labels, Roles, in_file_order, labelled_rows, target_roles, value_column
 from .scoring import Scored, score_fitted
 
 
 @dataclass(frozen=True)
 class Saved:
+    """A model from a file, and what the file records of its training."""
+
     predictor: Predictor
     provenance: Provenance
 
@@ -31,6 +35,27 @@ class Saved:
     @property
     def schema(self) -> Schema:
         return self.predictor.schema
+
+    @property
+    def model(self) -> Model | None:
+        """The parts of a tabular model. MLPClassifier and MLPRegressor have none."""
+        return getattr(self.estimator, "_model", None)
+
+    @property
+    def has_several_labels(self) -> bool:
+        return getattr(self.estimator, "_label_form", "column") != "column"
+
+    @property
+    def width(self) -> int:
+        """The number of classes, or of targets."""
+        if (labels := self.predictor.labels) is not None:
+            return len(labels)
+        return self.model.target.n_outputs if self.model else self.estimator.n_outputs_
+
+    def positive_position(self, given: str | None) -> int:
+        """Find the class that `--positive` names, or else the one that was recorded."""
+        labels = None if self.predictor.labels is None else self.predictor.labels.tolist()
+        return positive_position(given or self.provenance.positive_of(labels), labels, "--positive")
 
 
 @dataclass(frozen=True)
@@ -65,18 +90,17 @@ def score_saved(
     reading: ReadOptions,
     names: tuple[str | None, str | None],
     positive: str | None,
-    observer: Observer,
 ) -> ScoredFile:
     """Score a saved model. `names` are the target's and the weights', if not those of training."""
     (target, weight), stored, schema = names, saved.provenance.target, saved.schema
     if stored and target in (None, stored.name):
-        cells = inputs.read(source, reading, observer, in_file_order(schema, stored), [stored.name])
+        cells = inputs.read(source, reading, in_file_order(schema, stored), [stored.name])
         roles = Roles(stored).within(cells.raw)
         roles = replace(roles, labels=Labels.of(cells.raw, stored)) if roles.classifies else roles
     else:
-        cells = inputs.read(source, reading, observer, schema.columns)
+        cells = inputs.read(source, reading, schema.columns)
         task = "regression" if saved.predictor.labels is None else "classification"
-        roles = target_roles(cells.raw, _target_name(target, cells, schema), task, observer)
+        roles = target_roles(cells.raw, _target_name(target, cells, schema), task)
     raw = cells.raw
     if weight := inputs.column_named(weight, raw.names, "--weight") or saved.provenance.weight:
         column = (
@@ -85,11 +109,10 @@ def score_saved(
             else Column(weight, "numeric")
         )
         if (roles := replace(roles, weight=column).within(raw)).weight:
-            observer.note(f"Rows are weighted by {quoted(weight)}.")
+            console.note(f"Rows are weighted by {quoted(weight)}.")
     rows = labelled_rows(raw, schema, roles)
-    with observer.working("Scoring"):
+    with console.working("Scoring"):
         scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
-    inputs.warn_of_each(scored.evaluation.warnings)
     return ScoredFile(scored, roles, cells)
 
 

@@ -1,4 +1,4 @@
-"""Fit, score and, if asked, fit again. `briskmlp train` and `evaluate` both go through here."""
+"""Splitting rows, fitting and scoring: the steps that `briskmlp train` and `evaluate` share."""
 
 import warnings
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _console as console
 from .._evaluation.audit import row_hashes, shared_features, sketch_of
 from .._evaluation.cross_validation import (
     Fit,
@@ -25,7 +26,7 @@ from .._evaluation.outcomes import NETWORK, label_text, positive_position, with_
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation, score
-from .._evaluation.splits import copies_warning, split_rows
+from .._evaluation.splits import split_rows
 from .._evaluation.wording import METRIC_NAMES, metric_text
 from .._messages import counted, quoted
 from .._model.target import ClassTarget
@@ -46,15 +47,18 @@ class Splitting:
     seed: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folds:
+    """The pairs of training and test rows on which a method is scored."""
+
     pairs: Iterable[tuple[TrainingSet, Dataset]]
     count: int
     labels: list[Any] | None  # the classes of all sides
     rows: dict[str, int]  # as in `Evaluation`
     description: str
-    is_separate: bool = False  # the user chose the test rows
-    everything: TrainingSet | None = None  # for a refit
+    is_separate: bool  # the user chose the test rows
+    everything: TrainingSet  # for a refit
+    likely_group: "LikelyGroup | None" = None  # by which to score once more
 
     def check_for(self, estimator: Any) -> None:
         """Refuse test rows that the loss cannot score, before the time for training is spent."""
@@ -74,15 +78,12 @@ def folds_in_memory(
 
     labels, everything = all_labels(data, test or data, classifies), training_set(data)
     if test is not None:
-        tested = len(test)
-        text = (
-            f"Trained on {counted(len(data), 'row')} and scored on {tested:,} separate test rows."
-        )
         rows = {"train": len(data), "test": len(test)}
+        text = "Trained on {} and scored on {:,} separate test rows."
+        text = text.format(counted(len(data), "row"), len(test))
         return Folds([(everything, test)], 1, labels, rows, text, True, everything)
     split = split_rows(data, classifies, splitting.test_size, splitting.cv, splitting.seed)
-    if split.copies:
-        warn_of_each([copies_warning(f"{split.copies:,} of {len(data):,} repeat")])
+    warn_of_each(split.warnings)
     pairs: Any = ((training_set(data.take(train)), data.take(held)) for train, held in split)
     pairs = list(pairs) if len(split) == 1 else pairs  # many would each hold a copy of the rows
     tested = int((split.parts >= 0).sum())
@@ -92,6 +93,8 @@ def folds_in_memory(
 
 @dataclass(frozen=True)
 class Scored:
+    """An evaluation, the predictions behind it, and the model to keep."""
+
     evaluation: Evaluation
     run: HeldOutRun
     kept: Trained | None = None  # the model to keep, with its baselines
@@ -121,7 +124,7 @@ class Scored:
 
 
 def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: bool) -> Scored:
-    """`option` is the parameter or flag that gave `positive`."""
+    """Score a method on the folds. `option` is the parameter or flag that gave `positive`."""
     position = positive_position(positive, folds.labels, option)
     run = cross_validate(fit, folds.pairs, folds.labels, position)
     assert run.trained
@@ -132,9 +135,11 @@ def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: boo
         doubts = doubts + _separation_warnings(*next(iter(folds.pairs)), run.trained)
     kept = run.trained if folds.count == 1 else None
     if refit:
-        assert folds.everything
         kept = train_with_baselines(fit, folds.everything, np.zeros(0, np.uint64))
     evaluation = score(run.outcomes, None, text, doubts)
+    warn_of_each(evaluation.warnings)
+    if folds.likely_group:
+        warn_of_each([folds.likely_group.warning(fit, evaluation)])
     model = kept and kept.predictor.estimator
     return Scored(replace(evaluation, rows=dict(folds.rows), model=model, refit=refit), run, kept)
 
@@ -146,26 +151,27 @@ class LikelyGroup:
     name: str
     schema: Schema
     data: Dataset
+    splitting: Splitting
 
     @classmethod
     def among(
-        cls, raw: RawTable, schema: Schema, data: Dataset, classifies: bool
+        cls, raw: RawTable, schema: Schema, data: Dataset, classifies: bool, splitting: Splitting
     ) -> "LikelyGroup | None":
-        """`raw` holds the cells of `data`'s rows, which are to be split at random."""
+        """Find such a column among rows that are to be split at random. `raw` holds their cells."""
         if (name := likely_group(raw, schema, data, classifies)) is None:
             return None
         columns = (replace(c, kind="ignored") if c.name == name else c for c in schema.columns)
         others = {other: values for other, values in data.table.columns.items() if other != name}
         data = replace(data, table=Table(others, len(data)), groups=group_keys(raw[name]))
-        return cls(name, replace(schema, columns=tuple(columns)), data)
+        return cls(name, replace(schema, columns=tuple(columns)), data, replace(splitting, cv=None))
 
-    def warning(self, fit: Fit, at_random: Evaluation, splitting: Splitting) -> str:
+    def warning(self, fit: Fit, at_random: Evaluation) -> str:
         """Train once more, holding out whole groups, and set that score beside the random one."""
-        metric, scores = at_random.judged_by, ""
-        once, classifies = replace(splitting, cv=None), at_random.task == "classification"
+        metric, classifies, scores = at_random.judged_by, at_random.task == "classification", ""
+        console.note(f"Scoring by {quoted(self.name)} too, as it seems to hold groups.")
         # Another's estimator may refuse the new levels that such a split brings.
         with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            folds = folds_in_memory(self.schema, self.data, None, once, classifies)
+            folds = folds_in_memory(self.schema, self.data, None, self.splitting, classifies)
             run = cross_validate(fit, folds.pairs, folds.labels, 1)
             by_group = metric_text(metric, estimates(run.outcomes, NETWORK)[metric].value)
             scores = (
@@ -194,11 +200,12 @@ def score_fitted(
         source = "The baselines were fitted on the model's own training rows."
     text = f"Scored on {counted(len(test), 'row')}{caveat}. {source}"
     evaluation = score(run.outcomes, provenance.rows, text, run.warnings)
+    warn_of_each(evaluation.warnings)
     return Scored(replace(evaluation, model=predictor.estimator), run)
 
 
 def _separation_warnings(training: TrainingSet, test: Dataset, trained: Trained) -> list[str]:
-    """Test rows that the user chose may not be as separate, or as like the rest, as they seem."""
+    """Warn where the user's own test rows are unlike the training rows, or overlap them."""
     train, surprises = training.sample, trained.encoder.surprises(test.table)
     found = [f"Among the test rows: {each}" for each in (*test.table.surprises, *surprises)]
     if train.groups is not None and test.groups is not None:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import _console as console
 from .._arrays import Array
 from .._errors import InputError
 from .._explain.problems import BUILT_IN, Problem
@@ -24,7 +24,6 @@ from .._table.inference import infer_schema
 from .._table.schema import Schema
 from .._table.table import Table
 from . import inputs
-from .observer import Observer
 from .roles import labelled_rows, target_roles
 
 _MOST_ROWS = 5_000
@@ -33,17 +32,6 @@ _MOST_LEVELS = 12
 _MOST_INPUTS = 2_000
 _MOST_CLASSES = 200
 _HANDY_SIZES = (0.5, 5.0)  # the least spread and the largest value that need no scaling
-
-
-class _Silent:
-    def note(self, text: str) -> None:
-        pass
-
-    def working(self, label: str) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def is_watching(self) -> bool:
-        return False
 
 
 def trace_data(
@@ -66,15 +54,15 @@ def trace_data(
     X : ndarray of shape (n_samples, n_inputs)
     y : ndarray of shape (n_samples,)
     """
-    problem = problem_of(os.fspath(source), _Silent(), target, **options)
+    problem = problem_of(os.fspath(source), target, **options)
     return problem.x, problem.y
 
 
-def problem_of(source: str, observer: Observer, target: str | None, **options: Any) -> Problem:
+def problem_of(source: str, target: str | None, **options: Any) -> Problem:
     """`options` are those of `trace_data`."""
     options = {name: value for name, value in options.items() if value is not None}
     if target is not None:
-        problem = _from_file(source, observer, str(target), **options)
+        problem = _from_file(source, str(target), **options)
         return replace(problem, options={"target": target, **options})
     if options or source.lower() not in BUILT_IN:
         raise InputError(
@@ -85,7 +73,6 @@ def problem_of(source: str, observer: Observer, target: str | None, **options: A
 
 def _from_file(
     source: str,
-    observer: Observer,
     target: str,
     task: str | None = None,
     drop: Sequence[str] = (),
@@ -98,7 +85,7 @@ def _from_file(
     lists = ([names] if isinstance(names, str) else names for names in (drop, categorical, numeric))
     flags = inputs.ColumnFlags(*lists)
     options = ReadOptions(**reading)
-    raw = inputs.read(source, options, observer, keep=[target, *flags.as_written()]).raw
+    raw = inputs.read(source, options, keep=[target, *flags.as_written()]).raw
     target, asked = (
         find_column(target, raw.names, option="--target", positions=True),
         flags.resolved(raw.names),
@@ -106,7 +93,7 @@ def _from_file(
     if len(raw.names) == 1:
         raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
     asked.pop(target, None)
-    roles = target_roles(raw, target, task, observer)
+    roles = target_roles(raw, target, task)
     schema = infer_schema(raw.without(target), **inputs.as_parameters(asked))
     labelled = labelled_rows(raw, schema, roles)
     notes = ["Row numbers are the file's: row 1 is its first row of data."]
@@ -124,8 +111,8 @@ def _from_file(
             f"The network learns from {len(data):,} of the {len(labelled):,} rows, drawn at "
             f"random; the other {len(labelled) - len(data):,} are left out."
         )
-        observer.note(notes[-1])
-    inputs.note_columns(schema, observer)
+        console.note(notes[-1])
+    inputs.note_columns(schema)
     y, scaled = data.y, set(names[:scaled_count])
     if scaled:
         notes.append(

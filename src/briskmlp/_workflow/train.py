@@ -1,32 +1,35 @@
-"""From a file to a saved model: roles, schema, split, fit, score, save."""
+"""Training on a file: assign the columns' roles, split the rows, fit, score and save."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from sklearn.base import clone
 
+from .. import _console as console
 from .._atomic import unused_name
 from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular, distilled, settings_of
+from .._estimators.tabular.classifier import TabularClassifier
 from .._estimators.tabular.columns import schema_for
+from .._estimators.tabular.regressor import TabularRegressor
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.outcomes import positive_position
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
-from .._files.reading import FileCells
+from .._files.options import ReadOptions
 from .._messages import counted, quoted
 from .._saving.estimators import save
 from .._table.cells import RawTable
 from .._table.columns import find_column
+from .._table.dataset import Dataset
 from .._table.outliers import Extremes
 from .._table.schema import Schema
+from .._training.checkpoint import checkpoint_for
 from .._training.distillation import agreement_text
 from . import inputs
-from .observer import Observer
-from .request import Request
 from .roles import (
     Roles,
     dataset_of,
@@ -39,139 +42,98 @@ from .roles import (
     warn_of_dropped,
 )
 from .saved import ScoredFile
-from .scoring import Folds, LikelyGroup, fit_and_score, folds_in_memory
-from .streamed import Streamed, opened_pieces
-
-
-class FileRows(Protocol):
-    """The rows of DATA, wherever they are kept."""
-
-    @property
-    def cells(self) -> FileCells:
-        """All of them, or a sample that has the forms and the ends of all."""
-
-    @property
-    def shown(self) -> FileCells:
-        """All of them, or an even sample."""
-
-    def folds(self, schema: Schema, roles: Roles, estimator: BaseTabular) -> Folds: ...
+from .scoring import Folds, LikelyGroup, Splitting, fit_and_score, folds_in_memory
+from .streaming import StreamedTable
 
 
 @dataclass(frozen=True)
-class _InMemory:
-    request: Request
-    observer: Observer
-    cells: FileCells
+class Request:
+    """The flags of `briskmlp train`, by their names. None stands for one that was not given."""
+
+    data: str
+    reading: ReadOptions
+    target: str
+    task: str | None
+    implying_loss: str | None  # the one that settled the task, if the user did not
+    columns: inputs.ColumnFlags
+    weight: str | None
+    group: str | None
+    time: str | None
+    parameters: dict[str, Any]  # the estimator's
+    positive: str | None
+    threshold: float | None  # for the positive class, as are the directions
+    directions: list[tuple[str, int]]
+    distill: bool
+    test: str | None
+    splitting: Splitting
+    refit: bool
+    output: str | None
+    stream: bool
+    scheduler: str | None
+    checkpoint: str | None
+    threads: int | None
 
     @property
-    def shown(self) -> FileCells:
-        return self.cells
-
-    def folds(self, schema: Schema, roles: Roles, estimator: BaseTabular) -> Folds:
-        request, raw, test = self.request, self.cells.raw, None
-        data = labelled_rows(raw, schema, roles)
-        inputs.warn_of_each(Extremes.of(data, roles.classifies).warnings(raw.source))
-        if request.test is not None:
-            columns = in_file_order(schema, roles.target)
-            other = inputs.read(
-                request.test, request.reading, self.observer, columns, request.as_written
-            )
-            test = labelled_rows(other.raw, schema, roles.within(other.raw))
-        return folds_in_memory(schema, data, test, request.splitting, roles.classifies)
+    def as_written(self) -> tuple[str, ...]:
+        """The columns whose text must reach the schema as the file has it."""
+        return (self.target, *filter(None, [self.group]), *self.columns.as_written())
 
 
-@contextmanager
-def _opened(request: Request, observer: Observer) -> Iterator[FileRows]:
-    if request.stream or request.scheduler is not None:
-        with opened_pieces(request, observer) as pieces:
-            yield Streamed(request, observer, pieces)
-    else:
-        cells = inputs.read(request.data, request.reading, observer, keep=request.as_written)
-        yield _InMemory(request, observer, cells)
-
-
-def train(request: Request, observer: Observer) -> ScoredFile:
+def train(request: Request) -> ScoredFile:
     """Train and score on a file. Ctrl-C saves the best model so far, and replaces no file."""
-    with _opened(request, observer) as rows:
-        raw = rows.cells.raw
-        roles, asked = _assign_roles(request, raw, observer)
-        estimator = request.estimator(roles.classifies, **inputs.as_parameters(asked))
-        settings_of(estimator)  # so that a bad setting fails before the long steps
-        schema = _schema(estimator, raw, roles, is_whole=rows.cells is rows.shown)
-        folds = rows.folds(schema, roles, estimator)
-        estimator.set_params(**_decision_parameters(request, raw.names, folds.labels))
-        folds.check_for(estimator)
-        inputs.note_columns(schema, observer)
-        group = None
+    with ExitStack() as stack:
+        streamed = None
+        if request.stream or request.scheduler is not None:
+            streamed = StreamedTable(request, stack)
+            cells, even = streamed.cells, streamed.even
+        else:
+            cells = even = inputs.read(request.data, request.reading, keep=request.as_written)
+        roles, kinds = _assign_roles(request, cells.raw)
+        estimator = _estimator(request, roles, kinds)
+        usable, dropped = usable_rows(even.raw, roles)
+        if not streamed or (cells is even and not usable.height):
+            warn_of_dropped(dropped, usable.height, roles, cells.raw.source)
+        # The rows that hold a sample's forms and extremes are partly made up, so all count.
+        schema = _schema(estimator, usable if cells is even else cells.raw, roles)
+        data = dataset_of(usable, schema, roles)
+        if streamed:
+            folds = streamed.folds(schema, roles, data)
+        else:
+            folds = _folds(request, schema, roles, data, usable.source)
+        estimator.set_params(**_decision_parameters(request, usable.names, folds.labels))
+        inputs.note_columns(schema)
         if not (request.time or request.test or request.group):
-            _suggest_time_split(schema, observer)
-            usable = usable_rows(rows.shown.raw, roles)[0]
-            data = (
-                folds.everything.sample if folds.everything else dataset_of(usable, schema, roles)
+            _suggest_time_split(schema)
+            folds.likely_group = LikelyGroup.among(
+                usable, schema, data, roles.classifies, request.splitting
             )
-            group = LikelyGroup.among(usable, schema, data, roles.classifies)
-        count = folds.count + request.refit + bool(group)
-        fits = _Fits(estimator, count, request.distill, observer)
-        finished = None
+        folds.check_for(estimator)
+        fits = _Fits(request, estimator, folds.count + request.refit, folds.likely_group)
         try:
             scored = fit_and_score(fits, folds, request.positive, "--positive", request.refit)
-            inputs.warn_of_each(scored.evaluation.warnings)
-            if group:
-                finished = fits.best_so_far
-                observer.note(f"Scoring by {quoted(group.name)} too, as it seems to hold groups.")
-                inputs.warn_of_each([group.warning(fits, scored.evaluation, request.splitting)])
         except KeyboardInterrupt:
-            observer.note(_after_interruption(finished or fits.best_so_far, request, roles))
+            console.note(_save_interrupted(fits.best_so_far, request, roles))
             raise
-    return ScoredFile(scored, roles, rows.shown)
+    return ScoredFile(scored, roles, even)
 
 
-@contextmanager
-def saving(result: ScoredFile, path: str | None, observer: Observer) -> Iterator[None]:
-    """Save the model at once, but replace a file at `path` only after a block with no Ctrl-C."""
-    if path is None:
-        yield
-        return
-    model, provenance = result.scored.evaluation.model, result.scored.provenance()
-    _save(model, spare := unused_name(path, "interrupted"), result.roles, provenance)
-    is_interrupted = False
-    try:
-        yield
-    except KeyboardInterrupt:
-        is_interrupted = True
-        observer.note(f"Interrupted. Saved the finished model to {_instead_of(spare, path)}.")
-        raise
-    finally:
-        if spare != path and not is_interrupted:
-            save(model, path)
-            Path(spare).unlink()
-
-
-def _assign_roles(
-    request: Request, raw: RawTable, observer: Observer
-) -> tuple[Roles, dict[str, str]]:
-    """What each column that a flag names is for. The features' overrides come second."""
+def _assign_roles(request: Request, raw: RawTable) -> tuple[Roles, dict[str, str]]:
+    """Settle what each column that a flag names is for, and the kinds asked for the features."""
     target = find_column(request.target, raw.names, option="--target", positions=True)
     given = {"--weight": request.weight, "--group": request.group, "--time": request.time}
     named = {flag: inputs.column_named(name, raw.names, flag) for flag, name in given.items()}
-    asked = request.columns.resolved(raw.names)
-    of_target = asked.pop(target, "")
-    misplaced = {
-        "--drop": of_target == "ignore" and target,
-        "--text": of_target == "text" and target,
-    }
+    kinds = request.columns.resolved(raw.names)
+    kind = kinds.pop(target, "")
+    misplaced = {"--drop": kind == "ignore" and target, "--text": kind == "text" and target}
     for flag, name in (named | misplaced).items():
         if name == target:
             raise InputError(f"{flag}: column {quoted(target)} is the target. Choose another.")
     if len(raw.names) == 1:
         raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
-    task = {"categorical": "classification", "numeric": "regression"}.get(of_target, request.task)
+    task = {"categorical": "classification", "numeric": "regression"}.get(kind, request.task)
     if request.task not in (None, task):
-        raise InputError(
-            f"--{of_target}: column {quoted(target)} is the target of a {request.task}. "
-            "Leave it out."
-        )
-    roles = target_roles(raw, target, task, observer, request.implying_loss)
+        raise InputError(f"--{kind}: {quoted(target)} is the target of a {request.task}.")
+    roles = target_roles(raw, target, task, request.implying_loss)
     weight, group, time = named.values()
     return Roles(
         placed(roles.target, raw),
@@ -179,14 +141,26 @@ def _assign_roles(
         value_column(raw, weight, "--weight") if weight else None,
         group,
         value_column(raw, time, "--time") if time else None,
-    ), {name: "ignore" for name in (weight, group) if name} | asked
+    ), {name: "ignore" for name in (weight, group) if name} | kinds
+
+
+def _estimator(request: Request, roles: Roles, kinds: dict[str, str]) -> BaseTabular:
+    parameters = request.parameters | inputs.as_parameters(kinds)
+    if roles.classifies and "intervals" in parameters:
+        raise InputError("--intervals is for numbers. Leave it out, or pass --task regression.")
+    if not roles.classifies and "class_weight" in parameters:
+        raise InputError("--class-weight needs classes, but this is regression. Leave it out.")
+    clip = not request.time and parameters["preset"] != "plain"  # the future may leave the range
+    model = TabularClassifier() if roles.classifies else TabularRegressor(clip=clip)
+    settings_of(model.set_params(**parameters))  # so that a bad one fails before the long steps
+    return model
 
 
 def _decision_parameters(request: Request, names: list[str], labels: Any) -> dict[str, Any]:
-    """The threshold and the monotone directions, as an estimator has them: for its second class."""
+    """Turn the threshold and the monotone directions into the estimator's, for its second class."""
     is_flipped = positive_position(request.positive, labels, "--positive") == 0
     parameters: dict[str, Any] = {}
-    for given, direction in request.monotone:
+    for given, direction in request.directions:
         name = find_column(given, names, option="--monotone", positions=True)
         sign = -direction if is_flipped else direction
         if parameters.setdefault("monotone", {}).setdefault(name, sign) != sign:
@@ -198,80 +172,100 @@ def _decision_parameters(request: Request, names: list[str], labels: Any) -> dic
     return parameters
 
 
-def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles, is_whole: bool) -> Schema:
-    """Of the rows that will be used. A sample's rows are partly made up, so all of them count."""
-    usable, dropped = usable_rows(raw, roles) if is_whole else (raw, None)
-    if not usable.height:
-        warn_of_dropped(dropped, 0, roles, raw.source)  # type: ignore[arg-type]
+def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles) -> Schema:
+    """Infer the features' kinds, and record each one's place in the file."""
     places = {name: (at, len(raw.names)) for at, name in enumerate(raw.names)}
     reasons: dict[Any, str] = {roles.group: "the groups of the split"}
     reasons[roles.weight and roles.weight.name] = "the rows' weights"
-    return Schema(
-        tuple(
-            replace(
-                column,
-                place=places[column.name],
-                reason=(column.kind == "ignored" and reasons.get(column.name)) or column.reason,
-            )
-            for column in schema_for(estimator, usable.without(roles.target.name)).columns
-        )
-    )
+    columns = []
+    for column in schema_for(estimator, raw.without(roles.target.name)).columns:
+        reason = (column.kind == "ignored" and reasons.get(column.name)) or column.reason
+        columns.append(replace(column, place=places[column.name], reason=reason))
+    return Schema(tuple(columns))
 
 
-def _suggest_time_split(schema: Schema, observer: Observer) -> None:
-    dates = [c.name for c in schema.used if c.kind == "datetime" and not c.time_of_day]
-    if dates:
-        observer.note(
+def _folds(request: Request, schema: Schema, roles: Roles, data: Dataset, source: str) -> Folds:
+    test = None
+    if request.test is not None:
+        columns = in_file_order(schema, roles.target)
+        raw = inputs.read(request.test, request.reading, columns, request.as_written).raw
+        test = labelled_rows(raw, schema, roles.within(raw))
+    inputs.warn_of_each(Extremes.of(data, roles.classifies).warnings(source))
+    return folds_in_memory(schema, data, test, request.splitting, roles.classifies)
+
+
+def _suggest_time_split(schema: Schema) -> None:
+    if dates := [c.name for c in schema.used if c.kind == "datetime" and not c.time_of_day]:
+        console.note(
             f"The split is random. If the model is to predict the future, "
             f"--time {quoted(dates[0])} is the fairer test."
         )
 
 
 class _Fits:
-    """Makes the models of one run, which share its time limit, and keeps the best at hand."""
+    """Fits the models of one run, which share its time limit, and keeps the best at hand."""
 
-    def __init__(
-        self, estimator: BaseTabular, count: int, distils: bool, observer: Observer
-    ) -> None:
-        self._estimator, self._count, self._observer = estimator, count, observer
-        self._distils, self._started = distils, 0
+    def __init__(self, request: Request, estimator: Any, count: int, group: Any) -> None:
+        self._request, self._estimator, self._started = request, estimator, 0
+        self._candidates, self._count = count, count + bool(group)  # the last is only for a score
         self.best_so_far: BaseTabular | None = None
 
     def __call__(self, train: TrainingSet) -> Predictor:
+        request, estimator = self._request, clone(self._estimator)
         self._started += 1
+        folder = request.checkpoint  # each fit but the first has a folder of its own in it
+        if folder is not None and self._started > 1:
+            folder = str(Path(folder, str(self._started)))
+        split = {"--target": request.target, "the split": request.splitting}
+        checkpoint = checkpoint_for(folder, estimator.get_params() | split)
         turn = f" ({self._started} of {self._count})" if self._count > 1 else ""
-        self._observer.note(f"Training on {counted(train.rows, 'row')}{turn}...")
-        estimator = clone(self._estimator)
-        stages = self._count * (1 + self._distils)
+        console.note(f"Training on {counted(train.rows, 'row')}{turn}...")
+        stages = self._count * (1 + request.distill)
         estimator.time_limit = estimator.time_limit and estimator.time_limit / stages
         self.best_so_far = self.best_so_far or estimator  # a finished model beats one cut short
-        estimator.fit(train.source, None)
-        self.best_so_far = estimator
-        if self._distils:
-            self.best_so_far = estimator = distilled(estimator, train.sample.table)
-            self._observer.note(
-                f"Distilled into one network. {agreement_text(estimator.agreement_)}"
-            )
+        estimator.fit(replace(train.source, checkpoint=checkpoint), None)
+        self._keep(estimator)
+        if request.distill:
+            self._keep(estimator := distilled(estimator, train.sample.table))
+            console.note(f"Distilled into one network. {agreement_text(estimator.agreement_)}")
         return Predictor(estimator, train.source.schema)
 
-
-def _save(estimator: Any, path: str, roles: Roles, provenance: Provenance) -> None:
-    estimator.set_params(verbose=False, n_jobs=None)  # they were for this run on this machine
-    weight = roles.weight.name if roles.weight else None
-    replace(provenance, target=roles.target, weight=weight).attach_to(estimator)
-    save(estimator, path)
+    def _keep(self, estimator: BaseTabular) -> None:
+        if self._started <= self._candidates:
+            self.best_so_far = estimator
 
 
-def _after_interruption(estimator: Any, request: Request, roles: Roles) -> str:
+@contextmanager
+def saving(result: ScoredFile, path: str) -> Iterator[None]:
+    """Save the model at once, but replace a file at `path` only after a block with no Ctrl-C."""
+    model, is_interrupted = result.scored.evaluation.model, False
+    spare = _save_beside(model, path, result.roles, result.scored.provenance())
+    try:
+        yield
+    except KeyboardInterrupt:
+        is_interrupted = True
+        console.note(f"Interrupted. Saved the finished model to {spare}.")
+        raise
+    finally:
+        if spare != path and not is_interrupted:
+            save(model, path)
+            Path(spare).unlink()
+
+
+def _save_interrupted(estimator: Any, request: Request, roles: Roles) -> str:
     if not hasattr(estimator, "_model"):
         return "Interrupted before there was a model."
     if request.output is None:
         return "Interrupted. Nothing was saved, as -o was not given."
-    spare = unused_name(request.output, "interrupted")
-    _save(estimator, spare, roles, Provenance(positive=request.positive, state="interrupted"))
-    place = _instead_of(spare, request.output)
-    return f"Interrupted. Saved the best model so far, unscored, to {place}."
+    provenance = Provenance(positive=request.positive, state="interrupted")
+    spare = _save_beside(estimator, request.output, roles, provenance)
+    return f"Interrupted. Saved the best model so far, unscored, to {spare}."
 
 
-def _instead_of(spare: str, path: str) -> str:
-    return spare if spare == path else f"{spare}, and left {path} as it was"
+def _save_beside(estimator: Any, path: str, roles: Roles, provenance: Provenance) -> str:
+    """Save a model as `path`, or beside a file that is there, and give the name that it got."""
+    estimator.set_params(verbose=False, n_jobs=None)  # they were for this run on this machine
+    weight = roles.weight.name if roles.weight else None
+    replace(provenance, target=roles.target, weight=weight).attach_to(estimator)
+    save(estimator, spare := unused_name(path, "interrupted"))
+    return spare

@@ -1,46 +1,41 @@
-"""Results go to standard output; progress, warnings and errors to standard error."""
+"""The command line's terminal: results on standard output, and all else on standard error."""
 
 import io
 import json
-import math
 import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
-from .._errors import DataWarning
-from .._messages import Redactor, inert
+from ._errors import DataWarning
+from ._messages import Redactor, inert
 
 # How the estimators' messages name a setting, and the flag that gives it.
-_FLAGS = {
-    f"{name}=": f"--{flag or name.replace('_', '-')} "
-    for name, flag in {
-        "hidden_layer_sizes": "hidden",
-        "learning_rate": "",
-        "batch_size": "",
-        "epochs": "",
-        "time_limit": "",
-        "preset": "",
-        "categorical": "",
-        "numeric": "",
-        "ignore": "drop",
-        "groups": "group",
-    }.items()
-}
+_SAME = ("learning_rate", "batch_size", "epochs", "time_limit", "preset", "categorical", "numeric")
+_FLAGS = {f"{name}=": f"--{name.replace('_', '-')} " for name in _SAME}
+_FLAGS |= {"hidden_layer_sizes=": "--hidden ", "ignore=": "--drop ", "groups=": "--group "}
 _SETTING = re.compile(rf"(?<!with )\b({'|'.join(_FLAGS)}) ?")
+_is_open = ContextVar("_is_open", default=False)
 _warnings: dict[str, None] = {}  # those of this run, in order
 
 
-def start() -> None:
-    """Show each warning once, as a plain line. Call inside `warnings.catch_warnings`."""
+@contextmanager
+def opened() -> Iterator[None]:
+    """Print notes, and each warning once as a plain line. Outside it, notes go nowhere."""
     _warnings.clear()
-    warnings.simplefilter("always", DataWarning)
-    warnings.showwarning = lambda message, *place, **rest: warn(str(message))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings(action="always", category=DataWarning):
+        warnings.showwarning = lambda message, *place, **rest: warn(str(message))
+        token = _is_open.set(True)
+        try:
+            yield
+        finally:
+            _is_open.reset(token)
 
 
 def show(text: str = "") -> None:
@@ -49,8 +44,8 @@ def show(text: str = "") -> None:
 
 def show_json(result: dict[str, Any], redact: Redactor) -> None:
     """Print a command's result, with every warning of the run under "warnings"."""
-    result = result | {"warnings": shareable_warnings(redact)}
-    print(json.dumps(_finite(result), indent=2, allow_nan=False))
+    text = json.dumps(result | {"warnings": shareable_warnings(redact)})
+    print(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2))  # NaN is null
 
 
 def shareable_warnings(redact: Redactor) -> tuple[str, ...]:
@@ -58,21 +53,13 @@ def shareable_warnings(redact: Redactor) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(redact, _warnings)))
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN; it becomes null."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def note(text: str) -> None:
-    print(inert(text), file=sys.stderr)
+    if _is_open.get():
+        print(inert(text), file=sys.stderr)
 
 
 def is_watching() -> bool:
-    return sys.stderr.isatty()
+    return _is_open.get() and sys.stderr.isatty()
 
 
 @contextmanager
@@ -91,7 +78,7 @@ def working(label: str) -> Iterator[None]:
 def warn(text: str) -> None:
     if (text := _in_flags(text)) not in _warnings:
         _warnings[text] = None
-        note(f"Warning: {text}")
+        print(inert(f"Warning: {text}"), file=sys.stderr)  # from any thread
 
 
 def error(text: str) -> None:
