@@ -18,7 +18,7 @@ _MOST_PAIRS, _MOST_WITH_A_COLUMN = 12, 4
 _BINS, _ROWS_FOR_EDGES = 16, 256
 _NUMBERS_IN_ALL, _NUMBERS_AT_A_TIME = 12_000_000, 1 << 17
 _FEWEST_ROWS = 3000
-_SHARE_UNDER_FLOOR = 0.02  # of the divisors that are not 0
+_SMALL_SHARE = 0.02  # of the divisors that are not 0
 
 
 @np.errstate(all="ignore")
@@ -109,8 +109,12 @@ def propose(search: Search) -> Learned | None:
 
 
 def _floor(divisors: Array) -> float:
+    """A round size that is small for these divisors, but not so small that a ratio is steep."""
     sizes = np.abs(divisors[np.abs(divisors) > 0])
-    return float(rounded(np.quantile(sizes, _SHARE_UNDER_FLOOR), 2)) if len(sizes) else 1.0
+    if not len(sizes):
+        return 1.0
+    least, small = np.quantile(sizes, [0, _SMALL_SHARE])
+    return float(rounded(max(least / 2, small / 8), 2))
 
 
 def _varied(ranked: Array, left: Array, right: Array) -> list[int]:
