@@ -12,10 +12,11 @@ from briskmlp import TabularClassifier, TabularRegressor
 from briskmlp._derived.features import widened
 from briskmlp._derived.statistics import Codebook, fit_statistics
 from briskmlp._export.estimators import TOLERANCE, onnx_difference
-from briskmlp._model.encoder import Category, Encoder, Number
+from briskmlp._model.encoder import Encoder
 from briskmlp._model.losses import SquaredError
 from briskmlp._model.target import RegressionTarget
 from briskmlp._network import reference
+from briskmlp._table.features import Category, Number
 from briskmlp._table.table import Table
 from briskmlp._training.ensemble import mixing_shares
 from briskmlp._training.recipe import Recipe

@@ -14,9 +14,9 @@ from briskmlp import DataWarning, InputError, MLPClassifier, TabularRegressor, e
 from briskmlp._derived.pairs import Pairs
 from briskmlp._evaluation.baselines import fit_baselines
 from briskmlp._model.encoder import Encoder
-from briskmlp._model.encoder_fitting import fit_number
 from briskmlp._model.losses import SquaredError
 from briskmlp._table.containers import raw_table
+from briskmlp._table.features import fit_number
 
 pytestmark = pytest.mark.filterwarnings("error::briskmlp.DataWarning")
 

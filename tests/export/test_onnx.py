@@ -21,7 +21,8 @@ from briskmlp import (
 from briskmlp._export.estimators import TOLERANCE, onnx_difference
 from briskmlp._export.inputs import inputs_for
 from briskmlp._model.target import ClassTarget, RegressionTarget
-from briskmlp._table.columns import Column
+from briskmlp._table.kinds.categories import CategoryColumn
+from briskmlp._table.kinds.numbers import NumberColumn
 from tests.network.cases import ACTIVATIONS
 from tests.saving.cases import dirty_table, untrained
 
@@ -138,7 +139,7 @@ def test_awkward_column_names(path):
     assert_classifies_alike(untrained(frame), path, frame)
     inputs = [entry.name for entry in onnx.load(path).graph.input]
     assert inputs == ["a_b.1", *names[1:]]
-    blank = inputs_for([Column("", "numeric"), Column("unnamed", "numeric")])
+    blank = inputs_for([NumberColumn(""), NumberColumn("unnamed")])
     assert [entry.name for entry in blank] == ["unnamed.1", "unnamed"]
 
 
@@ -149,22 +150,26 @@ def test_awkward_column_names(path):
         ({}, ["1", "2.5", "-3", "0"], ["1.0", "1.00", "2.50", "-3.0", "0.0", "01", "nan", "NA"]),
         ({"boolean": True}, ["true", "false", None], ["True", "FALSE", "1", "0", "1.0", "<NA>"]),
         ({"code_width": 5}, ["02139", "10001", "00000"], ["2139", "2139.0", "0", "02139"]),
-        ({"decimal": ","}, ["1,5", "2", "3,25"], ["1,5", "1.5", "2,0", "1,50", "3,25"]),
-        ({"not_missing": ["NA"]}, ["NA", "EU", None], ["NA", "N/A", ""]),
-        ({"missing": ["-1", "unknown"]}, ["a", "b", None], ["-1", "-1.0", "unknown"]),
+        (
+            {"scalar": NumberColumn("level", decimal=",")},
+            ["1,5", "2", "3,25"],
+            ["1,5", "1.5", "2,0", "1,50", "3,25"],
+        ),
+        ({"not_missing": ("NA",)}, ["NA", "EU", None], ["NA", "N/A", ""]),
+        ({"missing": ("-1", "unknown")}, ["a", "b", None], ["-1", "-1.0", "unknown"]),
         ({}, ["a\0b", "a", 'q"\n😀', "x" * 5000], ["a\0b", "a\0", 'q"\n😀', "x" * 5000]),
         ({}, ["a", "b"], ["", " ", "  "]),
     ],
 )
 def test_level_spellings_mean_what_they_do_in_python(options, trained, spelled, path):
-    columns = [Column("level", "categorical", **options)]
+    columns = [CategoryColumn("level", **options)]
     model = untrained(pl.DataFrame({"level": trained * 5}), columns=columns)
     assert_classifies_alike(model, path, pl.DataFrame({"level": spelled}))
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32])
 def test_numbers_that_mean_missing(dtype, path):
-    columns = [Column("x", "numeric", missing=("-200", "-999,9", "1,000", "inf", "none"))]
+    columns = [NumberColumn("x", missing=("-200", "-999,9", "1,000", "inf", "none"))]
     frame = pl.DataFrame([pl.Series("x", [-200, -999.9, 1, 2, 3, 4, None, np.inf], dtype)])
     assert_classifies_alike(untrained(frame, columns=columns), path, frame)
 
@@ -172,7 +177,7 @@ def test_numbers_that_mean_missing(dtype, path):
 def test_a_hundred_thousand_levels(path):
     levels = pl.Series("level", [f"k{i}" for i in range(100_000)])
     frame = pl.concat([levels] * 4 + [pl.Series("level", ["rare", None])]).to_frame()
-    model = untrained(frame, columns=[Column("level", "categorical")])
+    model = untrained(frame, columns=[CategoryColumn("level")])
     assert model._model.ensemble.encoder.categories[0].n_codes == 100_001
     rows = pl.DataFrame({"level": [*levels[::997], "rare", "new", None]})
     assert_classifies_alike(model, path, rows)

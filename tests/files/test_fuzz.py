@@ -13,10 +13,9 @@ from briskmlp._errors import InputError
 from briskmlp._files.formats.delimited import parser, reader
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
-from briskmlp._table.columns import Column
 from briskmlp._table.inference import infer_schema
-from briskmlp._table.kinds.dates import parse_date
-from briskmlp._table.kinds.numbers import parse_number
+from briskmlp._table.kinds.dates import DateColumn
+from briskmlp._table.kinds.numbers import NumberColumn
 from tests.files.cases import read_table
 
 fuzz = settings(
@@ -114,9 +113,7 @@ def test_any_bytes_give_a_table_or_an_input_error(write, start, soup, tail):
 def test_numbers_come_back(digits, marks, places):
     plain = f"{digits / 10**places:,.{places}f}"
     text = plain.translate(str.maketrans(",.", marks))
-    assert parse_number(text, Column("a", "numeric", decimal=marks[1])) == float(
-        plain.replace(",", "")
-    )
+    assert NumberColumn("a", decimal=marks[1]).parse(text) == float(plain.replace(",", ""))
 
 
 @fuzz
@@ -134,5 +131,5 @@ def test_dates_come_back(cases):
     texts = [moment.strftime(day + time) for moment, day, time in cases]
     expected = [dt.datetime.strptime(m.strftime(d + t), d + t) for m, d, t in cases]
     seconds = [moment.replace(tzinfo=dt.UTC).timestamp() for moment in expected]
-    column = Column("a", "datetime", day_first=True)
-    assert [parse_date(text, column)[0] for text in texts] == pytest.approx(seconds, abs=1e-6)
+    column = DateColumn("a", day_first=True)
+    assert [column.parse(text)[0] for text in texts] == pytest.approx(seconds, abs=1e-6)

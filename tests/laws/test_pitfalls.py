@@ -99,7 +99,7 @@ def test_a_model_that_had_no_time_says_so():
 ELSEWHERE = """
 import multiprocessing, threading
 import briskmlp, polars as pl
-from briskmlp._table import forks
+from briskmlp._table import arrays
 
 def read():
     try:
@@ -113,7 +113,7 @@ def fit():
     print(len(model.predict(X)), flush=True)
     read()
 
-forks._PROBE_SECONDS = 0.3
+arrays._PROBE_SECONDS = 0.3
 X = pl.DataFrame({"a": range(2400), "town": ["Bern", "Cork"] * 1200})
 X.write_csv("t.csv")
 fit()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from briskmlp import TabularClassifier, TabularRegressor
-from briskmlp._model.encoder_fitting import fit_encoder
+from briskmlp._model.encoder import Encoder
 from briskmlp._model.ensemble import Ensemble, embedding_for
 from briskmlp._model.model import Model
 from briskmlp._model.target import ClassTarget
@@ -71,7 +71,7 @@ def varied_members(encoder, target, activation="relu"):
 def untrained(frame, target=THREE_CLASSES, activation="relu", columns=None):
     with warnings.catch_warnings(action="ignore"):
         schema = Schema(tuple(columns)) if columns else schema_of(frame)
-        encoder = fit_encoder(schema, table_of(frame, schema))
+        encoder = Encoder.fit(schema, table_of(frame, schema))
     rng = np.random.default_rng(0)
     members = varied_members(encoder, target, activation)
     networks = tuple(random_network(member, rng, np.float32) for member in members)

@@ -10,10 +10,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from briskmlp import load, save
-from briskmlp._model.derivation import Derivation
 from briskmlp._saving import container
 from briskmlp._saving.container import VERSION
 from briskmlp._saving.estimators import get_metadata
+from briskmlp._table.features import Derivation
 from tests.fixtures.make_model_files import attributes, further_answers
 from tests.saving.cases import answers
 

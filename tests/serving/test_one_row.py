@@ -12,28 +12,30 @@ from briskmlp import InputError
 from briskmlp._derived import statistics
 from briskmlp._derived.pairs import Pairs
 from briskmlp._derived.statistics import Codebook, Statistics, keys_of
-from briskmlp._model.encoder_fitting import fit_number
 from briskmlp._table.cells import Objects
-from briskmlp._table.columns import DURATION, Column
 from briskmlp._table.containers import raw_table
+from briskmlp._table.features import fit_number
+from briskmlp._table.kinds.categories import CategoryColumn
+from briskmlp._table.kinds.dates import DateColumn
+from briskmlp._table.kinds.numbers import DURATION, NumberColumn
 from briskmlp._table.schema import Schema
 from tests.saving.cases import dirty_table, untrained
 from tests.tables import table_of
 
 COLUMNS = [
-    Column("c", "numeric"),
-    Column("c", "numeric", missing=("-200", "0.1", "n/k", "1E2")),
-    Column("c", "numeric", decimal=",", thousands="."),
-    Column("c", "numeric", unit=DURATION),
-    Column("c", "categorical"),
-    Column("c", "categorical", missing=("-200",), not_missing=("NA",), code_width=5),
-    Column("c", "categorical", boolean=True),
-    Column("c", "categorical", decimal=","),
-    Column("c", "categorical", day_first=True),
-    Column("c", "datetime"),
-    Column("c", "datetime", zoned=True),
-    Column("c", "datetime", zoned=False, day_first=True, missing=("1900-01-01",)),
-    Column("c", "datetime", time_of_day=True),
+    NumberColumn("c"),
+    NumberColumn("c", missing=("-200", "0.1", "n/k", "1E2")),
+    NumberColumn("c", decimal=",", thousands="."),
+    NumberColumn("c", unit=DURATION),
+    CategoryColumn("c"),
+    CategoryColumn("c", missing=("-200",), not_missing=("NA",), code_width=5),
+    CategoryColumn("c", boolean=True),
+    CategoryColumn("c", scalar=NumberColumn("c", decimal=",")),
+    CategoryColumn("c", scalar=DateColumn("c", day_first=True)),
+    DateColumn("c"),
+    DateColumn("c", zoned=True),
+    DateColumn("c", zoned=False, day_first=True, missing=("1900-01-01",)),
+    DateColumn("c", time_of_day=True),
 ]
 VALUES = [
     *(None, np.nan, np.inf, 0, -200, 2139, 2**60 + 1, 10**400, 0.1, -0.0, 3.0, 1e305, True, False),
@@ -86,7 +88,9 @@ def test_a_row_is_encoded_as_in_a_table(most_cells, monkeypatch):
     levels = {category.column: category.levels for category in encoder.categories}
     books = (Codebook("count", whole=(0, 1, 2, 4)), Codebook("colour", levels["colour"]))
     crosses = ((0, 0), (1, 0), (1, 1))
-    keys = np.unique(keys_of(np.array([book.codes(table) for book in books]), crosses))[::2]
+    keys = np.unique(
+        keys_of(*np.array([book.codes(table) for book in books])[np.transpose(crosses)])
+    )[::2]
     values = np.r_[np.arange(1.0, 1 + 2 * len(keys)).reshape(-1, 2), [[0, 0]]].astype(np.float32)
     looked_up = Statistics(tuple("abcdef"), books, crosses, keys, values)
     assert looked_up.is_sound({"count": "numeric", "colour": "categorical"})

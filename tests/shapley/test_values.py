@@ -8,8 +8,7 @@ import pytest
 
 from briskmlp._derived.pairs import Pairs
 from briskmlp._derived.statistics import Codebook, Statistics, keys_of
-from briskmlp._model.encoder import Number
-from briskmlp._model.encoder_fitting import fit_encoder
+from briskmlp._model.encoder import Encoder
 from briskmlp._model.ensemble import Ensemble, embedding_for
 from briskmlp._model.forward import numpy_forward
 from briskmlp._model.losses import REGRESSION_LOSSES
@@ -20,6 +19,7 @@ from briskmlp._network.architecture import Architecture, Network
 from briskmlp._shapley import values as estimation
 from briskmlp._shapley.sampling import deal
 from briskmlp._shapley.values import explained_outputs, shapley_values
+from briskmlp._table.features import Number
 from tests.shapley.enumeration import exact_values, relative_error
 from tests.tables import schema_of, table_of
 
@@ -58,7 +58,7 @@ def random_case(target, more_columns=0):
         | {f"x{index}": rng.normal(size=rows) for index in range(more_columns)}
     )
     schema, table = schema_of(X), table_of(X)
-    encoder = fit_encoder(schema, table, {name: table[name].counts() for name in ("shop", "plan")})
+    encoder = Encoder.fit(schema, table)
     books = (Codebook("plan", tuple("xyz")), Codebook("shop", tuple("klmnopqrstu")))
     codes = np.array([book.codes(table) for book in books])
     keys = np.unique(keys_of(codes[[0, 1]], codes[[1, 1]]))

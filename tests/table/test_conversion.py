@@ -8,11 +8,16 @@ import polars as pl
 import pytest
 
 from briskmlp import InputError
-from briskmlp._table.columns import DURATION, Column
+from briskmlp._table.columns import IgnoredColumn
+from briskmlp._table.kinds.categories import CategoryColumn
+from briskmlp._table.kinds.dates import DateColumn
+from briskmlp._table.kinds.numbers import DURATION, NumberColumn
+from briskmlp._table.kinds.texts import TextColumn
 from briskmlp._table.schema import Schema
 from tests.tables import listed, schema_of, table_of
 
 pytestmark = pytest.mark.filterwarnings("error")
+KINDS = {kind.kind: kind for kind in (NumberColumn, DateColumn, CategoryColumn, TextColumn)}
 DAY = dt.datetime(2024, 3, 25)
 
 
@@ -26,7 +31,7 @@ def read(values, schema, surprise=""):
 
 
 def convert(values, kind, surprise="", **fields):
-    return read(values, Schema((Column("a", kind, **fields),)), surprise)
+    return read(values, Schema((KINDS[kind]("a", **fields),)), surprise)
 
 
 def after_training(trained, values, surprise=""):
@@ -34,9 +39,7 @@ def after_training(trained, values, surprise=""):
 
 
 def test_columns_are_matched_by_name():
-    schema = Schema(
-        (Column("b", "numeric"), Column("gone", "ignored"), Column("age", "categorical"))
-    )
+    schema = Schema((NumberColumn("b"), IgnoredColumn("gone"), CategoryColumn("age")))
     table = table_of({"age": [1], "extra": [2], "b": [3]}, schema)
     assert [(name, listed(values)) for name, values in table.columns.items()] == [
         ("b", [3]),

@@ -1,12 +1,12 @@
 import datetime as dt
 import json
-from dataclasses import asdict
 
 import numpy as np
 import polars as pl
 import pytest
 
 from briskmlp._errors import DataWarning, InputError
+from briskmlp._records.codec import from_record, to_record
 from briskmlp._table.columns import Column, find_column, unique_names
 from tests.tables import listed, schema_of, table_of
 
@@ -70,7 +70,10 @@ def test_kinds(name, values, kind):
     column = infer(values, name)
     assert column.kind == kind
     assert column.reason
-    assert Column(**json.loads(json.dumps(asdict(column)))) == column
+    assert (
+        from_record(json.loads(json.dumps(to_record(column, Column, {}, ""))), Column, {}, "")
+        == column
+    )
 
 
 @pytest.mark.parametrize(("levels", "kind"), [(100_000, "categorical"), (250_000, "ignored")])

@@ -17,7 +17,8 @@ import pytest
 import briskmlp
 from briskmlp import DataWarning, InputError, TabularClassifier, TabularRegressor
 from briskmlp._model.target import ClassTarget
-from briskmlp._table.columns import Column
+from briskmlp._table.kinds.categories import CategoryColumn
+from briskmlp._table.kinds.numbers import NumberColumn
 from briskmlp._table.schema import Schema
 from tests.table.test_conversion import DAY, after_training, convert, read
 from tests.tables import listed, schema_of, table_of
@@ -222,7 +223,7 @@ def test_a_misspelt_key_among_other_records_is_named():
 
 
 def test_nested_records_have_the_columns_that_their_file_had():
-    schema = Schema((Column("user.home.zip", "numeric"), Column("user.tags", "categorical")))
+    schema = Schema((NumberColumn("user.home.zip"), CategoryColumn("user.tags")))
     records = [{"user": {"home": {"zip": 7}, "tags": ["a"]}}, {"user": {"home": None}}]
     for X in records, pd.DataFrame(records), pl.DataFrame(records), records[:1]:
         table = table_of(X, schema)

@@ -51,7 +51,9 @@ def test_the_encoder_and_the_target_miss_nothing_rare(frame):
     schema = schema_of(frame)
     parts = [dataset_of(part, part["outlier"], schema) for part in frame.iter_slices(3000)]
     whole, sampled = (
-        merged(Summary, [Summary.of(False, rate, 0, *each) for each in enumerate(parts)])
+        merged(
+            Summary, [Summary.of(schema.used, False, rate, 0, *each) for each in enumerate(parts)]
+        )
         for rate in (1.0, 0.05)
     )
     assert sampled.target_values.ravel().tolist() == [frame["outlier"].min(), 1e6]
@@ -69,7 +71,7 @@ def test_the_encoder_and_the_target_miss_nothing_rare(frame):
 
 def test_classes_add_up_with_their_weights():
     def of(y, weights=None):
-        return Summary.of(True, 1.0, 0, 0, dataset_of({"x": [0, 1]}, y, weights=weights))
+        return Summary.of((), True, 1.0, 0, 0, dataset_of({"x": [0, 1]}, y, weights=weights))
 
     both = Summary.merged([of([7, 7], np.array([1.0, 2.0])), of([7, 3], np.ones(2))])
     assert (both.target_values.tolist(), both.class_totals.tolist()) == ([3, 7], [1, 4])

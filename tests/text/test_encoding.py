@@ -15,6 +15,9 @@ from briskmlp._derived import text
 from briskmlp._derived.text.projection import LONGEST_TEXT, Vocabulary, count_terms
 from briskmlp._table.containers import raw_table
 from briskmlp._table.inference import infer_schema
+from briskmlp._table.kinds.lists import ListColumn
+from briskmlp._table.kinds.numbers import NumberColumn
+from briskmlp._table.kinds.texts import TextColumn
 from briskmlp._training.summary import Summary, encoder_for
 from tests.tables import dataset_of
 
@@ -107,8 +110,9 @@ def test_a_summary_keeps_only_a_sample_of_texts_and_lists():
     data = dataset_of({"x": range(400)}, np.zeros(400))
     extra = {"t": typed(sentences(400))[1]["t"], "e": np.ones((400, 3), np.float32)}
     data = type(data)(data.table.with_columns(extra), data.y)
-    summary = Summary.of(False, 0.1, 0, 0, data, texts={"t"})
-    assert (summary.levels, list(summary.ends)) == ({}, ["x"])
+    columns = [NumberColumn("x"), TextColumn("t"), ListColumn("e", length=3)]
+    summary = Summary.of(columns, False, 0.1, 0, 0, data)
+    assert [column.name for column, own in summary.columns.items() if own is not None] == ["x"]
 
 
 def scores_of(texts, y, folds, weights=None):

@@ -7,10 +7,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
-from .._model.derivation import Derivation
-from .._model.encoder import Encoder, Number
-from .._model.encoder_fitting import fit_number
+from .._model.encoder import Encoder
 from .._network.architecture import Network
+from .._table.features import Derivation, Number, fit_number
 from .._table.table import Table
 from .search import Learned
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arrays import Array
-from .._model.derivation import Derivation
 from .._table.columns import unique_names
 from .._table.disclosure import rounded
+from .._table.features import Derivation
 from .._table.table import Table
 from .search import Learned, Search, evidence
 

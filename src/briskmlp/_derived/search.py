@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arrays import Array
-from .._model.derivation import Derivation
 from .._model.encoder import Encoder
+from .._table.features import Derivation
 from .._table.table import Table
 
 _MOST_OUTPUTS = 4  # of many classes or targets, those with most left to explain

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._model.derivation import Derivation
-from .._model.encoder import Encoder, with_boolean_words
+from .._model.encoder import Encoder
 from .._table.cells import Objects
 from .._table.columns import unique_names
 from .._table.disclosure import FEWEST_ROWS, WITHHELD, rounded
+from .._table.features import Derivation, with_boolean_words
 from .._table.table import Table
 from .search import Learned, Residuals, Search, evidence
 

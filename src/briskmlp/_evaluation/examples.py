@@ -9,7 +9,6 @@ import numpy as np
 
 from .._arrays import Array
 from .._estimators.tabular.explaining import reasons_of
-from .._shapley.explanation import shown_values
 from .._table.columns import Column
 from .._table.disclosure import FEWEST_ROWS, GROUP_ROWS
 from .._table.table import Table
@@ -87,9 +86,9 @@ def _typical_value(column: Column, table: Table, rows: Array) -> Any:
     """The value that most of the rows share, or else their rounded mean if they are numbers."""
     if table.missing(column.name)[rows].sum() >= FEWEST_ROWS:
         return math.nan
-    if column.kind in ("text", "list"):
+    if column.holds_lists:
         return None
-    value, count = Counter(shown_values(column, table.take(rows)).tolist()).most_common(1)[0]
+    value, count = Counter(column.shown(table[column.name][rows]).tolist()).most_common(1)[0]
     if count >= FEWEST_ROWS:
         return value
     if column.kind == "categorical":
@@ -97,7 +96,7 @@ def _typical_value(column: Column, table: Table, rows: Array) -> Any:
     mean = rounded(np.nanmean(values := table[column.name][rows]), table[column.name])
     if column.kind == "datetime" and np.nanmax(values) - np.nanmin(values) > 86_400:
         mean -= mean % 86_400  # the hour would mean nothing
-    return shown_values(column, Table({column.name: np.array([mean])}, 1)).item()
+    return column.shown(np.array([mean])).item()
 
 
 def _telling_groups(truth: Array, predicted: Array, positive: int) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from .._arrays import Array
 from .._table.cells import Objects, RawTable
 from .._table.columns import Column
 from .._table.dataset import Dataset, numbered
-from .._table.kinds import READERS
+from .._table.kinds.categories import CategoryColumn
 from .._table.schema import Schema
 
 _FEWEST_GROUPS = 10
@@ -62,8 +62,8 @@ def _is_named_like_a_group(name: str) -> bool:
 def _repeated_keys(column: Column, raw: RawTable, data: Dataset, is_named: bool) -> Array | None:
     """Give a number for each row's level, NaN for none; or None if the column holds no labels."""
     if column.kind == "ignored" and is_named:  # dropping it leaves its rows as alike as before
-        levels = Column(column.name, "categorical")
-        values = READERS["categorical"](raw[column.name], levels, raw.hints).values
+        levels = CategoryColumn(column.name)
+        values = levels.read(raw[column.name], raw.hints).values
     elif column.kind in ("categorical", "numeric"):
         values = data.table[column.name]
     else:

@@ -1,10 +1,12 @@
 """What a model file records of the training behind it."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
+from .._records.codec import from_record, to_record
 from .._saving.estimators import get_metadata, set_metadata
+from .._saving.migration import migrated_column
 from .._table.columns import Column
 from .baselines import Baselines
 
@@ -28,7 +30,7 @@ class Provenance:
 
     def attach_to(self, estimator: Any) -> None:
         stored = vars(self) | {
-            "target": self.target and asdict(self.target),
+            "target": to_record(self.target, Column | None, {}, "target"),
             "baselines": self.baselines and self.baselines.to_json(),
         }
         set_metadata(estimator, json.loads(json.dumps(stored), parse_constant=lambda _: None))
@@ -37,6 +39,8 @@ class Provenance:
     def of(cls, estimator: Any) -> "Provenance":
         metadata = get_metadata(estimator)
         stored: dict[str, Any] = {field.name: metadata.get(field.name) for field in fields(cls)}
-        stored["target"] = stored["target"] and Column(**{"legacy": True} | stored["target"])
+        if target := stored["target"]:
+            target = target if "legacy" in target else migrated_column(target)
+            stored["target"] = from_record(target, Column, {}, "target")
         stored["baselines"] = stored["baselines"] and Baselines.from_json(stored["baselines"])
         return cls(**stored)

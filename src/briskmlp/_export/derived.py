@@ -9,8 +9,8 @@ import numpy as np
 from .._derived.pairs import Pairs
 from .._derived.statistics import CODE_LIMIT, Codebook, Statistics
 from .._errors import InputError
-from .._model.derivation import Derivation, Entries
-from .._model.encoder import Category
+from .._table.features import Category, Derivation
+from .._table.kinds.lists import Entries
 from .graph import Graph, Value
 
 Numbers = Callable[[str], Value]  # a column's values as float64 (rows, 1 or length), NaN if missing

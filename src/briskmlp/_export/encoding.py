@@ -5,19 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._model.encoder import CYCLES, HARD_LIMIT, SOFT_LIMIT, Category, Encoder
-from .._table.kinds.numbers import missing_numbers
+from .._model.encoder import SOFT_LIMIT, Encoder
+from .._table.features import CYCLES, HARD_LIMIT, Category
 from .derived import derived_columns
 from .graph import Graph, Value
-from .inputs import Input
-from .levels import level_codes
-from .trimming import trimmed
+from .inputs import Input, modulo, searched
+from .levels import level_codes, trimmed
 
 _ZERO, _ONE = np.float64(0), np.float64(1)
 
 
 class Encoded:
-    """Each part joins the graph when a network first asks for it, and all networks share it."""
+    """The encoded table in a graph. A piece joins it when first asked for, and is then shared."""
 
     def __init__(
         self,
@@ -51,13 +50,8 @@ class Encoded:
         """Each number's bin in the one list (int64), and how far through it (float32)."""
         graph, u = self._graph, self._standardised
         knots = [number.knots or (0.0, np.inf) for number in self._encoder.numbers]
-        starts = graph.constant(np.concatenate([own[:-1] for own in knots]))
-        last = graph.constant(self._first_bins + self.bin_counts - 1)
-        found = graph("Expand", self._first_bins, graph("Shape", u))
-        # A binary search, as comparing with every knot would take rows × numbers × bins of memory.
-        for power in reversed(range(max(1, int(self.bin_counts.max() - 1).bit_length()))):
-            tried = graph("Min", graph("Add", found, np.int64(2**power)), last)
-            found = graph("Where", graph("Less", u, graph("Gather", starts, tried)), found, tried)
+        starts = np.concatenate([own[:-1] for own in knots])
+        found = searched(graph, u, starts, self._first_bins, self.bin_counts)
         widths = graph("Gather", np.concatenate([np.diff(own) for own in knots]), found)
         through = graph("Div", graph("Sub", u, graph("Gather", starts, found)), widths)
         return found, graph.cast(graph("Clip", through, _ZERO, _ONE), np.float32)
@@ -109,26 +103,12 @@ class Encoded:
         """float64 (rows, 1), or (rows, length) for lists, with NaN where missing."""
         if column in self._computed:
             return self._computed[column]
-        graph, entry = self._graph, self._inputs[column]
-        values = entry.on_training_clock(graph)
-        if entry.form in ("number", "list"):
-            for marker in _missing_numbers(entry.column.missing):
-                values = graph("Where", graph("Equal", values, marker), np.float64("nan"), values)
-        if entry.form == "time":
-            values = self._modulo(values, CYCLES["time_of_day"][1])
+        graph, values = self._graph, self._inputs[column].values(self._graph)
         if part == "value":
             return values
         shift, period, grain = CYCLES[part]
-        phase = self._modulo(graph("Add", values, np.float64(shift)), period)
+        phase = modulo(graph, graph("Add", values, np.float64(shift)), period)
         return graph("Floor", graph("Div", phase, np.float64(grain)))
-
-    def _modulo(self, values: Value, period: float) -> Value:
-        """Never negative, whereas ONNX's remainder has the sign of a date before 1970."""
-        graph = self._graph
-        rest = graph("Mod", values, np.float64(period), fmod=1)
-        return graph(
-            "Where", graph("Less", rest, _ZERO), graph("Add", rest, np.float64(period)), rest
-        )
 
     def _codes(self, category: Category) -> Value:
         graph, entry = self._graph, self._inputs[category.column]
@@ -136,10 +116,3 @@ class Encoded:
             return level_codes(graph, self._trimmed[entry.name], category, entry.column)
         present = graph("Not", graph("IsNaN", self._values(category.column, "value")))
         return graph("Squeeze", graph.cast(present, np.int64), np.array([1]))
-
-
-def _missing_numbers(markers: tuple[str, ...]) -> np.ndarray:
-    """The numbers that `markers` stand for, also as a caller would widen them from float32."""
-    numbers = np.array(missing_numbers(markers))
-    with np.errstate(over="ignore"):
-        return np.union1d(numbers, numbers.astype(np.float32))

@@ -2,17 +2,24 @@
 
 import datetime as dt
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from .._model.encoder import Category
-from .._table.cells import Objects
-from .._table.columns import DURATION, TEXT_MARKERS, Column, Hints
-from .._table.kinds import categories, dates
-from .._table.kinds.numbers import TRUTH
+from .._errors import import_extra
+from .._table.cells import Hints, Objects
+from .._table.columns import TEXT_MARKERS
+from .._table.features import DAY, Category
+from .._table.kinds.categories import FRACTION, CategoryColumn
+from .._table.kinds.dates import ANY_DATE, DateColumn
+from .._table.kinds.numbers import DURATION, TRUTH, NumberColumn
 from .graph import Graph, Value
 
+_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_PADDED = f"(?s)[{_WHITE_SPACE}].*|.*[{_WHITE_SPACE}]"
+_EDGE = "\uffff"  # not a character, so it can mark the ends of any text
+_MOST_TURNS = 1000
 _FRACTION = r"-?[0-9]{1,7}(\.[0-9]{1,30}([eE]-[0-2]?[0-9])?|[eE]-[0-2]?[0-9])"  # fits a float32
 _DAYS = (
     *("{0.year}-{0:%m-%d}", "{0.year}/{0:%m/%d}", "{0:%d/%m/%Y}", "{0:%m/%d/%Y}", "{0:%d.%m.%Y}"),
@@ -23,8 +30,8 @@ _DAYS = (
 )
 
 
-def level_codes(graph: Graph, text: Value, category: Category, column: Column) -> Value:
-    """int64 (rows,) from trimmed text (rows,)."""
+def level_codes(graph: Graph, text: Value, category: Category, column: CategoryColumn) -> Value:
+    """Look up the codes, int64 (rows,), of trimmed text (rows,)."""
     table = _code_table(category, column)
     codes = graph(
         "LabelEncoder",
@@ -36,7 +43,7 @@ def level_codes(graph: Graph, text: Value, category: Category, column: Column) -
     fractions = {
         float(np.float32(level)): code
         for level, code in category.code_of.items()
-        if column.float32 and level and categories.FRACTION.fullmatch(level)
+        if column.float32 and level and FRACTION.fullmatch(level)
     }
     if not fractions:
         return codes
@@ -54,33 +61,36 @@ def level_codes(graph: Graph, text: Value, category: Category, column: Column) -
     return graph("Where", graph("Or", is_listed, graph("Less", found, np.int64(0))), codes, found)
 
 
-def _code_table(category: Category, column: Column) -> dict[str, int]:
-    """ONNX cannot rewrite text, so likely spellings are listed with the encoder's codes."""
+def _code_table(category: Category, column: CategoryColumn) -> dict[str, int]:
+    """List the likely spellings of each level with its code, as ONNX cannot rewrite text."""
     own = {level: code for level, code in category.code_of.items() if level is not None}
     seeds = [*own, *TEXT_MARKERS, *column.missing, *(("0", "1") if column.boolean else ())]
     others = sorted({other for seed in seeds for other in _spellings(seed, column)} - own.keys())
-    hints = Hints(decimal=column.decimal, day_first=column.day_first)  # not what the list suggests
-    codes = category.codes(categories.read(Objects(others), column, hints).values)
+    # Training's conventions hold, whatever a list of so many spellings suggests.
+    hints = Hints(getattr(column.scalar, "decimal", ""), getattr(column.scalar, "day_first", None))
+    codes = category.codes(column.read(Objects(others), hints).values)
     table = dict(zip(others, codes.tolist(), strict=True)) | own
     known = {text: code for text, code in table.items() if code != category.unseen_code}
     return known | {"": category.code_of.get(None, category.unseen_code)}
 
 
-def _spellings(level: str, column: Column) -> Iterator[str]:
+def _spellings(level: str, column: CategoryColumn) -> Iterator[str]:
     yield level
     if level.lower() in TRUTH:
         yield from (level.lower(), level.upper(), level.title())
     if " " in level:
         yield level.replace(" ", "\xa0")
     yield unicodedata.normalize("NFD", level)
-    if column.day_first is not None and (moment := dates.parse_date(level)):
-        yield from _date_spellings(moment[0], column)
+    if isinstance(form := column.scalar, DateColumn) and (moment := ANY_DATE.parse(level)):
+        yield from _date_spellings(moment[0], form)
     whole, _, fraction = level.partition(".")
     if (whole.removeprefix("-") + fraction).replace("e-", "", 1).isdecimal() and level.isascii():
-        yield from _number_spellings(level, column)
+        yield from _number_spellings(
+            level, form if isinstance(form, NumberColumn) else NumberColumn("")
+        )
 
 
-def _number_spellings(level: str, column: Column) -> Iterator[str]:
+def _number_spellings(level: str, column: NumberColumn) -> Iterator[str]:
     try:
         number = float(level)
     except ValueError:
@@ -105,9 +115,9 @@ def _number_spellings(level: str, column: Column) -> Iterator[str]:
             yield f"{100 * number:{digits}}%".translate(marks)
 
 
-def _date_spellings(seconds: float, column: Column) -> Iterator[str]:
+def _date_spellings(seconds: float, column: DateColumn) -> Iterator[str]:
     moment = dt.datetime(1970, 1, 1) + dt.timedelta(seconds=seconds)
-    clocks = ("", " {0:%H:%M}", " {0:%H:%M:%S}") if seconds % dates.DAY else ("",)
+    clocks = ("", " {0:%H:%M}", " {0:%H:%M:%S}") if seconds % DAY else ("",)
     yield from ((day + clock).format(moment) for day in _DAYS for clock in clocks)
     if not 1 < moment.year < 9999:
         return
@@ -117,3 +127,65 @@ def _date_spellings(seconds: float, column: Column) -> Iterator[str]:
             for text in stamp.isoformat(" ", precision), stamp.isoformat("T", precision):
                 yield from (text, text.replace("+00:00", "Z"))
     yield moment.isoformat("T", "microseconds") + "000"  # NumPy's nanoseconds
+
+
+def trimmed(graph: Graph, texts: Sequence[Value]) -> list[Value]:
+    """`str.strip` for texts (rows, 1). ONNX trims spaces alone, so a loop peels off the rest."""
+    cells = _without_spaces(
+        graph, graph("Reshape", graph("Concat", *texts, axis=0), np.array([-1]))
+    )
+    turn = _peeling(f"{cells}/peeling/")
+    cells = graph("Loop", np.int64(_MOST_TURNS), _is_padded(graph, cells), cells, body=turn)
+    columns = graph("Reshape", cells, np.array([len(texts), -1]))
+    # Gather would do, but ONNX Runtime's copies only the first text of a row.
+    each = (graph("Slice", columns, *np.array([[at], [at + 1]])) for at in range(len(texts)))
+    return [graph("Reshape", column, np.array([-1])) for column in each]
+
+
+def _without_spaces(graph: Any, cells: Value) -> Value:
+    # Splitting no times trims. The extra word keeps one piece a row even if every row is blank.
+    words = graph("Concat", cells, np.array(["x"], object), axis=0)
+    pieces = graph("Reshape", graph("StringSplit", words, maxsplit=0), np.array([-1]))
+    return graph("Slice", pieces, np.array([0]), np.array([-1]))
+
+
+def _is_padded(graph: Any, cells: Value) -> Value:
+    padded = graph("NonZero", graph("RegexFullMatch", cells, pattern=_PADDED))
+    return graph("Greater", graph("Size", padded), np.int64(0))
+
+
+def _peeling(prefix: str) -> Any:
+    """The loop's body: mark both ends, and cut out each mark with any white space beside it."""
+    onnx = import_extra("onnx", "onnx", "Export to ONNX")
+    body, types = onnx.GraphProto(name="peeling"), onnx.TensorProto
+    tensor, declare = onnx.numpy_helper.from_array, onnx.helper.make_tensor_value_info
+
+    def graph(operator: str, *arguments: Any, **attributes: Any) -> Value:
+        inputs = [
+            a if isinstance(a, str) else graph("Constant", value=tensor(np.asarray(a)))
+            for a in arguments
+        ]
+        name = f"{prefix}{len(body.node)}"
+        results = [name, f"{name}n"] if operator == "StringSplit" else [name]
+        body.node.append(onnx.helper.make_node(operator, inputs, results, **attributes))
+        return name
+
+    cuts = [cut for c in _WHITE_SPACE if c != " " for cut in (_EDGE + c, c + _EDGE)] + [_EDGE] * 2
+    edge, first, second = (graph("Identity", a) for a in (np.array([_EDGE], object), 0, 1))
+    cells = graph("StringConcat", graph("StringConcat", edge, f"{prefix}cells"), edge)
+    cells = graph("Concat", cells, np.array(["x".join(cuts)], object), axis=0)  # so all cut in two
+    for cut in cuts:
+        pieces = graph("StringSplit", cells, delimiter=cut, maxsplit=1)
+        cells = graph(
+            "StringConcat", *(graph("Gather", pieces, i, axis=1) for i in (first, second))
+        )
+    cells = _without_spaces(graph, graph("Slice", cells, np.array([0]), np.array([-1])))
+    body.input.extend([
+        declare(f"{prefix}turn", types.INT64, []),
+        declare(f"{prefix}padded", types.BOOL, []),
+        declare(f"{prefix}cells", types.STRING, [None]),
+    ])  # fmt: skip
+    body.output.extend(
+        [declare(_is_padded(graph, cells), types.BOOL, []), declare(cells, types.STRING, [None])]
+    )
+    return body

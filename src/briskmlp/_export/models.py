@@ -12,7 +12,6 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .._messages import listing
 from .._model.drop_in import DropInModel
 from .._model.ensemble import Ensemble
 from .._model.intervals import LEAST_GAP, Intervals, checked_levels, prediction_columns
@@ -39,11 +38,6 @@ def estimator_graph(estimator: Any, quantiles: Sequence[float] | None = None) ->
         raise InputError("quantiles needs a TabularRegressor that was fitted with intervals=True.")
     if isinstance(model, DropInModel):
         return _drop_in_graph(model)
-    if names := [column.name for column in model.schema.used if column.kind == "text"]:
-        raise InputError(
-            f"ONNX cannot encode the text in {listing(names)}. Fit without naming it in text= "
-            "(--text), or serve the model with briskmlp.load_predictor."
-        )
     inputs = inputs_for(model.schema.columns)
     graph = table_graph(inputs)
     encoded = Encoded(graph, model.ensemble.encoder, inputs)

@@ -11,10 +11,12 @@ import polars as pl
 from .._arrays import Array
 from .._errors import DataWarning
 from .._table.arrays import from_polars
-from .._table.cells import Objects
-from .._table.columns import TEXT_MARKERS, Column, Hints
-from .._table.inference import as_values, categories
-from .._table.kinds.numbers import missing_numbers
+from .._table.cells import Hints, Objects
+from .._table.columns import TEXT_MARKERS
+from .._table.inference import as_values
+from .._table.kinds.categories import CategoryColumn
+from .._table.kinds.dates import DateColumn
+from .._table.kinds.numbers import NumberColumn, missing_numbers
 from .options import ReadOptions
 from .reading import FileCells, read_cells
 from .series import as_text
@@ -86,34 +88,30 @@ def _typed(series: pl.Series, hints: Hints) -> pl.Series:
     if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return series
     reading = as_values(series.name, from_polars(series), hints)
-    if (
-        reading is None
-        or reading.column.unit
-        or reading.column.zone  # several offsets, which one zone would lose
-        or categories("", Objects(reading.texts), hints).verbatim
-    ):
+    column = reading and reading.column
+    if reading and isinstance(column, DateColumn) and not column.zone:  # or offsets would be lost
+        values, is_plain = _moments(reading.values, column), column.day_first is None
+    elif reading and isinstance(column, NumberColumn) and not column.unit:
+        if CategoryColumn.of("", Objects(reading.texts), hints).verbatim:
+            return _words(series, hints)
+        values, is_plain = pl.Series(reading.values, nan_to_null=True), column.decimal != ","
+    else:
         return _words(series, hints)
-    column, values = reading.column, _series_of(reading.values, reading.column)
     if column.stray_hashes:  # the rest is written so that it reads one way
-        is_plain = column.decimal != "," and column.day_first is None
         text = _words(series, hints)
         return text if is_plain else as_text(values).fill_null(text)
     if reading.doubt:
         warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
-    if column.kind == "numeric" and not column.decimal:
+    if isinstance(column, NumberColumn) and not column.decimal:
         whole = series.str.strip_chars().cast(pl.Int64, strict=False)
         whole = _without(whole, missing_numbers(hints.missing))
         return whole if whole.null_count() == values.null_count() else values
     return values
 
 
-def _series_of(values: Array, column: Column) -> pl.Series:
-    series = pl.Series(
-        np.round(values * 1e6) if column.kind == "datetime" else values, nan_to_null=True
-    )
-    if column.kind == "numeric":
-        return series
-    moments = series.cast(pl.Int64).cast(pl.Datetime("us", "UTC" if column.zoned else None))
+def _moments(seconds: Array, column: DateColumn) -> pl.Series:
+    micros = pl.Series(np.round(seconds * 1e6), nan_to_null=True).cast(pl.Int64)
+    moments = micros.cast(pl.Datetime("us", "UTC" if column.zoned else None))
     return moments.dt.time() if column.time_of_day else moments
 
 
@@ -121,7 +119,7 @@ def _words(series: pl.Series, hints: Hints) -> pl.Series:
     """Trimmed, and null where marked as missing."""
     markers = set(hints.missing)
     if hints.marks_missing_in_text:
-        real = categories(series.name, from_polars(series), hints).not_missing
+        real = CategoryColumn.of(series.name, from_polars(series), hints).not_missing
         markers |= TEXT_MARKERS.difference(real) | {""}
     words = _without(series.cast(pl.String).str.strip_chars(), sorted(markers))
     return words if series.dtype == pl.String else words.cast(pl.Categorical)

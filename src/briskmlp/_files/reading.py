@@ -11,14 +11,14 @@ import polars as pl
 
 from .._errors import InputError
 from .._messages import counted, listing
-from .._table.cells import RawTable
-from .._table.columns import Column, Hints
+from .._table.arrays import require_polars
+from .._table.cells import Hints, RawTable
+from .._table.columns import Column
 from .._table.containers import polars_table
-from .._table.forks import require_polars
+from .._table.inference import looks_like_value
 from .._table.kinds.dates import find_order
 from .._table.kinds.numbers import find_marks
-from .._table.kinds.reading import shown_convention
-from .._table.recognition import looks_like_value
+from .._table.kinds.scalars import shown_convention
 from .formats import READERS
 from .layout.totals import without_totals
 from .matching import match_names

@@ -1,11 +1,10 @@
 """The fitted encoding of a table, as plain data that training, prediction and export all read."""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,145 +13,42 @@ from .._errors import require
 from .._messages import listing, quoted
 from .._table.cells import Objects
 from .._table.columns import Column
-from .._table.disclosure import WITHHELD, short_hash
-from .._table.kinds.dates import DAY
-from .._table.kinds.lists import MAX_LENGTH
+from .._table.features import CYCLES, Category, Derivation, Number, phase, standardise
+from .._table.kinds.numbers import NumberColumn
+from .._table.schema import Schema
 from .._table.table import Surprise, Table
-from .derivation import Derivation, Entries
 from .knots import Knots
 
-# A moment, in seconds since 1970, also gives floor(((seconds + shift) mod period) / grain).
-CYCLES = {  # part: (shift, period, grain)
-    "time_of_day": (0.0, 1.0 * DAY, 1.0),
-    "weekday": (3.0 * DAY, 7.0 * DAY, 1.0 * DAY),  # 1970 began on a Thursday
-    "day_of_year": (0.0, 365.2425 * DAY, 1.0 * DAY),
-}
 SOFT_LIMIT = 3.0  # scaled values approach this size and never reach it
-HARD_LIMIT = 1e15  # keeps u² finite
 _FAR = 3.0  # times the training range, beyond either end of it
 _BLOCK_NUMBERS = 1 << 16  # encoded at a time, so that they stay in the cache
 _LEAST_MISSING_SHARE, _LEAST_MISSING_RISE, _TOO_UNLIKELY = 0.02, 0.25, 1e-3
 
 
 @dataclass(frozen=True)
-class Number:
-    """One numeric feature. With u = (value - centre) / scale, and 0 where it is missing,
-
-    its scaled value is u / √(1 + (u / 3)²), and its position is i at u = knots[i], linear between
-    knots and constant beyond them. With no knots the position is 0.
-    """
-
-    column: str
-    part: str  # "value", or for a date a key of CYCLES
-    centre: float
-    scale: float
-    knots: tuple[float, ...]
-    low: float  # round numbers around the range seen in training
-    high: float
-    missing_share: float = 0.0
-    is_date: bool = False
-
-    @property
-    def bins(self) -> int:
-        return max(0, len(self.knots) - 1)
-
-    def validate_for(self, kind: str | None) -> None:
-        name = f"the number from column {quoted(self.column)}"
-        suits = kind == "datetime" if self.part in CYCLES else self.part == "value"
-        require(suits and kind in ("numeric", "datetime"), f"{name} has no column of its kind")
-        figures = (self.centre, self.scale, self.low, self.high, *self.knots)
-        require(all(map(math.isfinite, figures)) and self.scale > 0, f"{name} has no usable scale")
-        rising = all(a < b for a, b in itertools.pairwise(self.knots))
-        require(rising and len(self.knots) != 1, f"{name} has knots that do not rise")
-
-
-def part_of(values: Array, part: str) -> Array:
-    return values if part == "value" else _phase(values, *CYCLES[part])
-
-
-def _phase(values: Array, shift: Any, period: Any, grain: Any) -> Array:
-    return np.floor((values + shift) % period / grain)
-
-
-@np.errstate(over="ignore")
-def standardise(values: Array, centre: Array | float, scale: Array | float) -> Array:
-    """u, from float64 values."""
-    u = (values - centre) / scale
-    u[np.isnan(u)] = 0.0
-    return np.minimum(np.maximum(u, -HARD_LIMIT, out=u), HARD_LIMIT, out=u)
-
-
-@dataclass(frozen=True)
-class Category:
-    """One categorical feature: a column's levels, or whether a number is missing.
-
-    Levels run from the rarest to the commonest, with None for missing. The first `pooled` of
-    them share code 0 and the rest count on from there. An unseen level joins the pool, or gets
-    the code -1 if there is none. For part "missing" the levels are (None, "present").
-    One pooled level, WITHHELD, stands for all that too few rows have to be named.
-    """
-
-    column: str
-    part: str  # "value" or "missing"
-    levels: tuple[str | None, ...]
-    pooled: int = 0
-    missing_share: float = 0.0
-    rare_hashes: tuple[int, ...] = ()  # of the withheld levels, so that they raise no warning
-
-    @property
-    def n_codes(self) -> int:
-        return len(self.levels) - max(0, self.pooled - 1)
-
-    @property
-    def unseen_code(self) -> int:
-        return 0 if self.pooled else -1
-
-    @functools.cached_property
-    def code_of(self) -> dict[str | None, int]:
-        skipped = max(0, self.pooled - 1)
-        codes = {level: max(0, index - skipped) for index, level in enumerate(self.levels)}
-        return with_boolean_words(codes)
-
-    @functools.cached_property
-    def known(self) -> frozenset[str | None]:
-        """The levels that are named, and missing."""
-        return frozenset([None, WITHHELD, *self.code_of])
-
-    def was_seen(self, level: str) -> bool:
-        return level in self.known or short_hash(level, len(self.rare_hashes)) in self._rare
-
-    @functools.cached_property
-    def _rare(self) -> frozenset[int]:
-        return frozenset(self.rare_hashes)
-
-    def codes(self, values: Array | Objects) -> Array:
-        if not isinstance(values, Objects):
-            return values == values
-        code_of, unseen = self.code_of, self.unseen_code
-        return values.per_row(np.array([code_of.get(level, unseen) for level in values.values]))
-
-    def validate_for(self, kind: str | None) -> None:
-        name, levels = f"the category from column {quoted(self.column)}", self.levels
-        wanted = {"missing": ("numeric", "datetime"), "value": ("categorical",)}.get(self.part, ())
-        require(kind in wanted, f"{name} has no column of its kind")
-        is_flag = levels == (None, "present") and not self.pooled
-        require(is_flag or self.part == "value", f"{name} has other levels")
-        require(0 < len(set(levels)) == len(levels), f"{name} has no levels, or repeats one")
-        require(self.pooled <= len(levels), f"{name} pools more levels than it has")
-
-
-def with_boolean_words(codes: dict[str | None, int]) -> dict[str | None, int]:
-    """The levels 0 and 1 may come back as booleans."""
-    if not codes.keys() <= {"0", "1", None}:
-        return codes
-    return codes | {word: codes[n] for word, n in (("false", "0"), ("true", "1")) if n in codes}
-
-
-@dataclass(frozen=True)
 class Encoder:
+    """All the features of a table, and the matrix that they make of its rows."""
+
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
     derived: tuple[Derivation, ...] = ()  # their columns are among the numbers
+
+    @classmethod
+    def fit(
+        cls, schema: Schema, table: Table, summaries: Mapping[Column, Any] | None = None
+    ) -> Self:
+        """Fit each column's features. `summaries` are of all rows, if `table` is a sample."""
+        numbers: list[Number] = []
+        categories: list[Category] = []
+        derived: list[Derivation] = []
+        for column in schema.used:
+            values = table[column.name]
+            summary = summaries[column] if summaries else column.summary(values)
+            own = column.features(values, summary, functools.partial(schema.new_names, derived))
+            numbers += filter(None, own.numbers)
+            categories += own.categories
+            derived += own.derived
+        return cls(tuple(numbers), tuple(categories), tuple(derived))
 
     @functools.cached_property
     def n_columns(self) -> int:
@@ -164,15 +60,16 @@ class Encoder:
         for own in self.derived:
             is_sound = own.is_sound(kinds) and 0 < len(own.names) == len(own.sources)
             require(is_sound, f"its derived columns ({own.kind}) cannot be computed")
-        lengths = {own.column: len(own.names) - 1 for own in self.derived if type(own) is Entries}
-        is_short = all(lengths.get(c.name, c.length) == c.length <= MAX_LENGTH for c in columns)
-        require(is_short, "a column's lists have an impossible length")
-        made = [name for derivation in self.derived for name in derivation.names]
-        kinds |= dict.fromkeys(made, "numeric")
-        require(len(kinds) == len(columns) + len(made), "derived columns share a name")
-        features: list[Number | Category] = [*self.numbers, *self.categories]
-        for feature in features:
-            feature.validate_for(kinds.get(feature.column))
+        made = {name: NumberColumn(name) for own in self.derived for name in own.names}
+        named: dict[str, Column] = {column.name: column for column in columns} | made
+        count = len(columns) + sum(len(own.names) for own in self.derived)
+        require(len(named) == count, "derived columns share a name")
+        uses: list[tuple[str, object]] = [(f.column, f) for f in self.numbers]
+        uses += [(category.column, category) for category in self.categories]
+        uses += [(name, own) for own in self.derived for name in set().union(*own.sources)]
+        for name, feature in uses:
+            suits = name in named and named[name].suits(feature)
+            require(suits, f"a feature from column {quoted(name)} has no column of its kind")
 
     def sources(self, column: str) -> tuple[str, ...]:
         """The input columns behind a feature's column."""
@@ -258,7 +155,7 @@ class Encoder:
             values = np.concatenate(block, None, dtype=np.float64).reshape(-1, height)
             values = values if places is None else values.take(places, axis=0)
             if len(cyclic):
-                values[cyclic] = _phase(values[cyclic], *cycles)
+                values[cyclic] = phase(values[cyclic], *cycles)
             yield rows, values
 
     @functools.cached_property

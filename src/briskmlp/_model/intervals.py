@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError, require
-from .._table.columns import Column
+from .._table.kinds.numbers import NumberColumn
 from .._table.table import Table
 from .ensemble import Ensemble, Forward
 from .part import Part
@@ -51,7 +51,7 @@ class Intervals(Part):
     def validate_in(self, model: "Model") -> None:
         targets, positions = model.target.n_outputs, self.positions
         require(isinstance(model.target, RegressionTarget), "classes have intervals")
-        own = (Column(name, "numeric") for name in prediction_columns(np.zeros((0, targets))))
+        own = (NumberColumn(name) for name in prediction_columns(np.zeros((0, targets))))
         self.anchors.encoder.validate_for([*model.schema.columns, *own])
         self.anchors.validate_outputs(targets * ANCHORS, {"identity"})
         fits = positions.shape[:-1] == (targets,) and positions.size and positions.dtype == "f8"

@@ -1,7 +1,8 @@
 """A fitted tabular model: a composition of parts. It knows nothing of training."""
 
 import functools
-from dataclasses import dataclass, fields
+from collections import defaultdict
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._errors import InputError, require
 from .._messages import counted
 from .._records.codec import AnyArray, Conversion
 from .._table.cells import Objects
+from .._table.columns import Column
 from .._table.containers import raw_table
 from .._table.schema import Schema
 from .._table.table import Surprise, Table
@@ -110,6 +112,16 @@ class Model:
 
     def surprises(self, table: Table) -> list[Surprise]:
         return [*table.surprises, *self.ensemble.encoder.surprises(table)]
+
+    def described_columns(self) -> tuple[Column, ...]:
+        """The input columns, each with the names of what the parts make of it."""
+        made: dict[str, list[str]] = defaultdict(list)
+        for source, name in (pair for part in self.parts for pair in part.derived_names()):
+            made[source].append(name)
+        columns = self.schema.columns
+        return tuple(
+            c if c.holds_lists else replace(c, derived=tuple(made[c.name])) for c in columns
+        )
 
     def missing_rows(self, count: int) -> Table:
         """Rows in which every value is missing, as the schema reads them."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._table.columns import unique_names
+from .._table.features import Category
 from .._table.table import Table
-from .encoder import Category, Encoder
+from .encoder import Encoder
 
 
 def _columns_of(category: Category, max_levels: int) -> tuple[int, int]:

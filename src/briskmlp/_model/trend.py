@@ -7,8 +7,8 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import require
+from .._table.features import standardise
 from .._table.table import Table
-from .encoder import standardise
 from .part import Part
 from .target import RegressionTarget
 

@@ -233,6 +233,8 @@ def _value_lines(ax: Axes, found: Effect) -> list[Any]:
     ax.xaxis.set_major_locator(locator)
     clock = dates.DateFormatter("%H:%M")
     ax.xaxis.set_major_formatter(
-        clock if found.column.time_of_day else dates.ConciseDateFormatter(locator)
+        clock
+        if getattr(found.column, "time_of_day", False)
+        else dates.ConciseDateFormatter(locator)
     )
     return handles

@@ -10,6 +10,7 @@ from .._model.drop_in import DropInModel
 from .._model.model import Model
 from .._model.target import ClassTarget
 from .._records.codec import Tensors, from_record
+from .._table import inference  # noqa: F401 (so that every column kind is known)
 from . import container
 from .migration import migrated
 

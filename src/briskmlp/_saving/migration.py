@@ -14,6 +14,12 @@ _HISTORY = {
     "rows_seen": "t_",
     "epochs_without_gain": "_no_improvement_count",
 }
+_OWN_FIELDS = {
+    "numeric": ("decimal", "thousands", "unit"),
+    "datetime": ("day_first", "time_of_day", "zoned"),
+    "categorical": ("not_missing", "boolean", "code_width", "verbatim", "scalar"),
+    "list": ("length",),
+}
 
 
 def migrated(description: Any, tensors: Tensors) -> Record:
@@ -46,7 +52,7 @@ def _drop_in(fitted: Record, arrays: Arrays) -> Record:
 def _model(model: Record, named: bool, arrays: Arrays, tensors: Tensors) -> Record:
     columns = model["encoder"].pop("columns")
     encoder = _encoder(model.pop("encoder"), columns, arrays)
-    model["schema"] = {"columns": columns, "named": named}
+    model["schema"] = {"columns": list(map(migrated_column, columns)), "named": named}
     model["ensemble"] = _ensemble(model, encoder, "networks", arrays)
     if "classes" in model:
         model["target"] = {"kind": "classes", "labels": model.pop("classes")}
@@ -64,12 +70,9 @@ def _model(model: Record, named: bool, arrays: Arrays, tensors: Tensors) -> Reco
 
 
 def _encoder(encoder: Record, columns: list[Record], arrays: Arrays) -> Record:
-    """Format 1 lacked units and shares of missing values. It knew only whether any were missing."""
+    """Format 1 lacked shares of missing values. It knew only whether any were missing."""
     dates = {column["name"] for column in columns if column["kind"] == "datetime"}
     gappy = {each["column"] for each in encoder["categories"] if None in each["levels"]}
-    for column in columns:
-        column["legacy"] = True
-        column.setdefault("unit", "duration" if column["reason"].startswith("durations") else "")
     for feature in encoder["numbers"] + encoder["categories"]:
         feature.setdefault("missing_share", 0.9 if feature["column"] in gappy else 0.0)
     for number in encoder["numbers"]:
@@ -79,6 +82,16 @@ def _encoder(encoder: Record, columns: list[Record], arrays: Arrays) -> Record:
         {"kind": d["kind"]} | d["fields"] | arrays[f"derived/{i}"] for i, d in derived
     ]
     return encoder
+
+
+def migrated_column(old: Record) -> Record:
+    """Keep the fields of a column's own kind, where formats 1 and 2 stored every kind's."""
+    unit = "duration" if old["reason"].startswith("durations") else ""
+    old = {"unit": unit, "legacy": True, **old}
+    if old["kind"] == "categorical" and (old["decimal"] or old["day_first"] is not None):
+        old["scalar"] = migrated_column(old | {"kind": "numeric" if old["decimal"] else "datetime"})
+    kept = "kind", "name", "reason", "missing", "place", "legacy", *_OWN_FIELDS.get(old["kind"], ())
+    return {field: old[field] for field in kept if field in old}
 
 
 def _ensemble(record: Record, encoder: Record, folder: str, arrays: Arrays) -> Record:

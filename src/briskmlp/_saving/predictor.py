@@ -5,8 +5,7 @@ from typing import Any
 
 from .._errors import require
 from .._records.values import read_value
-from .._serving.mlp import MLPClassPredictor, MLPValuePredictor
-from .._serving.tabular import ClassPredictor, ValuePredictor
+from .._serving import ClassPredictor, MLPClassPredictor, MLPValuePredictor, ValuePredictor
 from . import container
 from .description import opened
 

@@ -8,7 +8,7 @@ from .._model.ensemble import Forward
 from .._model.model import Background, Model
 from .._table.cells import Objects
 from .._table.dataset import Dataset, numbered
-from .._table.disclosure import GROUP_ROWS, averaged
+from .._table.disclosure import GROUP_ROWS
 from .._table.table import Table
 
 _DRAWS = 15  # of training rows, for each row of the background
@@ -33,8 +33,7 @@ def choose_background(
     table = table.take(rows)
     predictions = model.predict(table, forward)
     groups = _similar_rows(model.ensemble.encoder.underived, table, ranked(predictions), rng)
-    texts = {column.name for column in model.schema.used if column.kind == "text"}
-    columns = {n: averaged(values, groups, rng, n in texts) for n, values in table.columns.items()}
+    columns = {c.name: c.averaged(table[c.name], groups, rng) for c in model.schema.used}
     averages = Background(columns, len(groups))
     if len(groups) <= count and np.array_equal(drawn, rows):
         return averages

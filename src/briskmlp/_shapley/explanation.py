@@ -6,10 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._table.cells import Objects
-from .._table.columns import Column
-from .._table.disclosure import WITHHELD
-from .._table.table import Table
 
 _FIELDS = ("values", "base_values", "data", "feature_names", "output_names")
 
@@ -134,20 +130,3 @@ def _positions(key: Any, names: Any) -> Any:
             raise KeyError(key)
         return names.index(key)
     return key if isinstance(key, slice | int) else np.asarray(key)
-
-
-def shown_values(column: Column, table: Table) -> Array:
-    """A column as a person would read it: floats, or objects that are text or NaN."""
-    values = table[column.name]
-    if isinstance(values, Objects):
-        texts = np.where((texts := values.to_array()) == WITHHELD, "(rare)", texts)
-    elif column.kind == "datetime":
-        seconds = np.nan_to_num(values).astype("M8[s]")
-        texts = np.array([str(moment).replace("T", " ") for moment in seconds], object)
-        cut = [t[11:] if column.time_of_day else t.removesuffix(" 00:00:00") for t in texts]
-        texts[:] = cut
-    elif values.ndim > 1:
-        texts = np.array([f"[{first:.3g}, …]" for first in values[:, 0]], object)
-    else:
-        return values.astype(np.float64)
-    return np.where(table.missing(column.name), np.nan, texts)

@@ -9,7 +9,6 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .columns import NO_HINTS, Hints
 
 FEW_ROWS = 32  # up to here, a Python loop beats the fixed cost of finding distinct values
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
@@ -116,8 +115,29 @@ class OneRow:
 
 
 @dataclass(frozen=True)
+class Hints:
+    """What the user and the file say of how a table's text is written."""
+
+    #: Stated by the user, and so never overruled.
+    decimal: str = ""
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+    #: A file is written in one convention, so what any of its values shows holds for all.
+    is_file: bool = False
+    file_decimal: str = ""
+    file_day_first: bool | None = None
+    #: Semicolons part the fields, as they do where decimal commas and day-first dates are usual.
+    continental: bool = False
+    #: The format has no null of its own, so that words such as NA stand in for it.
+    marks_missing_in_text: bool = False
+
+
+NO_HINTS = Hints()
+
+
+@dataclass(frozen=True)
 class RawTable:
-    """Columns are converted when they are asked for, so that unused ones cost nothing."""
+    """A table of cells. A column is converted when asked for, so unused ones cost nothing."""
 
     names: list[str]
     height: int
@@ -166,7 +186,7 @@ def is_missing(value: Any) -> bool:
 
 
 def text_of(value: Any) -> str | None:
-    """A value as text, so that equal values of different types are written alike."""
+    """Write a value as text, so that equal values of different types are written alike."""
     if isinstance(value, str):
         return value
     if is_missing(value):

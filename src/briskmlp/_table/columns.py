@@ -1,112 +1,123 @@
-"""What is known about one column, and how columns are named and looked up."""
+"""The interface of a column kind, and how columns are named and looked up."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
-from .._errors import InputError
+import numpy as np
+
+from .._arrays import Array
+from .._errors import InputError, require
 from .._messages import listing, quoted, suggestion
+from . import disclosure
+from .cells import Cells, Hints, Objects
+from .features import Derivation, Features
 
-Kind = Literal["numeric", "categorical", "datetime", "text", "list", "ignored"]
-DURATION = "duration"  # as a column's unit: spans of time, read as seconds
+#: Turns the names that are wanted for derived columns into names that no other column has.
+Namer = Callable[[list[str]], tuple[str, ...]]
 
 #: Missing in any column, unless training saw them as levels.
 TEXT_MARKERS = frozenset(
     {"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
 )
-#: Missing among numbers and dates, in any case. Among words, "none" or "-" is an answer.
-VALUE_MARKERS = frozenset(
-    {marker.lower() for marker in TEXT_MARKERS}
-    | {"", "-", "--", "---", "–", "—", ".", "..", "-nan", "n.a.", "n.a", "none", "nil", "missing"}
-    | {"(null)", "(blank)", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#na"}
-    | {":", "...", "…", "***"}  # as statistics offices write
-)
 
 
 @dataclass(frozen=True)
 class Column:
-    """How a column was read in training, which is how it is read at prediction."""
+    """How a column was read in training, which is how it is read at prediction.
+
+    Each kind of column is a subclass in `kinds`, whose fields are saved with the model. Its values
+    are floats with NaN, (rows,) or (rows, length), or `Objects` of texts with None.
+    """
+
+    tagged_by: ClassVar[str] = "kind"
+    kind: ClassVar[str]
+    title: ClassVar[str]  # of a list of such columns
+    holds_lists: ClassVar[bool] = False  # one cell may be a list
+    refuses_strays: ClassVar[bool] = False  # else a cell of another kind is read as missing
 
     name: str
-    kind: Kind
-    reason: str = ""
+    reason: str = ""  # why it is of its kind
     #: Values that mean "missing" here, beyond the usual markers. Numbers match by value.
     missing: tuple[str, ...] = ()
-    #: Usual markers that are real levels here, such as the region code NA.
-    not_missing: tuple[str, ...] = ()
-    #: The marks seen in numbers held as text ("" for none). They settle a later "1,234".
-    decimal: str = ""
-    thousands: str = ""
-    #: Settles a later "03/04/2024". None when training saw no such dates.
-    day_first: bool | None = None
-    #: The values are times of day, which become times on 1970-01-01.
-    time_of_day: bool = False
-    #: The levels are true and false, so 1 and 0 mean the same.
-    boolean: bool = False
-    #: Digits in a zero-padded code, so that the number 2139 finds the level "02139".
-    code_width: int = 0
     #: (0-based position, number of columns) in the training file, for files with no header.
     place: tuple[int, ...] = ()
-    #: What follows each number, as in "142 min", or DURATION.
-    unit: str = ""
-    #: Whether time stamps had a zone. None when that is unknown, or only some had.
-    zoned: bool | None = None
-    #: Levels keep their digits, as 250.1 and 250.10 were both among them.
-    verbatim: bool = False
-    #: The numbers in each of the column's lists.
-    length: int = 0
-    #: `short_hash` of each stray value of training. Such values are missing, with no warning.
-    stray_hashes: tuple[int, ...] = ()
-    #: The currency and percent signs of training; no other is taken. None takes any.
-    symbols: tuple[str, ...] | None = None
-    #: K, M, B and the like multiply the number before them.
-    abbreviated: bool = False
-    #: The clock on which time stamps are read: "" for UTC, a zone's name, or `zones.LOCAL`.
-    #: None asks the first reading to choose.
-    zone: str | None = ""
-    #: Training's offsets from UTC, in minutes.
-    offsets: tuple[float, ...] = ()
-    #: Training had dates before 1980, whose milliseconds since 1970 look like other numbers.
-    early: bool = False
-    #: Levels with a fraction are rounded to float32, so that a float of either width finds them.
-    float32: bool = False
     #: The column is from a file of format 1 or 2, and takes only the spellings that those did.
     legacy: bool = False
+    #: In an estimator's `columns_`, the names of the derived columns and trends that use it.
+    derived: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        if self.kind not in get_args(Kind):
-            raise InputError(f"Column {self.name!r} has the unknown kind {self.kind!r}.")
-        for field, value in list(vars(self).items()):
-            if isinstance(value, list):  # as JSON gives
-                object.__setattr__(self, field, tuple(value))
+    def read(self, cells: Cells, hints: Hints) -> "Reading":
+        """Turn cells into values, and find the cells that are not of this kind."""
+        raise NotImplementedError
 
-    def __hash__(self) -> int:
-        return hash(self.name)  # far quicker than of every field
+    def read_one(self, value: Any) -> Array | Objects | None:
+        """Read a table of one row quickly, or give None if `read` might remark on the value."""
+        return None
 
-    def marks_as_missing(self, trimmed: str) -> bool:
-        """Whether text in a column of numbers or dates stands for a missing value."""
-        return trimmed.lower() in VALUE_MARKERS or trimmed in self.missing
+    def summary(self, values: Any) -> Any:
+        """What a sample of these rows would miss and `features` needs, in bounded memory."""
+        return None
+
+    def merged(self, summaries: Sequence[Any]) -> Any:
+        """The summary of all rows, from those of their parts."""
+        return None
+
+    def features(self, sample: Any, summary: Any, named: Namer) -> Features:
+        """Fit the numbers and categories by which a network sees this column."""
+        return Features()
+
+    def suits(self, feature: object) -> bool:
+        """Whether a feature that a model file holds can be made of this column."""
+        return isinstance(feature, Derivation)
+
+    def averaged(self, values: Any, groups: Array, rng: "np.random.Generator") -> Any:
+        """One value for each group of rows, which shows no single row's."""
+        return disclosure.averaged(values, groups, rng)
+
+    def shown(self, values: Any) -> Array:
+        """The values as a person would read them: floats, or objects that are text or NaN."""
+        if not isinstance(values, Objects):
+            return values.astype(np.float64)
+        return Objects([np.nan if v is None else v for v in values.values], values.codes).to_array()
+
+    @property
+    def contents(self) -> str:
+        """What the column should hold, for a message about a stray value."""
+        return self.title.lower()
+
+    @property
+    def note(self) -> str:
+        """A sentence on how training's values were written, if that is worth saying."""
+        return ""
+
+    def validate(self) -> None:
+        is_placed = not self.place or (len(self.place) == 2 and self.place[0] < self.place[1])
+        require(is_placed, f"column {quoted(self.name)} has an impossible place")
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What is known of a table's text from outside any one column."""
+class IgnoredColumn(Column):
+    """A column that the model does not read."""
 
-    #: Stated by the user, and so never overruled.
-    decimal: str = ""
-    day_first: bool | None = None
-    missing: tuple[str, ...] = ()
-    #: A file is written in one convention, so what any of its values shows holds for all.
-    is_file: bool = False
-    file_decimal: str = ""
-    file_day_first: bool | None = None
-    #: Semicolons part the fields, as they do where decimal commas and day-first dates are usual.
-    continental: bool = False
-    #: The format has no null of its own, so that words such as NA stand in for it.
-    marks_missing_in_text: bool = False
+    kind: ClassVar[str] = "ignored"
 
 
-NO_HINTS = Hints()
+@dataclass(slots=True)
+class Reading:
+    """A column's values, and what reading its cells found."""
+
+    column: Any  # with the decimal mark, date order or zone that was used
+    values: Any
+    #: The values that are not of the column's kind, each with its number of rows.
+    strays: dict[str, int] = field(default_factory=dict)
+    first_stray: int = 0  # a position
+    #: A guess that was made, or a change since training; "" if there was none.
+    doubt: str = ""
+    #: If some values show or need a decimal mark or date order: that, and whether any needs it.
+    convention: tuple[object, bool] | None = None
+    #: Trimmed texts that show every way in which the column is written.
+    texts: list[str] = field(default_factory=list)
 
 
 def default_names(count: int) -> list[str]:

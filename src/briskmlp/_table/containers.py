@@ -13,10 +13,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .arrays import from_arrow, from_column, from_numpy, from_pandas, from_polars
+from .arrays import from_arrow, from_column, from_numpy, from_pandas, from_polars, require_polars
 from .cells import Objects, OneRow, RawTable, is_missing
 from .columns import default_names, unique_names
-from .forks import require_polars
 
 MAX_COLUMNS = 100_000
 _ABSENT = object()

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .cells import Cells
-from .columns import Column, Hints
-from .kinds import categories
+from .cells import Cells, Hints
+from .kinds.categories import CategoryColumn
 from .table import Table
 
 _PER_ROW = ("y", "weights", "groups", "times", "row_numbers")
@@ -46,11 +45,11 @@ class Dataset:
 
 
 def group_keys(cells: Cells) -> Array:
-    """uint64 (rows,), the same for a value in any part of a table and of any type.
+    """Hash each row's group to a uint64, the same in any part of a table and of any type.
 
     Rows with no group make one group, as they may well belong together.
     """
-    levels = categories.read(cells, Column("", "categorical"), Hints()).values
+    levels = CategoryColumn("").read(cells, Hints()).values
     digests = (hashlib.blake2b((text or "").encode(), digest_size=8) for text in levels.values)
     return levels.per_row(np.frombuffer(b"".join(each.digest() for each in digests), "<u8"))
 

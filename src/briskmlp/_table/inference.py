@@ -1,30 +1,30 @@
 """Inferring the schema: the user's word first, then one ordered list of rules for each column."""
 
-import datetime as dt
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._arrays import Array
 from .._errors import DataWarning, InputError
-from .._messages import counted, quoted
-from . import zones
-from .cells import Cells, Objects, RawTable, Typed
-from .columns import DURATION, TEXT_MARKERS, Column, Hints, find_column
-from .kinds import READERS
-from .kinds.categories import as_float32, canonical, level_text, na_is_a_code
-from .kinds.lists import MAX_LENGTH, usual_length
-from .kinds.numbers import TRUTH, symbols_in
-from .kinds.reading import Reading
-from .recognition import are_long_codes, recognise
+from .._messages import counted, listing, quoted
+from .cells import Cells, Hints, Objects, RawTable, Typed
+from .columns import Column, IgnoredColumn, Reading, find_column
+from .disclosure import short_hashes
+from .kinds.categories import CategoryColumn
+from .kinds.dates import ANY_DATE, ANY_TIME, DateColumn
+from .kinds.lists import MAX_LENGTH, ListColumn
+from .kinds.numbers import ANY_NUMBER, NumberColumn, symbols_in
+from .kinds.scalars import ScalarColumn, read_as, recognised
+from .kinds.texts import TextColumn
 from .schema import Schema, read_strictly
+
+#: The kinds that cells are tried as, before they are taken for words. The first wins a tie.
+SCALAR_KINDS: tuple[type[ScalarColumn], ...] = (DateColumn, NumberColumn)
 
 Selection = Iterable[str | int] | str | int | None
 AS_ASKED = "as asked"
@@ -43,23 +43,8 @@ _IDENTIFIER_NAME = (
     rf"{_KEY_NAME}|({_THINGS}) ?(number|num|no|nr|index)|index|idx|row|{_ROW_LABEL_NAME}"
 )
 _TIME_NAME = re.compile(r"\b(time|date|day|week|month|quarter|year|hour|period|step|epoch)\b")
-
-# What a container's own type says: (Python types, NumPy kinds, the column). The order matters, as
-# to Python booleans and NumPy's durations are numbers too.
-_SPANS = (dt.timedelta, np.timedelta64)
-_NESTED = (list, tuple, Mapping, np.ndarray)
-_OWN_TYPES: list[tuple[Any, str, Column]] = [
-    ((bool, np.bool_), "b", Column("", "categorical", "true or false", boolean=True)),
-    (_SPANS, "m", Column("", "numeric", "durations, in seconds", unit=DURATION)),
-    (
-        (Real, Decimal, np.bool_),
-        "iuf",
-        Column("", "numeric", "numbers", symbols=(), abbreviated=True),
-    ),
-    ((dt.date, np.datetime64), "M", Column("", "datetime", "dates", zone=None)),
-    (dt.time, "", Column("", "datetime", "times of day", time_of_day=True, zone=None)),
-    (_NESTED, "", Column("", "ignored", "lists or records, not single values")),
-]
+_CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][\w.]*|[0-9]+-?[A-Za-z]{1,2}[0-9]*")  # V63, E812.0, 7B
+_FEWEST_CODES = 3
 
 
 def infer_schema(raw: RawTable, **overrides: Selection) -> Schema:
@@ -73,7 +58,7 @@ def infer_schema(raw: RawTable, **overrides: Selection) -> Schema:
 
 
 def resolve_overrides(names: Sequence[str], overrides: Mapping[str, Selection]) -> dict[str, str]:
-    """The option that names each column."""
+    """Map each column that an option names to that option."""
     asked: dict[str, str] = {}
     for option, selection in overrides.items():
         is_many = isinstance(selection, Iterable) and not isinstance(selection, str)
@@ -88,7 +73,7 @@ def resolve_overrides(names: Sequence[str], overrides: Mapping[str, Selection]) 
 
 
 def selected_column(entry: object, names: Sequence[str], option: str) -> str:
-    """A whole number is a label if a column has it, and else a position."""
+    """Find the column that an option names. A whole number is a label, or else a position."""
     if isinstance(entry, bool) or not isinstance(entry, Integral) or str(entry) in names:
         return find_column(str(entry), names, option=option)
     if not -len(names) <= int(entry) < len(names):
@@ -102,35 +87,38 @@ def selected_column(entry: object, names: Sequence[str], option: str) -> str:
 def _column(raw: RawTable, position: int, asked: str | None) -> Column:
     name, hints = raw.names[position], raw.hints
     if asked == "ignore":
-        return Column(name, "ignored", AS_ASKED)
+        return IgnoredColumn(name, AS_ASKED)
     if asked == "text":
-        return Column(name, "text", AS_ASKED, hints.missing)
-    cells, lists = raw.cells_at(position), Column(name, "list", missing=hints.missing)
-    if asked == "numeric" and (length := usual_length(cells, lists)):
-        if length > MAX_LENGTH:
-            raise InputError(
-                f"Column {quoted(name)} has lists of {length:,} numbers, and the limit is "
-                f"{MAX_LENGTH:,}."
-            )
-        return replace(lists, reason=f"{AS_ASKED}; {counted(length, 'number')} each", length=length)
+        return TextColumn(name, AS_ASKED, hints.missing)
+    cells = raw.cells_at(position)
     if asked == "categorical":
-        return replace(categories(name, cells, hints), reason=AS_ASKED)
-    reading = as_values(name, cells, hints)
-    if asked == "numeric":
-        is_numeric = reading and reading.column.kind == "numeric"
-        unit = reading.column.unit if reading and is_numeric else ""
-        column = Column(name, "numeric", AS_ASKED, unit=unit, abbreviated=not unit)
-        reading = read_strictly(raw, column)
-        reading.column = replace(reading.column, symbols=symbols_in(reading.texts))
+        return replace(CategoryColumn.of(name, cells, hints), reason=AS_ASKED)
+    reading = _as_numbers(raw, name, cells) if asked else as_values(name, cells, hints)
+    if reading and reading.doubt:
+        warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
     if reading is None:
         column = _words(name, cells.objects(), hints)
     else:
-        if reading.doubt:
-            warnings.warn(reading.doubt.strip(), DataWarning, stacklevel=4)
         column = reading.column if asked else _unless_useless(reading, cells, hints)
-    if column.kind == "ignored" and column.reason != "constant" and usual_length(cells, lists):
-        return replace(column, reason=_LISTS)
-    return column
+    is_left_out = isinstance(column, IgnoredColumn) and column.reason != "constant"
+    return (
+        IgnoredColumn(name, _LISTS) if is_left_out and ListColumn.of(name, cells, hints) else column
+    )
+
+
+def _as_numbers(raw: RawTable, name: str, cells: Cells) -> Reading:
+    """Read a column that the user has called numeric, as numbers or as lists of them."""
+    if lists := ListColumn.of(name, cells, raw.hints):
+        if lists.length > MAX_LENGTH:
+            raise InputError(
+                f"Column {quoted(name)} has lists of {lists.length:,} numbers, and the limit is "
+                f"{MAX_LENGTH:,}."
+            )
+        return Reading(replace(lists, reason=f"{AS_ASKED}; {lists.reason}"), None)
+    found = as_values(name, cells, raw.hints)
+    unit = found.column.unit if found and isinstance(found.column, NumberColumn) else ""
+    reading = read_strictly(raw, NumberColumn(name, AS_ASKED, unit=unit, abbreviated=not unit))
+    return replace(reading, column=replace(reading.column, symbols=symbols_in(reading.texts)))
 
 
 def ways_to_use(ignored: Iterable[Column], form: str = "{}=") -> str:
@@ -145,56 +133,99 @@ def ways_to_use(ignored: Iterable[Column], form: str = "{}=") -> str:
 
 
 def as_values(name: str, cells: Cells, hints: Hints) -> Reading | None:
-    """A column read by its container's type, or by what its text looks like. None for words."""
-    if isinstance(cells, Typed):
-        own = next(column for _, kinds, column in _OWN_TYPES if cells.array.dtype.kind in kinds)
-    elif cells.declared or not (sample := cells.sample()):
+    """Read a column by its container's type, or by what its text looks like. None for words."""
+    types: set[type] = set()
+    if isinstance(cells, Objects):
+        if cells.declared or not (sample := cells.sample()):
+            return None
+        has_text = any(isinstance(value, str) for value in sample)
+        types = set(map(type, sample if has_text else cells.sample(len(cells))))
+
+    def holds(python_types: Any, dtype_kinds: str) -> bool:
+        if isinstance(cells, Typed):
+            return cells.array.dtype.kind in dtype_kinds
+        return all(issubclass(each, python_types) for each in types)
+
+    if holds((bool, np.bool_), "b"):
+        return CategoryColumn(name, "true or false", hints.missing, boolean=True).read(cells, hints)
+    if holds((list, tuple, Mapping, np.ndarray), ""):
+        return Reading(IgnoredColumn(name, "lists or records, not single values"), None)
+    for kind in SCALAR_KINDS:
+        for python_types, dtype_kinds, fields in kind.own_types:
+            if holds(python_types, dtype_kinds):
+                return read_as(kind(name, **fields), cells, hints)
+    reading = recognised(SCALAR_KINDS, name, cells.objects(), hints)
+    return _excusing_strays(reading) if reading and reading.strays else reading
+
+
+def looks_like_date(text: str) -> bool:
+    return ANY_DATE.parse(text) is not None
+
+
+def looks_like_value(text: str) -> bool:
+    """Whether one trimmed cell is a number, a date or a time of day."""
+    if not any(map(str.isdigit, text[:100])):
+        return text.lower() in ("inf", "-inf")
+    return any(column.parse(text) is not None for column in (ANY_NUMBER, ANY_DATE, ANY_TIME))
+
+
+def _excusing_strays(reading: Reading) -> Reading | None:
+    """Accept a reading whose strays are few enough to be slips or missing values."""
+    present, strays = reading.values[~np.isnan(reading.values)], sorted(reading.strays)
+    count, distinct = sum(reading.strays.values()), len(np.unique(present))
+    rare = count <= len(present) / 20 and len(strays) <= 100
+    # With few distinct values, as in 0, 1, 2, 3+, the odd one is a level like the others.
+    if not (rare or len(strays) <= 3) or distinct < 10 + len(strays):
         return None
-    else:
-        if not any(isinstance(value, str) for value in sample):
-            sample = cells.sample(len(cells))
-        kinds = set(map(type, sample))
-        fitting = (c for types, _, c in _OWN_TYPES if all(issubclass(k, types) for k in kinds))
-        if not (found := next(fitting, None)):
-            return recognise(name, cells, hints)
-        own = found
-    column = replace(own, name=name, missing=hints.missing)
-    if column.kind == "ignored":
-        return Reading(column, None)
-    reading = READERS[column.kind](cells, column, hints)
-    return None if column.kind == "numeric" and are_long_codes(cells, reading.values) else reading
+    codes = sum(bool(_CODE.fullmatch(stray)) for stray in strays)
+    if codes >= max(_FEWEST_CODES, len(strays) / 2) and distinct <= 0.8 * len(present):
+        return None
+    column = reading.column
+    said = f"{counted(count, 'other value')} read as missing"
+    reading.doubt += (
+        f" Column {quoted(column.name)} holds {column.reason}, with {said}: {listing(strays, 3)}. "
+        "Correct them, name them in --na-values, or make the column categorical."
+    )
+    hashes = short_hashes(strays)
+    reading.column = replace(column, reason=f"{column.reason}; {said}", stray_hashes=hashes)
+    reading.strays = {}
+    return reading
 
 
 def _unless_useless(reading: Reading, cells: Cells, hints: Hints) -> Column:
     """The column, unless its values can teach nothing or only name things."""
     column, values = reading.column, reading.values
-    if column.kind == "ignored":
+    if isinstance(column, IgnoredColumn):
         return column
     if isinstance(values, Objects):  # true and false
-        return column if len(set(values.values)) > 1 else Column(column.name, "ignored", "constant")
+        return column if len(set(values.values)) > 1 else IgnoredColumn(column.name, "constant")
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
     if np.isnan(lowest):
-        return Column(column.name, "ignored", "empty")
+        return IgnoredColumn(column.name, "empty")
     if lowest == highest and not np.isnan(values).any():  # one value and some gaps are a signal
-        return Column(column.name, "ignored", "constant")
-    if column.kind == "numeric" and _is_named(column.name, _IDENTIFIER_NAME):
+        return IgnoredColumn(column.name, "constant")
+    if isinstance(column, NumberColumn) and _is_named(column.name, _IDENTIFIER_NAME):
         return _identifier(column, values[~np.isnan(values)], cells, hints) or column
     return column
 
 
 def _identifier(column: Column, present: Array, cells: Cells, hints: Hints) -> Column | None:
-    """Only a name can tell whole numbers that label things from a measurement."""
+    """Choose the kind of whole numbers that are named like an identifier."""
     name, distinct = column.name, len(np.unique(present))
     if len(present) < 5 or (present % 1).any():
         return None
     if distinct >= _NEARLY_ALL * len(present):
-        return Column(name, "ignored", "identifier: so named, and different in each row")
+        return IgnoredColumn(name, "identifier: so named, and different in each row")
     if _is_named(name, _ROW_LABEL_NAME):
-        return Column(name, "ignored", "identifier: so named, as row labels are")
+        return IgnoredColumn(name, "identifier: so named, as row labels are")
     if distinct <= 2:
         return None
+    found: Column
     if _is_named(name, _KEY_NAME):
-        found, use = categories(name, cells, hints), "categories; name it in numeric= if they"
+        found, use = (
+            CategoryColumn.of(name, cells, hints),
+            "categories; name it in numeric= if they",
+        )
     else:
         found, use = column, "quantities; name it in categorical= unless they"
     message = (
@@ -214,63 +245,17 @@ def _is_named(name: str, pattern: str) -> bool:
 
 
 def _words(name: str, cells: Objects, hints: Hints) -> Column:
-    column = categories(name, cells, hints)
-    counts = READERS["categorical"](cells, column, hints).values.counts()
+    column = CategoryColumn.of(name, cells, hints)
+    counts = column.read(cells, hints).values.counts()
     present = len(cells) - counts.pop(None, 0)
     # Where most rows are empty, having a value at all is a signal.
     if present >= max(5 if _is_named(name, _IDENTIFIER_NAME) else _ENOUGH_ROWS, len(cells) / 2):
         sample = list(counts)[:: max(1, len(counts) // 1000)]
         words = sum(len(level.split()) for level in sample) / len(sample)
         if not cells.declared and words >= 6 and 2 * len(counts) > present:
-            return Column(name, "ignored", _PROSE)
+            return IgnoredColumn(name, _PROSE)
         if len(counts) >= _NEARLY_ALL * present:
-            return Column(name, "ignored", _UNIQUE)
+            return IgnoredColumn(name, _UNIQUE)
     if not counts or (len(counts) == 1 and present == len(cells)):
-        return Column(name, "ignored", "constant" if counts else "empty")
+        return IgnoredColumn(name, "constant" if counts else "empty")
     return replace(column, reason=counted(len(counts), "level") + column.reason)
-
-
-def categories(name: str, cells: Cells, hints: Hints) -> Column:
-    """How to read any column as levels. Its reason is a remark to add to one, or empty."""
-    column = _level_spellings(name, cells, hints)
-    if isinstance(cells, Typed) and cells.zone:
-        offsets = np.unique(zones.offsets_at(cells.array.view(np.int64) / 1e6, cells.zone))
-        return replace(column, offsets=tuple((offsets / 60).tolist()))
-    if column.verbatim or not column.decimal:
-        return column
-    # Rounding must merge no levels, and cut none short that a person wrote.
-    levels = set(READERS["categorical"](cells, column, hints).values.values) - {None}
-    rounded = {level: as_float32(level) for level in levels}
-    is_lossless = all(len(level) > 12 or level == short for level, short in rounded.items())
-    return replace(column, float32=is_lossless and len(set(rounded.values())) == len(levels))
-
-
-def _level_spellings(name: str, cells: Cells, hints: Hints) -> Column:
-    objects = cells.objects()
-    texts = {text.strip() for text in map(level_text, objects.values) if text is not None} - {""}
-    real_markers = set() if hints.marks_missing_in_text else texts & TEXT_MARKERS
-    real_markers |= {"NA"} if na_is_a_code(name, texts) else set()
-    column = Column(name, "categorical", "", hints.missing, tuple(sorted(real_markers)))
-    texts = texts - TEXT_MARKERS - set(hints.missing)
-    forms = Counter(map(canonical, texts))
-    if forms and forms.keys() <= TRUTH.keys():
-        return replace(column, boolean=True)
-    if forms and all(isinstance(value, _SPANS) for value in objects.sample()):
-        return replace(column, unit=DURATION)
-    if all(map(str.isdigit, forms)):
-        if not any(code[0] == "0" and code != "0" for code in forms):
-            return column
-        widths = set(map(len, forms))
-        width = widths.pop() if len(widths) == 1 else 0
-        return replace(column, reason="; zero-padded codes", code_width=width)
-    if any(count > 1 and re.fullmatch(r"-?[0-9]+\.[0-9]+", text) for text, count in forms.items()):
-        return replace(column, verbatim=True)
-    reading = recognise(name, Objects(sorted(texts)), hints, levels=True)
-    if reading is None or reading.column.time_of_day or reading.column.unit:
-        return column
-    form = reading.column
-    day_first = bool(form.day_first) if form.kind == "datetime" else None
-    kept = ("decimal", "thousands", "symbols", "offsets")
-    if form.abbreviated and any(text[-1].isalpha() for text in texts):
-        return column  # 4K and 8K are names
-    return replace(column, day_first=day_first, **{key: getattr(form, key) for key in kept})

@@ -10,26 +10,26 @@ from typing import Any
 
 from .._errors import InputError, require
 from .._messages import counted, listing, quoted, suggestion
-from .cells import OneRow, RawTable, row_name
-from .columns import DURATION, NO_HINTS, Column
+from .cells import NO_HINTS, OneRow, RawTable, row_name
+from .columns import Column, IgnoredColumn, Reading, unique_names
 from .containers import with_nested_fields
-from .kinds import PLAIN_READERS, READERS
-from .kinds.reading import Reading
+from .features import Derivation
 from .table import Surprise, Table
 
 _MOST_CHECKED_KEYS = 100
 _NUMBERED = re.compile(r"(?:x|column_)?([0-9]+)")  # how NumPy's, pandas' and Polars' labels appear
-_MOST_CODE_WIDTH = 2**20
 
 
 @dataclass(frozen=True)
 class Schema:
+    """The columns of the training table."""
+
     columns: tuple[Column, ...]
     named: bool = True  # training's columns had names of their own
 
     @functools.cached_property
     def used(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.columns if column.kind != "ignored")
+        return tuple(column for column in self.columns if not isinstance(column, IgnoredColumn))
 
     @functools.cached_property
     def _used_names(self) -> frozenset[str]:
@@ -39,58 +39,48 @@ class Schema:
     def _dotted_names(self) -> frozenset[str]:
         return frozenset(name for name in self._used_names if "." in name)
 
-    @functools.cached_property
-    def _plain_readers(self) -> list[tuple[str, Column, Any]]:
-        return [(column.name, column, PLAIN_READERS.get(column.kind)) for column in self.used]
+    def new_names(self, derived: Sequence[Derivation], wanted: list[str]) -> tuple[str, ...]:
+        """Names for derived columns, which neither an input nor another derived column has."""
+        taken = [column.name for column in self.columns] + [n for d in derived for n in d.names]
+        return tuple(unique_names(taken + wanted)[len(taken) :])
 
     def validate(self) -> None:
         names = {column.name for column in self.columns}
         require(0 < len(names) == len(self.columns), "columns are absent or share a name")
-        for column in self.columns:
-            place = column.place or (0, 1)
-            is_placed = len(place) == 2 and place[0] < place[1]
-            require(
-                is_placed
-                and column.code_width <= _MOST_CODE_WIDTH
-                and column.decimal in ("", ".", ","),
-                f"column {quoted(column.name)} has an impossible place, code width or decimal mark",
-            )
 
     def read(self, raw: RawTable, owner: str = "the model") -> Table:
-        """The used columns with their kinds. A stray value is missing, and among the surprises."""
+        """Read the used columns as their kinds. A stray value is missing, with a warning."""
         if self._dotted_names and raw.named and (absent := self._dotted_names - set(raw.names)):
             raw = with_nested_fields(raw, sorted(absent))
         positions, surprises = self.positions_in(raw, owner)
         columns: dict[str, Any] = {}
         conventions: dict[str, tuple[object, bool]] = {}
-        row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else None
-        unread: Sequence[Column] = self.used
-        if row and raw.hints is NO_HINTS:
-            unread = []
-            for name, column, read_plain in self._plain_readers:
-                values = columns[name] = read_plain and read_plain(row[positions[name]], column)
-                if values is None:
-                    unread.append(column)
-        for column in unread:
+        row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else ()
+        is_quick = row and raw.hints is NO_HINTS
+        for column in self.used:
+            columns[column.name] = (
+                column.read_one(row[positions[column.name]]) if is_quick else None
+            )
+            if columns[column.name] is not None:
+                continue
             reading = read_column(raw, positions[column.name], column)
             columns[column.name] = reading.values
-            if reading.strays and column.kind == "list":
+            if reading.strays and column.refuses_strays:
                 raise InputError(
                     f"Column {quoted(column.name)} cannot be read: {first_stray(reading, raw)}. "
-                    "Give every row a whole list of that length, or a missing value."
+                    "Give every row such a value, or a missing one."
                 )
             if reading.strays:
                 rows, detail = sum(reading.strays.values()), first_stray(reading, raw)
                 surprises.append(Surprise(column.name, "stray", rows, detail))
             if reading.doubt:
                 surprises.append(Surprise(column.name, "doubt", raw.height, reading.doubt.strip()))
-            if reading.ambiguous or reading.proven:
-                convention = reading.column.decimal or reading.column.day_first
-                conventions[column.name] = convention, reading.ambiguous
+            if reading.convention:
+                conventions[column.name] = reading.convention
         return Table(columns, raw.height, tuple(surprises), conventions)
 
     def positions_in(self, raw: RawTable, owner: str) -> tuple[dict[str, int], list[Surprise]]:
-        """Columns are matched by label, and by position only where one side has no labels."""
+        """Find the columns by label, or by position where one side has no labels."""
         positions = dict(zip(raw.names, itertools.count()))
         if raw.named and positions.keys() >= self._used_names:
             return positions, self._misspelt_keys(raw) if raw.partial_keys else []
@@ -125,7 +115,7 @@ class Schema:
         return positions, []
 
     def _misspelt_keys(self, raw: RawTable) -> list[Surprise]:
-        """A record may leave a key out, but one with a near miss in its place was hardly meant."""
+        """Warn of records that lack a column's key, and have one much like it."""
         unknown = raw.partial_keys.difference(column.name for column in self.columns)
         found, lacking = [], {key.casefold(): key for key in raw.partial_keys & self._used_names}
         for key in sorted(unknown)[:_MOST_CHECKED_KEYS]:
@@ -144,11 +134,11 @@ class Schema:
 def read_column(raw: RawTable, position: int, column: Column) -> Reading:
     if markers := [marker for marker in raw.hints.missing if marker not in column.missing]:
         column = replace(column, missing=(*column.missing, *markers))
-    return READERS[column.kind](raw.cells_at(position), column, raw.hints)
+    return column.read(raw.cells_at(position), raw.hints)
 
 
 def read_strictly(raw: RawTable, column: Column) -> Reading:
-    """For a column that can have no strays: a target, weights, or one that was called numeric."""
+    """Read a column that may have no strays: a target, weights, or one that was called numeric."""
     reading = read_column(raw, raw.names.index(column.name), column)
     if reading.strays:
         count = counted(sum(reading.strays.values()), "other value")
@@ -160,11 +150,7 @@ def read_strictly(raw: RawTable, column: Column) -> Reading:
 
 
 def first_stray(reading: Reading, raw: RawTable) -> str:
-    column = reading.column
-    wanted = "numbers" if column.kind == "numeric" else "times" if column.time_of_day else "dates"
-    if column.symbols or column.unit not in ("", DURATION):
-        wanted += f" in {' or '.join(column.symbols or [column.unit])}"
-    if column.kind == "list":
-        wanted = f"lists of {counted(column.length, 'number')}"
+    """Say what a column should hold, and where it first does not."""
+    wanted = reading.column.contents
     place = row_name(int(raw.numbered_rows()[reading.first_stray]), raw.source)
     return f"it should hold {wanted}, but has {listing(list(reading.strays), 3)}, first in {place}"

@@ -7,7 +7,6 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._model.encoder import Encoder
-from .._model.encoder_fitting import fit_number
 from .._model.intervals import (
     ANCHORS,
     MOST_POSITIONS,
@@ -18,6 +17,7 @@ from .._model.intervals import (
 from .._model.losses import Calibration
 from .._model.losses.regression import Quantiles
 from .._model.target import RegressionTarget
+from .._table.features import fit_number
 from .ensemble import Joined, join
 from .presets import anchor_plan
 from .problem import Report

@@ -16,8 +16,9 @@ from .._engine.rows import Rows
 from .._errors import InputError
 from .._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
 from .._messages import quoted
-from .._model.encoder import Category, Encoder
+from .._model.encoder import Encoder
 from .._network.architecture import Architecture, Network, Parameters, level_width
+from .._table.features import Category
 from .._table.inference import selected_column
 from .._table.schema import Schema
 

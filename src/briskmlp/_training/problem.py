@@ -19,6 +19,7 @@ from .._model.target import ClassTarget, RegressionTarget, Target
 from .._model.trend import Trend
 from .._table import disclosure
 from .._table.dataset import Dataset
+from .._table.kinds.scalars import with_ends
 from .._table.schema import Schema
 from .class_weights import weigh_classes
 from .monotone import directions_in, signs_of
@@ -26,7 +27,7 @@ from .presets import PLAIN, Overrides, Plan, plan_for
 from .recipe import PLAIN_LEVELS
 from .source import RowSource
 from .splits import Copies
-from .summary import Summary, with_ends
+from .summary import Summary
 from .trend import find_trend
 
 Report = Callable[[float], None]  # hears the share of the training that is done
@@ -80,9 +81,12 @@ class Problem:
     @classmethod
     def of(cls, source: RowSource, settings: Settings) -> tuple["Problem", Dataset]:
         """Summarise a source's rows, and give their problem with an even sample of them."""
-        texts = {column.name for column in source.schema.used if column.kind == "text"}
         summarise = partial(
-            Summary.of, settings.loss is None, source.sampling_rate, settings.seed, texts=texts
+            Summary.of,
+            source.schema.used,
+            settings.loss is None,
+            source.sampling_rate,
+            settings.seed,
         )
         if (summary := source.parts.reduce(summarise, Summary.merged)) is None:
             raise InputError("There are no rows to train on, or all have the weight zero.")

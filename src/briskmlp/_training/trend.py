@@ -7,11 +7,12 @@ import scipy.linalg
 
 from .._arrays import Array
 from .._derived.search import evidence
-from .._model.encoder import Encoder, Number
+from .._model.encoder import Encoder
 from .._model.one_hot import flatten
 from .._model.target import RegressionTarget
 from .._model.trend import Trend
 from .._table.dataset import Dataset
+from .._table.features import Number
 
 _MOST_ROWS, _MOST_TERMS, _MOST_LEVELS = 20_000, 600, 32
 _ROWS_A_TERM = 5

@@ -14,13 +14,10 @@ from .._files.reading import FileCells, name_of, read_cells
 from .._messages import Redactor, listing, quoted
 from .._table.cells import RawTable
 from .._table.columns import Column, find_column
-from .._table.inference import categories, ways_to_use
-from .._table.kinds import READERS
+from .._table.inference import ways_to_use
+from .._table.kinds.categories import CategoryColumn
 from .._table.schema import Schema
 from .._table.table import Table
-
-_TITLES = {"numeric": "Numbers", "categorical": "Categories", "datetime": "Dates"}
-_TITLES |= {"text": "Text", "list": "Lists"}
 
 
 def read(
@@ -96,12 +93,7 @@ def as_parameters(asked: dict[str, str]) -> dict[str, list[str]]:
 
 def notes_on(schema: Schema) -> list[str]:
     """How the numbers and dates were found to be written."""
-    notes = ["Decimal mark: comma."] * any(column.decimal == "," for column in schema.used)
-    return notes + [
-        f"Dates in {quoted(column.name)} have the {'day' if column.day_first else 'month'} first."
-        for column in schema.used
-        if column.kind == "datetime" and column.day_first is not None
-    ]
+    return list(dict.fromkeys(column.note for column in schema.used if column.note))
 
 
 def missing_counts(raw: RawTable, schema: Schema) -> dict[str, int]:
@@ -113,16 +105,16 @@ def missing_counts(raw: RawTable, schema: Schema) -> dict[str, int]:
             counts[column.name] = int(np.count_nonzero(cells.array != cells.array))
             continue
         if column.kind == "ignored":
-            column = categories(column.name, cells, raw.hints)
-        values = READERS[column.kind](cells, column, raw.hints).values
+            column = CategoryColumn.of(column.name, cells, raw.hints)
+        values = column.read(cells, raw.hints).values
         counts[column.name] = int(Table({"": values}, raw.height).missing("").sum())
     return counts
 
 
 def note_columns(schema: Schema) -> None:
-    for kind, title in _TITLES.items():
-        if names := [column.name for column in schema.columns if column.kind == kind]:
-            console.note(f"{title}: {listing(names, 12)}.")
+    for title in dict.fromkeys(column.title for column in schema.used):
+        names = [column.name for column in schema.used if column.title == title]
+        console.note(f"{title}: {listing(names, 12)}.")
     ignored = [column for column in schema.columns if column.kind == "ignored"]
     for column in ignored[:12]:
         console.note(f"Ignored: {quoted(column.name)} ({column.reason}).")

@@ -17,7 +17,6 @@ from .._files.series import as_text
 from .._messages import quoted
 from .._model.intervals import interval_levels
 from .._model.target import ClassTarget
-from .._shapley.explanation import shown_values
 from .._table.cells import text_of
 from .._table.columns import find_column
 from .._table.dataset import Dataset
@@ -108,7 +107,7 @@ def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
             values = values[rows, :, outputs.argmax(axis=1), None]
         elif positive == 0:
             values = -values
-        shown = [shown_values(column, table) for column in model.schema.used]
+        shown = [column.shown(table[column.name]) for column in model.schema.used]
         order, found = np.argsort(-np.abs(values), axis=1, kind="stable"), []
         for target, stem in enumerate(_named("reason", values.shape[2])):
             for rank, chosen in enumerate(order[:, :count, target].T, 1):

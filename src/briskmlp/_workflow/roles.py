@@ -12,7 +12,9 @@ from .._messages import counted, quoted
 from .._table.cells import Objects, RawTable, text_of
 from .._table.columns import Column
 from .._table.dataset import Dataset, group_keys
-from .._table.inference import as_values, categories
+from .._table.inference import as_values
+from .._table.kinds.categories import CategoryColumn
+from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema, first_stray, read_column, read_strictly
 from .inputs import warn_of_each
 
@@ -37,7 +39,7 @@ class Labels:
             return cls(bool)
         if not cells.declared and all(_WHOLE.fullmatch(level) for level, _ in present):
             return cls(int)
-        if target.decimal or target.day_first is not None:
+        if isinstance(target, CategoryColumn) and target.scalar:
             return cls()
         rows = cells.counts()
         present.sort(key=lambda pair: (rows[pair[1]], str(pair[1])))
@@ -103,14 +105,14 @@ def target_roles(raw: RawTable, name: str, task: str | None, loss: str | None = 
         if (task or _task_for_numbers(name, reading.values)) == "regression":
             return Roles(reading.column)
     elif task == "regression":
-        numbers = read_column(raw, raw.names.index(name), Column(name, "numeric"))
+        numbers = read_column(raw, raw.names.index(name), NumberColumn(name))
         if numbers.strays and np.isnan(numbers.values).all():
             raise InputError(
                 f"{f'--loss {loss}' if loss else 'A regression'} predicts numbers, and column "
                 f"{quoted(name)} has no numbers ({first_stray(numbers, raw)})."
             )
-        return Roles(Column(name, "numeric"))
-    target = categories(name, cells, raw.hints)
+        return Roles(NumberColumn(name))
+    target = CategoryColumn.of(name, cells, raw.hints)
     counts = read_column(raw, raw.names.index(name), target).values.counts()
     rows = raw.height - counts.pop(None, 0)
     if not counts:
@@ -152,7 +154,7 @@ def value_column(raw: RawTable, name: str, option: str) -> Column:
             warn_of_each([reading.doubt.strip()])
         return reading.column
     if "weight" in option:
-        return Column(name, "numeric")
+        return NumberColumn(name)
     periods = set(map(text_of, raw[name].objects().values)) - {None}
     shapes = {re.sub("[0-9]", "0", str(period)) for period in periods}
     if len(shapes) > 1 or not all(shape.startswith("0000") for shape in shapes):
@@ -160,7 +162,7 @@ def value_column(raw: RawTable, name: str, option: str) -> Column:
             f"{option}: {quoted(name)} must hold dates, numbers or periods such as 2024-Q1, "
             f"but it holds values such as {quoted(min(map(str, periods)))}."
         )
-    return Column(name, "categorical")  # the year first and one layout, so that they sort as text
+    return CategoryColumn(name)  # the year first and one layout, so that they sort as text
 
 
 def times_of(raw: RawTable, column: Column, option: str) -> Array:

@@ -14,7 +14,8 @@ from .._files.reading import FileCells
 from .._messages import listing, quoted, suggestion
 from .._model.model import Model
 from .._saving.estimators import load
-from .._table.columns import Column, default_names
+from .._table.columns import default_names
+from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema
 from . import inputs
 from .roles import Labels, Roles, in_file_order, labelled_rows, target_roles, value_column
@@ -79,7 +80,7 @@ def open_model(path: str, threads: int | None = None) -> Saved:
         columns = estimator.columns_
     else:
         names = getattr(estimator, "feature_names_in_", default_names(estimator.n_features_in_))
-        columns = tuple(Column(str(name), "numeric", "numbers") for name in names)
+        columns = tuple(NumberColumn(str(name), "numbers") for name in names)
     # The reader gives a file's columns the model's names, so they are always matched by name.
     return Saved(Predictor(estimator, Schema(columns)), Provenance.of(estimator))
 
@@ -104,9 +105,7 @@ def score_saved(
     raw = cells.raw
     if weight := inputs.column_named(weight, raw.names, "--weight") or saved.provenance.weight:
         column = (
-            value_column(raw, weight, "--weight")
-            if weight in raw.names
-            else Column(weight, "numeric")
+            value_column(raw, weight, "--weight") if weight in raw.names else NumberColumn(weight)
         )
         if (roles := replace(roles, weight=column).within(raw)).weight:
             console.note(f"Rows are weighted by {quoted(weight)}.")

@@ -31,6 +31,7 @@ from .._evaluation.wording import METRIC_NAMES, metric_text
 from .._messages import counted, quoted
 from .._model.target import ClassTarget
 from .._table.cells import RawTable
+from .._table.columns import IgnoredColumn
 from .._table.dataset import Dataset, group_keys
 from .._table.schema import Schema
 from .._table.table import Table
@@ -160,7 +161,7 @@ class LikelyGroup:
         """Find such a column among rows that are to be split at random. `raw` holds their cells."""
         if (name := likely_group(raw, schema, data, classifies)) is None:
             return None
-        columns = (replace(c, kind="ignored") if c.name == name else c for c in schema.columns)
+        columns = (IgnoredColumn(name) if c.name == name else c for c in schema.columns)
         others = {other: values for other, values in data.table.columns.items() if other != name}
         data = replace(data, table=Table(others, len(data)), groups=group_keys(raw[name]))
         return cls(name, replace(schema, columns=tuple(columns)), data, replace(splitting, cv=None))

@@ -15,7 +15,7 @@ from .._explain.problems import BUILT_IN, Problem
 from .._explain.run import RunSettings
 from .._files.options import ReadOptions
 from .._messages import quoted
-from .._model.encoder_fitting import fit_encoder
+from .._model.encoder import Encoder
 from .._model.one_hot import flat_names, flatten
 from .._model.target import RegressionTarget, as_regression_target
 from .._table.columns import find_column
@@ -150,7 +150,7 @@ def _sample(data: Dataset, most: int) -> Dataset:
 
 def _inputs(table: Table, schema: Schema) -> tuple[Array, list[str], int]:
     """x, its names, and how many lead it scaled. Small plain numbers stay as they are."""
-    encoder = fit_encoder(schema, table)
+    encoder = Encoder.fit(schema, table)
     names = flat_names(encoder, _MOST_LEVELS, {})
     if not 0 < len(names) <= _MOST_INPUTS:
         raise InputError(

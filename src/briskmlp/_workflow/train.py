@@ -25,6 +25,7 @@ from .._saving.estimators import save
 from .._table.cells import RawTable
 from .._table.columns import find_column
 from .._table.dataset import Dataset
+from .._table.kinds.dates import DateColumn
 from .._table.outliers import Extremes
 from .._table.schema import Schema
 from .._training.checkpoint import checkpoint_for
@@ -195,7 +196,7 @@ def _folds(request: Request, schema: Schema, roles: Roles, data: Dataset, source
 
 
 def _suggest_time_split(schema: Schema) -> None:
-    if dates := [c.name for c in schema.used if c.kind == "datetime" and not c.time_of_day]:
+    if dates := [c.name for c in schema.used if isinstance(c, DateColumn) and not c.time_of_day]:
         console.note(
             f"The split is random. If the model is to predict the future, "
             f"--time {quoted(dates[0])} is the fairer test."

@@ -12,9 +12,9 @@ from sklearn.utils.extmath import randomized_svd
 from ..._arrays import Array
 from ..._engine.threads import serial_blas
 from ..._model.encoder import Encoder
-from ..._model.encoder_fitting import fit_number, new_names, smooth_number
 from ..._table.cells import Objects
 from ..._table.disclosure import FEWEST_ROWS
+from ..._table.features import fit_number, smooth_number
 from ..._table.schema import Schema
 from ..._table.table import Table
 from ..search import Learned
@@ -39,7 +39,7 @@ def with_text(encoder: Encoder, schema: Schema, table: Table) -> Encoder:
         rows, vocabulary, matrix = _fit_tf_idf(texts, _COMPONENT_TERMS, _COMPONENT_SAMPLE)
         loadings = _components(matrix)
         parts = [f"{column}:{at}" for at in range(loadings.shape[1])] + [f"{column}:length"]
-        names = new_names(parts, schema, encoder.derived)
+        names = schema.new_names(encoder.derived, parts)
         values = (matrix @ loadings.astype(np.float32)).T.astype(np.float64)
         scale = math.sqrt(values.var(axis=1).mean()) / _COMPONENT_SPREAD if len(values) else 0.0
         numbers = [smooth_number(*each, scale) for each in zip(names, values, strict=False)]
@@ -100,7 +100,7 @@ def fit_scores(
     learned: list[Learned] = []
     for column in (column.name for column in schema.used if column.kind == "text"):
         parts = [f"{column}:score" + f" {at + 1}" * (y.shape[1] > 1) for at in range(y.shape[1])]
-        names = new_names(parts, schema, [*encoder.derived, *(e.derivation for e in learned)])
+        names = schema.new_names([*encoder.derived, *(e.derivation for e in learned)], parts)
         if n_groups > 2:
             found = _scores(column, names, table[column], y, weights, folds % n_groups, n_groups)
             learned += [found] if found else []

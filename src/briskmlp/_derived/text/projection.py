@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays import Array
-from ..._model.derivation import Derivation
+from ..._table.features import Derivation
 from ..._table.table import Table, mixed
 
 LONGEST_TEXT = 20_000  # characters; the rest is not read

@@ -38,7 +38,6 @@ from ..._training.problem import Settings
 from ..._training.source import RowSource
 from ..checks import N_JOBS_CONSTRAINT, Interrupted, all_or_nothing, checked_weights
 from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored
-from .described import described_columns
 from .explaining import Explains
 from .forward import kernel_forward
 
@@ -178,7 +177,7 @@ class BaseTabular(Explains, metaclass=ABCMeta):
     def _publish(self, fitted: Fitted) -> None:
         self._model = model = fitted.model
         self._remember(model.schema)
-        self.columns_ = described_columns(model)
+        self.columns_ = model.described_columns()
         self.__dict__.pop("agreement_", None)
         if fitted.agreement:
             self.agreement_ = fitted.agreement

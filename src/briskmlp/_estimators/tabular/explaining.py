@@ -14,7 +14,7 @@ from ..._errors import InputError
 from ..._model.ensemble import Ensemble
 from ..._model.model import Model
 from ..._model.target import ClassTarget
-from ..._shapley.explanation import Explanation, shown_values
+from ..._shapley.explanation import Explanation
 from ..._shapley.values import shapley_values
 from ..._table.cells import Cells, Typed, text_of
 from ..._table.containers import raw_table
@@ -129,7 +129,7 @@ def _data(model: Model, table: Table, X: Any) -> Array:
     columns = []
     for column in model.schema.columns:
         if column.name in table.columns:
-            columns.append(shown_values(column, table))
+            columns.append(column.shown(table[column.name]))
         elif column.name not in positions:
             columns.append(np.full(table.height, np.nan))
         else:

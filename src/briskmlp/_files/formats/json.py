@@ -11,7 +11,7 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._table.columns import default_names, unique_names
-from ..._table.recognition import looks_like_value
+from ..._table.inference import looks_like_value
 from ..lines import numbered_lines, utf8_chunks
 from ..matching import folded
 from ..options import MAX_JSON_BYTES, ReadContext, check_width

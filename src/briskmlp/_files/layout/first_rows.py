@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..._table.columns import VALUE_MARKERS
-from ..._table.recognition import looks_like_date, looks_like_value
+from ..._table.inference import looks_like_date, looks_like_value
+from ..._table.kinds.scalars import VALUE_MARKERS
 from ..options import ReadContext
 
 _MOST_COLUMNS = 500  # that are looked at

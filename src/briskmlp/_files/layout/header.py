@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from ..._errors import InputError
 from ..._messages import counted, listing, quoted
 from ..._table.columns import default_names, unique_names
-from ..._table.recognition import looks_like_value
+from ..._table.inference import looks_like_value
 from ..matching import folded, names_by_position
 from ..options import ReadContext, check_width
 from .first_rows import FirstRows, Row, count_filled, count_names, extent, number_in, usual_length

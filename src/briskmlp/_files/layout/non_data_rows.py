@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ..._messages import counted, listing
-from ..._table.recognition import looks_like_value
+from ..._table.inference import looks_like_value
 from ..matching import folded
 from ..options import ReadContext
 from .first_rows import Row

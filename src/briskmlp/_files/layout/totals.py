@@ -14,7 +14,7 @@ import polars as pl
 
 from ..._arrays import Array
 from ..._messages import counted, quoted
-from ..._table.kinds.numbers import find_marks, parse_number
+from ..._table.kinds.numbers import ANY_NUMBER, find_marks
 from ..options import ReadContext
 from ..sampling import stacked
 
@@ -78,7 +78,7 @@ class _Sums:
         first = frame.head(50).get_columns()[:_SCANNED_COLUMNS]
         texts = [column.drop_nulls().head(20) for column in first if column.dtype == pl.String]
         texts = [
-            t for t in texts if 2 * sum(parse_number(c.strip()) is not None for c in t) > len(t)
+            t for t in texts if 2 * sum(ANY_NUMBER.parse(c.strip()) is not None for c in t) > len(t)
         ]
         names = [c.name for c in first if c.dtype.is_numeric()] + [text.name for text in texts]
         names = names[:: -(-len(names) // _MOST_COLUMNS) or 1]

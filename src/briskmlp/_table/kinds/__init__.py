@@ -1,21 +1,4 @@
-"""The kinds of column. Each has a `read(cells, column, hints)` that gives a `Reading`.
+"""The kinds of column, each a subclass of `Column` in a module of its own.
 
-A new kind is a module here, a row in READERS and a rule in `inference`.
+A new kind also needs its rule in `inference`, and its input in `_export/inputs.py`.
 """
-
-from . import categories, dates, lists, numbers, texts
-
-READERS = {
-    "numeric": numbers.read,
-    "datetime": dates.read,
-    "categorical": categories.read,
-    "text": texts.read,
-    "list": lists.read,
-}
-#: For a table of one row: `read_plain(value, column)` gives the values that `read` would, or None
-#: unless it is plain at a glance that `read` would have nothing to settle, remark on or refuse.
-PLAIN_READERS = {
-    "numeric": numbers.read_plain,
-    "datetime": dates.read_plain,
-    "categorical": categories.read_plain,
-}

@@ -4,21 +4,20 @@ import datetime as dt
 import functools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..._arrays import Array
 from ..._messages import quoted
 from .. import zones
-from ..cells import Cells, Objects, Typed, text_of
-from ..columns import Column, Hints
-from .reading import Reading, parsed, shown_convention, trimmed_texts, with_ascii_digits
+from ..cells import Cells, Hints, Objects, Typed
+from ..columns import Reading
+from ..features import CYCLES, DAY, Number, fit_number
+from .scalars import ScalarColumn, present_text, shown_convention, trimmed_texts, with_ascii_digits
 
-DAY = 86_400
-_ANY = Column("", "datetime")
 _LONGEST = 100  # characters
 _EPOCH, _UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -84,39 +83,138 @@ _HALF_YEAR = 183 * DAY
 Moment = tuple[float, float]
 
 
-def read(cells: Cells, column: Column, hints: Hints) -> Reading:
-    if isinstance(cells, Typed) and cells.array.dtype.kind == "M":
-        micros, named = cells.array.view(np.int64), cells.zone
-        micros = micros % (DAY * 10**6) if column.time_of_day else micros
-        reading = Reading(column, np.where(np.isnat(cells.array), np.nan, micros / 1e6))
-        utc = cells.array.view(np.int64) / 1e6
-        offsets = zones.offsets_at(utc, named) if named else np.full(len(utc), np.nan)
-    else:
-        (reading, offsets), named = _read_objects(cells.objects(), column, hints), ""
-    is_present = ~np.isnan(reading.values)
-    if column.zone is None:
-        reading.column = _with_zone(
-            reading.column, reading.values[is_present], offsets[is_present], named
+@dataclass(frozen=True)
+class DateColumn(ScalarColumn):
+    """Dates, time stamps and times of day, in seconds since 1970."""
+
+    kind: ClassVar[str] = "datetime"
+    title: ClassVar[str] = "Dates"
+    parts: ClassVar[Sequence[str]] = ("value", *CYCLES)
+    own_types: ClassVar[Sequence[Any]] = (
+        ((dt.date, np.datetime64), "M", {"reason": "dates", "zone": None}),
+        (dt.time, "", {"reason": "times of day", "zone": None, "time_of_day": True}),
+    )
+
+    #: Settles a later "03/04/2024". None when training saw no such dates.
+    day_first: bool | None = None
+    #: The values are times of day, which become times on 1970-01-01.
+    time_of_day: bool = False
+    #: Whether time stamps had a zone. None when that is unknown, or only some had.
+    zoned: bool | None = None
+    #: The clock on which time stamps are read: "" for UTC, a zone's name, or `zones.LOCAL`.
+    #: None asks the first reading to choose.
+    zone: str | None = ""
+    #: Training's offsets from UTC, in minutes.
+    offsets: tuple[float, ...] = ()
+    #: Training had dates before 1980, whose milliseconds since 1970 look like other numbers.
+    early: bool = False
+
+    @classmethod
+    def candidates(cls, name: str, sample: list[str]) -> list[Self]:
+        return [cls(name, **fields) for _, _, fields in cls.own_types]
+
+    def read(self, cells: Cells, hints: Hints) -> Reading:
+        if isinstance(cells, Typed) and cells.array.dtype.kind == "M":
+            micros, named = cells.array.view(np.int64), cells.zone
+            micros = micros % (DAY * 10**6) if self.time_of_day else micros
+            reading = Reading(self, np.where(np.isnat(cells.array), np.nan, micros / 1e6))
+            utc = cells.array.view(np.int64) / 1e6
+            offsets = zones.offsets_at(utc, named) if named else np.full(len(utc), np.nan)
+        else:
+            (reading, offsets), named = self._read_objects(cells.objects(), hints), ""
+        is_present = ~np.isnan(reading.values)
+        if self.zone is None:
+            reading.column = _with_zone(
+                reading.column, reading.values[is_present], offsets[is_present], named
+            )
+        _note_zones(reading, offsets[is_present], reading.values[is_present], named)
+        reading.values = _on_the_clock(reading.column, reading.values, offsets)
+        return reading
+
+    def read_one(self, value: Any) -> Array | None:
+        if value is None:
+            return np.array([math.nan])
+        if type(value) is not str or self.time_of_day or not _ISO.match(value):
+            return None
+        if self.missing or not (moment := self.parse(value.strip())):
+            return None
+        if math.isnan(moment[1]):
+            return None if self.zoned else np.array(moment[:1], float)
+        is_utc = not (self.zoned is False or self.zone or moment[1])
+        return np.array(moment[:1], float) if is_utc else None
+
+    def parse(self, text: str) -> Moment | None:
+        """The moment in a text. `day_first` settles a text that has two readings."""
+        if not self.time_of_day:
+            return self._date(text)
+        text = (text if self.legacy else with_ascii_digits(text))[:_LONGEST].lower()
+        is_dotted = re.fullmatch(r"\d\d\.\d\d\.\d\d", text)  # 18.30 is a number, 18.30.00 a time
+        clock = (_DOTTED_CLOCK if is_dotted else _COLON_CLOCK).fullmatch(text)
+        return _clock_seconds(clock) if clock else None
+
+    def shown(self, values: Array) -> Array:
+        stamps = (str(moment).replace("T", " ") for moment in np.nan_to_num(values).astype("M8[s]"))
+        texts = [t[11:] if self.time_of_day else t.removesuffix(" 00:00:00") for t in stamps]
+        return np.where(np.isnan(values), np.nan, np.array(texts, object))
+
+    @property
+    def contents(self) -> str:
+        return "times" if self.time_of_day else "dates"
+
+    @property
+    def note(self) -> str:
+        first = "day" if self.day_first else "month"
+        return f"Dates in {quoted(self.name)} have the {first} first." * (
+            self.day_first is not None
         )
-    _note_zones(reading, offsets[is_present], reading.values[is_present], named)
-    reading.values = _on_the_clock(reading.column, reading.values, offsets)
-    return reading
+
+    def _numbers(self, values: Array) -> list[Number | None]:
+        """The date, and its phase in each cycle that it spans more than one turn of."""
+        span = 0 if self.time_of_day else np.fmax.reduce(values) - np.fmin.reduce(values)
+        cycles = [part for part, (_, period, _) in CYCLES.items() if span > period]
+        return [fit_number(self.name, values, part, is_date=True) for part in ("value", *cycles)]
+
+    def _read_objects(self, cells: Objects, hints: Hints) -> tuple[Reading, Array]:
+        """The reading in UTC, and each row's offset."""
+        order = find_order(() if self.time_of_day else trimmed_texts(cells.values))
+        column, doubt = _settled(self, order, hints)
+        offsets: list[float] = []
+
+        def seconds(value: Any) -> float | None:
+            moment = column._moment(value)
+            offsets.append(moment[1] if moment else math.nan)
+            return moment[0] if moment else None
+
+        reading = replace(column._parsed(cells, seconds), doubt=doubt)
+        if order.ambiguous or any(order.proofs.values()):
+            reading.convention = column.day_first, bool(order.ambiguous)
+        return reading, cells.per_row(np.array(offsets, float))
+
+    def _moment(self, value: Any) -> Moment | None:
+        if (text := present_text(value, self.missing)) is None:
+            return math.nan, math.nan
+        if isinstance(value, dt.datetime):
+            text = value.isoformat()
+        if self.time_of_day:
+            return self.parse(text) or self._date(text)
+        is_number = _NUMBER.fullmatch(text) and not self.legacy
+        return _from_number(text, self) if is_number else self._date(text)
+
+    def _date(self, text: str) -> Moment | None:
+        moment = _parse_date(text, bool(self.day_first))
+        if moment or self.legacy or len(text) > _LONGEST:
+            return moment
+        respelled, days = _MIDNIGHT.subn("00", with_ascii_digits(text))
+        for pattern, replacement in _RESPELLINGS:
+            respelled = pattern.sub(replacement, respelled)
+        moment = _parse_date(respelled, bool(self.day_first)) if respelled != text else None
+        return (moment[0] + days * DAY, moment[1]) if moment else None
 
 
-def read_plain(value: Any, column: Column) -> Array | None:
-    if value is None:
-        return np.array([math.nan])
-    if type(value) is not str or column.time_of_day or not _ISO.match(value):
-        return None
-    if column.missing or not (moment := parse_date(value.strip(), column)):
-        return None
-    if math.isnan(moment[1]):
-        return None if column.zoned else np.array(moment[:1], float)
-    is_utc = not (column.zoned is False or column.zone or moment[1])
-    return np.array(moment[:1], float) if is_utc else None
+ANY_DATE, ANY_TIME = DateColumn(""), DateColumn("", time_of_day=True)
 
 
-def _with_zone(column: Column, utc: Array, offsets: Array, named: str) -> Column:
+def _with_zone(column: DateColumn, utc: Array, offsets: Array, named: str) -> DateColumn:
     """Choose the clock: UTC where that only shifts every hour alike, and else the local one."""
     seen = np.unique(offsets[~np.isnan(offsets)])
     zone = zones.LOCAL if len(seen) > 1 or (seen.any() and np.isnan(offsets).any()) else ""
@@ -127,7 +225,7 @@ def _with_zone(column: Column, utc: Array, offsets: Array, named: str) -> Column
     return replace(column, zone=zone, offsets=tuple((seen / 60).tolist()), early=early)
 
 
-def _on_the_clock(column: Column, utc: Array, offsets: Array) -> Array:
+def _on_the_clock(column: DateColumn, utc: Array, offsets: Array) -> Array:
     if column.zone == zones.LOCAL or (column.zoned is False and not column.legacy):
         utc = utc + np.nan_to_num(offsets)
     elif column.zone:
@@ -164,41 +262,11 @@ def _note_zones(reading: Reading, offsets: Array, utc: Array, named: str) -> Non
             )
 
 
-def _read_objects(cells: Objects, column: Column, hints: Hints) -> tuple[Reading, Array]:
-    """The reading in UTC, and each row's offset."""
-    order = find_order(() if column.time_of_day else trimmed_texts(cells.values))
-    column, doubt = _settled(column, order, hints)
-    offsets: list[float] = []
-
-    def seconds(value: Any) -> float | None:
-        moment = _moment(value, column)
-        offsets.append(moment[1] if moment else math.nan)
-        return moment[0] if moment else None
-
-    reading = parsed(cells, column, seconds)
-    reading.doubt, reading.ambiguous = doubt, bool(order.ambiguous)
-    reading.proven = any(order.proofs.values())
-    return reading, cells.per_row(np.array(offsets, float))
-
-
-def _moment(value: Any, column: Column) -> Moment | None:
-    text = text_of(value)
-    if text is None or column.marks_as_missing(text := text.strip()):
-        return math.nan, math.nan
-    if isinstance(value, dt.datetime):
-        text = value.isoformat()
-    if column.time_of_day:
-        return parse_time(text, column) or parse_date(text, column)
-    if _NUMBER.fullmatch(text) and not column.legacy:
-        return _from_number(text, column)
-    return parse_date(text, column)
-
-
-def _from_number(text: str, column: Column) -> Moment | None:
+def _from_number(text: str, column: DateColumn) -> Moment | None:
     """A date such as 20240325, or seconds, ms, µs or ns since 1970, as its size tells."""
     number = float(text)
     is_compact = _COMPACT.fullmatch(text) and not (column.early and len(text) > 8)
-    if is_compact and (moment := parse_date(f"{text[:8]}T{text[8:]:0<6}", column)):
+    if is_compact and (moment := column.parse(f"{text[:8]}T{text[8:]:0<6}")):
         return moment
     per_second = next(
         10**power for power in (9, 6, 3, 0) if not power or abs(number) >= 10 ** (power + 7)
@@ -208,18 +276,6 @@ def _from_number(text: str, column: Column) -> Moment | None:
     elif abs(number) < 1e8:  # more likely a year or a spreadsheet's day
         return None
     return number / per_second, 0.0 if column.zoned else math.nan
-
-
-def parse_date(text: str, column: Column = _ANY) -> Moment | None:
-    """The moment in a text. The column's order settles a text that has two readings."""
-    moment = _parse_date(text, bool(column.day_first))
-    if moment or column.legacy or len(text) > _LONGEST:
-        return moment
-    respelled, days = _MIDNIGHT.subn("00", with_ascii_digits(text))
-    for pattern, replacement in _RESPELLINGS:
-        respelled = pattern.sub(replacement, respelled)
-    moment = _parse_date(respelled, bool(column.day_first)) if respelled != text else None
-    return (moment[0] + days * DAY, moment[1]) if moment else None
 
 
 def _parse_date(text: str, day_first: bool) -> Moment | None:
@@ -244,14 +300,6 @@ def _parse_date(text: str, day_first: bool) -> Moment | None:
         )
     day = _day_number(text, day_first)
     return None if day is None or not within_day else (day * DAY + within_day[0], within_day[1])
-
-
-def parse_time(text: str, column: Column = _ANY) -> Moment | None:
-    """A time of day. 18.30 is a number, and 18.30.00 a time."""
-    text = (text if column.legacy else with_ascii_digits(text))[:_LONGEST].lower()
-    dotted = _DOTTED_CLOCK.fullmatch(text) if re.fullmatch(r"\d\d\.\d\d\.\d\d", text) else None
-    clock = _COLON_CLOCK.fullmatch(text) or dotted
-    return _clock_seconds(clock) if clock else None
 
 
 def _clock_seconds(clock: re.Match[str]) -> Moment | None:
@@ -303,8 +351,8 @@ def find_order(texts: Iterable[str]) -> Order:
     return Order(proofs, ambiguous)
 
 
-def _settled(column: Column, order: Order, hints: Hints) -> tuple[Column, str]:
-    """The user's word decides the order; then the values, the file, training, and a guess."""
+def _settled(column: DateColumn, order: Order, hints: Hints) -> tuple[DateColumn, str]:
+    """Choose the date order: by the user's word, the values, the file, training, or a guess."""
     trained, name, doubt = column.day_first, quoted(column.name), ""
     shown = shown_convention(order.proofs, trained is not None, hints)
     known = (hints.day_first, shown, hints.file_day_first, trained)

@@ -4,22 +4,25 @@ import datetime as dt
 import functools
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._messages import counted, quoted
-from ..cells import Cells, Objects, Typed, text_of
-from ..columns import DURATION, Column, Hints
+from ..cells import Cells, Hints, Objects, Typed, text_of
+from ..columns import Reading
 from .durations import parse_duration
-from .reading import Reading, parsed, shown_convention, trimmed_texts, with_ascii_digits
+from .scalars import ScalarColumn, present_text, shown_convention, trimmed_texts, with_ascii_digits
 
+DURATION = "duration"  # as a column's unit: spans of time, read as seconds
+SPANS = (dt.timedelta, np.timedelta64)
 TRUTH = {"true": 1.0, "false": 0.0}
 
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|KRW"
@@ -51,7 +54,9 @@ _NO_CENTS = re.compile(rf"(?<=[0-9])[.,]{_DASH}{{1,2}}(?=\s*{_CURRENCY}?$)")  # 
 _FOOTNOTE = re.compile(r"(?<=[0-9%]) ?(?:[*#†‡]{1,3}|\([a-z]\)|\[[a-z]\])$")  # 8.9* is estimated
 _GROUPING = "[ \u00a0\u202f\u2009'’]"  # groups digits under either decimal mark
 _INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
-_ANY = Column("", "numeric", abbreviated=True)
+_PADDED = re.compile(r"0[0-9]+|[0-9]{20,}")  # digits that are a label, and no count
+_FEWEST_WITH_UNIT = 6  # different values; fewer make as good a category
+_DISTINCT_ENOUGH = 0.99  # the share of different values that floats must keep apart
 _LONGEST = 400  # characters
 _PLAIN_TYPES = {float, int, bool, *(np.dtype(code).type for code in "?bhilqBHILQfd")}
 
@@ -86,118 +91,158 @@ _WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|[°\"″′])[^\s,;]{0,15})")
 _NUMERIC_MARKER = re.compile(r"[+-]?([0-9]+(\.[0-9]*|,[0-9]{1,2})?(e[+-]?[0-9]+)?|inf)", re.I)
 
 
-def read(cells: Cells, column: Column, hints: Hints) -> Reading:
-    if isinstance(cells, Typed) and cells.array.dtype.kind != "M":
-        reading = Reading(column, _floats(cells.array))
-    else:
-        reading = _read_objects(cells.objects(), column, hints)
-    values = reading.values
-    for marker in missing_numbers(column.missing):
-        values = np.where(values == marker, np.nan, values)
-    if np.isinf(values).any():
-        count = counted(int(np.isinf(values).sum()), "infinite value")
-        raise InputError(
-            f"Column {quoted(column.name)} has {count}. Replace infinity with a number or a "
-            "missing value (in a file, with --na-values=inf,-inf)."
-        )
-    reading.values = values
-    if column.symbols == () and "%" in symbols_in(reading.texts):
-        reading.doubt += (
-            f" Column {quoted(column.name)} has percent signs, unlike in training, and 7% was read "
-            "as 0.07. Write the values as training had them."
-        )
-    return reading
+@dataclass(frozen=True)
+class NumberColumn(ScalarColumn):
+    """Numbers, and spans of time in seconds."""
 
+    kind: ClassVar[str] = "numeric"
+    title: ClassVar[str] = "Numbers"
+    own_types: ClassVar[Sequence[Any]] = (  # to Python, NumPy's spans are numbers too
+        (SPANS, "m", {"reason": "durations, in seconds", "unit": DURATION}),
+        ((Real, Decimal, np.bool_), "iuf", {"reason": "numbers", "abbreviated": True}),
+    )
 
-def read_plain(value: Any, column: Column) -> Array | None:
-    kind = type(value)
-    if kind is str:
-        if not _PLAIN["."].fullmatch(value) or _EITHER_WAY.fullmatch(value):
+    #: The marks seen in numbers held as text ("" for none). They settle a later "1,234".
+    decimal: Literal["", ".", ","] = ""
+    thousands: str = ""
+    #: What follows each number, as in "142 min", or DURATION.
+    unit: str = ""
+    #: The currency and percent signs of training; no other is taken. None takes any.
+    symbols: tuple[str, ...] | None = None
+    #: K, M, B and the like multiply the number before them.
+    abbreviated: bool = False
+
+    @classmethod
+    def candidates(cls, name: str, sample: list[str]) -> list[Self]:
+        found = [cls(name, "numbers", abbreviated=_are_abbreviated(sample))]
+        unit, with_unit = Counter(map(unit_of, sample)).most_common(1)[0]
+        if unit and with_unit >= max(_FEWEST_WITH_UNIT, 0.9 * len(sample)):
+            found.append(cls(name, f"numbers, in {quoted(unit)}", unit=unit))
+        spans = sum(parse_duration(text) is not None for text in sample)
+        if len(sample) >= _FEWEST_WITH_UNIT and 2 * spans >= len(sample):
+            found.append(cls(name, "durations, in seconds", unit=DURATION))
+        return found
+
+    def accepted(self, reading: Reading, cells: Cells) -> Self | None:
+        """Reject digits such as the postal code 02139, and amounts in several currencies."""
+        texts, symbols = list(map(with_ascii_digits, reading.texts)), symbols_in(reading.texts)
+        has_fractions = re.search("[0-9][.,][0-9]", "\n".join(texts))
+        is_padded = any(map(_PADDED.fullmatch, texts)) and not has_fractions
+        if is_padded or len(set(symbols) - {"%"}) > 1 or _are_long_codes(cells, reading.values):
             return None
-    elif value is None:
-        value = math.nan
-    elif kind not in _PLAIN_TYPES or (kind is int and abs(value) > 1e300):
-        return None
-    if math.isinf(number := float(value)):
-        return None
-    # Closeness is enough for doubt, as a float32 matches a marker that is rounded likewise.
-    if column.missing and any(
-        math.isclose(number, marker, rel_tol=1e-6) for marker in missing_numbers(column.missing)
-    ):
-        return None
-    return np.array([number])
+        return replace(reading.column, symbols=symbols)
+
+    def read(self, cells: Cells, hints: Hints) -> Reading:
+        if isinstance(cells, Typed) and cells.array.dtype.kind != "M":
+            array = (
+                cells.array / np.timedelta64(1, "s")
+                if cells.array.dtype.kind == "m"
+                else cells.array
+            )
+            reading = Reading(self, array if array.dtype.kind == "f" else array.astype(np.float64))
+        else:
+            reading = self._read_objects(cells.objects(), hints)
+        values = reading.values
+        for marker in missing_numbers(self.missing):
+            values = np.where(values == marker, np.nan, values)
+        if np.isinf(values).any():
+            count = counted(int(np.isinf(values).sum()), "infinite value")
+            raise InputError(
+                f"Column {quoted(self.name)} has {count}. Replace infinity with a number or a "
+                "missing value (in a file, with --na-values=inf,-inf)."
+            )
+        reading.values = values
+        if self.symbols == () and "%" in symbols_in(reading.texts):
+            reading.doubt += (
+                f" Column {quoted(self.name)} has percent signs, unlike in training, and 7% was "
+                "read as 0.07. Write the values as training had them."
+            )
+        return reading
+
+    def read_one(self, value: Any) -> Array | None:
+        kind = type(value)
+        if kind is str:
+            if not _PLAIN["."].fullmatch(value) or _EITHER_WAY.fullmatch(value):
+                return None
+        elif value is None:
+            value = math.nan
+        elif kind not in _PLAIN_TYPES or (kind is int and abs(value) > 1e300):
+            return None
+        if math.isinf(number := float(value)):
+            return None
+        # Closeness is enough for doubt, as a float32 matches a marker that is rounded likewise.
+        if self.missing and any(
+            math.isclose(number, marker, rel_tol=1e-6) for marker in missing_numbers(self.missing)
+        ):
+            return None
+        return np.array([number])
+
+    def parse(self, text: str) -> float | None:
+        """The number in a text. The decimal mark settles a text that has two readings."""
+        decimal = self.decimal or "."
+        if _PLAIN[decimal].match(text):
+            return float(text.replace(",", "."))
+        if len(text) > _LONGEST:
+            return None
+        bare, symbol, power = _legacy_parts(text, self.unit) if self.legacy else _parts(text, self)
+        if symbol and self.symbols and symbol not in self.symbols:
+            return None
+        for mark in decimal, _OTHER_MARK[decimal]:
+            if _GRAMMARS[mark].fullmatch(bare):
+                digits = _NOT_DIGITS[mark].sub("", bare).replace(",", ".")
+                number = float(
+                    digits if not power or "e" in digits.lower() else f"{digits}e{power}"
+                )
+                return number / 100 if symbol == "%" else number
+        if _INFINITY.fullmatch(bare):
+            return float(bare)
+        return parse_duration(text) if self.unit == DURATION else None
+
+    @property
+    def contents(self) -> str:
+        units = self.symbols or {self.unit} - {"", DURATION}
+        return "numbers" + f" in {' or '.join(units)}" * bool(units)
+
+    @property
+    def note(self) -> str:
+        return "Decimal mark: comma." * (self.decimal == ",")
+
+    def _read_objects(self, cells: Objects, hints: Hints) -> Reading:
+        """Read plain numbers in bulk, where the container can, and the others one by one."""
+        texts, rest = trimmed_texts(cells.sample(1000)), cells
+        mark = _settled(self, texts, hints)[0].decimal or "."
+        plain = cells.bulk_floats(_PLAIN[mark].pattern, mark)
+        if plain is not None:
+            rest = cells[rows := np.flatnonzero(np.isnan(plain))]
+        if plain is not None or len(cells.values) > 1000:
+            texts += [text for text in trimmed_texts(rest.values) if not _PLAIN[mark].match(text)]
+        column, doubt, marks = _settled(self, texts, hints)
+        if plain is not None and (column.decimal or ".") != mark:  # the sample misled
+            plain, rest = None, cells
+        reading = replace(column._parsed(rest, column._parse_cell), doubt=doubt, texts=texts)
+        if marks.ambiguous or any(marks.proofs.values()):
+            reading.convention = column.decimal, bool(marks.ambiguous)
+        if plain is not None:
+            plain[rows], reading.values = reading.values, plain
+            reading.first_stray = int(rows[reading.first_stray]) if len(rows) else 0
+        return reading
+
+    def _parse_cell(self, value: Any) -> float | None:
+        if isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
+            return float(str(value) if isinstance(value, int) and abs(value) > 1e300 else value)
+        if (text := present_text(value, self.missing)) is None:
+            return math.nan
+        number = float(text) if isinstance(value, SPANS) else self.parse(text)
+        return TRUTH.get(text.lower()) if number is None else number
+
+
+ANY_NUMBER = NumberColumn("", abbreviated=True)
 
 
 @functools.lru_cache(1024)
 def missing_numbers(markers: tuple[str, ...]) -> list[float]:
     """Those of the markers that are numbers, such as -200."""
     return [float(text.replace(",", ".")) for text in markers if _NUMERIC_MARKER.fullmatch(text)]
-
-
-def _floats(array: Array) -> Array:
-    if array.dtype.kind == "m":
-        return array / np.timedelta64(1, "s")
-    return array if array.dtype.kind == "f" else array.astype(np.float64)
-
-
-def _read_objects(cells: Objects, column: Column, hints: Hints) -> Reading:
-    texts, rest = trimmed_texts(cells.sample(1000)), cells
-    mark = _settled(column, texts, hints).column.decimal or "."
-    plain = cells.bulk_floats(_PLAIN[mark].pattern, mark)
-    if plain is not None:
-        rest = cells[rows := np.flatnonzero(np.isnan(plain))]
-    if plain is not None or len(cells.values) > 1000:
-        texts += [text for text in trimmed_texts(rest.values) if not _PLAIN[mark].match(text)]
-    reading = _settled(column, texts, hints)
-    if plain is not None and (reading.column.decimal or ".") != mark:  # the sample misled
-        plain, rest = None, cells
-    found = parsed(rest, reading.column, functools.partial(_number, reading.column))
-    reading.values, reading.strays, reading.first_stray = (
-        found.values,
-        found.strays,
-        found.first_stray,
-    )
-    if plain is not None:
-        plain[rows] = found.values
-        reading.values, reading.first_stray = (
-            plain,
-            int(rows[found.first_stray]) if len(rows) else 0,
-        )
-    return reading
-
-
-def _number(column: Column, value: Any) -> float | None:
-    if isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
-        return float(str(value)) if isinstance(value, int) and abs(value) > 1e300 else float(value)
-    text = text_of(value)
-    if text is None or column.marks_as_missing(text := text.strip()):
-        return math.nan
-    if isinstance(value, dt.timedelta | np.timedelta64):
-        return float(text)
-    number = parse_number(text, column)
-    return TRUTH.get(text.lower()) if number is None else number
-
-
-def parse_number(text: str, column: Column = _ANY) -> float | None:
-    """The number in a text. The column's decimal mark settles a text that has two readings."""
-    decimal = column.decimal or "."
-    if _PLAIN[decimal].match(text):
-        return float(text.replace(",", "."))
-    if len(text) > _LONGEST:
-        return None
-    bare, symbol, power = (
-        _legacy_parts(text, column.unit) if column.legacy else _parts(text, column)
-    )
-    if symbol and column.symbols and symbol not in column.symbols:
-        return None
-    for mark in decimal, _OTHER_MARK[decimal]:
-        if _GRAMMARS[mark].fullmatch(bare):
-            digits = _NOT_DIGITS[mark].sub("", bare).replace(",", ".")
-            number = float(digits if not power or "e" in digits.lower() else f"{digits}e{power}")
-            return number / 100 if symbol == "%" else number
-    if _INFINITY.fullmatch(bare):
-        return float(bare)
-    return parse_duration(text) if column.unit == DURATION else None
 
 
 def symbols_in(texts: Iterable[str]) -> tuple[str, ...]:
@@ -207,7 +252,25 @@ def symbols_in(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(found - {""}))
 
 
-def are_abbreviated(texts: Collection[str]) -> bool:
+def _are_long_codes(cells: Cells, values: Array) -> bool:
+    """Whole numbers too long for a float, which merge in one or repeat as no measurement does."""
+    if not np.fmax.reduce(np.abs(values), initial=0) >= 1e15:
+        return False
+    whole = set()
+    for value in cells.objects().values:
+        if isinstance(value, float | np.floating) and value == value:
+            return False
+        text = (text_of(value) or "").strip()
+        if re.fullmatch(r"-?[0-9]{1,400}", text):
+            whole.add(int(text))
+        elif isinstance(value, Decimal) or re.search("[0-9][.,eE][-+0-9]", text):
+            return False
+    is_rounded = all(number % 1000 == 0 for number in whole)  # as time stamps in nanoseconds are
+    merges = len(set(map(float, whole))) < _DISTINCT_ENOUGH * len(whole)
+    return merges or (not is_rounded and 2 * len(whole) <= int(np.sum(values == values)))
+
+
+def _are_abbreviated(texts: Collection[str]) -> bool:
     """Whether K, M or B after a number multiplies it here, unlike in seat 12B or 300.5 K."""
     found = [text for text in texts if (p := _parts(text[:100]))[2] and _is_bare_number(p[0])]
     if len(found) == len(texts) and all(re.fullmatch("[0-9.,+-]+ [KMT]", text) for text in found):
@@ -223,7 +286,7 @@ def unit_of(text: str) -> str:
     return (found[2].removesuffix("s") if len(found[2]) > 2 else found[2]) if found else ""
 
 
-def _parts(text: str, column: Column = _ANY) -> tuple[str, str, int]:
+def _parts(text: str, column: NumberColumn = ANY_NUMBER) -> tuple[str, str, int]:
     """A number's digits with a plain leading minus, its currency or percent sign, and its power."""
     text = with_ascii_digits(text)
     if column.unit and unit_of(text) == column.unit:
@@ -263,7 +326,7 @@ class Marks:
     seen: set[str]
 
 
-def find_marks(texts: Iterable[str], column: Column = _ANY) -> Marks:
+def find_marks(texts: Iterable[str], column: NumberColumn = ANY_NUMBER) -> Marks:
     proofs, ambiguous, seen = dict.fromkeys(".,", 0), "", set[str]()
     for text in map(with_ascii_digits, dict.fromkeys(texts)):
         if ("." not in text and "," not in text) or len(text) > _LONGEST:
@@ -278,36 +341,34 @@ def find_marks(texts: Iterable[str], column: Column = _ANY) -> Marks:
     return Marks(proofs, ambiguous, seen)
 
 
-def _settled(column: Column, texts: list[str], hints: Hints) -> Reading:
-    """The user's word decides the mark; then the values, the file, training, and a guess."""
-    marks = find_marks(texts, column)
-    reading = Reading(column, None, ambiguous=bool(marks.ambiguous), texts=texts)
-    reading.proven = any(marks.proofs.values())
+def _settled(
+    column: NumberColumn, texts: list[str], hints: Hints
+) -> tuple[NumberColumn, str, Marks]:
+    """Choose the decimal mark: by the user's word, the values, the file, training, or a guess."""
+    marks, doubt = find_marks(texts, column), ""
     if not marks.seen and not hints.decimal:
-        return reading
+        return column, doubt, marks
     mark = marks.ambiguous[-4:-3]
     is_trained = bool(mark and column.decimal and mark in column.decimal + column.thousands)
     shown = shown_convention(marks.proofs, is_trained, hints)
-    decimal = hints.decimal or shown or hints.file_decimal
+    decimal: Any = hints.decimal or shown or hints.file_decimal
     if not decimal and (is_trained or not mark):
         decimal = column.decimal or "."
     elif not decimal:
         decimal = mark if hints.continental else "."
         if mark == "," or hints.continental:
-            reading.doubt = (
+            doubt = (
                 f"Numbers such as {quoted(marks.ambiguous)} in column {quoted(column.name)} are "
                 f"ambiguous, and {mark!r} was read as the "
                 f"{'decimal' if mark == decimal else 'thousands'} mark. Settle it with "
                 "--decimal ',' or --decimal '.' (in Python, with decimal=)."
             )
-    if mark and column.decimal and not (hints.decimal or reading.doubt):
+    if mark and column.decimal and not (hints.decimal or doubt):
         differs = decimal != column.decimal
         if (differs and not hints.is_file) or (not differs and marks.proofs[_OTHER_MARK[decimal]]):
-            reading.doubt = (
+            doubt = (
                 f"Column {quoted(column.name)} has numbers with another decimal mark than in "
                 f"training; {quoted(marks.ambiguous)} was read with {decimal!r} as that mark."
             )
     thousands = "".join(marks.seen - {decimal}) or (_OTHER_MARK[decimal] if hints.decimal else "")
-    if (decimal, thousands) != (column.decimal, column.thousands):
-        reading.column = replace(column, decimal=decimal, thousands=thousands)
-    return reading
+    return replace(column, decimal=decimal, thousands=thousands), doubt, marks

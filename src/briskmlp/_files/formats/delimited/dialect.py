@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ...._table.recognition import looks_like_date, looks_like_value
+from ...._table.inference import looks_like_date, looks_like_value
 from ...layout.first_rows import usual_length
 from ...options import MAX_CELL_CHARACTERS, SEPARATOR_NAMES, WHITESPACE
 from .alignment import Alignment

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ...._table.recognition import looks_like_value
+from ...._table.inference import looks_like_value
 from ...layout.first_rows import Row, usual_length
 from ...layout.header import SAMPLE_ROWS, find_header
 from ...layout.non_data_rows import MAX_FOOTNOTE_ROWS, Footnotes, data_rows

@@ -1,1 +1,0 @@
-"""Predicting from a model file with NumPy and safetensors alone."""
