@@ -1,7 +1,7 @@
 """Losses, intervals, constraints, trends and distilling, beside LightGBM: `make bench-decisions`.
 
 Both folders are as docs/accuracy.md describes a folder of tables. In the second, a table of claims
-names its `exposure` column in index.json. docs/decisions.md gives the figures.
+names its `exposure` column in index.json. docs/accuracy.md gives the figures.
 """
 
 import argparse

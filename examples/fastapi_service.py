@@ -1,4 +1,4 @@
-"""A web service for a model file of classes. examples/README.md says how to start it."""
+"""A web service for a model file. examples/README.md says how to start it."""
 
 import os
 from typing import Any
@@ -19,11 +19,14 @@ app = FastAPI()
 def predict(records: Record | list[Record]) -> list[Record]:
     """Takes one record or a list of them, and gives a list."""
     try:
-        labels, probabilities = predictor.predict(records), predictor.predict_proba(records)
+        predictions = predictor.predict(records).tolist()
+        if not hasattr(predictor, "classes_"):
+            return [{"prediction": prediction} for prediction in predictions]
+        probabilities = predictor.predict_proba(records).tolist()
     except briskmlp.InputError as error:
         raise HTTPException(422, str(error)) from None
     classes = predictor.classes_.tolist()
     return [
         {"label": label, "probabilities": dict(zip(classes, row, strict=True))}
-        for label, row in zip(labels.tolist(), probabilities.tolist(), strict=True)
+        for label, row in zip(predictions, probabilities, strict=True)
     ]

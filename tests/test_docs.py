@@ -41,16 +41,21 @@ def test_examples_run(page, tmp_path, monkeypatch, pytestconfig):
     assert result.returncode == 0, result.stderr[-4000:]
 
 
-def test_links_lead_somewhere():
-    links = [
-        (page.name, page.parent / target)
-        for page in PAGES
-        for target in re.findall(
-            r"\]\((?!https?:)([^)#\s]+)[^)]*\)", BLOCK.sub("", page.read_text("utf-8"))
-        )
-    ]
-    assert links
-    assert [(name, path.name) for name, path in links if not path.exists()] == []
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():

@@ -82,6 +82,14 @@ def test_the_service_gives_the_models_answers_to_many_callers(model, post):
     assert (status, "bill_length_mm" in answer["detail"]) == (422, True)
 
 
+@pytest.mark.parametrize(
+    "model", [briskmlp.TabularRegressor("fast").fit(TABLE.drop(columns="year"), TABLE.year)]
+)
+def test_the_service_takes_a_regression(model, post):
+    answers = [answer["prediction"] for answer in post(RECORDS)[1]]
+    assert_allclose(answers, model.predict(TABLE), atol=1e-3)
+
+
 def test_mlflow_gives_the_model_back_in_a_new_process(tmp_path):
     environment = os.environ | {
         "MLFLOW_TRACKING_URI": f"sqlite:///{tmp_path}/mlflow.db",
