@@ -105,7 +105,7 @@ def test_a_row_is_encoded_as_in_a_table(most_cells, monkeypatch):
     alone = [encoder.encode(new.take(slice(row, row + 1))) for row in range(new.height)]
     np.testing.assert_array_equal(np.vstack(alone), whole)
     np.testing.assert_array_equal(encoder.encode(encoder.extended(new)), whole)
-    wanted = keys_of(np.array([book.codes(new) for book in books]), crosses)
+    wanted = keys_of(*np.array([book.codes(new) for book in books])[np.transpose(crosses)])
     by_key = dict(zip(keys.tolist(), values[:-1, 0].tolist(), strict=True))
     expected = [[by_key.get(key, 0) for key in cross] for cross in wanted.tolist()]
     np.testing.assert_array_equal(looked_up.columns(new)[::2], expected)
