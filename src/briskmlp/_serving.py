@@ -69,15 +69,15 @@ class _TablePredictor(Predictor):
         # Stack the networks and index the levels now: no request waits, and forked workers share.
         empty = dict.fromkeys(column.name for column in model.schema.columns)
         for rows in [empty], [empty] * 2:
-            model.surprises(table := model.schema.read(raw_table(rows)))
+            model.data_warnings(table := model.schema.read(raw_table(rows)))
             model.predict(table, numpy_forward)
             if model.intervals:
                 model.quantiles(table, interval_levels(0.9), numpy_forward)
 
     def _table(self, X: Any) -> Table:
         table = self._read(X)
-        if surprises := self._model.surprises(table):
-            warn_of(surprises)
+        if data_warnings := self._model.data_warnings(table):
+            warn_of(data_warnings)
         return table
 
 
@@ -148,7 +148,7 @@ class _MLPPredictor(Predictor):
         if not self._schema.named and _is_finite_matrix(X, self.n_features_in_):
             return X
         table = self._read(X)
-        if strays := [str(each) for each in table.surprises if each.kind == "stray"]:
+        if strays := [str(each) for each in table.data_warnings if each.kind == "stray"]:
             raise InputError(f"{strays[0]} {self._estimator} takes only numbers.")
         x = np.array(list(table.columns.values()), np.float64)
         if np.isnan(x).any():
@@ -158,7 +158,7 @@ class _MLPPredictor(Predictor):
                 f"Input X contains NaN: column {quoted(name)} has {gaps}, and {self._estimator} "
                 "takes none. Fill them in, or use a tabular model."
             )
-        warn_of(table.surprises)
+        warn_of(table.data_warnings)
         return x.T
 
 

@@ -74,7 +74,7 @@ def test_what_comes_only_late_is_not_missed(run, tiny):
     assert kinds == {column["name"]: column["kind"] for column in wanted if column["name"] != "y"}
     assert kinds["empty_first"] == kinds["whole_first"] == "numeric"
     assert model.classes_.tolist() == ["No", "Odd", "Yes"]
-    assert not model._model.surprises(table_of(frame.tail(1), model._model.schema))
+    assert not model._model.data_warnings(table_of(frame.tail(1), model._model.schema))
     assert run("predict model.mlp data.csv").table.height == 3000
 
 

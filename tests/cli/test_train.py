@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 import briskmlp
-from briskmlp._model.one_hot import flatten
+from briskmlp._model.encoder import flatten
 from briskmlp._training import learner
 from tests.tables import table_of
 

@@ -34,7 +34,7 @@ def rows_for(columns, cells):
     table = Schema(tuple(columns)).read(cells.raw)
     assert not any(note.warning for note in cells.notes)
     return list(zip(*map(listed, table.columns.values()), strict=True)), list(
-        map(str, table.surprises)
+        map(str, table.data_warnings)
     )
 
 

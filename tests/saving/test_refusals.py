@@ -112,7 +112,7 @@ def changed(description, place, value):
         ("classes_adam", "fitted optimiser moments", 1, "update rule"),
         ("classes_adam", "fitted optimiser moments", 0, "nothing uses"),
         ("table_values", "fitted model quantities loss", {"name": "new"}, "'new', not one of"),
-        ("classes_adam", "fitted surprise", 1, "unknown field"),
+        ("classes_adam", "fitted warning", 1, "unknown field"),
         ("classes_adam", "parameters later", 1, "newer release"),
         ("counts_dropout", "parameters random_state random_state position", 700, "no stored"),
     ],

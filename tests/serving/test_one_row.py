@@ -66,8 +66,8 @@ def outcome(column, raw):
         return str(error)
     values = table["c"]
     if isinstance(values, Objects):
-        return values.to_array().tolist(), table.surprises
-    return repr(values.astype(float).tolist()), table.surprises
+        return values.to_array().tolist(), table.data_warnings
+    return repr(values.astype(float).tolist()), table.data_warnings
 
 
 @pytest.mark.parametrize("column", COLUMNS)

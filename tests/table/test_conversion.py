@@ -21,21 +21,21 @@ KINDS = {kind.kind: kind for kind in (NumberColumn, DateColumn, CategoryColumn, 
 DAY = dt.datetime(2024, 3, 25)
 
 
-def read(values, schema, surprise=""):
+def read(values, schema, warning=""):
     table = table_of(pl.DataFrame({"a": values}), schema)
-    said = " ".join(map(str, table.surprises))
-    assert re.search(surprise, said) if surprise else not said
+    said = " ".join(map(str, table.data_warnings))
+    assert re.search(warning, said) if warning else not said
     if schema.columns[0].kind == "datetime":
         return (table["a"] * 1e6).round().astype("M8[us]").tolist()
     return listed(table["a"])
 
 
-def convert(values, kind, surprise="", **fields):
-    return read(values, Schema((KINDS[kind]("a", **fields),)), surprise)
+def convert(values, kind, warning="", **fields):
+    return read(values, Schema((KINDS[kind]("a", **fields),)), warning)
 
 
-def after_training(trained, values, surprise=""):
-    return read(values, schema_of(pl.DataFrame({"a": trained})), surprise)
+def after_training(trained, values, warning=""):
+    return read(values, schema_of(pl.DataFrame({"a": trained})), warning)
 
 
 def test_columns_are_matched_by_name():
@@ -57,13 +57,13 @@ def test_numbered_columns_are_matched_by_label(trained, later):
 
     table = table_of(frame(later), schema_of(frame(trained)))
     assert [values[0] for values in table.columns.values()] == list(map(int, trained))
-    assert not table.surprises
+    assert not table.data_warnings
 
 
 def test_matching_by_position_is_remarked_on():
     named, bare = {"a": [1, 2], "b": [3, 4]}, np.array([[1, 3], [2, 4]])
     for trained, later in (named, bare), (bare, named):
-        assert "matched in order" in str(*table_of(later, schema_of(trained)).surprises)
+        assert "matched in order" in str(*table_of(later, schema_of(trained)).data_warnings)
 
 
 @pytest.mark.parametrize("kind", ["numeric", "categorical", "datetime"])

@@ -144,7 +144,7 @@ def test_a_named_zone_keeps_the_local_hour_in_every_container():
     utc = paris.dt.tz_convert("UTC")
     for later in paris, utc, paris.astype(str), pl.Series(paris), [int(t.timestamp()) for t in utc]:
         table = table_of({"a": later}, winter)
-        assert (table["a"].tolist(), table.surprises) == (expected, ())
+        assert (table["a"].tolist(), table.data_warnings) == (expected, ())
     assert table_of({"a": paris.astype(str)})["a"].tolist() == expected
 
 
@@ -209,7 +209,7 @@ def test_labelled_rows_are_matched_by_label():
         {"a": frame.a, "b": frame.b[::-1]},
     ):
         table = table_of(rows, schema)
-        assert (listed(table["a"]), listed(table["b"]), table.surprises) == ([1, 2], [3, 4], ())
+        assert (listed(table["a"]), listed(table["b"]), table.data_warnings) == ([1, 2], [3, 4], ())
     database.close()
     with pytest.raises(InputError, match="Some rows of X have labels"):
         table_of([frame.iloc[0], [2, 4]], schema)
@@ -217,8 +217,8 @@ def test_labelled_rows_are_matched_by_label():
 
 def test_a_misspelt_key_among_other_records_is_named():
     schema, whole = schema_of({"age": [1, 2], "b": [3, 4]}), {"age": 1, "b": 3}
-    assert not table_of([whole, {"b": 3, "request": 9}], schema).surprises
-    (found,) = table_of([whole, {"Age": 1, "b": 3}], schema).surprises
+    assert not table_of([whole, {"b": 3, "request": 9}], schema).data_warnings
+    (found,) = table_of([whole, {"Age": 1, "b": 3}], schema).data_warnings
     assert "'age' is read as missing in 1 record with the key 'Age'" in str(found)
 
 

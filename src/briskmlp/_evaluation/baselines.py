@@ -12,9 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from .._arrays import Array
 from .._derived.text.projection import TextProjection
-from .._model.encoder import Encoder
+from .._model.encoder import Encoder, flatten
 from .._model.losses import RegressionLoss
-from .._model.one_hot import flatten
 from .._table.kinds.lists import Entries
 from .._table.table import Table
 from .bins import rounded

@@ -144,7 +144,7 @@ def apply_fitted(
         warnings += audit.overlap_warnings(provenance.sketch, test, known is not None)
     warnings += _leaks(test, known is not None)
     if predictor.is_tabular:
-        warnings += map(str, estimator._model.surprises(test.table))
+        warnings += map(str, estimator._model.data_warnings(test.table))
     outcomes = _outcomes(test, [predicted], [predictor.bounds(test)], labels, positive, predictor)
     return HeldOutRun(outcomes, warnings, predictor, test)
 

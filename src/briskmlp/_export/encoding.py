@@ -1,4 +1,4 @@
-"""`Encoder.encode` as a graph. All numbers go through it together, in float64 as in Python."""
+"""The encoder as ONNX nodes. All numbers go through them together, in float64 as in Python."""
 
 import functools
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class Encoded:
         inputs: list[Input],
         computed: dict[str, Value] | None = None,
     ) -> None:
-        """`computed` are further columns, as float64 (rows, 1)."""
+        """Add the derived columns. `computed` are further ones, as float64 (rows, 1)."""
         self._graph, self._encoder, self._computed = graph, encoder, dict(computed or {})
         self._inputs = {entry.column.name: entry for entry in inputs}
         self._first_input = inputs[0].name
@@ -39,7 +39,7 @@ class Encoded:
 
     @functools.cached_property
     def scaled(self) -> Value:
-        """float32 (rows, numbers)."""
+        """The scaled values, as float32 (rows, numbers)."""
         graph, u = self._graph, self._standardised
         share = graph("Div", u, np.float64(SOFT_LIMIT))
         softener = graph("Sqrt", graph("Add", graph("Mul", share, share), _ONE))
@@ -58,7 +58,7 @@ class Encoded:
 
     @functools.cached_property
     def codes(self) -> list[Value]:
-        """int64 (rows,) for each category."""
+        """Each category's codes, as int64 (rows,)."""
         graph = self._graph
         if self._encoder.numbers or self._encoder.categories:
             return [self._codes(category) for category in self._encoder.categories]
@@ -66,7 +66,7 @@ class Encoded:
 
     @functools.cached_property
     def matrix(self) -> Value:
-        """float32 (rows, 2 · numbers + categories), for a network without an embedding."""
+        """What `Encoder.encode` gives, for a network without an embedding."""
         graph, parts = self._graph, []
         if self._encoder.numbers:
             found, through = self.bins
@@ -92,7 +92,7 @@ class Encoded:
         centres: Sequence[float],
         scales: Sequence[float],
     ) -> Value:
-        """u, as float64 (rows, columns)."""
+        """The centred and scaled values of some columns, as float64 (rows, columns)."""
         graph = self._graph
         values = graph("Concat", *map(self._values, columns, parts), axis=1)
         u = graph("Div", graph("Sub", values, np.array(centres)), np.array(scales))
@@ -100,7 +100,7 @@ class Encoded:
         return graph("Clip", u, np.float64(-HARD_LIMIT), np.float64(HARD_LIMIT))
 
     def _values(self, column: str, part: str = "value") -> Value:
-        """float64 (rows, 1), or (rows, length) for lists, with NaN where missing."""
+        """A column's values as float64 (rows, 1 or length), with NaN where missing."""
         if column in self._computed:
             return self._computed[column]
         graph, values = self._graph, self._inputs[column].values(self._graph)

@@ -12,11 +12,11 @@ from .._arrays import Array
 from .._errors import require
 from .._messages import listing, quoted
 from .._table.cells import Objects
-from .._table.columns import Column
+from .._table.columns import Column, unique_names
 from .._table.features import CYCLES, Category, Derivation, Number, phase, standardise
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema
-from .._table.table import Surprise, Table
+from .._table.table import ColumnWarning, Table
 from .knots import Knots
 
 SOFT_LIMIT = 3.0  # scaled values approach this size and never reach it
@@ -80,7 +80,7 @@ class Encoder:
         return {n: s for d in self.derived for n, s in zip(d.names, d.sources, strict=True)}
 
     def extended(self, table: Table) -> Table:
-        """With the derived columns that it lacks. Training brings cross-fitted ones of its own."""
+        """Add the derived columns that a table lacks. Training brings cross-fitted ones."""
         for derivation in self.derived:
             if derivation.names[0] not in table.columns:
                 columns = zip(derivation.names, derivation.columns(table), strict=True)
@@ -88,7 +88,7 @@ class Encoder:
         return table
 
     def encode(self, table: Table) -> Array:
-        """float32 (rows, 2 · numbers + categories): scaled values, positions, then codes."""
+        """Encode rows as float32: the numbers' scaled values, their positions, then the codes."""
         count, out = len(self.numbers), np.empty((table.height, self.n_columns), np.float32)
         for rows, values in self._blocks(table):
             u = standardise(values, *self._figures)
@@ -105,14 +105,14 @@ class Encoder:
         return out
 
     def standardised(self, table: Table) -> Array:
-        """u, as float64 (numbers, rows)."""
+        """The centred and scaled numbers, u, as float64 (numbers, rows)."""
         u = np.empty((len(self.numbers), table.height))
         for rows, values in self._blocks(table):
             u[:, rows] = standardise(values, *self._figures)
         return u
 
-    def surprises(self, table: Table) -> list[Surprise]:
-        """Far values, unseen levels, and columns with far more missing values than in training."""
+    def data_warnings(self, table: Table) -> list[ColumnWarning]:
+        """Find far values, unseen levels, and columns with far more gaps than in training."""
         columns, found = table.columns, []
         for number, lowest, highest in self._near_ranges:
             values = columns[number.column]
@@ -125,7 +125,7 @@ class Encoder:
             found += self.gaps(table.missing_counts(), table.height)
         return list(filter(None, found))
 
-    def gaps(self, missing: Mapping[str, int], rows: int) -> list[Surprise]:
+    def gaps(self, missing: Mapping[str, int], rows: int) -> list[ColumnWarning]:
         """Name the columns that have gone missing, from the count of missing values in each."""
         shares = self._missing_shares.items()
         found = (_gone_missing(name, share, missing.get(name, 0), rows) for name, share in shares)
@@ -138,7 +138,7 @@ class Encoder:
         return Encoder(own, self.categories)
 
     def _blocks(self, table: Table) -> Iterator[tuple[slice, Array]]:
-        """Some rows at a time, with their values as float64 (numbers, rows)."""
+        """Yield blocks of rows, each with its numbers as float64 (numbers, rows)."""
         if not self.numbers:
             return
         columns, (inputs, places, cyclic, cycles) = table.columns, self._layout
@@ -196,7 +196,7 @@ class Encoder:
 
     @functools.cached_property
     def _missing_shares(self) -> dict[str, float]:
-        """Of each input column in training. Text and lists have theirs in what is derived."""
+        """Each input column's share of missing values in training."""
         own: list[Number | Category] = [*self.underived.numbers, *self._levelled]
         shares = {each.column: each.missing_share for each in own if each.part == "value"}
         for number in self.numbers:
@@ -212,7 +212,45 @@ class Encoder:
         return [each.column for each in own], [each.code_of for each in own], others
 
 
-def _far_values(number: Number, values: Array, lowest: float, highest: float) -> Surprise | None:
+def _columns_of(category: Category, max_levels: int) -> tuple[int, int]:
+    """Count the codes that one-hot encoding merges, and its columns. Two levels need only one."""
+    merged = max(0, category.n_codes - max_levels)
+    return merged, 1 if category.n_codes == 2 else category.n_codes - merged
+
+
+def flatten(encoder: Encoder, table: Table, max_levels: int) -> Array:
+    """Encode a table for a model with no embeddings: scaled numbers, then one-hot levels."""
+    encoded, start = encoder.encode(table), len(encoder.numbers)
+    shapes = [_columns_of(category, max_levels) for category in encoder.categories]
+    out = np.zeros((len(encoded), start + sum(width for _, width in shapes)), np.float32)
+    out[:, :start] = encoded[:, :start]
+    for codes, (merged, width) in zip(encoded[:, 2 * start :].T, shapes, strict=True):
+        columns = np.maximum(codes.astype(np.intp) - merged, 0)
+        rows = np.flatnonzero(((codes >= 0) | (merged > 0)) & (columns < width))
+        out[rows, start + columns[rows]] = 1.0
+        start += width
+    return out
+
+
+def flat_names(encoder: Encoder, max_levels: int, renamed: Mapping[str, str]) -> list[str]:
+    def named(column: str, part: str) -> str:
+        return renamed.get(column, column) + ("" if part == "value" else f":{part}")
+
+    names = [named(number.column, number.part) for number in encoder.numbers]
+    for category in encoder.categories:
+        merged, width = _columns_of(category, max_levels)
+        column = named(category.column, "value")
+        levels = category.levels[merged - category.n_codes :][:width]
+        own = [f"{column}:missing" if level is None else f"{column}={level}" for level in levels]
+        if merged or category.pooled > 1 or category.rare_hashes:
+            own[0] = f"{column}:other"
+        names += own
+    return unique_names(names)
+
+
+def _far_values(
+    number: Number, values: Array, lowest: float, highest: float
+) -> ColumnWarning | None:
     far = values[(values < np.float64(lowest)) | (values > np.float64(highest))]
     if not len(far):
         return None
@@ -221,17 +259,17 @@ def _far_values(number: Number, values: Array, lowest: float, highest: float) ->
         for value in (far[0], number.low, number.high)
     ]
     detail = f"such as {quoted(texts[0])}, against {texts[1]} to {texts[2]}"
-    return Surprise(number.column, "far", len(far), detail)
+    return ColumnWarning(number.column, "far", len(far), detail)
 
 
-def _unseen_levels(category: Category, levels: Objects) -> Surprise | None:
+def _unseen_levels(category: Category, levels: Objects) -> ColumnWarning | None:
     new = {level: rows for level, rows in levels.counts().items() if not category.was_seen(level)}
     if not new:
         return None
-    return Surprise(category.column, "unseen", sum(new.values()), listing(list(new), 3))
+    return ColumnWarning(category.column, "unseen", sum(new.values()), listing(list(new), 3))
 
 
-def _gone_missing(column: str, usual: float, missing: int, rows: int) -> Surprise | None:
+def _gone_missing(column: str, usual: float, missing: int, rows: int) -> ColumnWarning | None:
     if not missing or (missing < rows and missing / rows < usual + _LEAST_MISSING_RISE):
         return None
     # Chernoff's bound on the chance of so many, if each row is missing as often as in training.
@@ -241,4 +279,6 @@ def _gone_missing(column: str, usual: float, missing: int, rows: int) -> Surpris
     if log_chance > math.log(_TOO_UNLIKELY):
         return None
     detail = f"{missing / rows:.0%} of rows, against {usual:.0%}"
-    return Surprise(column, "empty", missing, detail if present else "the whole column is empty")
+    return ColumnWarning(
+        column, "empty", missing, detail if present else "the whole column is empty"
+    )

@@ -13,8 +13,9 @@ _CELLS = 1024  # of a column's grid
 
 
 class Knots:
-    """A position is i at knots[i], linear between knots and constant beyond them; or 0 if none.
+    """The knots of many columns, among which values are placed all at once.
 
+    A position is i at knots[i], linear between knots and constant beyond them; or 0 if none.
     A column has a stretch below its first knot and one from each knot on. Complex numbers sort by
     their real part first, so column + i · knot puts the stretches of all columns in one order.
     """
@@ -38,7 +39,7 @@ class Knots:
         self._highs[ends - 1] = np.inf
 
     def positions(self, u: Array) -> Array:
-        """(columns, rows), from finite values of that shape."""
+        """The positions of finite values (columns, rows)."""
         if u.size <= _FEW_VALUES:
             return self._along(u, self._searched(self._columns.repeat(u.shape[1], axis=1), u))
         positions, step = np.zeros(u.shape, np.float32), max(1, _PIECE_VALUES // u.shape[1])
@@ -54,12 +55,12 @@ class Knots:
         return (u - lines[0]) * lines[1] + lines[2]
 
     def _searched(self, columns: Array, u: Array) -> Array:
-        """The values' stretches. `columns` is overwritten."""
+        """Find the values' stretches by binary search. `columns` is overwritten."""
         columns.imag = u
         return self._edges.searchsorted(columns, "right")
 
     def _guessed(self, u: Array, first: int) -> Array:
-        """The same for consecutive knotted columns: from a grid, and by search where it errs."""
+        """Find the stretches of consecutive knotted columns by a grid, and search where it errs."""
         cells = u / (1 + np.abs(u)) * (_CELLS / 2)
         cells += (np.arange(first, first + len(u))[:, None] + 0.5) * _CELLS
         stretches = self._grid.take(cells.astype(np.intp), mode="clip")

@@ -15,7 +15,7 @@ from .._table.cells import Objects
 from .._table.columns import Column
 from .._table.containers import raw_table
 from .._table.schema import Schema
-from .._table.table import Surprise, Table
+from .._table.table import ColumnWarning, Table
 from .ensemble import Ensemble, Forward
 from .intervals import Intervals
 from .part import Part
@@ -110,8 +110,8 @@ class Model:
             )
         return self.intervals.quantiles(table, levels, self, forward)
 
-    def surprises(self, table: Table) -> list[Surprise]:
-        return [*table.surprises, *self.ensemble.encoder.surprises(table)]
+    def data_warnings(self, table: Table) -> list[ColumnWarning]:
+        return [*table.data_warnings, *self.ensemble.encoder.data_warnings(table)]
 
     def described_columns(self) -> tuple[Column, ...]:
         """The input columns, each with the names of what the parts make of it."""

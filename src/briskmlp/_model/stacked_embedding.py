@@ -10,7 +10,7 @@ from .._network.architecture import Embedding, Network, level_width
 
 
 class StackedEmbedding:
-    """Gives the inputs in the order: numbers, one-hot levels, ramps, learned levels.
+    """Several networks' inputs at once: numbers, one-hot levels, ramps, then learned levels.
 
     Their scales are left to the first layer, whose weights `first_weights` puts in that order.
     A network that lacks a ramp of another gets zeros for it.
@@ -56,7 +56,7 @@ class StackedEmbedding:
         self.starts = np.r_[_starts(heights), _starts(vectors) + 1][None]
 
     def first_weights(self, network: Network) -> Array:
-        """(inputs, units) with the scales folded in. Any waves come last."""
+        """A network's first weights in this order, with its scales folded in and any waves last."""
         weights, embedding = network.weights[0], network.architecture.embedding
         if embedding is None:
             return weights
@@ -69,7 +69,7 @@ class StackedEmbedding:
         return np.vstack([numbers, levels[~self.is_learned], ramps, levels[self.is_learned], waves])
 
     def inputs(self, x: Array) -> Array:
-        """(networks, rows, inputs), from what `Encoder.encode` gave."""
+        """Embed encoded rows as (networks, rows, inputs)."""
         rows, count, ramps = len(x), self.count, len(self.ramped)
         inputs = np.empty((count, rows, self.width), np.float32)
         inputs[:, :, : self.numeric] = x[:, : self.numeric]
@@ -103,7 +103,7 @@ def _starts(parts: list[Array]) -> Array:
 
 
 class StackedWaves:
-    """For networks that have the same number of waves."""
+    """The periodic embeddings of several networks with the same number of frequencies."""
 
     def __init__(self, networks: Sequence[Network]) -> None:
         frequencies, self.phases, self.weights, self.offsets = (
@@ -113,7 +113,7 @@ class StackedWaves:
         self.frequencies = 2 * np.pi * frequencies  # (networks, 1, waves, numbers)
 
     def inputs(self, x: Array) -> Array:
-        """(networks, rows, 3 · numbers)."""
+        """Embed encoded rows' numbers as (networks, rows, 3 · numbers)."""
         count, _, _, numeric = self.phases.shape
         angles = self.frequencies * x[:, None, :numeric]
         angles += self.phases

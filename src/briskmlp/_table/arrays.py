@@ -20,7 +20,7 @@ _forked_with_polars = False
 
 
 def from_column(values: Any) -> Cells:
-    """Any one-dimensional container."""
+    """The cells of any one-dimensional container."""
     library = type(values).__module__.partition(".")[0]
     if library == "pandas" and hasattr(values, "array"):
         return from_pandas(values)
@@ -34,7 +34,7 @@ def from_column(values: Any) -> Cells:
 
 
 def from_numpy(values: Array) -> Cells:
-    """Of any dtype, byte order and stride."""
+    """The cells of an array of any dtype, byte order and stride."""
     if values.ndim != 1:
         return Objects(list(values))
     if isinstance(values, np.ma.MaskedArray):
@@ -65,7 +65,7 @@ def _with_gaps(filled: Array, missing: Array) -> Cells:
 
 
 def _coded(values: list[Any], codes: Array, declared: bool = False) -> Objects:
-    """The code -1 is a missing value."""
+    """Cells from distinct values and their codes, of which -1 is a missing value."""
     return Objects([None, *values], codes.astype(np.int32) + 1, declared)[:]
 
 
@@ -115,7 +115,7 @@ def from_arrow(column: Any) -> Cells:
 
 
 def from_polars(series: Any) -> Cells:
-    """With no query, but for long columns of text in the process that started Polars."""
+    """The cells of a Polars series. Only long text takes a query, and never after a fork."""
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype in (polars.String, polars.Categorical, polars.Enum):
         declared = dtype != polars.String
@@ -192,7 +192,7 @@ def polars_may_hang() -> bool:
 
 
 def require_polars(what: str) -> None:
-    """Refuse what would hang. Polars still works if the parent never started its threads."""
+    """Refuse a step that needs Polars, in a forked process where that would hang."""
     if polars_may_hang() and not _polars_answers(os.getpid()):
         raise InputError(
             f"{what} needs Polars, which hangs in a process that was forked after using it. Start "

@@ -25,7 +25,7 @@ class Objects:
 
     @classmethod
     def of(cls, rows: list[Any]) -> "Objects":
-        """Repeated text is kept once, so that it is parsed once."""
+        """Make cells of a list, keeping repeated text once so that it is parsed once."""
         if len(rows) <= FEW_ROWS or not all(
             isinstance(value, str) or is_missing(value) for value in rows
         ):
@@ -63,7 +63,7 @@ class Objects:
         return self.per_row(np.fromiter(self.values, object, len(self.values)))
 
     def counts(self) -> dict[Any, int]:
-        """The rows that hold each value. The values must be hashable."""
+        """Count the rows that hold each value. The values must be hashable."""
         rows = np.bincount(self.per_row(np.arange(len(self.values))), minlength=len(self.values))
         counts: dict[Any, int] = {}
         for value, count in zip(self.values, rows.tolist(), strict=True):
@@ -105,7 +105,7 @@ Cells = Objects | Typed
 
 
 class OneRow:
-    """The `cells_at` of a table of one row, which has its values at hand as Python objects."""
+    """The columns of a table of one row, with its values at hand as Python objects."""
 
     def __init__(self, values: Sequence[Any], cells_at: Callable[[int], Cells] | None = None):
         self.values, self._cells_at = values, cells_at
@@ -155,7 +155,7 @@ class RawTable:
         return np.arange(self.height) if self.row_numbers is None else self.row_numbers
 
     def take(self, rows: Array) -> "RawTable":
-        """`rows` are ascending positions."""
+        """The rows at these ascending positions."""
         if len(rows) == self.height:
             return self
         return replace(

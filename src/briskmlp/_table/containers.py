@@ -22,7 +22,7 @@ _ABSENT = object()
 
 
 def raw_table(X: Any) -> RawTable:
-    """From a pandas, Polars or Arrow table, an array, a list of rows or a dict of columns."""
+    """The cells of a pandas, Polars or Arrow table, an array, a list of rows or a dict."""
     table = X if isinstance(X, RawTable) else any_table(X)
     # scikit-learn's checks look for this wording.
     rows, columns = table.height, len(table.names)
@@ -39,7 +39,7 @@ def raw_table(X: Any) -> RawTable:
 
 
 def record_table(record: Mapping[Any, Any]) -> RawTable:
-    """One row, from a value for each column."""
+    """The table of one row that a record stands for."""
     return RawTable(unique_names(list(map(str, record))), 1, OneRow(list(record.values())))
 
 
@@ -52,7 +52,7 @@ def _is_a(X: Any, library: str, name: str) -> bool:
 
 
 def any_table(X: Any) -> RawTable:
-    """As `raw_table`, but it may be empty."""
+    """The cells of any container of a table, which may be empty."""
     if isinstance(X, list | tuple):
         return _from_rows(X)
     if _is_a(X, "pandas", "DataFrame"):

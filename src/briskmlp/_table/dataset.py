@@ -17,6 +17,8 @@ _PER_ROW = ("y", "weights", "groups", "times", "row_numbers")
 
 @dataclass(frozen=True)
 class Dataset:
+    """A table with each row's target, weight, group and time."""
+
     table: Table
     y: Array  # labels (rows,), or float64 (rows,) or (rows, targets)
     weights: Array | None = None  # all above 0
@@ -55,7 +57,7 @@ def group_keys(cells: Cells) -> Array:
 
 
 def numbered(values: Array) -> Array:
-    """0, 1, 2... for the distinct values, by first appearance, so that form changes nothing."""
+    """Number the distinct values from 0 by first appearance, so that their type changes nothing."""
     if values.dtype == object:
         numbers: dict[Any, int] = {}
         return np.array([numbers.setdefault(v, len(numbers)) for v in values.tolist()], np.intp)

@@ -14,7 +14,7 @@ from .cells import NO_HINTS, OneRow, RawTable, row_name
 from .columns import Column, IgnoredColumn, Reading, unique_names
 from .containers import with_nested_fields
 from .features import Derivation
-from .table import Surprise, Table
+from .table import ColumnWarning, Table
 
 _MOST_CHECKED_KEYS = 100
 _NUMBERED = re.compile(r"(?:x|column_)?([0-9]+)")  # how NumPy's, pandas' and Polars' labels appear
@@ -52,7 +52,7 @@ class Schema:
         """Read the used columns as their kinds. A stray value is missing, with a warning."""
         if self._dotted_names and raw.named and (absent := self._dotted_names - set(raw.names)):
             raw = with_nested_fields(raw, sorted(absent))
-        positions, surprises = self.positions_in(raw, owner)
+        positions, data_warnings = self.positions_in(raw, owner)
         columns: dict[str, Any] = {}
         conventions: dict[str, tuple[object, bool]] = {}
         row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else ()
@@ -72,14 +72,16 @@ class Schema:
                 )
             if reading.strays:
                 rows, detail = sum(reading.strays.values()), first_stray(reading, raw)
-                surprises.append(Surprise(column.name, "stray", rows, detail))
+                data_warnings.append(ColumnWarning(column.name, "stray", rows, detail))
             if reading.doubt:
-                surprises.append(Surprise(column.name, "doubt", raw.height, reading.doubt.strip()))
+                data_warnings.append(
+                    ColumnWarning(column.name, "doubt", raw.height, reading.doubt.strip())
+                )
             if reading.convention:
                 conventions[column.name] = reading.convention
-        return Table(columns, raw.height, tuple(surprises), conventions)
+        return Table(columns, raw.height, tuple(data_warnings), conventions)
 
-    def positions_in(self, raw: RawTable, owner: str) -> tuple[dict[str, int], list[Surprise]]:
+    def positions_in(self, raw: RawTable, owner: str) -> tuple[dict[str, int], list[ColumnWarning]]:
         """Find the columns by label, or by position where one side has no labels."""
         positions = dict(zip(raw.names, itertools.count()))
         if raw.named and positions.keys() >= self._used_names:
@@ -104,7 +106,7 @@ class Schema:
             sides = ("X", "training") if raw.named else ("Training", "X")
             text = "{}'s columns have names and {}'s have none, so they are matched in order."
             places = {column.name: position for position, column in enumerate(self.columns)}
-            return places, [Surprise("", "doubt", raw.height, text.format(*sides))]
+            return places, [ColumnWarning("", "doubt", raw.height, text.format(*sides))]
         if absent:
             spare = sorted(set(raw.names).difference(column.name for column in self.columns))
             raise InputError(
@@ -114,7 +116,7 @@ class Schema:
             )
         return positions, []
 
-    def _misspelt_keys(self, raw: RawTable) -> list[Surprise]:
+    def _misspelt_keys(self, raw: RawTable) -> list[ColumnWarning]:
         """Warn of records that lack a column's key, and have one much like it."""
         unknown = raw.partial_keys.difference(column.name for column in self.columns)
         found, lacking = [], {key.casefold(): key for key in raw.partial_keys & self._used_names}
@@ -127,7 +129,7 @@ class Schema:
                         f"Column {quoted(name)} is read as missing in {counted(rows, 'record')} "
                         f"with the key {quoted(key)} in its place. Is that misspelt?"
                     )
-                    found.append(Surprise(name, "doubt", rows, text))
+                    found.append(ColumnWarning(name, "doubt", rows, text))
         return found
 
 

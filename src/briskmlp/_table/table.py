@@ -14,7 +14,7 @@ from .._errors import DataWarning
 from .._messages import counted, quoted
 from .cells import Objects
 
-_SURPRISES = {
+_WARNINGS = {
     "unseen": "a level not seen in training",
     "far": "a value far outside those of training",
     "stray": "a value of another kind, read as missing,",
@@ -26,11 +26,11 @@ _MOST_REMEMBERED = 100
 
 
 @dataclass(frozen=True)
-class Surprise:
-    """Values that are unlike those of training. Those of batches can be added up."""
+class ColumnWarning:
+    """A warning of a column's values that are unlike training's. Those of batches add up."""
 
     column: str
-    kind: str  # a key of _SURPRISES, or "doubt", whose detail is a whole message
+    kind: str  # a key of _WARNINGS, or "doubt", whose detail is a whole message
     rows: int
     detail: str
 
@@ -38,13 +38,11 @@ class Surprise:
         if self.kind == "doubt":
             return self.detail
         rows = counted(self.rows, "row")
-        return (
-            f"Column {quoted(self.column)} has {_SURPRISES[self.kind]} in {rows} ({self.detail})."
-        )
+        return f"Column {quoted(self.column)} has {_WARNINGS[self.kind]} in {rows} ({self.detail})."
 
 
 def warn_of(findings: Iterable[object]) -> None:
-    """One warning for all, from a helper of the public method that the user called."""
+    """Raise one DataWarning for all findings, at the caller of the public method."""
     if text := " ".join(map(str, findings)):
         caller = sys._getframe()
         for _ in range(3):
@@ -55,23 +53,25 @@ def warn_of(findings: Iterable[object]) -> None:
         warnings.warn_explicit(text, DataWarning, *place, _SHOWN)
 
 
-def added_up(surprises: Iterable[Surprise]) -> list[Surprise]:
-    """One for each column and kind, with the detail of the first."""
-    totals: dict[tuple[str, str], Surprise] = {}
-    for surprise in surprises:
-        earlier = totals.get(key := (surprise.column, surprise.kind))
-        totals[key] = replace(earlier, rows=earlier.rows + surprise.rows) if earlier else surprise
+def added_up(data_warnings: Iterable[ColumnWarning]) -> list[ColumnWarning]:
+    """Merge the warnings of each column and kind, keeping the detail of the first."""
+    totals: dict[tuple[str, str], ColumnWarning] = {}
+    for warning in data_warnings:
+        earlier = totals.get(key := (warning.column, warning.kind))
+        totals[key] = replace(earlier, rows=earlier.rows + warning.rows) if earlier else warning
     return list(totals.values())
 
 
 @dataclass(frozen=True)
 class Table:
+    """The values of some rows, column by column."""
+
     #: Floats with NaN for numbers and dates (seconds since 1970), `Objects` of levels or texts,
     #: or float32 (rows, length) for lists.
     columns: dict[str, Any]
     height: int
     #: What reading these rows found.
-    surprises: tuple[Surprise, ...] = ()
+    data_warnings: tuple[ColumnWarning, ...] = ()
     #: The decimal mark or date order by which a column was read, and whether a value depends on it.
     conventions: dict[str, tuple[object, bool]] = field(default_factory=dict)
 
@@ -88,7 +88,7 @@ class Table:
         ]
 
     def take(self, rows: Array | slice) -> "Table":
-        """`rows` are positions."""
+        """The rows at these positions."""
         height = len(range(self.height)[rows] if isinstance(rows, slice) else rows)
         if isinstance(rows, slice) and height == self.height:
             return self
@@ -124,7 +124,7 @@ class Table:
         return {name: int(np.count_nonzero(self.missing(name))) for name in self.columns}
 
     def row_hashes(self, start: Array | None = None) -> Array:
-        """uint64 (rows,), the same on every machine."""
+        """Hash each row to a uint64, the same on every machine."""
         hashes = np.zeros(self.height, np.uint64) if start is None else start
         for values in self.columns.values():
             hashes = mixed(hashes ^ bits_of(values))
@@ -132,7 +132,7 @@ class Table:
 
 
 def bits_of(values: Any) -> Array:
-    """uint64 (rows,), equal for equal values of one of a table's columns."""
+    """Hash a column's values to uint64 (rows,), alike for equal values."""
     if isinstance(values, Objects):
         sums = [zlib.crc32((level or "").encode()) for level in values.values]
         return values.per_row(np.array(sums, np.uint64))
@@ -143,5 +143,6 @@ def bits_of(values: Any) -> Array:
 
 
 def mixed(bits: Array) -> Array:
+    """Scramble 64-bit hashes."""
     bits = bits * np.uint64(0x9E3779B97F4A7C15)
     return bits ^ (bits >> np.uint64(29))

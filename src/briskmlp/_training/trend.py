@@ -7,8 +7,7 @@ import scipy.linalg
 
 from .._arrays import Array
 from .._derived.search import evidence
-from .._model.encoder import Encoder
-from .._model.one_hot import flatten
+from .._model.encoder import Encoder, flatten
 from .._model.target import RegressionTarget
 from .._model.trend import Trend
 from .._table.dataset import Dataset

@@ -20,7 +20,7 @@ from .._model.target import ClassTarget
 from .._table.cells import text_of
 from .._table.columns import find_column
 from .._table.dataset import Dataset
-from .._table.table import Surprise, Table, added_up
+from .._table.table import ColumnWarning, Table, added_up
 from . import inputs
 from .saved import Saved
 
@@ -138,8 +138,8 @@ def predictions(
 ) -> Iterator[tuple[pl.DataFrame, float]]:
     """Yield the output a piece at a time, each with the share of the input that is done."""
     keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
-    surprises: list[Surprise] = []
-    gaps: list[Surprise] = []
+    data_warnings: list[ColumnWarning] = []
+    gaps: list[ColumnWarning] = []
     missing: Counter[str] = Counter()
     conventions: dict[str, dict[object, bool]] = {}
     model, rows, before, step = saved.model, 0, 0.0, max(1, _MOST_OUTPUTS // saved.width)
@@ -149,13 +149,15 @@ def predictions(
         inputs.warn_of_notes(batch.notes)
         table, kept = saved.schema.read(batch.raw), _kept(batch, keep)
         _require_one_convention(conventions, table, rows)
-        found = model.surprises(table) if model else table.surprises
-        surprises = added_up([*surprises, *(each for each in found if each.kind != "empty")])
+        found = model.data_warnings(table) if model else table.data_warnings
+        data_warnings = added_up(
+            [*data_warnings, *(each for each in found if each.kind != "empty")]
+        )
         missing.update(table.missing_counts())
         # Gaps are judged over the whole file, in which they may well lie together.
         gaps = model.ensemble.encoder.gaps(missing, rows + table.height) if model else []
-        if strict or (surprises and not model and surprises[0].kind == "stray"):
-            _refuse(surprises + gaps * (batch.progress == 1), strict)
+        if strict or (data_warnings and not model and data_warnings[0].kind == "stray"):
+            _refuse(data_warnings + gaps * (batch.progress == 1), strict)
         for start in range(0, max(table.height, 1), step):
             piece = table.take(slice(start, start + step))
             unlabelled = Dataset(piece, np.zeros(piece.height))
@@ -168,13 +170,13 @@ def predictions(
         rows, before = rows + table.height, batch.progress or 0.0
     if strict:
         _refuse(gaps, strict)
-    inputs.warn_of_each(surprises + gaps)
+    inputs.warn_of_each(data_warnings + gaps)
 
 
-def _refuse(surprises: list[Surprise], strict: bool) -> None:
-    if surprises:
+def _refuse(data_warnings: list[ColumnWarning], strict: bool) -> None:
+    if data_warnings:
         way_out = ", or leave out --strict" if strict else ""
-        raise InputError(f"{' '.join(map(str, surprises))} Correct the data{way_out}.")
+        raise InputError(f"{' '.join(map(str, data_warnings))} Correct the data{way_out}.")
 
 
 def _require_one_convention(

@@ -207,8 +207,8 @@ def score_fitted(
 
 def _separation_warnings(training: TrainingSet, test: Dataset, trained: Trained) -> list[str]:
     """Warn where the user's own test rows are unlike the training rows, or overlap them."""
-    train, surprises = training.sample, trained.encoder.surprises(test.table)
-    found = [f"Among the test rows: {each}" for each in (*test.table.surprises, *surprises)]
+    train, data_warnings = training.sample, trained.encoder.data_warnings(test.table)
+    found = [f"Among the test rows: {each}" for each in (*test.table.data_warnings, *data_warnings)]
     if train.groups is not None and test.groups is not None:
         if shared := int(np.isin(test.groups, train.groups).sum()):
             found.append(f"Training has seen the group of {counted(shared, 'test row')}.")

@@ -27,7 +27,7 @@ from .._table.cells import Objects
 from .._table.dataset import Dataset, numbered
 from .._table.outliers import Extremes
 from .._table.schema import Schema
-from .._table.table import Surprise, added_up, mixed
+from .._table.table import ColumnWarning, added_up, mixed
 from .._training.disk import on_disk
 from .._training.source import DealtParts, RowSource, sampling_rate
 from .._training.splits import Copies
@@ -80,7 +80,7 @@ class StreamedTable:
             sides = labelled.reduce(summarise, partial(_Sides.merged, roles))
         assert sides is not None
         warn_of_dropped(sides.dropped, sides.trained + sides.held_out, roles, raw.source)
-        inputs.warn_of_each([*sides.extremes.warnings(raw.source), *sides.surprises])
+        inputs.warn_of_each([*sides.extremes.warnings(raw.source), *sides.data_warnings])
         test, held_out = sides.test, sides.held_out
         if request.test is not None:
             test, held_out = self._read_test(request.test, schema, roles)
@@ -112,7 +112,7 @@ class StreamedTable:
         request, rng = self._request, np.random.default_rng(self._request.splitting.seed)
         kept: list[Dataset] = []
         keys, dropped, rows, size = np.zeros(0), np.zeros(2, int), 0, 0
-        surprises: list[Surprise] = []
+        data_warnings: list[ColumnWarning] = []
         columns = in_file_order(schema, roles.target)
         for batch in read_batches(source, request.reading, columns, request.as_written):
             inputs.warn_of_notes(batch.notes)
@@ -120,12 +120,12 @@ class StreamedTable:
             usable, lost = usable_rows(batch.raw, roles)
             data, dropped = dataset_of(usable, schema, roles), dropped + lost
             rows, size = rows + len(data), size + data.nbytes
-            surprises += data.table.surprises
+            data_warnings += data.table.data_warnings
             keys = np.append(keys, rng.random(len(data)))
             chosen = np.flatnonzero(keys < sampling_rate(rows, size))
             kept, keys = [Dataset.joined([*kept, data]).take(chosen)], keys[chosen]
         warn_of_dropped(dropped, rows, roles, name_of(source))
-        table = replace(kept[0].table, surprises=tuple(added_up(surprises)))
+        table = replace(kept[0].table, data_warnings=tuple(added_up(data_warnings)))
         return replace(kept[0], table=table), rows
 
 
@@ -211,7 +211,7 @@ class _Sides:
     held_out: int
     dropped: Array  # as from `roles.usable_rows`
     extremes: Extremes
-    surprises: list[Surprise]
+    data_warnings: list[ColumnWarning]
 
     @classmethod
     def of(
@@ -228,7 +228,7 @@ class _Sides:
             int(held.sum()),
             dropped,
             Extremes.of(data, roles.classifies),
-            list(data.table.surprises),
+            list(data.table.data_warnings),
         )
 
     @classmethod
@@ -242,7 +242,7 @@ class _Sides:
             sum(part.held_out for part in parts),
             np.sum([part.dropped for part in parts], axis=0),
             Extremes.merged([part.extremes for part in parts]),
-            added_up(surprise for part in parts for surprise in part.surprises),
+            added_up(warning for part in parts for warning in part.data_warnings),
         )
 
 

@@ -15,8 +15,7 @@ from .._explain.problems import BUILT_IN, Problem
 from .._explain.run import RunSettings
 from .._files.options import ReadOptions
 from .._messages import quoted
-from .._model.encoder import Encoder
-from .._model.one_hot import flat_names, flatten
+from .._model.encoder import Encoder, flat_names, flatten
 from .._model.target import RegressionTarget, as_regression_target
 from .._table.columns import find_column
 from .._table.dataset import Dataset

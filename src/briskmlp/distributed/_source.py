@@ -18,7 +18,7 @@ from .._table.containers import raw_table
 from .._table.dataset import Dataset
 from .._table.outliers import Extremes
 from .._table.schema import Schema
-from .._table.table import Surprise, added_up
+from .._table.table import ColumnWarning, added_up
 from .._training.checkpoint import Checkpoint
 from .._training.source import RowSource, added, sampling_rate
 from ._parts import ClusterParts
@@ -146,13 +146,13 @@ def _dataset(
         return dataset_of(schema, raw, *rows[1:])
 
 
-Oddities = tuple[Extremes, list[Surprise]]
+Oddities = tuple[Extremes, list[ColumnWarning]]
 
 
 def _oddities(classifies: bool, position: int, part: Dataset) -> Oddities:
-    return Extremes.of(part, classifies), list(part.table.surprises)
+    return Extremes.of(part, classifies), list(part.table.data_warnings)
 
 
 def _merged_oddities(parts: list[Oddities]) -> Oddities:
-    extremes, surprises = zip(*parts, strict=True)
-    return Extremes.merged(extremes), added_up(added(list(surprises)))
+    extremes, data_warnings = zip(*parts, strict=True)
+    return Extremes.merged(extremes), added_up(added(list(data_warnings)))

@@ -10,9 +10,8 @@ import numpy as np
 from .._arrays import Array
 from .._errors import InputError
 from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
-from .._model.encoder import Encoder
+from .._model.encoder import Encoder, flat_names
 from .._model.model import Model
-from .._model.one_hot import flat_names
 from .._model.target import ClassTarget
 from .._model.wrappers import last_step
 from .._network.architecture import Embedding

@@ -158,7 +158,7 @@ class BaseTabular(Explains, metaclass=ABCMeta):
             data = dataset_of(schema, *present_rows(self, X, y, weights, suffix="_val"))
         except InputError as error:
             raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
-        warn_of(f"In X_val: {surprise}" for surprise in data.table.surprises)
+        warn_of(f"In X_val: {warning}" for warning in data.table.data_warnings)
         return data
 
     def distill(self, X: Any) -> Self:
@@ -193,7 +193,7 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         """X as the model reads it, with a warning of whatever is unlike training."""
         check_is_fitted(self)
         table = self._read(self._model.schema, X)
-        warn_of(self._model.surprises(table))
+        warn_of(self._model.data_warnings(table))
         return table
 
 

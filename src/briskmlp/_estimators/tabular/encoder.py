@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from ..._arrays import Array
-from ..._model.one_hot import flat_names, flatten
+from ..._model.encoder import flat_names, flatten
 from ..._table.containers import raw_table
 from ..._training.summary import encoder_for
 from .columns import Markers, ReadsTables, Selection, schema_for, warn_of, warn_of_ignored
@@ -81,7 +81,7 @@ class TabularEncoder(TransformerMixin, ReadsTables):
         """A float32 array with the columns of `get_feature_names_out`."""
         check_is_fitted(self)
         table = self._read(self._schema, X)
-        warn_of([*table.surprises, *self._encoder.surprises(table)])
+        warn_of([*table.data_warnings, *self._encoder.data_warnings(table)])
         return flatten(self._encoder, table, self.max_levels)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:

@@ -56,7 +56,7 @@ class Explains(ReadsTables):
         check_is_fitted(self)
         model = self._model
         table = self._read(model.schema, X)
-        warn_of(model.surprises(table))
+        warn_of(model.data_warnings(table))
         values, base = reasons_of(self, table, self._background(background))
         bases, outputs = np.tile(base, (table.height, 1)), _output_names(model)
         if len(base) == 1:
@@ -95,7 +95,7 @@ class Explains(ReadsTables):
             raise InputError(f"The background cannot be used: {error}") from None
         if not table.height:
             raise InputError("The background has no rows.")
-        warn_of(f"In the background: {surprise}" for surprise in self._model.surprises(table))
+        warn_of(f"In the background: {warning}" for warning in self._model.data_warnings(table))
         return table
 
 

@@ -14,7 +14,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from ..._model.one_hot import _columns_of
+from ..._model.encoder import _columns_of
 from ..encoding import Encoded
 from ..graph import Graph
 from ..inputs import inputs_for
