@@ -37,11 +37,11 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
         "evaluation": provenance.evaluation,
         **(_options(estimator) if saved.predictor.is_tabular else {}),
     }
-    sentences = []
+    sentences: list[str] = []
     for part in parts:
         facts |= part.facts()
         sentences += part.sentences()
-    passages = [
+    passages: list[Any] = [
         "\n".join(filter(None, _summary(path, facts, sentences))),
         provenance.evaluation and _scores(provenance.evaluation),
         aligned(

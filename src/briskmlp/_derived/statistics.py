@@ -257,7 +257,7 @@ def fit_statistics(
     codes = np.array([book.codes(table) for book in books])
     first, second = codes[np.transpose(places)]
     found = [np.unique(keys, return_inverse=True) for keys in keys_of(first, second)]
-    kept = [_are_shown(own, *each, weights) for own, each in zip(crosses, found, strict=True)]
+    kept = [_are_shown(own, k, g, weights) for own, (k, g) in zip(crosses, found, strict=True)]
     count = max(1, int((np.cumsum([each.sum() for each in kept]) <= _MOST_KEYS).sum()))
     if not (is_kept := np.concatenate(kept[:count])).any():
         return None

@@ -13,7 +13,7 @@ from .._model.encoder import Encoder
 from .._model.ensemble import Ensemble, Forward, network_inputs
 from .._model.losses import SquaredError
 from .._model.model import Model
-from .._model.target import ClassTarget
+from .._model.target import ClassTarget, RegressionTarget
 from .._table.cells import Objects
 from .._table.table import Table
 from .fit import Fitted
@@ -51,7 +51,7 @@ def distil(
     x = _with_made_up_rows(teacher.encoder, real, count, rng)
     rows = Rows.of(x, forward(teacher, x), dtype=np.float32)
     target = model.target
-    if not isinstance(target, ClassTarget) and target.loss.output == "identity":
+    if isinstance(target, RegressionTarget) and target.loss.output == "identity":
         target = replace(target, loss=SquaredError())  # the outputs have no noise to be robust to
     directions = directions_in(model.schema, teacher.encoder, settings.monotone)
     recipe = student_recipe(
