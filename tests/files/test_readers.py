@@ -15,8 +15,8 @@ import pytest
 import xlsxwriter
 
 from briskmlp._errors import DataWarning, InputError
-from briskmlp._files.formats import READERS
 from briskmlp._files.options import ReadContext, ReadOptions
+from briskmlp._files.reading import READERS
 from briskmlp._files.sources import format_of, list_files, open_file
 
 CODE = 4_100_000_000_000_000_001

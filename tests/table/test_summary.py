@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from briskmlp import InputError
-from briskmlp._files.sampling import RowSample, stacked
+from briskmlp._files.series import RowSample, stacked
 from briskmlp._training.summary import Summary
 from tests.tables import dataset_of, schema_of
 

@@ -116,7 +116,7 @@ def _moments(seconds: Array, column: DateColumn) -> pl.Series:
 
 
 def _words(series: pl.Series, hints: Hints) -> pl.Series:
-    """Trimmed, and null where marked as missing."""
+    """The column as trimmed text, with null where it is marked as missing."""
     markers = set(hints.missing)
     if hints.marks_missing_in_text:
         real = CategoryColumn.of(series.name, from_polars(series), hints).not_missing

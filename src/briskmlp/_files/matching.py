@@ -56,7 +56,6 @@ def match_names(names: Sequence[str], context: ReadContext) -> dict[str, str]:
         spare.setdefault(folded(name), []).append(name)
     renames = {found[0]: name for name in absent if len(found := spare.get(folded(name), [])) == 1}
     if renames:
-        context.note(
-            "columns", f"Matched to the model despite case or spacing: {listing([*renames])}."
-        )
+        text = f"Matched to the model despite case or spacing: {listing([*renames])}."
+        context.note("columns", text)
     return renames

@@ -3,9 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 from .._errors import InputError
-from .._table.columns import Column
+
+if TYPE_CHECKING:  # it loads NumPy, which `--help` does without
+    from .._table.columns import Column
 
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_BYTES = 32_000_000
@@ -92,7 +95,7 @@ class ReadContext:
 
     options: ReadOptions
     #: A trained model's columns, or () when types are to be inferred.
-    columns: tuple[Column, ...]
+    columns: tuple["Column", ...]
     #: Names, or 1-based positions, of the columns whose text must reach the caller as written.
     keep: tuple[str, ...]
     batch_bytes: int
@@ -102,7 +105,6 @@ class ReadContext:
     #: Each row names its own columns, and may leave some out.
     columns_vary: bool = False
     continental: bool = False
-    declared_day_first: bool | None = None
     #: Columns that nobody named, and that are dropped if they are empty.
     unnamed: set[str] = field(default_factory=set)
     #: How many rows of each kind were skipped, such as "blank row".

@@ -19,17 +19,25 @@ from .._table.inference import looks_like_value
 from .._table.kinds.dates import find_order
 from .._table.kinds.numbers import find_marks
 from .._table.kinds.scalars import shown_convention
-from .formats import READERS
-from .layout.totals import without_totals
+from .formats import arff, arrow, delimited, excel, json
+from .layout.non_data_rows import without_totals
 from .matching import match_names
 from .options import Note, ReadContext, ReadOptions
-from .sampling import stacked
+from .series import stacked
 from .sources import STDIN, format_of, list_files, open_file
 
 Source = str | os.PathLike[str]
 
 BATCH_BYTES = 16_000_000
 _HINT_COLUMNS, _HINT_ROWS = 500, 100  # that show how numbers and dates are written
+READERS = {  # by the name that `format_of` gives
+    "arff": arff.read_arff,
+    "arrow": arrow.read_arrow,
+    "delimited": delimited.read_delimited,
+    "excel": excel.read_excel,
+    "json": json.read_json,
+    "jsonl": json.read_json_lines,
+}
 
 
 @dataclass(frozen=True)
@@ -166,12 +174,8 @@ def require_same_columns(path: str, names: list[str], first: str, first_names: l
 
 def _partition_values(path: str, source: Source) -> dict[str, str | None]:
     """The columns that Spark and Dask write as folder names, such as year=2024."""
-    named = set(Path(source).parts)
-    pairs = (
-        part.split("=", 1)
-        for part in Path(path).parts[:-1]
-        if "=" in part[1:] and part not in named
-    )
+    folders = [part for part in Path(path).parts[:-1] if part not in Path(source).parts]
+    pairs = (part.split("=", 1) for part in folders if "=" in part[1:])
     return {
         key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, value in pairs
@@ -208,9 +212,8 @@ def _file_hints(frame: pl.DataFrame, context: ReadContext) -> Hints:
     for cells in frame.get_columns()[:_HINT_COLUMNS]:
         if cells.dtype == pl.String:
             present = cells.drop_nulls()
-            sample = [
-                cell.strip() for cell in present.gather_every(len(present) // _HINT_ROWS or 1)
-            ]
+            step = len(present) // _HINT_ROWS or 1
+            sample = [cell.strip() for cell in present.gather_every(step)]
             values = list(filter(looks_like_value, sample))
             pooled += values if 2 * len(values) > len(sample) else []
         elif cells.dtype.is_float() and context.marks_missing_in_text:
@@ -218,7 +221,7 @@ def _file_hints(frame: pl.DataFrame, context: ReadContext) -> Hints:
     options, in_a_file = context.options, Hints(is_file=True)
     return Hints(
         decimal=options.decimal or "",
-        day_first=context.declared_day_first if options.day_first is None else options.day_first,
+        day_first=options.day_first,
         missing=options.na_values,
         is_file=True,
         file_decimal=shown_convention(find_marks(pooled).proofs, False, in_a_file) or "",

@@ -31,13 +31,13 @@ _HARMLESS = r"^\s*[+-]+\s*$|^\s*[+-]?[0-9.,]+([eE][+-]?[0-9]+)?%?\s*$"
 
 
 def form_of(path: str | None, as_json: bool) -> str:
-    suffix = Path((path or "").lower().removesuffix(".gz")).suffix
+    """The form of output that a file's name and --json ask for: csv, tsv, jsonl or parquet."""
+    name = (path or "").lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
     form = _FORMS.get(suffix, "csv")
     if as_json and form != "parquet":
         return "jsonl"
-    if _NOT_WRITTEN.fullmatch(suffix) or (
-        form == "parquet" and (path or "").lower().endswith(".gz")
-    ):
+    if _NOT_WRITTEN.fullmatch(suffix) or (form == "parquet" and name.endswith(".gz")):
         raise InputError(
             f"-o: {path} is of a kind that is not written. Use .csv, .jsonl or .parquet."
         )

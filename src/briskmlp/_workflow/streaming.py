@@ -18,7 +18,7 @@ from .._evaluation.splits import TEST_SIZE, duplicate_warnings
 from .._files.options import Note
 from .._files.pieces import Outline, Piece, read_pieces
 from .._files.reading import aligned, name_of, numbered_table, read_batches
-from .._files.sampling import RowSample
+from .._files.series import RowSample
 from .._files.sources import STDIN
 from .._messages import counted, quoted
 from .._model.target import MOST_CLASSES

@@ -10,11 +10,10 @@ import polars as pl
 from ..._errors import InputError
 from ..._messages import counted, quoted
 from ..._table.columns import unique_names
-from ..lines import numbered_lines
 from ..matching import kept_names
 from ..options import ReadContext, check_width
 from ..series import series_of
-from ..sources import OpenFile
+from ..sources import OpenFile, numbered_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -184,7 +183,7 @@ def _frame(
 
 
 def _declared_type(text: pl.Series, attribute: _Attribute) -> pl.Series:
-    """Null where the text does not fit the declaration."""
+    """The column in its declared type, with null where the text does not fit that."""
     if attribute.kind == "numeric":
         whole = text.cast(pl.Int64, strict=False)
         fits = whole.null_count() == text.null_count()

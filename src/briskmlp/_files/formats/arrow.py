@@ -128,7 +128,7 @@ def _any_time_zone() -> Iterator[None]:
 
 
 def _plain(frame: pl.DataFrame, context: ReadContext) -> pl.DataFrame:
-    """Without pandas' unnamed index, unless it is asked for, and in Polars' ordinary types."""
+    """The frame in Polars' ordinary types, less pandas' unnamed index unless that is wanted."""
     wanted = {*context.keep, *(column.name for column in context.columns)}
     if index := [n for n in filter(_UNNAMED_INDEX.fullmatch, frame.columns) if n not in wanted]:
         context.note("columns", f"Skipped the index that pandas stored: {listing(index)}.")

@@ -75,17 +75,11 @@ def _as_text(rows: Sequence[list[Any]]) -> list[Row]:
 
 
 def _cells(column: Sequence[Any]) -> list[Any]:
-    """With None for an empty cell, and int for whole numbers, which a sheet holds as floats."""
+    """A column's values, with None for an empty cell and int for a whole float."""
     if dt.time in set(map(type, column)):  # from 24:00 on, a time comes as a date near the epoch
         column = [_clock(cell) if isinstance(cell, dt.date) else cell for cell in column]
-    return [
-        int(cell)
-        if type(cell) is float and cell.is_integer() and abs(cell) < 2**63
-        else None
-        if type(cell) is str and not cell.strip()
-        else cell
-        for cell in column
-    ]
+    cells = [None if type(cell) is str and not cell.strip() else cell for cell in column]
+    return [int(c) if type(c) is float and c.is_integer() and abs(c) < 2**63 else c for c in cells]
 
 
 def _clock(day: dt.date) -> dt.date | dt.time:

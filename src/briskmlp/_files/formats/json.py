@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,10 @@ import polars as pl
 from ..._errors import InputError
 from ..._table.columns import default_names, unique_names
 from ..._table.inference import looks_like_value
-from ..lines import numbered_lines, utf8_chunks
 from ..matching import folded
 from ..options import MAX_JSON_BYTES, ReadContext, check_width
 from ..series import series_of
-from ..sources import OpenFile
+from ..sources import OpenFile, numbered_lines, utf8_chunks
 
 _SPACE = re.compile(r"\s*")
 _FEWEST_ROWS = 10  # that a key needs, once keys are so many that most cells are empty
@@ -69,9 +69,7 @@ def _records(document: Any, context: ReadContext) -> list[Record]:
         if _all(document, list):
             return _named(default_names(len(document[0])), document)
         raise ValueError("its rows must all be objects, or all be arrays")
-    if any(
-        not isinstance(document.get(column.name, {}), dict | list) for column in context.columns
-    ):
+    if not _all((document.get(column.name, {}) for column in context.columns), dict | list):
         return [document]
     parts = list(document.values())
     if _all([document.get("columns"), document.get("data")], list) and _all(document["data"], list):
@@ -94,7 +92,7 @@ def _records(document: Any, context: ReadContext) -> list[Record]:
     return [document]
 
 
-def _all(values: list[Any], kind: type) -> bool:
+def _all(values: Iterable[Any], kind: type | UnionType) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 

@@ -52,10 +52,9 @@ class FirstRows:
         body = [row for row in filled[1:] if len(row) == self.length]
         body = [row for row in body if row != filled[0] and count_filled(row) > 1] or body
         self.body = body[len(body) // 2 :][-40:]
+        full_rows = [row for row in filled if len(row) == self.length]
         #: The most cells that a row of the table fills.
-        self.breadth = max(
-            (count_filled(row) for row in filled if len(row) == self.length), default=0
-        )
+        self.breadth = max(map(count_filled, full_rows), default=0)
         self.columns = list(zip(*self.body, strict=True))[:_MOST_COLUMNS]
         #: The positions of the columns of numbers or dates.
         self.valued = [at for at, cells in enumerate(self.columns) if self._mostly_values(cells)]

@@ -1,4 +1,4 @@
-"""Parse blocks of delimited lines into frames.
+"""Read CSV and its dialects: judge the file by its first lines, then parse it block by block.
 
 Polars reads each block. It is lenient about short rows and strict about stray quotes, so a block
 that it refuses, or whose separators do not add up, goes to Python's csv module, which knows lines.
@@ -6,27 +6,134 @@ that it refuses, or whose separators do not add up, goes to Python's csv module,
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from ...._errors import InputError
-from ...._messages import counted, quoted
-from ...layout.first_rows import Row
-from ...layout.header import Header
-from ...layout.non_data_rows import holds_only_features
-from ...matching import kept_names
-from ...options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, ReadContext
-from ...series import MAY_BE_THOUSANDS
-from .dialect import Dialect
+from ..._errors import InputError
+from ..._messages import counted, quoted
+from ..._table.inference import looks_like_value
+from ..layout.first_rows import Row, usual_length
+from ..layout.header import SAMPLE_ROWS, Header, find_header
+from ..layout.non_data_rows import MAX_FOOTNOTE_ROWS, Footnotes, data_rows, holds_only_features
+from ..matching import kept_names
+from ..options import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, WHITESPACE, ReadContext
+from ..series import MAY_BE_THOUSANDS
+from ..sources import OpenFile, read_blocks, without_first_lines, without_last_lines
+from .dialect import Dialect, find_dialect
 
+_SAMPLE_BYTES = 1_000_000
+_FOOTNOTE_BYTES = 65_536
 _SCAN_BYTES = 1 << 19  # at a time, which stay in the cache
+_TEXTS = pl.col(pl.String)
 _RULE = re.compile(r"\s*[-=_]{4}[-=_+\s]*")
 # From 16 digits on, a whole number may be a code that no float holds.
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,14})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+def read_delimited(file: OpenFile, context: ReadContext) -> Iterator[pl.DataFrame]:
+    """Yield frames of text, in which plainly numeric columns may already be numbers."""
+    options, first_line = context.options, (context.options.skip_rows or 0) + 1
+    blocks = without_first_lines(read_blocks(file, context), first_line - 1)
+    blocks = without_last_lines(blocks, options.skip_footer) if options.skip_footer else blocks
+    head, lines = _first_lines(blocks)
+    separator, skipped = options.sep, 0
+    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', lines[0]):  # a line for Excel
+        separator, skipped = separator or declared[1], 1
+    dialect = find_dialect(lines[skipped:], separator)
+    context.note("separator", f"Separator: {dialect}.")
+    context.marks_missing_in_text, context.continental = True, dialect.separator == ";"
+    sample = list(dialect.sample_rows(lines[skipped:]))
+    if not sample and lines[skipped:]:
+        raise _cell_too_long(file.name, first_line + skipped)
+    rows = [row for _, row in sample]
+    _head_row_names(rows, lines[skipped:], context)
+    numbers = [first_line + skipped + start for start, _ in sample]
+    header = find_header(rows, numbers, context, file.name)
+    if header.start < len(sample):
+        skipped += sample[header.start][0]
+    else:
+        skipped += sample[-1][0] + 1 + sum(cell.count("\n") for cell in rows[-1])
+    parser = Parser(file.name, dialect, header, context, first_line + skipped)
+    length = usual_length(filter(any, rows))
+    parser.usual_from = next(n for n, row in zip(numbers, rows, strict=True) if len(row) == length)
+    parser.dtypes.update(plain_numbers(rows[header.start :], header, context))
+    data = head[sum(len(line.encode()) for line in lines[:skipped]) :]
+    blocks = itertools.chain([data], blocks)
+    if options.skip_footer is None:
+        blocks = _without_footnotes(blocks, dialect, Footnotes(header, context))
+    for frame in parser.frames(blocks):
+        yield data_rows(frame, header.rows, context)
+
+
+def _first_lines(blocks: Iterator[bytes]) -> tuple[bytes, list[str]]:
+    """The first blocks, joined, and enough of their lines to judge the file by."""
+    taken: list[bytes] = []
+    lines: list[str] = []
+    size = 0
+    for block in blocks:
+        taken.append(block)
+        for line in io.BytesIO(block):
+            lines.append(line.decode())
+            size += len(line)
+            if len(lines) >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and len(lines) >= 8):
+                return b"".join(taken), lines
+    return b"".join(taken), lines or ["\n"]
+
+
+def _head_row_names(rows: list[Row], lines: list[str], context: ReadContext) -> None:
+    """Give an empty heading to a first column of row names, for which R writes none."""
+    header, *body = [row for row in rows if any(row) and not row[0].startswith("#")] or [[]]
+    if context.options.header is False or usual_length(body) != len(header) + 1:
+        return
+    body = [row for row in body if len(row) > len(header)]
+    labels = [row[0] for row in body]
+    if len(set(labels)) < len(labels) or not any(row[-1].strip() for row in body):
+        return
+    starts = [line[0] for line in lines if line.strip() and not line.startswith("#")]
+    in_quotes = starts[:2] == ['"', '"']
+    # Without quotes, the header might as well lack its last name, so ask for more.
+    numbered = all(map(str.isdecimal, labels)) and (labels[0] == "1" or len(labels) >= 10)
+    is_likely = len(labels) >= 3 and (numbered or not any(map(looks_like_value, labels)))
+    if not in_quotes and (len(header) < 2 or any(map(looks_like_value, header)) or not is_likely):
+        return
+    header.insert(0, "")
+    text = "The header is one name short, so the first column was read as row names, as R writes."
+    context.note("header", text, warning=not in_quotes)
+
+
+def _without_footnotes(
+    blocks: Iterator[bytes], dialect: Dialect, footnotes: Footnotes
+) -> Iterator[bytes]:
+    """The blocks, each holding back the rows that would be footnotes if the file ended there."""
+    held: list[tuple[bytes, Row]] = []
+    for block in blocks:
+        block = b"".join([*(text for text, _ in held), block]) if held else block
+        last_rows = itertools.islice(_rows_from_the_end(block, dialect), MAX_FOOTNOTE_ROWS)
+        held = list(itertools.takewhile(lambda last: footnotes.may_include(last[1]), last_rows))
+        held.reverse()
+        yield block[: len(block) - sum(len(text) for text, _ in held)]
+    if above := footnotes.skip([row for _, row in held]):
+        yield b"".join(text for text, _ in held[:above])
+
+
+def _rows_from_the_end(block: bytes, dialect: Dialect) -> Iterator[tuple[bytes, Row]]:
+    """The last rows, last first, as written and as cells. A row has an even number of quotes."""
+    start = end = len(block)
+    quotes = 0
+    while start > max(len(block) - _FOOTNOTE_BYTES, 0):
+        start, line_end = block.rfind(b"\n", 0, start - 1) + 1, start
+        quotes += block.count(b'"', start, line_end)
+        if quotes % 2 == 0:
+            text, end = block[start:end], start
+            rows = list(dialect.sample_rows(io.StringIO(text.decode(), newline="\n").readlines()))
+            if len(rows) != 1:
+                return
+            yield text, rows[0][1]
 
 
 def plain_numbers(rows: list[Row], header: Header, context: ReadContext) -> dict[str, pl.DataType]:
@@ -57,7 +164,7 @@ def plain_numbers(rows: list[Row], header: Header, context: ReadContext) -> dict
     return dtypes
 
 
-def cell_too_long(source: str, line: int) -> InputError:
+def _cell_too_long(source: str, line: int) -> InputError:
     return InputError(
         f"{source}, line {line:,}: a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} "
         "characters. Look for a quote that is never closed."
@@ -105,9 +212,7 @@ class Parser:
             return None
         self.line += lines
         if self.dialect.padded:
-            frame = frame.with_columns(
-                pl.col(pl.String).str.strip_chars_start(" ").replace("", None)
-            )
+            frame = frame.with_columns(_TEXTS.str.strip_chars_start(" ").replace("", None))
         frame = frame[:, : len(self.header.names)]
         frame.columns = self.header.names
         return frame, block[end:]
@@ -136,15 +241,13 @@ class Parser:
         separator, columns = self.dialect.separator, frame.get_columns()
         if any(extra.null_count() < frame.height for extra in columns[len(self.header.names) :]):
             return False
-        longest = frame.select(pl.col(pl.String).str.len_bytes().max())
+        longest = frame.select(_TEXTS.str.len_bytes().max())
         if any((length.item() or 0) > MAX_CELL_CHARACTERS for length in longest):
             return False
         if not columns[-1].null_count():  # Polars fills a short row with nulls
             return True
         if has_quotes:
-            inside = frame.select(
-                pl.col(pl.String).str.count_matches(separator, literal=True).sum()
-            )
+            inside = frame.select(_TEXTS.str.count_matches(separator, literal=True).sum())
             separators -= sum(count.item() for count in inside)
         return separators == frame.height * (frame.width - 1)
 
@@ -163,9 +266,7 @@ class Parser:
             done = end
         self.line += done
         schema = dict.fromkeys(self.header.names, pl.String)
-        frame = pl.DataFrame(rows, schema, orient="row").with_columns(
-            pl.col(pl.String).replace("", None)
-        )
+        frame = pl.DataFrame(rows, schema, orient="row").with_columns(_TEXTS.replace("", None))
         return frame, "".join(lines[done:]).encode()
 
     def _records(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
@@ -178,7 +279,7 @@ class Parser:
                 if "end of data" in str(error):
                     return
                 if "field limit" in str(error):
-                    raise cell_too_long(self.source, self.line + start) from None
+                    raise _cell_too_long(self.source, self.line + start) from None
                 if reader.line_num > start + 1 or lines[start].count('"') % 2:
                     raise InputError(
                         f"{self.source}, line {self.line + start:,}: the quotes do not pair up. "
@@ -187,7 +288,7 @@ class Parser:
                 # Text after a closing quote, as in `"Big" Joe`, belongs to the same cell.
                 _, row = next(self.dialect.sample_rows([lines[start]]), (0, []))
                 if not row:
-                    raise cell_too_long(self.source, self.line + start) from None
+                    raise _cell_too_long(self.source, self.line + start) from None
             start = reader.line_num
             yield row, start
 
