@@ -7,8 +7,8 @@ import pytest
 
 from briskmlp._kernels.codes import Activation
 from briskmlp._model import forward
+from briskmlp._model.encoder import Knots
 from briskmlp._model.ensemble import Ensemble, network_inputs
-from briskmlp._model.knots import Knots
 from briskmlp._model.target import ClassTarget
 from briskmlp._network import reference
 from tests.network.cases import random_network

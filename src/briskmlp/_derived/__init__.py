@@ -1,6 +1,6 @@
 """The kinds of derived column. Each module has one's formula, and the search that fits it.
 
-A new kind is a module, a row here, and its nodes in `_export/derived.py`.
+A new kind is a module, a row here, and its nodes in `_export/encoding.py`.
 """
 
 from . import pairs, statistics

@@ -83,9 +83,8 @@ def propose(search: Search) -> Learned | None:
     left, right = (np.tile(kept[side], 2) for side in np.triu_indices(len(kept), 1))
     is_ratio = np.arange(len(left)) >= len(left) // 2
     is_date = np.array([number.is_date for number in numbers])
-    possible = np.where(
-        is_ratio, ~(is_date[left] | is_date[right]), is_date[left] == is_date[right]
-    )
+    has_date, are_alike = is_date[left] | is_date[right], is_date[left] == is_date[right]
+    possible = np.where(is_ratio, ~has_date, are_alike)
     left, right, is_ratio = left[possible], right[possible], is_ratio[possible]
     rows = min(values.shape[1], max(_FEWEST_ROWS, _NUMBERS_IN_ALL // max(len(left), 1)))
     floors = np.array(list(map(_floor, values)))[right] * is_ratio
@@ -93,9 +92,8 @@ def propose(search: Search) -> Learned | None:
     scores = np.zeros(len(left))
     for start in range(0, len(left), step):
         at = slice(start, start + step)
-        candidates = combined(
-            values[left[at]], values[right[at]], is_ratio[at, None], floors[at, None]
-        )
+        operands = values[left[at]], values[right[at]]
+        candidates = combined(*operands, is_ratio[at, None], floors[at, None])
         scores[at] = _step_evidence(candidates, residuals.values[:rows])
     if not scores.max(initial=0) > search.least_evidence:
         return None

@@ -53,9 +53,8 @@ def write(file: File, description: Any, tensors: Tensors) -> None:
     _check_size("its description", len(text), MOST_DESCRIPTION_BYTES)
     stored = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     stored["description"] = np.frombuffer(text, np.uint8)
-    content = safetensors.numpy.save(
-        stored, {"briskmlp": f"version={VERSION} sha256={_BLANK.decode()}"}
-    )
+    metadata = {"briskmlp": f"version={VERSION} sha256={_BLANK.decode()}"}
+    content = safetensors.numpy.save(stored, metadata)
     _check_size("it", len(content), MOST_FILE_BYTES)
     start = content.index(_BLANK)
     pieces = _with_checksum(content, start, _checksum(content, start))

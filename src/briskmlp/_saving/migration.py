@@ -23,7 +23,7 @@ _OWN_FIELDS = {
 
 
 def migrated(description: Any, tensors: Tensors) -> Record:
-    """The background's array is split into one for each column; the others keep their names."""
+    """An old description in the present format. The background's array is split by column."""
     arrays: Arrays = defaultdict(dict)
     for name in tensors:
         folder, _, short = name.rpartition("/")
@@ -70,7 +70,7 @@ def _model(model: Record, named: bool, arrays: Arrays, tensors: Tensors) -> Reco
 
 
 def _encoder(encoder: Record, columns: list[Record], arrays: Arrays) -> Record:
-    """Format 1 lacked shares of missing values. It knew only whether any were missing."""
+    """The encoder with shares of missing values. Format 1 knew only whether any were missing."""
     dates = {column["name"] for column in columns if column["kind"] == "datetime"}
     gappy = {each["column"] for each in encoder["categories"] if None in each["levels"]}
     for feature in encoder["numbers"] + encoder["categories"]:

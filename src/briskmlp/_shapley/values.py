@@ -84,7 +84,7 @@ def shapley_values(
 def _walks(
     sources: Sources, background: Encoded, ranking: Array, forward: Forward, is_rough: bool
 ) -> Sequence[ColumnWalk | GroupWalk]:
-    """Columns move one by one, which has no bias, unless moving them in groups is far cheaper."""
+    """The walks: by column, which has no bias, unless those by group are far cheaper."""
     ensemble, columns = sources.model.ensemble, len(sources.names)
     first = sum(network.weights[0].size for network in ensemble.networks)
     later = sum(matrix.size for network in ensemble.networks for matrix in network.weights[1:])
@@ -101,7 +101,7 @@ def _walks(
 
 
 def _adding_up(values: Array, spread: Array, gaps: Array) -> Array:
-    """Sampling leaves a little of each gap over. Columns take it as far as they moved."""
+    """Share out what sampling left of each gap among the columns, by how far they moved."""
     total = spread.sum(axis=1, keepdims=True)
     shares = np.divide(spread, total, out=np.zeros_like(spread), where=total > 0)
     return values + shares * (gaps[:, None] - values.sum(axis=1, keepdims=True))

@@ -59,9 +59,8 @@ def _with_gaps(filled: Array, missing: Array) -> Cells:
     ):
         return from_numpy(np.where(missing, np.nan, filled))
     objects = cells.objects()
-    return _coded(
-        objects.values, np.where(missing, -1, objects.per_row(np.arange(len(objects.values))))
-    )
+    codes = objects.per_row(np.arange(len(objects.values)))
+    return _coded(objects.values, np.where(missing, -1, codes))
 
 
 def _coded(values: list[Any], codes: Array, declared: bool = False) -> Objects:
@@ -163,9 +162,8 @@ class _PolarsText(Objects):
 
     def sample(self, size: int = 300) -> list[Any]:
         present = self._series.drop_nulls()
-        spread = present.gather_every(max(1, len(present) // (20 * size))).unique(
-            maintain_order=True
-        )
+        step = max(1, len(present) // (20 * size))
+        spread = present.gather_every(step).unique(maintain_order=True)
         return spread.gather_every(max(1, len(spread) // size)).to_list()
 
     def bulk_floats(self, pattern: str, decimal: str) -> Array | None:

@@ -202,9 +202,8 @@ def text_of(value: Any) -> str | None:
             return np.format_float_scientific(value, trim="-", exp_digits=1)
         return np.format_float_positional(value + 0, trim="-")
     if isinstance(value, dt.datetime):
-        utc = dt.datetime.combine(value.date(), value.time()) - (
-            value.utcoffset() or dt.timedelta()
-        )
+        offset = value.utcoffset() or dt.timedelta()
+        utc = dt.datetime.combine(value.date(), value.time()) - offset
         text = utc.isoformat(" ").removesuffix(" 00:00:00")
         return text.removesuffix("000") if utc.microsecond else text
     if isinstance(value, complex | np.complexfloating):

@@ -164,9 +164,9 @@ def as_record(row: Any) -> Mapping[Any, Any] | None:
         labels = row.dtype.names
     elif not labels and hasattr(row, "keys") and not hasattr(row, "items"):  # as sqlite3's rows
         labels = row.keys()
-    return (
-        dict(zip(unique_names(labels), row, strict=True)) if labels and is_sequence(row) else None
-    )
+    if not (labels and is_sequence(row)):
+        return None
+    return dict(zip(unique_names(labels), row, strict=True))
 
 
 def with_nested_fields(raw: RawTable, wanted: Sequence[str]) -> RawTable:

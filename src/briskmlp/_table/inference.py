@@ -101,9 +101,8 @@ def _column(raw: RawTable, position: int, asked: str | None) -> Column:
     else:
         column = reading.column if asked else _unless_useless(reading, cells, hints)
     is_left_out = isinstance(column, IgnoredColumn) and column.reason != "constant"
-    return (
-        IgnoredColumn(name, _LISTS) if is_left_out and ListColumn.of(name, cells, hints) else column
-    )
+    holds_lists = is_left_out and ListColumn.of(name, cells, hints)
+    return IgnoredColumn(name, _LISTS) if holds_lists else column
 
 
 def _as_numbers(raw: RawTable, name: str, cells: Cells) -> Reading:
@@ -220,20 +219,16 @@ def _identifier(column: Column, present: Array, cells: Cells, hints: Hints) -> C
         return IgnoredColumn(name, "identifier: so named, as row labels are")
     if distinct <= 2:
         return None
-    found: Column
+    use = "quantities; name it in categorical= unless they"
     if _is_named(name, _KEY_NAME):
-        found, use = (
-            CategoryColumn.of(name, cells, hints),
-            "categories; name it in numeric= if they",
-        )
-    else:
-        found, use = column, "quantities; name it in categorical= unless they"
+        column = CategoryColumn.of(name, cells, hints)
+        use = "categories; name it in numeric= if they"
     message = (
         f"Column {quoted(name)} is named like an identifier, and its whole numbers repeat. They "
         f"are read as {use} measure something."
     )
     warnings.warn(message, DataWarning, stacklevel=6)
-    return replace(found, reason=f"{found.reason}; named like an identifier, and repeated")
+    return replace(column, reason=f"{column.reason}; named like an identifier, and repeated")
 
 
 def _is_named(name: str, pattern: str) -> bool:

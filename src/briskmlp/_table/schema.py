@@ -58,12 +58,11 @@ class Schema:
         row = raw.cells_at.values if isinstance(raw.cells_at, OneRow) else ()
         is_quick = row and raw.hints is NO_HINTS
         for column in self.used:
-            columns[column.name] = (
-                column.read_one(row[positions[column.name]]) if is_quick else None
-            )
-            if columns[column.name] is not None:
+            position = positions[column.name]
+            if is_quick and (values := column.read_one(row[position])) is not None:
+                columns[column.name] = values
                 continue
-            reading = read_column(raw, positions[column.name], column)
+            reading = read_column(raw, position, column)
             columns[column.name] = reading.values
             if reading.strays and column.refuses_strays:
                 raise InputError(
@@ -73,10 +72,8 @@ class Schema:
             if reading.strays:
                 rows, detail = sum(reading.strays.values()), first_stray(reading, raw)
                 data_warnings.append(ColumnWarning(column.name, "stray", rows, detail))
-            if reading.doubt:
-                data_warnings.append(
-                    ColumnWarning(column.name, "doubt", raw.height, reading.doubt.strip())
-                )
+            if doubt := reading.doubt.strip():
+                data_warnings.append(ColumnWarning(column.name, "doubt", raw.height, doubt))
             if reading.convention:
                 conventions[column.name] = reading.convention
         return Table(columns, raw.height, tuple(data_warnings), conventions)
@@ -89,9 +86,8 @@ class Schema:
         absent = [column.name for column in self.used if column.name not in positions]
         in_order = not (self.named and raw.named)
         if absent:  # the label 0 may have become "0", or the other way round
-            numbered = {
-                n[1]: at for name, at in positions.items() if (n := _NUMBERED.fullmatch(name))
-            }
+            labels = filter(None, map(_NUMBERED.fullmatch, positions))
+            numbered = {label[1]: positions[label[0]] for label in labels}
             for name in absent:
                 if (number := _NUMBERED.fullmatch(name)) and number[1] in numbered:
                     positions[name] = numbered[number[1]]

@@ -1,5 +1,6 @@
 """Time zones: their names, and how far their clocks are ahead of UTC."""
 
+import bisect
 import datetime as dt
 import functools
 import re
@@ -56,10 +57,8 @@ def transitions(name: str) -> tuple[Array, Array]:
     for end in () if isinstance(zone, dt.timezone) else range(_FIRST, _LAST, _WEEK):
         if offset(end) == offsets[-1]:
             continue
-        start = end - _WEEK
-        while end - start > 1:
-            middle = (start + end) // 2
-            start, end = (middle, end) if offset(middle) == offsets[-1] else (start, middle)
+        week = range(end - _WEEK, end + 1)
+        end = week[bisect.bisect(week, False, key=lambda moment: offset(moment) != offsets[-1])]
         moments.append(end)
         offsets.append(offset(end))
     return np.array(moments, float), np.array(offsets)

@@ -43,15 +43,13 @@ def with_text(encoder: Encoder, schema: Schema, table: Table) -> Encoder:
         values = (matrix @ loadings.astype(np.float32)).T.astype(np.float64)
         scale = math.sqrt(values.var(axis=1).mean()) / _COMPONENT_SPREAD if len(values) else 0.0
         numbers = [smooth_number(*each, scale) for each in zip(names, values, strict=False)]
-        numbers.append(
-            fit_number(names[-1], np.log1p(texts.per_row(lengths_of(texts.values))[rows]))
-        )
+        lengths = texts.per_row(lengths_of(texts.values))[rows]
+        numbers.append(fit_number(names[-1], np.log1p(lengths)))
         share = float(table.missing(column).mean())
         if varied := tuple(replace(n, missing_share=share) for n in numbers if n):
             projection = TextProjection(column, names, *vocabulary, loadings)
-            encoder = Encoder(
-                encoder.numbers + varied, encoder.categories, (*encoder.derived, projection)
-            )
+            derived = (*encoder.derived, projection)
+            encoder = Encoder(encoder.numbers + varied, encoder.categories, derived)
     return encoder
 
 

@@ -62,9 +62,8 @@ def count_terms(texts: Sequence[str | None], characters: bool) -> Counts:
     if characters:
         keys += _run_keys(codes, owners, (3, 4), 1)
     distinct, counts = np.unique(np.concatenate(keys), return_counts=True)
-    return Counts(
-        len(texts), (distinct >> _HALF).astype(np.intp), distinct.astype(np.uint32), counts
-    )
+    rows = (distinct >> _HALF).astype(np.intp)
+    return Counts(len(texts), rows, distinct.astype(np.uint32), counts)
 
 
 def _folded(text: str | None) -> str:

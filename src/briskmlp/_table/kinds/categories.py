@@ -71,9 +71,8 @@ class CategoryColumn(Column):
             widths = set(map(len, forms))
             width = widths.pop() if len(widths) == 1 else 0
             return replace(column, reason="; zero-padded codes", code_width=width)
-        if any(
-            rows > 1 and re.fullmatch(r"-?[0-9]+\.[0-9]+", text) for text, rows in forms.items()
-        ):
+        spelled_twice = [text for text, spellings in forms.items() if spellings > 1]
+        if any(re.fullmatch(r"-?[0-9]+\.[0-9]+", text) for text in spelled_twice):
             return replace(column, verbatim=True)
         return column._with_scalar(sorted(texts), cells, hints)
 
@@ -85,10 +84,8 @@ class CategoryColumn(Column):
         if isinstance(form, DateColumn) and not form.time_of_day:
             if isinstance(cells, Typed):  # its text is in UTC, and ONNX is given its own
                 form = replace(form, zone=None).read(cells, hints).column
-            day_first = bool(form.day_first)
-            return replace(
-                self, scalar=DateColumn(self.name, day_first=day_first, offsets=form.offsets)
-            )
+            dates = DateColumn(self.name, day_first=bool(form.day_first), offsets=form.offsets)
+            return replace(self, scalar=dates)
         if not isinstance(form, NumberColumn) or form.unit or not form.decimal:
             return self
         if any(text[-1].isalpha() for text in texts):  # 4K and 8K are names
@@ -152,9 +149,8 @@ class CategoryColumn(Column):
 
     def validate(self) -> None:
         super().validate()
-        require(
-            self.code_width <= 2**20, f"column {quoted(self.name)} has an impossible code width"
-        )
+        is_possible = self.code_width <= 2**20
+        require(is_possible, f"column {quoted(self.name)} has an impossible code width")
 
 
 _LABELS = CategoryColumn("", not_missing=tuple(TEXT_MARKERS))

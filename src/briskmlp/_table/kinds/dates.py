@@ -123,11 +123,10 @@ class DateColumn(ScalarColumn):
         else:
             (reading, offsets), named = self._read_objects(cells.objects(), hints), ""
         is_present = ~np.isnan(reading.values)
+        present = reading.values[is_present], offsets[is_present]
         if self.zone is None:
-            reading.column = _with_zone(
-                reading.column, reading.values[is_present], offsets[is_present], named
-            )
-        _note_zones(reading, offsets[is_present], reading.values[is_present], named)
+            reading.column = _with_zone(reading.column, *present, named)
+        _note_zones(reading, *present, named)
         reading.values = _on_the_clock(reading.column, reading.values, offsets)
         return reading
 
@@ -164,9 +163,8 @@ class DateColumn(ScalarColumn):
     @property
     def note(self) -> str:
         first = "day" if self.day_first else "month"
-        return f"Dates in {quoted(self.name)} have the {first} first." * (
-            self.day_first is not None
-        )
+        text = f"Dates in {quoted(self.name)} have the {first} first."
+        return "" if self.day_first is None else text
 
     def _numbers(self, values: Array) -> list[Number | None]:
         """The date, and its phase in each cycle that it spans more than one turn of."""
@@ -233,7 +231,7 @@ def _on_the_clock(column: DateColumn, utc: Array, offsets: Array) -> Array:
     return utc % DAY if column.time_of_day else utc
 
 
-def _note_zones(reading: Reading, offsets: Array, utc: Array, named: str) -> None:
+def _note_zones(reading: Reading, utc: Array, offsets: Array, named: str) -> None:
     """Record whether the stamps have a zone, and doubt those whose hours may mean another thing."""
     column, has_zone = reading.column, ~np.isnan(offsets)
     forms = {form for form in (True, False) if (has_zone == form).any()}
@@ -268,9 +266,7 @@ def _from_number(text: str, column: DateColumn) -> Moment | None:
     is_compact = _COMPACT.fullmatch(text) and not (column.early and len(text) > 8)
     if is_compact and (moment := column.parse(f"{text[:8]}T{text[8:]:0<6}")):
         return moment
-    per_second = next(
-        10**power for power in (9, 6, 3, 0) if not power or abs(number) >= 10 ** (power + 7)
-    )
+    per_second = next((unit for unit in (10**9, 10**6, 1000) if abs(number) >= unit * 10**7), 1)
     if per_second == 1 and column.early and number % (1000 * DAY) == 0:
         per_second = 1000  # whole days near 1970
     elif abs(number) < 1e8:  # more likely a year or a spreadsheet's day
@@ -295,9 +291,8 @@ def _parse_date(text: str, day_first: bool) -> Moment | None:
         within_day: Moment | None = 0.0, math.nan
     else:
         within_day = _clock_seconds(clock)
-        text = (
-            re.sub("(?<=[0-9日])t$", "", text[: clock.start()]).rstrip(" :,") + text[clock.end() :]
-        )
+        before = re.sub("(?<=[0-9日])t$", "", text[: clock.start()])
+        text = before.rstrip(" :,") + text[clock.end() :]
     day = _day_number(text, day_first)
     return None if day is None or not within_day else (day * DAY + within_day[0], within_day[1])
 

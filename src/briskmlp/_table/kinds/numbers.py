@@ -134,11 +134,8 @@ class NumberColumn(ScalarColumn):
 
     def read(self, cells: Cells, hints: Hints) -> Reading:
         if isinstance(cells, Typed) and cells.array.dtype.kind != "M":
-            array = (
-                cells.array / np.timedelta64(1, "s")
-                if cells.array.dtype.kind == "m"
-                else cells.array
-            )
+            is_span = cells.array.dtype.kind == "m"
+            array = cells.array / np.timedelta64(1, "s") if is_span else cells.array
             reading = Reading(self, array if array.dtype.kind == "f" else array.astype(np.float64))
         else:
             reading = self._read_objects(cells.objects(), hints)
@@ -190,9 +187,8 @@ class NumberColumn(ScalarColumn):
         for mark in decimal, _OTHER_MARK[decimal]:
             if _GRAMMARS[mark].fullmatch(bare):
                 digits = _NOT_DIGITS[mark].sub("", bare).replace(",", ".")
-                number = float(
-                    digits if not power or "e" in digits.lower() else f"{digits}e{power}"
-                )
+                is_scaled = power and "e" not in digits.lower()
+                number = float(f"{digits}e{power}" if is_scaled else digits)
                 return number / 100 if symbol == "%" else number
         if _INFINITY.fullmatch(bare):
             return float(bare)
