@@ -27,7 +27,7 @@ if "read-only" in sys.argv:  # permissions would not stop root
         raise OSError(30, "Read-only file system")
     for name in "mkdir", "touch", "write_bytes", "write_text":
         setattr(pathlib.Path, name, refuse)
-from briskmlp._engine.shuffling import shuffle
+from briskmlp._kernels.shuffling import shuffle
 ours, theirs = np.arange(3000), np.arange(3000)
 shuffle(ours, np.random.RandomState(0))
 np.random.RandomState(0).shuffle(theirs)

@@ -45,7 +45,7 @@ def test_gradients_at_awkward_sizes(kind):
         count, activation = rng.choice([2, 3, 17, 101, 601]), rng.choice(["relu", "logistic"])
         network, x, y, rows = problem(kind, widths, count, str(activation), rng)
         engine = Engine(network, sparse=kind == "sparse", precision="bfloat16")
-        losses, gradient = engine.gradient(rows, np.arange(count))
+        losses, gradient = next(engine.gradients(rows, np.arange(count)))
         found = engine.network(gradient).parameters
         if kind != "table":  # the spare lanes of waves are overwritten, and may hold anything
             np.testing.assert_array_equal(engine.packed(found), gradient)  # zeros stay zeros
@@ -91,4 +91,4 @@ def test_a_cpu_without_the_instruction_trains_in_float32_and_says_so_once(monkey
         warnings.simplefilter("always")
         engines = [Engine(network, precision=name) for name in ("bfloat16", "bfloat16", "float32")]
     assert ["AVX512-BF16" in str(warning.message) for warning in caught] == [True]
-    assert len({engine.gradient(rows, np.arange(8))[1].tobytes() for engine in engines}) == 1
+    assert len({next(e.gradients(rows, np.arange(8)))[1].tobytes() for e in engines}) == 1

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from briskmlp._engine.shuffling import shuffle
+from briskmlp._kernels.shuffling import shuffle
 
 
 @pytest.mark.parametrize("count", [0, 1, 401, 402, 1024, 1025, 4097, 100_003])

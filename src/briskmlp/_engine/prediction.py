@@ -39,7 +39,7 @@ def predict(network: Network, x: Matrix, *, raw: bool = False, n_jobs: int | Non
             for start in starts:
                 rows = Rows.of(x if piece >= count else x[start : start + piece], dtype=out.dtype)
                 results = out[start : start + piece]
-                engine.predict(rows, np.arange(len(rows)), raw=raw, out=results, lane=thread)
+                engine.predict(rows, np.arange(len(rows)), raw=raw, out=results, caller=thread)
 
         run_together([partial(work, thread) for thread in range(threads)], abandon=cancelled.set)
     return out

@@ -12,8 +12,8 @@ from sklearn.base import is_classifier
 from .._arrays import Array
 from .._errors import InputError
 from .._estimators.mlp.base import BaseMLP
+from .._estimators.mlp.examples import Examples
 from .._estimators.mlp.parameters import check_solver_conflicts
-from .._estimators.mlp.problem import Examples
 from .._network import reference
 from .._network.architecture import Network, Parameters
 from .._network.reference_losses import FORMULAS, Formula, loss_and_delta

@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple, TypedDict
 import numpy as np
 
 from .._engine.engine import OptimiserState
-from .._engine.snapshots import MOMENTS_OF_RULE
 from .._errors import require
 from .._estimators.mlp.progress import Criterion, Progress
+from .._kernels.codes import MOMENTS, Rule
 from .._model.drop_in import DropInModel
 from .._records.codec import AnyArray
 from .._training.schedules import EpochSchedule
@@ -41,7 +41,7 @@ class _Optimiser(NamedTuple):
     data_fingerprint: int | None
 
     def validate(self) -> None:
-        suits = len(self.moments) in (0, MOMENTS_OF_RULE[self.rule])
+        suits = len(self.moments) in (0, MOMENTS[Rule[self.rule.upper()]])
         require(suits, "its moments do not suit its update rule")
         own = self.schedule
         is_possible = own.kind in _SCHEDULES and own.total_epochs and 0 <= own.factor <= 1

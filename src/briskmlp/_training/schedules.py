@@ -1,11 +1,7 @@
-"""How the learning rate, weight decay and dropout change over a run."""
+"""The drop-in's learning rate from epoch to epoch, and its rule for when to stop."""
 
 import math
 from dataclasses import dataclass
-
-import numpy as np
-
-from .._arrays import Array
 
 _LOWEST_ADAPTIVE_RATE = 1e-6
 
@@ -38,9 +34,6 @@ class EpochSchedule:
             return self.initial_rate * (1 + math.cos(math.pi * self.epoch / self.total_epochs)) / 2
         return self.initial_rate * self.factor
 
-    def for_batches(self, first_step: int, count: int) -> Array:
-        return np.array([[self.rate, self.weight_decay, self.dropout]], np.float64)
-
     def end_epoch(self, rows_seen: int) -> None:
         self.epoch += 1
         if self.kind == "invscaling":
@@ -54,13 +47,23 @@ class EpochSchedule:
         return True
 
 
-def annealed(progress: Array, rate: float, weight_decay: float, dropout: float) -> Array:
-    """The tabular schedule, a row for each share of the run in `progress`.
+@dataclass
+class Patience:
+    """The count of epochs in which a score, for which higher is better, has not improved."""
 
-    The rate warms up over 5% of the run and falls to 0 on a cosine. Weight decay and dropout
-    hold for half of the run, then fall on a cosine too.
-    """
-    progress = progress.clip(0, 1)
-    rates = rate * np.minimum(progress / 0.05, 1) * (1 + np.cos(np.pi * progress)) / 2
-    late = (1 + np.cos(np.pi * (2 * progress - 1).clip(0, 1))) / 2
-    return np.column_stack([rates, weight_decay * late, dropout * late])
+    tolerance: float
+    allowed: float  # bad epochs in a row
+    best: float = -math.inf
+    bad_epochs: int = 0
+
+    def record(self, score: float) -> bool:
+        """True for a new best. A gain smaller than the tolerance is a best, yet a bad epoch."""
+        self.bad_epochs = self.bad_epochs + 1 if score < self.best + self.tolerance else 0
+        if score > self.best:
+            self.best = score
+            return True
+        return False
+
+    @property
+    def exhausted(self) -> bool:
+        return self.bad_epochs > self.allowed

@@ -19,11 +19,11 @@ from ..._network.initialisation import glorot
 from ..._network.settings import Objective
 from ..._training.lbfgs import LBFGS_COPIES
 from ..checks import all_or_nothing, checked_weights, combine_weights, is_finite
+from .examples import Examples, split_off_validation
 from .fitted import FLOATS, FittedMLP, is_float32
 from .full_batch import run_lbfgs
 from .parameters import check_solver_conflicts, hidden_widths
-from .problem import Examples, split_off_validation
-from .reuse import CallCache
+from .progress import CallCache
 from .stochastic import StochasticRun
 
 

@@ -23,8 +23,8 @@ from ..._training.class_weights import weigh_classes
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import warn_if_accuracy_is_flat
 from .documentation import with_shared_docs
+from .examples import Examples
 from .parameters import CONSTRAINTS
-from .problem import Examples
 
 _FROM_PARTIAL_FIT = "partial_fit"  # stands for classes=None there, where a subset is allowed
 

@@ -11,7 +11,7 @@ from ..._engine.engine import Engine
 from ..._engine.rows import Rows
 from ..._errors import DataWarning
 from ..._network.architecture import Network
-from .problem import Examples
+from .examples import Examples
 
 _WORSE = 1.05  # times a constant's loss
 _FAR_FROM_UNIT_SCALE = 1e3

@@ -12,7 +12,7 @@ from ..._network.architecture import Network
 from ..._training.lbfgs import minimise
 from ..checks import Interrupted, is_finite
 from .diagnosis import divergence_message, warn_if_worse_than_constant
-from .problem import Examples
+from .examples import Examples
 
 _STOCHASTIC_ATTRIBUTES = (
     "loss_curve_",

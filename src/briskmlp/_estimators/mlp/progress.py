@@ -1,14 +1,40 @@
-"""What one call of SGD or Adam leaves behind for the next."""
+"""What one call of SGD or Adam leaves for the next: its optimiser's state, and its set-up."""
 
+import functools
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..._engine.engine import OptimiserState
-from ..._engine.snapshots import PackedState
+import numpy as np
+from sklearn.utils import check_random_state
+
+from ..._engine.engine import Engine, OptimiserState
 from ..._network.architecture import Architecture
 from ..._training.schedules import EpochSchedule
+from .parameters import WHOLE
 
 FRESH = OptimiserState(0, None, None)
+
+
+class PackedState:
+    """An optimiser's state in the kernels' layout, unpacked only when somebody asks.
+
+    Without `copy` it shares the engine's memory, so the engine must train no further.
+    """
+
+    def __init__(self, engine: Engine, copy: bool) -> None:
+        self._steps, self._unpack = engine.steps, engine.layout.unpack
+        self._moments = engine.moments.copy() if copy else engine.moments
+
+    def unpacked(self) -> OptimiserState:
+        first, second, *_ = *map(self._unpack, self._moments), None, None
+        return OptimiserState(self._steps, first, second)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the unpacked state, as another CPU has another layout."""
+        state = self.unpacked()
+        return OptimiserState, (state.steps, state.first_moment, state.second_moment)
 
 
 class Criterion(NamedTuple):
@@ -40,11 +66,55 @@ class Progress:
         return self.schedule.rate
 
     def state_for(self, architecture: Architecture) -> OptimiserState:
-        """A fresh one if the user has assigned weights of other shapes."""
+        """The optimiser's state, or a fresh one if the user has assigned weights of other shapes."""
         state = self.state.unpacked() if isinstance(self.state, PackedState) else self.state
         shapes = {name: array.shape for name, array in (state.first_moment or {}).items()}
         return state if not shapes or shapes == architecture.shapes() else FRESH
 
     def suits(self, rule: str) -> bool:
-        """Momentum and Nesterov share their state."""
+        """Whether this rule can go on from the state. Momentum and Nesterov share theirs."""
         return rule == self.rule or {rule, self.rule} == {"momentum", "nesterov"}
+
+
+@functools.lru_cache(maxsize=16)
+def _parameter_reader(estimator: Any) -> Callable[[Any], tuple[Any, ...]]:
+    return operator.attrgetter("__class__", *estimator._get_param_names())  # always a tuple
+
+
+class CallCache:
+    """What one call of `partial_fit` sets up and the next can use again, with the same result.
+
+    Setting up takes many times as long as training on a few rows.
+    A call takes the cache off its estimator while it runs, and no copy or pickle holds one. Every
+    call loads `coefs_` and `intercepts_` into the engine again, so edits in place take effect.
+    """
+
+    def __init__(self) -> None:
+        self._valid: tuple[Any, ...] = ()
+        self._rng: np.random.RandomState | None = None
+        self._idle: tuple[Engine, tuple[Any, ...], Progress] | None = None
+
+    def validate_parameters(self, model: Any) -> None:
+        # Lists and dicts can change in place, but their contents are checked where they are used.
+        values = _parameter_reader(model.__class__)(model)
+        if not (self._valid and all(map(operator.is_, values, self._valid))):
+            model._validate_params()
+            self._valid = values
+
+    def random_state(self, seed: Any) -> np.random.RandomState:
+        """The generator for a `random_state`. Seeding one is far quicker than making one."""
+        if not isinstance(seed, WHOLE):
+            return check_random_state(seed)
+        if self._rng is None:
+            self._rng = np.random.RandomState(seed)
+        else:
+            self._rng.seed(seed)
+        return self._rng
+
+    def keep_engine(self, engine: Engine, settings: tuple[Any, ...], progress: Progress) -> None:
+        self._idle = engine, settings, progress
+
+    def take_engine(self, settings: tuple[Any, ...], progress: Progress | None) -> Engine | None:
+        """The engine that has these settings and holds this progress, if it was kept."""
+        idle, self._idle = self._idle, None  # so that a call that fails leaves none behind
+        return idle[0] if idle and idle[1] == settings and idle[2] is progress else None

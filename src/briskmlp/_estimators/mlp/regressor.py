@@ -20,8 +20,8 @@ from ..checks import is_finite
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import warn_if_unscaled
 from .documentation import with_shared_docs
+from .examples import Examples
 from .parameters import CONSTRAINTS
-from .problem import Examples
 
 
 @with_shared_docs

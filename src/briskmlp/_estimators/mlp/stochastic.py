@@ -8,24 +8,23 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._engine.engine import Engine, Losses
-from ..._engine.snapshots import PackedState
+from ..._engine.threads import sharing_cores
 from ..._errors import InputError
+from ..._kernels.shuffling import shuffle
 from ..._network.architecture import Network
-from ..._training.loop import InMemory, run_epochs
-from ..._training.schedules import EpochSchedule
-from ..._training.stopping import Patience
+from ..._training.schedules import EpochSchedule, Patience
 from ..checks import Interrupted, is_finite
 from .diagnosis import divergence_message, warn_if_worse_than_constant
+from .examples import Examples, Validation
 from .parameters import optimiser_of, schedule_kind
-from .problem import Examples
-from .progress import FRESH, Criterion, Progress
-from .reuse import CallCache
-from .validation import Validation
+from .progress import FRESH, CallCache, Criterion, PackedState, Progress
 
 _CURVES = ("loss_curve_", "validation_scores_", "validation_loss_curve_")
 
 
 class StochasticRun:
+    """One call of `fit` or `partial_fit` by SGD or Adam, which publishes to its estimator."""
+
     def __init__(
         self,
         estimator: Any,
@@ -50,7 +49,7 @@ class StochasticRun:
         }
         self.cache = cache or CallCache()
         self.settings = network.architecture, network.dtype, objective, optimiser, options
-        self.source = InMemory(training.rows, training.chosen, rng if estimator.shuffle else None)
+        self.rng = rng
         previous: Progress | None = getattr(estimator, "_optimizer", None)
         self.schedule = self._resume_schedule(previous)
         if engine := self.cache.take_engine(self.settings, previous):
@@ -127,7 +126,7 @@ class StochasticRun:
             return min(200, rows)
         if wanted > rows:
             message = f"batch_size={wanted} is larger than sample size {rows}, so it is clipped."
-            warnings.warn(message, stacklevel=5 + self.incremental)
+            warnings.warn(message, stacklevel=6 + self.incremental)
         return int(min(wanted, rows))
 
     def run(self) -> None:
@@ -146,9 +145,7 @@ class StochasticRun:
     def _train(self) -> None:
         model, epochs = self.estimator, 1 if self.incremental else self.estimator.max_iter
         try:
-            stopped = run_epochs(
-                self.engine, self.source, self.schedule, self._end_epoch, self._batch_size(), epochs
-            )
+            stopped = self._run_epochs(epochs)
         except KeyboardInterrupt:
             self._finish()
             raise Interrupted from None
@@ -175,6 +172,20 @@ class StochasticRun:
                 model, self.start, self.engine, self.training, self.data_loss, stacklevel=5
             )
 
+    def _run_epochs(self, epochs: int) -> bool:
+        """Train for at most this many epochs. True if the run stopped by itself."""
+        schedule, batch_size = self.schedule, self._batch_size()
+        order = self.training.chosen.astype(np.int64)  # each epoch shuffles that of the last
+        with sharing_cores():
+            for _ in range(epochs):
+                if self.estimator.shuffle:
+                    shuffle(order, self.rng)
+                settings = np.array([[schedule.rate, schedule.weight_decay, schedule.dropout]])
+                losses = self.engine.train(self.training.rows, order, batch_size, settings)
+                if self._end_epoch(losses):
+                    return True
+        return False
+
     def _finish(self) -> None:
         engine, model = self.engine, self.estimator
         if self.best is not None and model.n_iter_ > 0 and (self.restores_best or self.diverged):
@@ -186,8 +197,7 @@ class StochasticRun:
     def _publish(self, trains_on: bool) -> None:
         engine, model = self.engine, self.estimator
         model._publish(engine.network())
-        sparse = self.training.rows.is_sparse
-        state = FRESH if self.diverged else PackedState(engine, sparse, copy=trains_on)
+        state = FRESH if self.diverged else PackedState(engine, copy=trains_on)
         model._optimizer = Progress(
             engine.optimiser.rule, state, self.schedule, self.criterion, self.fingerprint
         )
