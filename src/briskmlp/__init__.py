@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._estimators.tabular.encoder import TabularEncoder
     from ._estimators.tabular.regressor import TabularRegressor
     from ._explain.gradient_check import check_gradients
-    from ._explain.tracing import trace
+    from ._explain.step import trace
     from ._export.estimators import to_onnx
     from ._files.api import read_table
     from ._saving.estimators import load, save
@@ -60,7 +60,7 @@ _HOMES = {
     "save": "._saving.estimators",
     "to_onnx": "._export.estimators",
     "check_gradients": "._explain.gradient_check",
-    "trace": "._explain.tracing",
+    "trace": "._explain.step",
     "trace_data": "._workflow.trace_problem",
 }
 

@@ -1,4 +1,4 @@
-"""From an estimator in any state, and examples in any form, to one network and one batch."""
+"""The network and the batch to trace, from an estimator in any state and rows in any form."""
 
 import copy
 import math
@@ -26,7 +26,7 @@ _MOST_DENSE_NUMBERS = 200_000_000
 
 @dataclass(frozen=True)
 class Batch:
-    """Everything is float64, and none of it is shared with the user's estimator."""
+    """A network with its objective and rows, in float64, sharing nothing with the user's model."""
 
     estimator: Any  # a private copy
     examples: Examples
@@ -41,30 +41,33 @@ class Batch:
     def formula(self) -> Formula:
         return FORMULAS[self.objective.loss, self.network.architecture.output]
 
-    @property
-    def scale(self) -> float:
-        """The textbook's objective over the estimator's."""
-        return self.formula.scale
-
-    def losses_and_delta(self, z: Array) -> tuple[Array, Array]:
-        """Each example's J and δ, in the textbook's form."""
+    def forward(self, masks: list[Array] | None = None) -> tuple[reference.Forward, Array, Array]:
+        """The forward pass, and each example's J and δ in the textbook's form."""
         output = self.network.architecture.output
-        losses, delta = loss_and_delta(self.objective, output, z, self.y)
-        return self.scale * losses, self.scale * delta
+        with np.errstate(over="ignore", invalid="ignore"):
+            passed = reference.forward(self.network, self.x, masks)
+            losses, delta = loss_and_delta(self.objective, output, passed.z, self.y)
+        return passed, self.formula.scale * losses, self.formula.scale * delta
 
     def value_and_gradients(
         self, penalised: bool, masks: list[Array] | None = None
     ) -> tuple[float, Parameters]:
         """The mean loss, with or without the L2 penalty, in the textbook's form."""
         objective = self.objective if penalised else replace(self.objective, penalty=0.0)
-        value, gradients = reference.objective_and_gradients(
-            self.network, objective, self.x, self.y, self.row_weights, masks
-        )
-        return self.scale * value, {name: self.scale * array for name, array in gradients.items()}
+        with np.errstate(over="ignore", invalid="ignore"):
+            value, gradients = reference.objective_and_gradients(
+                self.network, objective, self.x, self.y, self.row_weights, masks
+            )
+        if not np.isfinite(value):
+            raise InputError("The loss overflows at these weights. Scale the data or them down.")
+        scale = self.formula.scale
+        return scale * value, {name: scale * array for name, array in gradients.items()}
 
 
-def chosen_weights(model: Any, weights: Any, coefs: Any, intercepts: Any) -> Weights | None:
-    """Those given as arguments, else the model's own, else None."""
+def _chosen_weights(
+    model: Any, weights: Any = None, coefs: Any = None, intercepts: Any = None
+) -> Weights | None:
+    """The weights given as arguments, else the model's own, else None."""
     if weights is not None and (coefs is not None or intercepts is not None):
         raise InputError("Give either weights=, or coefs= and intercepts=, but not both.")
     if weights is not None:
@@ -82,9 +85,10 @@ def chosen_weights(model: Any, weights: Any, coefs: Any, intercepts: Any) -> Wei
 
 
 def prepare(
-    model: Any, X: Any, y: Any, sample_weight: Any, classes: Any, weights: Weights | None
+    model: Any, X: Any, y: Any, sample_weight: Any = None, classes: Any = None, **start: Any
 ) -> Batch:
-    """The estimator's own checks and encoding, run on a copy of it."""
+    """Run the estimator's checks and encoding on a copy. `start` holds any weights given."""
+    weights = _chosen_weights(model, **start)
     twin = _private_copy(model)
     needed = (*_FITTED, "classes_") if is_classifier(twin) else _FITTED
     fitted = all(hasattr(twin, name) for name in needed)
@@ -131,7 +135,7 @@ def _private_copy(model: Any) -> Any:
 
 
 def _as_rows(X: Any, y: Any, weights: Weights | None) -> tuple[Any, Any]:
-    """Also take one example as a flat x, and the values of one feature as a flat X."""
+    """X and y as tables, where one example may be a flat x, and one feature a flat X."""
     if y is None or scipy.sparse.issparse(y):
         return X, y
     y = np.atleast_1d(y)
@@ -170,7 +174,7 @@ def _settle_classes(
 
 
 def _implied_classes(y: Array, outputs: int | None) -> Array | None:
-    """None where y shows every class."""
+    """The classes 0, 1, … of which y shows only some, or None if it shows them all."""
     found, count = set(y.tolist()), max(outputs or 2, 2)
     if len(found) >= count:
         return None

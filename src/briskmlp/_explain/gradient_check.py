@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Array
 from .._errors import InputError
-from .._network import reference
-from .batch import Batch, chosen_weights, prepare
+from .batch import Batch, prepare
 from .weights import Weights
 
 _STEP = 1e-5  # near the cube root of float64's precision, which suits a central difference
@@ -57,7 +56,7 @@ class Comparison:
 
 @dataclass(frozen=True, repr=False)
 class GradientCheck:
-    """True if every checked entry agrees."""
+    """The result of `check_gradients`, which is true if every checked entry agrees."""
 
     comparisons: list[Comparison]
 
@@ -130,10 +129,10 @@ def check_gradients(
         raise InputError(f"tolerance must be a number between 0 and 1, not {tolerance!r}.")
     if max_entries is not None and not (isinstance(max_entries, Integral) and max_entries > 0):
         raise InputError(f"max_entries must be a positive whole number or None: {max_entries!r}.")
-    start = chosen_weights(model, weights, coefs, intercepts)
-    batch = prepare(model, X, y, sample_weight, classes, start)
-    probe = _Probe(batch, batch.row_weights.sum() if reduction == "sum" else 1.0)
+    start = {"weights": weights, "coefs": coefs, "intercepts": intercepts}
+    batch = prepare(model, X, y, sample_weight, classes, **start)
     _, of_mean = batch.value_and_gradients(penalised=False)
+    probe = _Probe(batch, batch.row_weights.sum() if reduction == "sum" else 1.0)
     ours = Weights.from_parameters({name: probe.factor * array for name, array in of_mean.items()})
     claimed = ours if gradient is None else _ask(gradient, probe.weights, batch)
     comparisons = []
@@ -149,17 +148,13 @@ class _Probe:
     def __init__(self, batch: Batch, factor: float) -> None:
         self._batch, self.factor = batch, factor
         self.weights = Weights(batch.network.weights, batch.network.biases)  # views, not copies
-        with np.errstate(over="ignore", invalid="ignore"):
-            passed = reference.forward(batch.network, batch.x)
-            losses, delta = batch.losses_and_delta(passed.z)
-        if not np.isfinite(losses).all():
-            raise InputError("The loss overflows at these weights. Scale the data or them down.")
+        passed, losses, delta = batch.forward()
         self._largest_inputs = [np.abs(h).max(axis=0) for h in passed.h]
         magnitude = 1 + losses + np.abs(delta * passed.z).sum(axis=1)
         self._rounding = _ROUNDING * factor * np.average(magnitude, weights=batch.row_weights)
 
     def step(self, name: str, index: tuple[int, ...]) -> float:
-        """Shorter for the weight of a large input, so that no unit moves far."""
+        """How far to move a parameter: less for a large input's weight, so no unit moves far."""
         largest = self._largest_inputs[int(name[1:]) - 1][index[1]] if name[0] == "W" else 1.0
         return _STEP / max(1.0, largest)
 
@@ -181,8 +176,7 @@ class _Probe:
 
     def _loss_and_sides(self) -> tuple[float, list[Array]]:
         batch = self._batch
-        passed = reference.forward(batch.network, batch.x)
-        losses, _ = batch.losses_and_delta(passed.z)
+        passed, losses, _ = batch.forward()
         kinked = list(passed.a) if batch.network.architecture.activation.endswith("relu") else []
         if batch.formula.has_kink:
             kinked.append(passed.g - batch.y)
@@ -191,7 +185,7 @@ class _Probe:
 
 
 def _ask(gradient: Callable[..., Any], weights: Weights, batch: Batch) -> Weights:
-    """The function's answer, with the right shapes. It gets copies, which it may overwrite."""
+    """Call the user's gradient function on copies, and check the shapes of its answer."""
     arguments = (copy.deepcopy(weights), batch.x.copy(), batch.y.copy())
     try:
         inspect.signature(gradient).bind(*arguments)
@@ -263,7 +257,7 @@ def _compare(
 
 
 def _common_ratio(claimed: Array, numeric: Array) -> float | None:
-    """A lost sign, a factor of 2 or a sum for a mean shows as one ratio."""
+    """The one factor by which all entries are wrong, if any, as after a lost sign or a lost 2."""
     if not (np.isfinite(claimed).all() and numeric.any()):
         return None
     ratio = float(claimed @ numeric / (numeric @ numeric))

@@ -14,8 +14,7 @@ from .._errors import InputError
 from .._estimators.mlp.classifier import MLPClassifier
 from .._estimators.mlp.regressor import MLPRegressor
 from .._messages import counted, listing, quoted
-from .._network import reference
-from .batch import chosen_weights, prepare
+from .batch import prepare
 from .run import RunSettings
 
 
@@ -66,12 +65,8 @@ class Problem:
         return kind(**replace(settings, batch_size=batch_size).parameters())
 
     def mean_loss(self, model: Any) -> float:
-        """The textbook's, over all rows. An unfitted model has the weights that its seed gives."""
-        weights = chosen_weights(model, None, None, None)
-        batch = prepare(model, self.x, self.y, None, None, weights)
-        with np.errstate(over="ignore", invalid="ignore"):
-            losses, _ = batch.losses_and_delta(reference.forward(batch.network, batch.x).z)
-            return float(losses.mean())
+        """The textbook's mean loss. An unfitted model has the weights that its seed gives."""
+        return float(prepare(model, self.x, self.y).forward()[1].mean())
 
     def fit(self, model: Any) -> Any:
         with warnings.catch_warnings():

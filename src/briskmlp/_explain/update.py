@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .._arrays import Array
 from .._engine.engine import Engine
 from .._engine.rows import Rows
 from .._estimators.mlp.stochastic import StochasticRun
 from .._network import reference
-from .._network.architecture import Parameters, to_vector
+from .._network.architecture import Parameters, from_vector, to_vector
 from .._training.lbfgs import minimise
 from .batch import Batch
 from .weights import Weights
@@ -33,47 +34,31 @@ def next_update(batch: Batch, gradients: Parameters) -> tuple[Update, Weights, l
     if batch.estimator.solver == "lbfgs":
         return _line_search(batch, gradients)
     run, notes = _resumed_run(batch)
-    optimiser, state, scale = run.engine.optimiser, run.engine.optimiser_state(), batch.scale
+    optimiser, state = run.engine.optimiser, run.engine.optimiser_state()
     rate, shrink = run.schedule.rate, run.schedule.rate * run.schedule.weight_decay
-    if optimiser.rule == "adam":  # a gradient times c gives the same step, with m, √s and ε times c
-        optimiser, factors = (
-            replace(optimiser, epsilon=optimiser.epsilon * scale),
-            (scale, scale**2),
-        )
-        names, constants = "ms", {"β₁": optimiser.momentum, "β₂": optimiser.beta_2}
-        constants["ε"] = optimiser.epsilon
-    else:
-        rate, factors = rate / scale, (1.0, 1.0)
-        names, constants = ("", {}) if optimiser.rule == "sgd" else ("u", {"μ": optimiser.momentum})
+    scale, architecture = batch.formula.scale, batch.network.architecture
+    theta, gradient = (to_vector(architecture, p) for p in (batch.network.parameters, gradients))
     old = [
-        {
-            name: factor * (moment[name] if moment else 0 * array)
-            for name, array in gradients.items()
-        }
-        for moment, factor in zip((state.first_moment, state.second_moment), factors, strict=True)
+        to_vector(architecture, moment) if moment else 0 * theta
+        for moment in (state.first_moment, state.second_moment)
     ]
-    after: Parameters = {}
-    new: tuple[Parameters, Parameters] = ({}, {})
-    for name, theta in batch.network.parameters.items():
-        decay = shrink if name.startswith("weights") else 0.0
-        after[name], new[0][name], new[1][name] = reference.update(
-            optimiser,
-            theta,
-            gradients[name],
-            old[0][name],
-            old[1][name],
-            state.steps + 1,
-            rate,
-            decay,
-        )
-    before_state, after_state = (
-        dict(zip(names, map(Weights.from_parameters, moments), strict=False))
-        for moments in (old, new)
-    )
-    update = Update(
-        optimiser.rule, state.steps + 1, rate, constants, shrink, before_state, after_state
-    )
-    return update, Weights.from_parameters(after), notes
+    if optimiser.rule == "adam":  # a gradient times c gives the same step, with m, √s and ε times c
+        optimiser = replace(optimiser, epsilon=optimiser.epsilon * scale)
+        old, names = [old[0] * scale, old[1] * scale**2], "ms"
+        constants = {"β₁": optimiser.momentum, "β₂": optimiser.beta_2, "ε": optimiser.epsilon}
+    else:
+        rate /= scale
+        names, constants = ("", {}) if optimiser.rule == "sgd" else ("u", {"μ": optimiser.momentum})
+    number = state.steps + 1
+    decay = shrink * (np.arange(len(theta)) < sum(w.size for w in batch.network.weights))
+    after, *new = reference.update(optimiser, theta, gradient, old[0], old[1], number, rate, decay)
+
+    def weights(vector: Array) -> Weights:
+        return Weights.from_parameters(from_vector(architecture, vector))
+
+    states = (dict(zip(names, map(weights, moments), strict=False)) for moments in (old, new))
+    update = Update(optimiser.rule, number, rate, constants, shrink, *states)
+    return update, weights(after), notes
 
 
 def _resumed_run(batch: Batch) -> tuple[StochasticRun, list[str]]:
@@ -92,7 +77,7 @@ def _resumed_run(batch: Batch) -> tuple[StochasticRun, list[str]]:
 
 
 def _line_search(batch: Batch, gradients: Parameters) -> tuple[Update, Weights, list[str]]:
-    """L-BFGS keeps nothing between fits, and its first iteration searches along the gradient."""
+    """The first iteration of L-BFGS, along the gradient, as it keeps nothing between fits."""
     model, network = batch.estimator, batch.network
     engine = Engine(network, model._objective(network.dtype))
     rows = Rows.of(batch.x, batch.y, batch.row_weights, dtype=network.dtype)

@@ -161,7 +161,7 @@ def update(
     second: Array,
     step: int,
     rate: float,
-    shrink: float = 0.0,
+    shrink: Array | float = 0.0,
 ) -> tuple[Array, Array, Array]:
     """(θ, first moment, second moment) after update number `step`, counted from 1."""
     mu, beta_2 = optimiser.momentum, optimiser.beta_2
