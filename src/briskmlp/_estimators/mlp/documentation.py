@@ -1,5 +1,8 @@
 """The parts of the two estimators' docstrings that are the same."""
 
+import inspect
+import re
+import textwrap
 from typing import TypeVar
 
 from ..._model.losses.regression import DROP_IN_LOSSES, describe
@@ -73,9 +76,17 @@ _ATTRIBUTES = """coefs_, intercepts_ : list of ndarray
     feature_names_in_ : ndarray of str"""
 
 
-def with_shared_docs(estimator: _Class) -> _Class:
-    if estimator.__doc__:
-        estimator.__doc__ = estimator.__doc__.format(
-            parameters=_PARAMETERS, attributes=_ATTRIBUTES, losses=describe(DROP_IN_LOSSES)
-        )
+def fill_docstring(estimator: _Class, **parts: str) -> _Class:
+    """Replace each line `{name}` of a class's docstring with that part, at the line's indent."""
+    estimator.__doc__ = re.sub(
+        r"(?m)^( *)\{(\w+)\}$",
+        lambda line: textwrap.indent(parts[line[2]], line[1]),
+        inspect.cleandoc(estimator.__doc__ or ""),
+    )
     return estimator
+
+
+def with_shared_docs(estimator: _Class) -> _Class:
+    parameters, attributes = map(inspect.cleandoc, (_PARAMETERS, _ATTRIBUTES))
+    losses = describe(DROP_IN_LOSSES)
+    return fill_docstring(estimator, parameters=parameters, attributes=attributes, losses=losses)

@@ -1,6 +1,10 @@
 """The parts of the docstring that the tabular estimators share."""
 
+import textwrap
 from typing import TypeVar
+
+from ..._model.losses.regression import REGRESSION_LOSSES, describe
+from ..mlp.documentation import fill_docstring
 
 Estimator = TypeVar("Estimator", bound=type)
 
@@ -53,7 +57,5 @@ n_networks : default=None
 
 
 def documented(estimator: Estimator) -> Estimator:
-    estimator.__doc__ = (estimator.__doc__ or "").replace(
-        "    {shared}", _PARAMETERS.replace("\\\n", "")
-    )
-    return estimator
+    shared = textwrap.dedent(_PARAMETERS.replace("\\\n", ""))
+    return fill_docstring(estimator, shared=shared, losses=describe(REGRESSION_LOSSES))

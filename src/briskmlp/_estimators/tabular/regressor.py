@@ -27,9 +27,9 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
     clip : bool, default=True
         Keep predictions within the range of the training targets. Without it, a steady trend in
         a number or a date goes on past the training range.
-    loss : {"squared_error", "absolute_error", "huber", "poisson", "tweedie"}
-        The second predicts the median. The last two are for counts, rates and amounts that are
-        never negative; they use a log link, and take each row's exposure as its weight.
+    loss : str, default="squared_error"
+        {losses}
+        Those for counts and amounts use a log link, and take each row's exposure as its weight.
     tweedie_power : float, default=1.5
         Between 1, which would be Poisson, and 2.
     intervals : bool, default=False
@@ -106,9 +106,8 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
         return as_regression_target(y, name)
 
     def _target_settings(self) -> dict[str, Any]:
-        parameter = {"tweedie": float(self.tweedie_power), "huber": 1.0}.get(self.loss, 0.0)
         return {
-            "loss": REGRESSION_LOSSES[self.loss](parameter),
+            "loss": REGRESSION_LOSSES[self.loss].of(self),
             "clip": bool(self.clip),
             "intervals": bool(self.intervals),
         }

@@ -197,7 +197,7 @@ DROP_IN_LOSSES = REGRESSION_LOSSES | {Pinball.name: Pinball}
 
 def describe(losses: dict[str, type[RegressionLoss]]) -> str:
     """A line on each loss, for a parameter's entry in a docstring."""
-    return "\n        ".join(f'"{name}" {loss.summary}.' for name, loss in losses.items())
+    return "\n".join(f'"{name}" {loss.summary}.' for name, loss in losses.items())
 
 
 def loss_of(estimator: Any) -> RegressionLoss:
