@@ -18,9 +18,9 @@ from briskmlp._kernels.compiling import EntryPoint
 SCRIPT = """
 import sys
 import numpy as np
-from briskmlp._kernels.compiler import backend
-compile = backend.object_code
-backend.object_code = lambda text: print("compiled") or compile(text)
+from briskmlp._kernels.compiler import host
+compile = host.object_code
+host.object_code = lambda text: print("compiled") or compile(text)
 if "read-only" in sys.argv:  # permissions would not stop root
     import pathlib
     def refuse(*arguments, **options):
@@ -75,6 +75,7 @@ def test_racing_damaged_read_only_and_outdated_caches(install):
     assert not compiled(start(install, "read-only"))
 
     upgrade(install)
+    os.utime(file.parent, (0, 0))
     assert compiled(start(install))
     assert not file.exists()
 
@@ -82,12 +83,12 @@ def test_racing_damaged_read_only_and_outdated_caches(install):
 def test_installations_share_a_folder_and_prune_only_what_none_uses(install, tmp_path):
     other, shared = installed(tmp_path / "second"), {"BRISKMLP_CACHE_DIR": str(tmp_path / "cache")}
     assert compiled(start(install, **shared))
+    [file] = (tmp_path / "cache").rglob("*.o")
+    os.utime(file.parent, (0, 0))
     assert not compiled(start(other, **shared))
-    for _ in range(2):
-        upgrade(other)
-        assert compiled(start(other, **shared))
-        assert len(list((tmp_path / "cache").rglob("*.o"))) == 2
-    assert not compiled(start(install, **shared))
+    upgrade(other)
+    assert compiled(start(other, **shared))
+    assert file.exists()
 
 
 def test_an_install_that_cannot_be_written_to(install):

@@ -49,7 +49,7 @@ class CancelledError(Exception):
 
 
 class Losses(NamedTuple):
-    """Means over the rows visited. A batch counts by its rows, with its loss before its update."""
+    """A run's mean loss and penalty. A batch counts by its rows, with its loss before its step."""
 
     data: float
     penalty: float
@@ -138,7 +138,7 @@ class Engine:
                 self.layout.pack(moment, row)
 
     def train(self, rows: Rows, order: Array, batch_size: int, schedule: Array) -> Losses:
-        """One update for each batch of `order`, the last batch short. Stops at a non-finite loss.
+        """Update once for each batch of `order`, the last batch short. Stop at a non-finite loss.
 
         `schedule` is (rate, weight decay, dropout), in one row for all or a row for each batch.
         """
@@ -147,7 +147,7 @@ class Engine:
         return self._run(Mode.TRAIN, rows, order, batch_size, contiguous(schedule, np.float64))
 
     def gradients(self, rows: Rows, order: Array) -> Iterator[tuple[Losses, Array]]:
-        """The objective and its gradient with `order` as one batch, for what `flat` holds each time.
+        """Yield the objective and its gradient on `order` as one batch, at what `flat` holds.
 
         The gradient is laid out as `flat`, and the next overwrites it. If it takes one call of the
         kernel, on one thread, that is repeated without being set up anew.
@@ -189,7 +189,7 @@ class Engine:
         out: Array | None = None,
         caller: int = 0,
     ) -> Array:
-        """g, or z if `raw`, as (len(order), outputs). Threads may call it, as a `caller` each."""
+        """The outputs g, or z if `raw`, for `order`. Threads may call it, as a `caller` each."""
         shape = (len(order), self.architecture.widths[-1])
         out = np.empty(shape, self.dtype) if out is None else out
         if len(order):

@@ -38,7 +38,7 @@ def round_up(count: int, multiple: int) -> int:
 
 
 def odd_multiple(count: int, unit: int) -> int:
-    """Rounded up. Strides of a power of two would send every row to the same cache sets."""
+    """The next odd multiple of `unit`. Strides of a power of two would share cache sets."""
     return (ceil_div(count, unit) | 1) * unit
 
 
@@ -59,7 +59,9 @@ class _Place(NamedTuple):
     transposed: bool = False
 
 
-class Layout:
+class ParameterLayout:
+    """The places of a network's parameters in the flat vector, and the tasks that update them."""
+
     def __init__(self, architecture: Architecture, dtype: np.dtype[Any], sparse: bool) -> None:
         self.architecture, self.dtype, self.sparse = architecture, dtype, sparse
         self.lanes = lane_count(dtype)
@@ -250,4 +252,4 @@ class Layout:
             self._add_task("wave_weights", Part.WAVES, 0, start, 1, length, first=vector * lanes)
 
 
-layout_for = functools.lru_cache(maxsize=64)(Layout)
+layout_for = functools.lru_cache(maxsize=64)(ParameterLayout)

@@ -35,7 +35,7 @@ def _can_have(size: int) -> bool:
 def check_fits_in_memory(
     architectures: Sequence[Architecture], itemsize: int, copies: int = COPIES
 ) -> None:
-    """For networks that are all kept, and trained one at a time."""
+    """Refuse networks that cannot all be kept in memory while they are trained one at a time."""
     largest = max(architectures, key=lambda architecture: architecture.n_parameters)
     inputs, *hidden, outputs = largest.widths
     weights = sum(architecture.n_parameters for architecture in architectures)

@@ -10,7 +10,7 @@ PRECISIONS = ("float32", "bfloat16")
 
 
 def usable_precision(precision: str) -> str:
-    """`precision`, or "float32" on a CPU that lacks the instruction, with one warning a process."""
+    """The precision to train in: float32, with one warning, if the CPU lacks bfloat16."""
     if precision not in PRECISIONS:
         raise InputError(f"precision must be 'float32' or 'bfloat16', not {precision!r}.")
     if precision == "bfloat16" and not HAS_BFLOAT16:

@@ -23,7 +23,7 @@ _OUTPUTS = {code.name.lower(): int(code) for code in Output}
 
 
 def predict(network: Network, x: Matrix, *, raw: bool = False, n_jobs: int | None = 1) -> Array:
-    """g, or z if `raw`, as (rows, outputs) in the network's number type."""
+    """A network's outputs g, or z if `raw`, as (rows, outputs) in its own number type."""
     sparse, count = scipy.sparse.issparse(x), x.shape[0]
     engine = Engine(network, sparse=sparse)
     out = np.empty((count, network.architecture.widths[-1]), network.dtype)
@@ -46,7 +46,7 @@ def predict(network: Network, x: Matrix, *, raw: bool = False, n_jobs: int | Non
 
 
 def apply_layer(x: Array, weights: Array, biases: Array, function: str, is_last: bool) -> Array:
-    """function(x W + b) without packing the weights: the quick way for a few dense rows."""
+    """One layer's function(x W + b) for a few dense rows, without packing the weights."""
     dtype = x.dtype
     if weights.shape != (x.shape[1], len(biases)):
         raise ValueError(f"Weights of shape {weights.shape} do not fit their inputs and biases.")
@@ -66,7 +66,7 @@ def apply_layer(x: Array, weights: Array, biases: Array, function: str, is_last:
 def hidden_layer(
     x: Matrix, weights: Array, biases: Array, activation: str, n_jobs: int | None
 ) -> Array:
-    """f(x W + b) for any number of rows."""
+    """A hidden layer's f(x W + b), for any number of rows."""
     a = predict(Network.from_layers([weights], [biases], activation, "identity"), x, n_jobs=n_jobs)
     one, zero = np.ones((1, 1), a.dtype), np.zeros(1, a.dtype)
     # One row of one input, whose weights are a itself, applies f to every number at once.

@@ -25,7 +25,7 @@ def _spans(count: int, most: int, multiple: int) -> list[tuple[int, int]]:
 
 
 def _pieces(task: np.void, target: int, by_units: bool) -> Iterator[tuple[int, int, int, int]]:
-    """(first run, runs, first vector of each, length)."""
+    """A task's pieces, each as (first run, runs, first vector of each, length)."""
     part, runs, length = int(task["part"]), int(task["runs"]), int(task["length"])
     if part == Part.WEIGHTS and runs * length > target:
         most_runs = min(2 * TILE_VECTORS, max(TILE_VECTORS, target // min(length, _MOST_INPUTS)))

@@ -30,7 +30,7 @@ class _Worker:
             self.finished.put(None)
 
     def stop(self) -> None:
-        """Returns once its share is done."""
+        """End the thread, once its share is done."""
         self.shares.put(None)
         self._thread.join()
 

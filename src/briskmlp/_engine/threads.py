@@ -47,7 +47,7 @@ def _usable_cores() -> int:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None takes the lowest limit on BLAS and OpenMP, as set by threadpoolctl or joblib."""
+    """The threads that `n_jobs` means. None takes threadpoolctl's or joblib's lowest limit."""
     cores = _usable_cores()
     if n_jobs is not None:
         return max(1, min(n_jobs, cores) if n_jobs > 0 else cores + 1 + n_jobs)
@@ -99,7 +99,7 @@ def serial_blas() -> Iterator[None]:
 
 
 class ThreadChooser:
-    """Learns from a run's slices whether threads pay. The model is the same either way.
+    """A judge of whether threads pay, from a run's slices. The model is the same either way.
 
     Threads that wait on each other crawl when other programs hold the cores, so those that got
     little CPU time sit out, twice as long each time. And a small network's gain hangs on how near

@@ -6,7 +6,7 @@ Work is counted in vector multiply-adds, of which a core does about 5 billion a 
 from collections.abc import Iterator
 
 from .._kernels.codes import Mode
-from .layout import Layout, ceil_div
+from .layout import ParameterLayout, ceil_div
 from .rows import Rows
 from .workspace import MOST_SHARDS, Workspace
 
@@ -18,7 +18,7 @@ _SURE_GAIN_WORK = 2e6  # in a chunk
 _THREAD_START_WORK = 4e6
 
 
-def row_work(layout: Layout, rows: Rows) -> float:
+def row_work(layout: ParameterLayout, rows: Rows) -> float:
     """Vector operations to take one row forward."""
     widths = layout.architecture.widths
     work = (layout.size + 8 * sum(widths[1:])) / layout.lanes + 50
@@ -28,7 +28,7 @@ def row_work(layout: Layout, rows: Rows) -> float:
     return max(work, 50)
 
 
-def rows_in_chunk(layout: Layout, batch_size: int) -> int:
+def rows_in_chunk(layout: ParameterLayout, batch_size: int) -> int:
     # A chunk cannot be interrupted, so the largest networks get short ones.
     most = min(CHUNK_ROWS, max(16, int(2 * _SLICE_WORK * layout.lanes / layout.size)))
     if layout.sparse:
@@ -37,7 +37,12 @@ def rows_in_chunk(layout: Layout, batch_size: int) -> int:
 
 
 def chunk_cost(
-    layout: Layout, mode: Mode, rows: Rows, count: int, batch_size: int, workspace: Workspace
+    layout: ParameterLayout,
+    mode: Mode,
+    rows: Rows,
+    count: int,
+    batch_size: int,
+    workspace: Workspace,
 ) -> tuple[float, int]:
     """The work in a chunk, and the most threads that it repays."""
     work = min(workspace.chunk_rows, count) * row_work(layout, rows)

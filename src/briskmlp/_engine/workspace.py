@@ -6,7 +6,7 @@ from .._arrays import Array
 from .._kernels.codes import RAMP_OUTPUTS
 from .._kernels.products import DOT_ROWS
 from .._kernels.records import PLAN, Buffers
-from .layout import Layout, aligned_zeros, ceil_div, odd_multiple, round_up
+from .layout import ParameterLayout, aligned_zeros, ceil_div, odd_multiple, round_up
 
 _L1_BYTES = 24 * 1024  # what a block may fill of that cache
 _SHARD_ROWS = 48  # the fewest that repay summing a gradient of their own
@@ -14,12 +14,12 @@ _SHARDED_BYTES = 64 * 1024
 MOST_SHARDS = 4
 
 
-def can_shard(layout: Layout) -> bool:
+def can_shard(layout: ParameterLayout) -> bool:
     return layout.size * layout.dtype.itemsize <= _SHARDED_BYTES
 
 
-def _shard_rows(layout: Layout, chunk_rows: int) -> int:
-    """0 if the chunk is not sharded. An even number of shards suits two threads."""
+def _shard_rows(layout: ParameterLayout, chunk_rows: int) -> int:
+    """The rows in a shard, or 0 if there are none. An even number of shards suits two threads."""
     shards = min(MOST_SHARDS, chunk_rows // _SHARD_ROWS // 2 * 2)
     return round_up(ceil_div(chunk_rows, shards), DOT_ROWS) if shards and can_shard(layout) else 0
 
@@ -27,13 +27,13 @@ def _shard_rows(layout: Layout, chunk_rows: int) -> int:
 class Workspace:
     def __init__(
         self,
-        layout: Layout,
+        layout: ParameterLayout,
         chunk_rows: int,
         trains: bool,
         uses_dropout: bool,
         rounded: Array | None,
     ) -> None:
-        """`rounded` is the engine's room for bfloat16 weights, if the products are to use it."""
+        """Lay out the buffers. `rounded` is the room for bfloat16 weights, if products use them."""
         self._layout, self.rounded = layout, rounded
         self._size = 0
         self._row_multiple = max(layout.line, DOT_ROWS)  # so that threads share no cache line
@@ -79,7 +79,7 @@ class Workspace:
         self._is_split = False
 
     def buffers(self, state: Array, thread: int) -> Buffers:
-        """A thread has its own scratch; its own work if sharded; and its own inputs if split."""
+        """A thread's buffers: its own scratch, its own work if sharded, its own inputs if split."""
         while len(self._own) <= thread:
             work = aligned_zeros(self._size, self._layout.dtype)
             work[self.plan["one"]] = 1.0

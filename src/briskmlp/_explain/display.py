@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 def _tag(step: "Step", layer: int) -> str:
-    """Hidden layers are numbered, from 1, only where there are several."""
+    """A hidden layer's number, from 1, or nothing if it is the only one."""
     return str(layer + 1) if len(step.a) > 1 else ""
 
 

@@ -10,7 +10,7 @@ MOMENTUM = 0.9
 
 @dataclass(frozen=True)
 class RunSettings:
-    """The textbook's training by default: a row at a time, with no penalty or early stop."""
+    """The settings of a run. The defaults are the textbook's: a row at a time, and no penalty."""
 
     hidden: tuple[int, ...]
     learning_rate: float
@@ -24,13 +24,13 @@ class RunSettings:
     seed: int = 0
 
     def changed(self, **changes: Any) -> Self:
-        """Adam brings a rate of its own, unless one is given."""
+        """These settings with some changed. Adam brings a rate of its own, unless one is given."""
         if changes.get("solver") == "adam":
             changes.setdefault("learning_rate", ADAM_RATE)
         return replace(self, **changes)
 
     def parameters(self) -> dict[str, Any]:
-        """For MLPClassifier or MLPRegressor."""
+        """The settings as parameters of MLPClassifier or MLPRegressor."""
         has_momentum = self.solver in ("momentum", "nesterov")
         output = self.output_activation
         return {

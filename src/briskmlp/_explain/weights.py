@@ -21,7 +21,7 @@ class Weights(Mapping[str, Array]):
 
     @classmethod
     def from_parameters(cls, parameters: Parameters) -> Self:
-        """A float64 copy."""
+        """A float64 copy of a network's parameters."""
         layers = range(len(parameters) // 2)
         return cls(
             [parameters[f"weights.{i}"].astype(np.float64) for i in layers],
@@ -30,7 +30,7 @@ class Weights(Mapping[str, Array]):
 
     @classmethod
     def from_lists(cls, coefs: Any, intercepts: Any, names: tuple[str, str]) -> Self:
-        """From a user's lists in scikit-learn's layout, which errors call by `names`."""
+        """Weights from a user's lists in scikit-learn's layout, which errors call by `names`."""
         counts = [len(given) if isinstance(given, Sized) else 0 for given in (coefs, intercepts)]
         if not 0 < counts[0] == counts[1]:
             raise InputError(
@@ -44,7 +44,7 @@ class Weights(Mapping[str, Array]):
 
     @classmethod
     def from_names(cls, named: Any, source: str) -> Self:
-        """From a user's mapping in the textbook's layout."""
+        """Weights from a user's mapping in the textbook's layout."""
         if not isinstance(named, Mapping):
             raise InputError(
                 f"{source} must map names to arrays, as in {{'W1': ..., 'b1': ...}}. Lists in "
@@ -61,7 +61,7 @@ class Weights(Mapping[str, Array]):
 
     @property
     def widths(self) -> tuple[int, ...]:
-        """Inputs, each hidden layer, outputs."""
+        """The number of inputs, of units in each hidden layer, and of outputs."""
         return (len(self.coefs[0]), *(len(biases) for biases in self.intercepts))
 
     def check_usable(self) -> None:

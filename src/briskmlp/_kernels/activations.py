@@ -19,7 +19,7 @@ def relu(a: Vector) -> Vector:
 
 
 def through_relu(h: Vector, error: Vector) -> Vector:
-    """error ⊙ f'(a). h has the sign of a, so plain ReLU keeps no slopes."""
+    """An error times ReLU's slope. That is read off h, so plain ReLU keeps no slopes."""
     return (h > 0.0).choose(error, 0.0)
 
 
@@ -38,7 +38,7 @@ def _tanh(a: Vector) -> tuple[Vector, Vector]:
 
 
 def _gated(a: Vector, linear: float, cubic: float) -> tuple[Vector, Vector]:
-    """a · sigmoid(linear a + cubic a³), which is SiLU or GELU."""
+    """SiLU or GELU, a · sigmoid(linear a + cubic a³), and its slope."""
     cubic_part = cubic * a * a
     gate = sigmoid(a * (linear + cubic_part))
     h = a * gate

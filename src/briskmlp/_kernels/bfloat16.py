@@ -25,7 +25,7 @@ def add_paired_products(sums: Vector, left: Vector, right: Vector) -> Vector:
 
 
 def _rounded(low: Vector, high: Vector) -> Vector:
-    """Both in one register, each number rounded to the nearest, ties to even."""
+    """Two vectors in one register, each number rounded to the nearest, ties to even."""
     result = Vector("bfloat", 2 * low.lanes, "")
     name = call("llvm.x86.avx512bf16.cvtne2ps2bf16.512", result.type, high, low)
     return result.named(name).view("i16")
@@ -47,7 +47,7 @@ def round_rows(
     rows: int,
     vectors: int,
 ) -> None:
-    """Both copies of (rows, units), whose rows lie `stride` numbers apart in all three."""
+    """Write both bfloat16 copies of (rows, units). In all three, rows lie `stride` apart."""
     step = lanes(source)
     for row in range(0, rows, 2):
         upper, half = source + row * stride, row // 2 * stride
@@ -61,7 +61,7 @@ def round_rows(
 
 
 def _transposed_halves(rows: list[Vector]) -> list[Vector]:
-    """Eight vectors are two 8 × 8 matrices side by side; transpose each."""
+    """Transpose each of the two 8 × 8 matrices that lie side by side in eight vectors."""
     for size in 1, 2, 4:
         low = [lane + (16 - size) * (lane & size > 0) for lane in range(16)]
         high = [lane + size for lane in low]
@@ -73,7 +73,7 @@ def _transposed_halves(rows: list[Vector]) -> list[Vector]:
 def round_weights(
     plan: Record, stage: Record, task: Record, state: Span, work: Span, rounded: Span
 ) -> None:
-    """Both copies of a task's weights. The first layer needs no Wᵀ unless it has embeddings."""
+    """Write a task's bfloat16 W and Wᵀ. The first layer needs no Wᵀ unless it has embeddings."""
     step = lanes(state)
     for run in range(task.runs):
         panel, vector = state + (task.offset + run * task.pitch), task.unit // step + run

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .compiler import backend, cache, entry
+from .compiler import cache, entry, host
 from .compiler.frontend import inlined
-from .compiler.host import CHECKS_BOUNDS
 
 _lock = threading.Lock()
 _seconds_compiling = 0.0
@@ -47,7 +46,7 @@ class EntryPoint:
 
     def __call__(self, *arguments: Any) -> int:
         result = self.bound(*arguments)()
-        if CHECKS_BOUNDS and result == entry.OUT_OF_BOUNDS:
+        if host.CHECKS_BOUNDS and result == entry.OUT_OF_BOUNDS:
             raise IndexError("a kernel reached outside its array")
         return result
 
@@ -70,19 +69,19 @@ class EntryPoint:
             if signature not in self._compiled:
                 started = time.perf_counter()
                 types = [entry.c_type(kind) for kind in signature]
-                address = backend.load(self._object_code(signature, example), entry.SYMBOL)
+                address = host.load(self._object_code(signature, example), entry.SYMBOL)
                 self._compiled[signature] = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
                 _seconds_compiling += time.perf_counter() - started
         return self._compiled[signature]
 
     def _object_code(self, signature: tuple[Any, ...], example: tuple[Any, ...]) -> bytes:
         if not self._function.__module__.startswith(f"{__package__}."):  # the cache's key misses it
-            return backend.object_code(entry.module_text(self._function, example))
+            return host.object_code(entry.module_text(self._function, example))
         name = cache.file_name(self._function.__name__, signature)
         if found := cache.read(name):
             kept_in.append(found[1])
             return found[0]
-        code = backend.object_code(entry.module_text(self._function, example))
+        code = host.object_code(entry.module_text(self._function, example))
         kept_in.append(folder := cache.write(name, code))
         if folder is None and kept_in.count(None) == 1 and sys.stderr and sys.stderr.isatty():
             print(f"briskmlp: {cache.advice()} Each process compiles them anew.", file=sys.stderr)

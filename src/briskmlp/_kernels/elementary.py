@@ -27,7 +27,7 @@ def at_most(x: Vector, ceiling: Operand) -> Vector:
 
 
 def _polynomial(x: Vector, coefficients: Iterable[float]) -> Vector:
-    """Horner's rule; the constant term comes first."""
+    """A polynomial's value by Horner's rule. The constant term comes first."""
     *lower, highest = coefficients
     result = x.like(highest)
     for coefficient in reversed(lower):
@@ -40,7 +40,7 @@ def _bits(x: Vector) -> Vector:
 
 
 def _rounder(x: Vector) -> float:
-    """Adding this rounds to an integer, and leaves that integer in the lowest bits."""
+    """The number whose addition rounds to an integer, and leaves that in the lowest bits."""
     return 1.5 * 2.0 ** _FRACTION_BITS[x.bits]
 
 
@@ -72,7 +72,7 @@ def sigmoid(x: Vector) -> Vector:
 
 
 def log(x: Vector) -> Vector:
-    """For positive normal numbers; NaN and infinity give NaN."""
+    """The logarithm of positive normal numbers. NaN and infinity give NaN."""
     # x = 2ⁿ m with m in [√½, √2): n is the exponent of x√2.
     biased = _bits(x * math.sqrt(2)).unsigned_shift(_FRACTION_BITS[x.bits])
     exponent = biased - _EXPONENT_BIAS[x.bits]

@@ -21,7 +21,7 @@ _TURNS_PER_RADIAN = 1 / math.tau
 
 @kernel
 def _embed_waves(plan: Record, parameters: Span, x: Span, out: Span) -> None:
-    """One row. A vector holds adjacent columns, so each output's last vector overshoots."""
+    """Embed one row's numbers. A vector holds adjacent columns, so the last one overshoots."""
     step, numeric, waves = lanes(x), plan.numeric, plan.waves
     # Backwards, so that an overshoot into the next output is not what is stored last.
     for column in range((numeric - 1) // step * step, -1, -step):
@@ -37,7 +37,7 @@ def _embed_waves(plan: Record, parameters: Span, x: Span, out: Span) -> None:
 
 
 def _outputs(position: Span) -> Vector:
-    """A ramp's outputs side by side."""
+    """The outputs of a piecewise-linear embedding, side by side."""
     return load(position, RAMP_OUTPUTS)
 
 
@@ -103,7 +103,7 @@ def embed(run: Run, first: int, rows: int) -> None:
 def _wave_gradient(
     plan: Record, block: Span, x: Span, errors: Span, stride: int, rows: int, out: Span
 ) -> None:
-    """One vector of columns. Recomputing the angles is cheaper than storing them."""
+    """Add the gradient of one vector of columns. Angles are cheaper to recompute than to store."""
     step, numeric, x_stride, zero = lanes(x), plan.numeric, plan.gathered_stride, repeat(x, 0.0)
     for k in range(plan.waves):
         wave, dwave = block + k * WAVE_FIELDS * step, out + k * WAVE_FIELDS * step
@@ -133,7 +133,7 @@ def _wave_gradient(
 def _ramp_gradient(
     bins: int, x: Span, x_stride: int, errors: Span, stride: int, rows: int, out: Span, sums: Span
 ) -> None:
-    """A ramp is fully risen for rows in later bins, and partly for rows in its own."""
+    """Add one column's gradient. A bin counts fully for rows in later bins, partly for its own."""
     zero = _outputs(out).like(0.0)
     for b in range(bins):
         store(sums + b * RAMP_OUTPUTS, zero)

@@ -56,7 +56,7 @@ class _Chunk(NamedTuple):
 
 @inlined
 def _block_start(plan: Record, chunk: _Chunk, job: int) -> int:
-    """Blocks are as equal as they can be while each starts on a multiple."""
+    """A block's first row. Blocks are as equal as they can be while each starts on a multiple."""
     if job == 0 or job == chunk.blocks:
         return chunk.rows if job else 0
     nearest = job * chunk.rows // chunk.blocks + plan.row_multiple // 2

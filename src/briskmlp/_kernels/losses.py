@@ -71,7 +71,7 @@ def _logistic_log_loss(u: _Unit) -> Pair:
 
 
 def _squared_error(u: _Unit, slope: Operand = 1.0) -> Pair:
-    """Half the square. `slope` is ∂g/∂z."""
+    """Half the squared error, where `slope` is ∂g/∂z."""
     residual = u.g - u.y
     return residual * residual * 0.5, residual * slope
 
@@ -133,7 +133,7 @@ def _term_and_delta(code: int, unit: _Unit) -> Pair:
 
 
 def _weighted(value: Vector, weight: Vector) -> Vector:
-    """Rows of weight 0 pad a vector and may hold anything."""
+    """A value times its row's weight. Rows of weight 0 pad a vector and may hold anything."""
     return (weight > 0.0).choose(value * weight, 0.0)
 
 

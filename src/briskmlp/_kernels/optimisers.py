@@ -36,26 +36,26 @@ def _keep_gradient(c: _Constants, theta: Vector, g: Vector, first: Span, second:
 
 
 def _sgd(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
-    """θ ← θ - η g. Here `descent` comes without the penalty, which only adds to the shrinking."""
+    """Plain descent: θ ← θ - η g. Here the penalty only adds to the shrinking."""
     return (theta - (c.shrink + c.rate * c.penalty) * theta) - descent
 
 
 def _momentum(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
-    """v ← μ v - η g;  θ ← θ + v"""
+    """Momentum: v ← μ v - η g;  θ ← θ + v."""
     velocity = c.momentum * load(first) - descent
     store(first, velocity)
     return theta * c.kept + velocity
 
 
 def _nesterov(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
-    """v ← μ v - η g;  θ ← θ + μ v - η g"""
+    """Nesterov's momentum: v ← μ v - η g;  θ ← θ + μ v - η g."""
     velocity = c.momentum * load(first) - descent
     store(first, velocity)
     return theta * c.kept + (c.momentum * velocity - descent)
 
 
 def _adam(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) -> Vector:
-    """m ← β₁ m + (1 - β₁) g;  v ← β₂ v + (1 - β₂) g²;  θ ← θ - η m / (√v + ε)"""
+    """Adam: m ← β₁ m + (1 - β₁) g;  v ← β₂ v + (1 - β₂) g²;  θ ← θ - η m / (√v + ε)."""
     mean = c.momentum * load(first) + c.momentum_rest * g
     square = c.beta_2 * load(second) + c.beta_2_rest * g * g
     store(first, mean)

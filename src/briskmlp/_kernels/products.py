@@ -51,7 +51,7 @@ def add_product(sums: Vector, left: Vector, right: Vector) -> Vector:
 
 
 class Product(NamedTuple):
-    """out = start + left · right.
+    """The operands of the matrix product out = start + left · right.
 
     `left` is (rows, depth) numbers; its two strides let it be a transpose. `right` is
     (depth, vectors) and `out` and `start` are (rows, vectors), all in vectors.
@@ -68,7 +68,7 @@ class Product(NamedTuple):
 
 @inlined
 def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> None:
-    """`rows` by `vectors` results, summed in registers. Those two are constants."""
+    """Write a tile of `rows` by `vectors` results, both constants, summed in registers."""
     out, start, left, right, depth, finish, add = product
     cells = [(i, j) for i in range(rows) for j in range(vectors)]
     sums = [load(start.entry(row + i, vector + j)) for i, j in cells]
@@ -165,7 +165,7 @@ def _dot_tile(
     rows: int, out: Grid, start: Grid, left: Grid, right: Grid,
     row: int, column: int, depth: int, finish: Finish,
 ) -> None:  # fmt: skip
-    """`rows`, a constant, by DOT_ROWS dot products."""
+    """Write a tile of `rows`, a constant, by DOT_ROWS dot products."""
     sums = [[repeat(out.start, 0.0)] * rows] * DOT_ROWS
     for k in range(depth):
         strip = [load(left.entry(row + i, k)) for i in range(rows)]
@@ -196,7 +196,7 @@ def multiply_transposed(
     depth: int,
     last: Finish,
 ) -> None:
-    """out = left · rightᵀ.
+    """Write the matrix product out = left · rightᵀ.
 
     `left` is (rows, depth) and `right` (columns, depth), in vectors. `out` is (rows, columns)
     adjacent numbers. Columns are taken DOT_ROWS at a time, so `right` and `out` must be padded.

@@ -35,7 +35,7 @@ def own_tasks(worker: Worker, tasks: Record, count: int) -> tuple[int, int]:
 
 @inlined
 def job_in_turn(own: tuple[int, int], turn: int, jobs: int) -> int:
-    """Own jobs in order, then the others' in reverse, so that data mostly stays with one core."""
+    """The job to try next: own ones in order, then others' in reverse, so data stays put."""
     start, stop = own
     if turn < stop - start:
         return start + turn

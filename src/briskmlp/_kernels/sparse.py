@@ -20,7 +20,7 @@ STEP_FIELDS = 4  # `StepSizes`, and the batch's rows
 
 
 class Lookahead(NamedTuple):
-    """Zeros at the start of a stretch. Each task writes its own part. Empty if not in use."""
+    """When each sparse column is next used. Zeros as a stretch starts, and empty if not in use."""
 
     uses: Any  # (columns,): bit b is set if the stretch's batch b holds the column
     slots: Any  # (columns,): the column's row in this batch's gradient, from 1; else 0
@@ -36,7 +36,7 @@ def add_scaled(out: Span, source: Span, factor: float, vectors: int) -> None:
 
 @kernel
 def sparse_forward(run: Run, order: Span, first: int, rows: int) -> None:
-    """a = x W + b; or, with no hidden layer, z without its bias."""
+    """Write a = x W + b for CSR rows; or, with no hidden layer, z without its bias."""
     stages, data, (parameters, work, *_) = run.tables.stages, run.data, run.buffers
     stage, step = stages[1], lanes(work)
     weights, down, vectors = parameters + stage.weights, stage.down, stage.vectors

@@ -20,7 +20,7 @@ from .settings import Objective, Optimiser
 
 
 def activate(name: str, a: Array) -> tuple[Array, Array]:
-    """h = f(a) and f'(a)."""
+    """A hidden activation's value h = f(a), and its slope f'(a)."""
     h = activation(name, a)
     if name in ("identity", "relu", "leaky_relu"):
         below = {"identity": 1, "relu": 0, "leaky_relu": LEAKY_SLOPE}[name]
@@ -66,7 +66,7 @@ class Forward:
 
 
 def to_bfloat16(x: Array) -> Array:
-    """Rounded to 8 significant bits, ties to even, in the array's own type."""
+    """An array rounded to 8 significant bits, ties to even, in its own type."""
     fraction, exponent = np.frexp(x.astype(np.float32))
     return np.ldexp(np.rint(fraction * 256), exponent - 8).astype(x.dtype)
 

@@ -7,7 +7,7 @@ from .architecture import Embedding, Parameters, level_width
 
 
 def _angles(parameters: Parameters, values: Array) -> Array:
-    """(rows, waves, numbers)."""
+    """The angles of the periodic embeddings, as (rows, frequencies, numbers)."""
     return 2 * np.pi * parameters["wave_frequencies"] * values[:, None] + parameters["wave_phases"]
 
 

@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 
 
 class _InverseHessian:
-    """An estimate from the latest steps s and the changes y that they made to the gradient.
+    """The inverse Hessian, estimated from the latest steps s and the gradient's changes y.
 
     Each loop of the two-loop recursion solves a system in the triangle of products sᵢ·yⱼ, where
     pair i is no newer than j. With that triangle's inverse at hand, a loop is three products.
@@ -40,7 +40,7 @@ class _InverseHessian:
         self._curvatures, self._inverse = np.zeros(_PAIRS), np.zeros((_PAIRS, _PAIRS))
 
     def add(self, step: Array, change: Array, curvature: float) -> None:
-        """`curvature` is step · change. The pair takes the place of the oldest."""
+        """Take in a step and its change, whose product is `curvature`, for the oldest pair."""
         slot, inverse = self.count % _PAIRS, self._inverse
         self._steps[slot], self._changes[slot], self._curvatures[slot] = step, change, curvature
         inverse[slot] = 0.0  # the oldest pair's column holds nothing outside its row
@@ -49,7 +49,7 @@ class _InverseHessian:
         self.count, self._scale = self.count + 1, curvature / change.dot(change)
 
     def descent(self, gradient: Array) -> Array:
-        """-H g"""
+        """The direction to search along, -H g."""
         first = self._inverse.dot(self._steps.dot(gradient))
         direction = (first.dot(self._changes) - gradient) * self._scale
         second = (self._curvatures * first + self._changes.dot(direction)).dot(self._inverse)
@@ -65,7 +65,7 @@ class _Descent:
         self.iterations, self.evaluations = 0, 1
 
     def advance(self) -> bool:
-        """One iteration. False if even the way straight down leads nowhere."""
+        """Take one iteration. False if even the way straight down leads nowhere."""
         direction = self._hessian.descent(self.gradient)
         position, gradient = self.position, self.gradient
 

@@ -26,7 +26,7 @@ class Point(NamedTuple):
 
 
 def line_search(evaluate: Callable[[float], Point], start: Point, step: float) -> Point | None:
-    """The accepted point, which is the last one evaluated, or None if there is none."""
+    """Find a step that lowers the loss enough: the last point evaluated, or None."""
     if not start.slope < 0:
         return None
     best = other = start  # once `bracketed`, a minimum lies between them
@@ -79,7 +79,7 @@ def _is_spent(step: float, low: float, high: float) -> bool:
 
 
 def _next_step(best: Point, trial: Point, far: Point | None, low: float, high: float) -> float:
-    """`far` is the bracket's other end, if there is a bracket."""
+    """The step to try next. `far` is the bracket's other end, if there is a bracket."""
     span = trial.step - best.step
     limit = high if span > 0 else low
     if trial.value > best.value:

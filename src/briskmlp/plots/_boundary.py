@@ -58,7 +58,7 @@ def plot_decision_boundary(
         raise InputError(f"This {type(model).__name__} is not a fitted classifier.")
     if not (isinstance(resolution, Integral) and 2 <= resolution <= 2000):
         raise InputError(f"resolution must be a whole number from 2 to 2000, not {resolution!r}.")
-    table = _Table(X)
+    table = _Features(X)
     pair = table.choose(features)
     points = [table.numbers(position) for position in pair]
     if y is not None and np.shape(y) not in ((table.rows,), (table.rows, 1)):
@@ -113,8 +113,8 @@ def _draw_points(ax: Axes, points: list[Array], y: Any, classes: Array) -> None:
         )
 
 
-class _Table:
-    """X, which can make rows in its own form: the model may insist on its names and types."""
+class _Features:
+    """The user's X, and new rows in its form, as the model may insist on its names and types."""
 
     def __init__(self, X: Any) -> None:
         is_frame = isinstance(X, Mapping) or hasattr(X, "columns")
@@ -162,7 +162,7 @@ class _Table:
 
 
 def _as_numbers(cells: Cells) -> Array | None:
-    """Floats with NaN, if the container holds the column as numbers."""
+    """A column as floats with NaN, or None unless its container holds it as numbers."""
     if isinstance(cells, Typed):
         return cells.array.astype(float) if cells.array.dtype.kind in "fiu" else None
     present = [value for value in cells.values if not is_missing(value)]
@@ -173,7 +173,7 @@ def _as_numbers(cells: Cells) -> Array | None:
 
 
 def _typical_row(cells: Cells, numbers: Array | None) -> int:
-    """One that holds the column's median, or its commonest level."""
+    """A row that holds the column's median, or its commonest level."""
     if numbers is not None:
         return int(np.argsort(numbers)[np.count_nonzero(numbers == numbers) // 2])
     objects = cells.objects()

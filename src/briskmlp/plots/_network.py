@@ -73,7 +73,7 @@ def plot_network(
 
 
 def _column(width: int, most: int) -> Column:
-    """A wide layer leaves one place empty for the dots."""
+    """The heights of a layer's units. A wide layer leaves one place empty for the dots."""
     places = min(width, most)
     units = range(width) if width <= most else [*range(most - 2), None, width - 1]
     return {unit: (places - 1) / 2 - i for i, unit in enumerate(units) if unit is not None}
@@ -110,7 +110,7 @@ def _heading(diagram: Diagram, layer: int) -> str:
 
 
 def _draw_edges(ax: Axes, diagram: Diagram, columns: list[Column]) -> float:
-    """Returns the size of the largest weight shown."""
+    """Draw the weights, and return the size of the largest one shown."""
     segments, values = [], []
     for layer in range(len(columns) - 1):
         sources = [*columns[layer].items(), (None, _bias_height(columns[layer]))]

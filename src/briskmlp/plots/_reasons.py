@@ -151,7 +151,7 @@ def _digits(size: float) -> str:
 
 
 def _ranks(data: Array) -> Array:
-    """From 0 to 1, with ties alike, and NaN for what is no number."""
+    """Each number's rank from 0 to 1, with ties alike, and NaN for what is no number."""
     numbers = np.array([np.nan if isinstance(value, str) else value for value in data], float)
     known = np.sort(numbers[~np.isnan(numbers)])
     if not len(known) or known[0] == known[-1]:

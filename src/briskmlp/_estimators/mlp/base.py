@@ -66,7 +66,7 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
 
     @abstractmethod
     def _encode_targets(self, y: Any, present: Array | None) -> Array:
-        """(rows, outputs), or (rows,) class numbers."""
+        """The targets as the kernels take them: (rows, outputs), or (rows,) class numbers."""
 
     @abstractmethod
     def _objective(self, dtype: np.dtype[Any]) -> Objective: ...

@@ -164,7 +164,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return several and self.out_activation_ == "logistic"
 
     def _decide(self, g: Array) -> Array:
-        """Class numbers, or booleans for several labels."""
+        """The predicted class numbers, or booleans for several labels."""
         if self._label_form != "column":
             return g >= 0.5
         if self.n_outputs_ > 1:

@@ -58,7 +58,7 @@ def _constant_loss(engine: Engine, examples: Examples) -> float:
 def warn_if_worse_than_constant(
     model: Any, start: Network, engine: Engine, training: Examples, loss: float, stacklevel: int
 ) -> None:
-    """`loss` is the last epoch's. A small sample clears most fits at almost no cost."""
+    """Warn if a constant beats the fit. The last epoch's `loss` clears most fits at no cost."""
     if loss <= _WORSE * _constant_loss(engine, training.thinned(1024)):
         return
     sample = training.thinned(50_000)

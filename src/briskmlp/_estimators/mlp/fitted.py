@@ -92,7 +92,7 @@ class FittedMLP(BaseEstimator):
         return self._weights_dtype() if is_float32(x) else FLOATS[0]
 
     def _outputs(self, X: Any, raw: bool = False) -> Array:
-        """g, or z if `raw`, as (rows, outputs)."""
+        """The outputs g, or z if `raw`, as (rows, outputs)."""
         x = self._check_features(X)
         dtype, layers, rows = self._prediction_dtype(x), self._layers(), x.shape[0]
         few = rows <= _FEW_ROWS or rows * sum(w.size for w, _ in layers) <= _FEW_MULTIPLICATIONS
@@ -126,7 +126,7 @@ class FittedMLP(BaseEstimator):
 
 
 def is_float32(array: Any) -> bool:
-    """In either byte order."""
+    """Whether an array is float32, in either byte order."""
     return getattr(getattr(array, "dtype", None), "char", "") == "f"
 
 

@@ -83,6 +83,6 @@ def optimiser_of(estimator: Any, dropout_seed: int = 0) -> Optimiser:
 
 
 def schedule_kind(estimator: Any) -> str:
-    """As in scikit-learn, Adam ignores invscaling and adaptive."""
+    """The schedule in force. As in scikit-learn, Adam ignores invscaling and adaptive."""
     ignored = estimator.solver == "adam" and estimator.learning_rate in ("invscaling", "adaptive")
     return "constant" if ignored else estimator.learning_rate

@@ -66,7 +66,7 @@ class Progress:
         return self.schedule.rate
 
     def state_for(self, architecture: Architecture) -> OptimiserState:
-        """The optimiser's state, or a fresh one if the user has assigned weights of other shapes."""
+        """The optimiser's state, or a fresh one if the user has given weights of other shapes."""
         state = self.state.unpacked() if isinstance(self.state, PackedState) else self.state
         shapes = {name: array.shape for name, array in (state.first_moment or {}).items()}
         return state if not shapes or shapes == architecture.shapes() else FRESH

@@ -144,7 +144,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return Objective(self.loss, self._loss().parameter, penalty=self.alpha)
 
     def _loss_scale(self) -> float:
-        """scikit-learn reports the squared loss's mean over outputs, but descends its sum."""
+        """The reported loss over the followed one, as scikit-learn averages over outputs."""
         return 1 / self.n_outputs_ if DROP_IN_LOSSES[self.loss].reports_mean else 1.0
 
     def _default_score(self, outputs: Array, y: Array, weights: Array | None) -> float:

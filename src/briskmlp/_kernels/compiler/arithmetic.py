@@ -126,7 +126,7 @@ class Number(Value):
     __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = map(_comparison, _RELATIONS)
 
     def _shifted(self, instruction: str, count: Any) -> Any:
-        """LLVM leaves a shift by the whole width undefined, so such a count is cut short."""
+        """Shift the bits. LLVM leaves a count of the whole width undefined, so that is cut."""
         left, right = self.matched(count)
         most = BITS[left.element] - 1
         if not isinstance(count, int) or count > most:
@@ -143,7 +143,7 @@ class Number(Value):
         return self._shifted("ashr", count)
 
     def unsigned_shift(self, count: Any) -> Any:
-        """Shifted to the right, with zeros in place of the sign."""
+        """The bits shifted to the right, with zeros in place of the sign."""
         return self._shifted("lshr", count)
 
     __rlshift__, __rrshift__ = _reflected(__lshift__), _reflected(__rshift__)

@@ -1,7 +1,6 @@
 """Object code on disk, so that only the first process compiles.
 
     <cache folder>/<hash of the kernels' source>/<kernel>-<hash of its types and the CPU>.o
-    <cache folder>/<hash of an installation's path>.uses     names the source that it has now
 
 Names depend on content alone, so a copied or read-only cache is as good as a fresh one. A damaged
 or unwritable cache costs a compilation, never a fit. So does one that another user could write to,
@@ -24,7 +23,7 @@ from .entry import DATA_OFFSET
 from .host import CHECKS_BOUNDS, CPU_FEATURES, CPU_NAME, REGISTERS, TRIPLE, VECTOR_BYTES
 
 _KERNELS = Path(__file__).parents[1]
-_UNUSED_SECONDS = 30 * 24 * 3600  # after which an installation is taken to be gone
+_UNUSED_SECONDS = 30 * 24 * 3600
 _CHECKSUM_BYTES = 32
 
 
@@ -40,7 +39,7 @@ _SOURCE_HASH = _hash(
 
 
 def folders() -> list[Path]:
-    """Where to look, and the order in which to try to write."""
+    """The cache's folders, in the order in which they are tried."""
     if chosen := os.environ.get("BRISKMLP_CACHE_DIR"):
         return [Path(chosen) / "briskmlp-kernels"]
     user = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
@@ -93,24 +92,23 @@ def _checksum(name: str, code: bytes) -> bytes:
 
 
 def read(name: str) -> tuple[bytes, Path] | None:
-    """The code, and the folder that has it."""
+    """A kernel's cached code and the folder that has it, or None."""
     for folder in folders():
         with contextlib.suppress(OSError), (_enter(folder, False) / name).open("rb") as file:
             _check_private(os.fstat(file.fileno()))
             checksum, code = file.read(_CHECKSUM_BYTES), file.read()
             if _checksum(name, code) == checksum:
                 with contextlib.suppress(OSError):
-                    _register(folder)
+                    os.utime(folder / _SOURCE_HASH)
                 return code, folder
     return None
 
 
 def write(name: str, code: bytes) -> Path | None:
-    """The folder that took the code, if any did."""
+    """Keep a kernel's code, and return the folder that took it, if any did."""
     for folder in folders():
         with contextlib.suppress(OSError):
             path = _enter(folder, True) / name
-            _register(folder)
             # Racing processes write the same bytes, and the checksum exposes a torn file.
             path.unlink(missing_ok=True)
             with open(path, "wb", opener=functools.partial(os.open, mode=0o644)) as file:
@@ -121,24 +119,8 @@ def write(name: str, code: bytes) -> Path | None:
     return None
 
 
-@functools.cache
-def _register(folder: Path) -> None:
-    marker = folder / f"{_hash(str(_KERNELS))}.uses"
-    if marker.exists() and marker.read_bytes() == _SOURCE_HASH.encode():
-        marker.touch()
-    else:
-        marker.write_text(_SOURCE_HASH)
-
-
 def _prune(folder: Path) -> None:
-    """Remove the code of every source that no installation has any more."""
-    candidates = [path for path in folder.iterdir() if path.is_dir()]
-    in_use = {_SOURCE_HASH}
-    for marker in folder.glob("*.uses"):
-        if time.time() - marker.stat().st_mtime > _UNUSED_SECONDS:
-            marker.unlink()
-        else:
-            in_use.add(marker.read_text(errors="replace"))
-    for path in candidates:
-        if path.name not in in_use:
+    """Remove the code of every source that has not been used for a long time."""
+    for path in folder.iterdir():
+        if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
             shutil.rmtree(path, ignore_errors=True)

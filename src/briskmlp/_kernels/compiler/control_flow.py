@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .arithmetic import Scalar, Value, common_element, scalar
-from .ir import Block, compute, emit, module, new_name
+from .ir import BasicBlock, compute, emit, module, new_name
 
 UNSET: Any = object()  # the value of a variable that some path has not set, or set to another type
 _NUMBER = Scalar | int | float
@@ -49,10 +49,10 @@ def type_of(tree: Any) -> Any:
     return tree.kind if isinstance(tree, Value) else tree
 
 
-def branch(condition: Scalar) -> tuple[Block, Block]:
+def branch(condition: Scalar) -> tuple[BasicBlock, BasicBlock]:
     """End the current block, and return those for a true and a false condition."""
     holds = condition if condition.type == "i1" else condition != 0
-    if_true, if_false = Block(), Block()
+    if_true, if_false = BasicBlock(), BasicBlock()
     emit(f"br {holds}, label %{if_true.label}, label %{if_false.label}")
     return if_true, if_false
 
@@ -61,7 +61,7 @@ class Join:
     """A place where paths meet, each with its own version of the same variables."""
 
     def __init__(self) -> None:
-        self._sources: list[Block] = []
+        self._sources: list[BasicBlock] = []
         self._versions: list[Any] = []
 
     def arrive(self, version: Any) -> None:
@@ -80,14 +80,14 @@ class Join:
         if len(self._sources) <= 1:
             module.block = self._sources[0] if self._sources else None
             return self._versions[0] if self._sources else [UNSET] * count
-        target = Block()
+        target = BasicBlock()
         merged = [self._merged(target, list(one)) for one in zip(*self._versions, strict=True)]
         for source in self._sources:
             source.lines.append(f"br label %{target.label}")
         module.block = target
         return merged
 
-    def _merged(self, target: Block, versions: list[Any]) -> Any:
+    def _merged(self, target: BasicBlock, versions: list[Any]) -> Any:
         first = versions[0]
         if all(version is first for version in versions):
             return first
@@ -107,7 +107,7 @@ class Join:
         return result
 
 
-def _phi(result: Value, versions: list[Value], sources: list[Block]) -> str:
+def _phi(result: Value, versions: list[Value], sources: list[BasicBlock]) -> str:
     pairs = zip(versions, sources, strict=True)
     incoming = ", ".join(f"[{version.name}, %{source.label}]" for version, source in pairs)
     return f"{result.name} = phi {result.type} {incoming}"
@@ -128,7 +128,7 @@ class Loop:
         }
         self.counter = renamed(self._start)
         self.variables = {name: mapped(renamed, value) for name, value in self._initial.items()}
-        self._before, self._header = module.block, Block()
+        self._before, self._header = module.block, BasicBlock()
         emit(f"br label %{self._header.label}")
         module.block = self._header
 

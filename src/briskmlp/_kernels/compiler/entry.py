@@ -11,7 +11,7 @@ from . import ir
 from .arithmetic import Scalar, integer, scalar
 from .control_flow import mapped
 from .host import CHECKS_BOUNDS
-from .values import Span, Table
+from .values import RecordArray, Span
 
 SYMBOL = "entry"
 OUT_OF_BOUNDS = -(2**63)
@@ -43,7 +43,7 @@ pass:
 
 
 def c_type(kind: Any) -> Any:
-    """For one argument's part of a signature. Arrays are passed as objects, which is quickest."""
+    """The C type of one argument. Arrays are passed as objects, which is quickest."""
     if isinstance(kind, tuple) and not kind[2]:
         raise TypeError("A kernel takes C-ordered arrays only.")
     if isinstance(kind, type):
@@ -63,11 +63,11 @@ def _packed(kind: str, *members: str) -> str:
     return name
 
 
-def _array(example: Any, array: str) -> Span | Table:
+def _array(example: Any, array: str) -> Span | RecordArray:
     data, sizes = _read("ptr", array, DATA_OFFSET), _read("ptr", array, _SHAPE_OFFSET)
     shape = tuple(Scalar("i64", _read("i64", sizes, 8 * axis)) for axis in range(example.ndim))
     if example.dtype.names:
-        return Table(example.dtype, _packed(Table.type, f"ptr {data}", str(shape[0])))
+        return RecordArray(example.dtype, _packed(RecordArray.type, f"ptr {data}", str(shape[0])))
     span = Span(_ELEMENTS[example.dtype.str.lstrip("<")], data)
     if CHECKS_BOUNDS:
         count = math.prod(shape[1:], start=shape[0])  # type: ignore[call-overload]

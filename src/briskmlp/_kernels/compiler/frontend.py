@@ -37,7 +37,7 @@ _COLLECTIONS = tuple, list, dict, set
 
 def _extreme(beats: Callable[[Any, Any], Any]) -> Function:
     def extreme(first: Any, second: Any) -> Any:
-        """As in Python, the first wins a tie or a comparison with NaN."""
+        """The minimum or maximum. As in Python, the first wins a tie or a comparison with NaN."""
         if not isinstance(wins := beats(second, first), Scalar):
             return second if wins else first
         first, second = at_run_time(first).matched(second)

@@ -1,4 +1,4 @@
-"""The CPU that the kernels are compiled for."""
+"""The CPU that the kernels are compiled for, and LLVM's code generator and loader for it."""
 
 import os
 
@@ -15,6 +15,7 @@ CHECKS_BOUNDS = os.environ.get("BRISKMLP_BOUNDSCHECK") == "1"
 
 _CHOSEN_NAME = os.environ.get("BRISKMLP_CPU_NAME")
 _CHOSEN_FEATURES = os.environ.get("BRISKMLP_CPU_FEATURES")
+_engines: list[llvm.ExecutionEngine] = []  # they own the memory that the code lies in
 _PROBE = """
 define <16 x bfloat> @probe(<16 x float> %x) {
   %twice = fadd <16 x float> %x, %x
@@ -24,7 +25,7 @@ define <16 x bfloat> @probe(<16 x float> %x) {
 
 
 def _features() -> str:
-    """As LLVM writes them: "+avx2,-avx512f,...". They amend those that the CPU's name implies."""
+    """The features that amend those of the CPU's name, as LLVM writes them: "+avx2,-fma"."""
     if _CHOSEN_FEATURES is not None or _CHOSEN_NAME:
         # Without "64bit", LLVM would abort at a name that it does not know, and not just warn.
         return ",".join(filter(None, ["+64bit" * IS_X86, _CHOSEN_FEATURES]))
@@ -76,3 +77,26 @@ HAS_BFLOAT16 = "avx512bf16" in _EXTENSIONS and VECTOR_BYTES == 64
 def lane_count(dtype: DTypeLike) -> int:
     """Numbers of this type in one vector."""
     return VECTOR_BYTES // np.dtype(dtype).itemsize
+
+
+def object_code(text: str) -> bytes:
+    machine = target_machine()
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.loop_interleaving = False
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    return machine.emit_object(module)
+
+
+def load(code: bytes, symbol: str) -> int:
+    machine, empty = target_machine(), llvm.parse_assembly("", llvm.create_context())
+    empty.triple = machine.triple
+    llvm.check_jit_execution()
+    engine = llvm.create_mcjit_compiler(empty, machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    _engines.append(engine)
+    return engine.get_function_address(symbol)

@@ -10,7 +10,7 @@ from typing import Any
 _ATTRIBUTES = 'nounwind optsize "no-builtins"'
 
 
-class Block:
+class BasicBlock:
     """A basic block. Its phi nodes are kept apart, as a loop's are finished after its body."""
 
     def __init__(self) -> None:
@@ -25,8 +25,8 @@ class _Module:
         self.numbers = itertools.count()
         self.parts: dict[str, None] = {}  # declarations and definitions, each once
         self.kernels: dict[Any, Any] = {}  # those defined so far, by function and argument types
-        self.blocks: list[Block] = []  # of the function being written
-        self.block: Block | None = None  # None after a jump, where nothing can run
+        self.blocks: list[BasicBlock] = []  # of the function being written
+        self.block: BasicBlock | None = None  # None after a jump, where nothing can run
 
 
 module = _Module()
@@ -53,15 +53,15 @@ def declare(text: str) -> None:
 
 
 @contextmanager
-def function_body() -> Iterator[list[Block]]:
+def function_body() -> Iterator[list[BasicBlock]]:
     """Set the current function aside, and write the blocks of another."""
     outer = module.blocks, module.block
     module.blocks = []
-    module.block = Block()
+    module.block = BasicBlock()
     yield module.blocks
     module.blocks, module.block = outer
 
 
-def define(header: str, blocks: list[Block]) -> None:
+def define(header: str, blocks: list[BasicBlock]) -> None:
     lines = [line for block in blocks for line in (f"{block.label}:", *block.phis, *block.lines)]
     declare("\n".join([f"define {header} {_ATTRIBUTES} {{", *lines, "}"]))

@@ -61,7 +61,7 @@ class Span(Value):
         return self.at(compute(f'call ptr asm "", "=r,0"(ptr {self.pointer}) memory(none)'))
 
 
-class Table(Value):
+class RecordArray(Value):
     """A NumPy array of records with 8-byte fields, which no kernel changes."""
 
     type = "{ptr, i64}"
@@ -76,10 +76,10 @@ class Table(Value):
     def __getitem__(self, index: Any) -> Any:
         start, row = compute(f"extractvalue {self}, 0"), f"[{self.dtype.itemsize} x i8]"
         index = scalar(_index(index))
-        return _Row(self.dtype, compute(f"getelementptr {row}, ptr {start}, {index}"))
+        return _Record(self.dtype, compute(f"getelementptr {row}, ptr {start}, {index}"))
 
 
-class _Row(Value):
+class _Record(Value):
     type = "ptr"
 
     def __init__(self, dtype: Any, name: str) -> None:

@@ -29,7 +29,7 @@ class HeldOut:
 
 
 class Calibration(NamedTuple):
-    """z becomes scale · z + shift."""
+    """A correction of the logits, by which z becomes scale · z + shift."""
 
     scale: float = 1.0
     shift: float | Array = 0.0
@@ -56,7 +56,7 @@ class Loss(ABC):
 
     @abstractmethod
     def row_losses(self, g: Array, y: Array) -> Array:
-        """(rows,), from predictions (rows, outputs) and encoded targets."""
+        """Each row's loss, from predictions (rows, outputs) and encoded targets."""
 
     def from_kernel(self, loss: float, outputs: int) -> float:
         """The kernels' loss on the scale of `row_losses`."""

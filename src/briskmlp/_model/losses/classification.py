@@ -15,7 +15,7 @@ _LEAST_PROBABILITY = 1e-7
 
 @dataclass(frozen=True)
 class LogLoss(Loss):
-    """Two classes share one logistic output; more have a softmax output each."""
+    """The cross-entropy. Two classes share one logistic output; more have a softmax output each."""
 
     n_classes: int
     name = "log_loss"
@@ -34,7 +34,7 @@ class LogLoss(Loss):
     def calibrated(
         self, held_out: HeldOut, start: Calibration | None = None
     ) -> tuple[float, Calibration]:
-        """The scale is 1 / temperature, found by Newton's method, as the loss is convex in it.
+        """The best scale, 1 / temperature, by Newton's method, and the loss after it.
 
         As in Platt's scaling, targets are softened by about one row's worth, so that a set with
         no mistakes does not sharpen without end.
