@@ -107,6 +107,13 @@ def _tweedie(u: _Unit) -> Pair:
     return saturated - actual / one_less + predicted / two_less, predicted - actual
 
 
+def _gamma(u: _Unit) -> Pair:
+    """Half the gamma deviance of the mean exp z."""
+    log_ratio = log(u.y) - u.z
+    ratio = exp(log_ratio)
+    return ratio - 1.0 - log_ratio, 1.0 - ratio
+
+
 # By the loss's name and the output activation.
 _FORMULAS = {
     ("log_loss", "softmax"): _softmax_log_loss,
@@ -120,6 +127,7 @@ _FORMULAS = {
     ("huber", "identity"): _huber,
     ("poisson", "exp"): _poisson,
     ("tweedie", "exp"): _tweedie,
+    ("gamma", "exp"): _gamma,
 }
 LOSS_CODES = {pair: code for code, pair in enumerate(_FORMULAS)}
 

@@ -118,6 +118,11 @@ def _tweedie(z: Array, g: Array, y: Array, objective: Objective) -> Pair:
     return terms, predicted - actual
 
 
+@_formula("gamma", "exp", "Σ⟨{y} / {g} − log({y} / {g}) − 1⟩", "1 − {y} / {g}")
+def _gamma(z: Array, g: Array, y: Array, objective: Objective) -> Pair:
+    return y / g - np.log(y / g) - 1, 1 - y / g
+
+
 def loss_and_delta(objective: Objective, output: str, z: Array, y: Array) -> Pair:
     """Each example's loss J, and δ = ∂J/∂z. A missing target, NaN, adds nothing to either."""
     pair = FORMULAS[objective.loss, output].twin(z, activation(output, z), y, objective)

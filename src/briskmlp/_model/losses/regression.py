@@ -188,9 +188,17 @@ class Tweedie(Deviance):
         return self.parameter
 
 
+class Gamma(Deviance):
+    name, summary, title, power = "gamma", "is for amounts above 0", "gamma deviance", 2.0
+    needs, refused = "> 0", "zero or negative"
+
+    def refuses(self, y: Array) -> Array:
+        return y <= 0
+
+
 # By name: those of the tabular estimators, and those of the drop-in.
 REGRESSION_LOSSES: dict[str, type[RegressionLoss]] = {
-    loss.name: loss for loss in (SquaredError, AbsoluteError, Huber, Poisson, Tweedie)
+    loss.name: loss for loss in (SquaredError, AbsoluteError, Huber, Poisson, Tweedie, Gamma)
 }
 DROP_IN_LOSSES = REGRESSION_LOSSES | {Pinball.name: Pinball}
 
