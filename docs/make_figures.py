@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 from briskmlp import MLPClassifier, MLPRegressor, trace
 from briskmlp._cli.main import main as briskmlp
-from briskmlp._explain.problems import sine, spiral, xor
+from briskmlp._tracing.problems import sine, spiral, xor
 from briskmlp.plots import plot_cross_entropy, plot_decision_boundary, plot_network
 from briskmlp.plots._style import INK, MUTED, PALETTE
 

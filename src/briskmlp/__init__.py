@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from ._estimators.tabular.classifier import TabularClassifier
     from ._estimators.tabular.encoder import TabularEncoder
     from ._estimators.tabular.regressor import TabularRegressor
-    from ._explain.gradient_check import check_gradients
-    from ._explain.step import trace
     from ._export.estimators import to_onnx
     from ._files.api import read_table
     from ._saving.estimators import load, save
     from ._saving.predictor import load_predictor
+    from ._tracing.gradient_check import check_gradients
+    from ._tracing.step import trace
     from ._workflow.evaluate import evaluate
     from ._workflow.trace_problem import trace_data
 
@@ -59,8 +59,8 @@ _HOMES = {
     "read_table": "._files.api",
     "save": "._saving.estimators",
     "to_onnx": "._export.estimators",
-    "check_gradients": "._explain.gradient_check",
-    "trace": "._explain.step",
+    "check_gradients": "._tracing.gradient_check",
+    "trace": "._tracing.step",
     "trace_data": "._workflow.trace_problem",
 }
 

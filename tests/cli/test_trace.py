@@ -9,7 +9,7 @@ import pytest
 from briskmlp import InputError, trace_data
 from briskmlp._cli.main import main
 from briskmlp._cli.trace import _BUILT_IN
-from briskmlp._explain.problems import BUILT_IN
+from briskmlp._tracing.problems import BUILT_IN
 from briskmlp._workflow import trace_problem
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

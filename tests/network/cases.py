@@ -4,8 +4,7 @@ import numpy as np
 
 from briskmlp._kernels.elementary import HASH_ROUNDS
 from briskmlp._kernels.layers import STREAM_SPACING
-from briskmlp._network.architecture import Architecture, Embedding, Network
-from briskmlp._network.settings import Objective
+from briskmlp._network.architecture import Architecture, Embedding, Network, Objective
 
 ACTIVATIONS = ["identity", "relu", "leaky_relu", "logistic", "tanh", "gelu", "silu"]
 PAIRINGS = [

@@ -11,8 +11,7 @@ from briskmlp._engine.engine import Engine
 from briskmlp._engine.rows import Rows
 from briskmlp._kernels.compiler.host import HAS_BFLOAT16
 from briskmlp._network import reference
-from briskmlp._network.architecture import Architecture, Network
-from briskmlp._network.settings import Objective, Optimiser
+from briskmlp._network.architecture import Architecture, Network, Objective, Optimiser
 from tests.network import cases
 
 needs_the_instruction = pytest.mark.skipif(not HAS_BFLOAT16, reason="needs AVX512-BF16")

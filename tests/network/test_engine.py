@@ -14,8 +14,7 @@ from briskmlp._engine.rows import Rows
 from briskmlp._kernels.codes import Activation
 from briskmlp._kernels.compiler.host import lane_count
 from briskmlp._network import reference
-from briskmlp._network.architecture import Architecture, Network, to_vector
-from briskmlp._network.settings import Objective, Optimiser
+from briskmlp._network.architecture import Architecture, Network, Objective, Optimiser, to_vector
 from tests.network import cases
 
 TOLERANCE = {np.float32: 3e-5, np.float64: 1e-12}

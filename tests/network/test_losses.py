@@ -8,9 +8,8 @@ from briskmlp._engine.rows import Rows
 from briskmlp._kernels.losses import LOSS_CODES
 from briskmlp._model.losses.regression import DROP_IN_LOSSES
 from briskmlp._network import reference
-from briskmlp._network.architecture import Architecture, to_vector
+from briskmlp._network.architecture import Architecture, Objective, Optimiser, to_vector
 from briskmlp._network.reference_losses import FORMULAS, loss_and_delta
-from briskmlp._network.settings import Objective, Optimiser
 from tests.network import cases
 
 PARAMETERS = {"huber": 0.4, "quantile": 0.8, "quantiles": 3, "tweedie": 1.3}

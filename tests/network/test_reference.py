@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from briskmlp._network import reference
-from briskmlp._network.architecture import Architecture, Network, from_vector, to_vector
-from briskmlp._network.settings import Objective
+from briskmlp._network.architecture import Architecture, Network, Objective, from_vector, to_vector
 from tests.network import cases
 
 

@@ -16,13 +16,11 @@ from numpy.testing import assert_allclose
 
 from briskmlp import trace
 from briskmlp._cli.main import main
-from briskmlp._explain.notation import ACTIVATIONS
-from briskmlp._explain.problems import BUILT_IN
 from briskmlp._network import reference
-from briskmlp._network.architecture import Architecture, Network
-from briskmlp._network.initialisation import glorot
-from briskmlp._network.settings import Objective, Optimiser
+from briskmlp._network.architecture import Architecture, Network, Objective, Optimiser, glorot
 from briskmlp._report.trace_page import trace_page
+from briskmlp._tracing.notation import ACTIVATIONS
+from briskmlp._tracing.problems import BUILT_IN
 from briskmlp._workflow import trace_problem
 
 PROBLEMS = {name: make() for name, make in BUILT_IN.items()}

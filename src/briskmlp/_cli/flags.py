@@ -172,9 +172,9 @@ def hidden_widths(text: str) -> tuple[int, ...]:
 
 
 def check_loss(loss: str | None, classifies: bool) -> None:
-    suited = ("log_loss",) if classifies else ("absolute_error", "huber", "poisson", "tweedie")
-    if loss not in (None, "squared_error", *suited):
+    from .._model.losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES
+
+    suited = CLASSIFICATION_LOSSES if classifies else REGRESSION_LOSSES
+    if loss not in (None, *suited):
         task = "classification" if classifies else "regression"
-        raise InputError(
-            f"--loss {loss} is not for {task}. Use {', '.join(suited)} or squared_error."
-        )
+        raise InputError(f"--loss {loss} is not for {task}. Use one of {', '.join(suited)}.")

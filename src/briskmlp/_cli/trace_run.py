@@ -3,9 +3,8 @@
 from .. import _console as console
 from .._atomic import replacing
 from .._errors import InputError
-from .._explain.problems import Problem
-from .._explain.run import RunSettings
 from .._report.trace_page import trace_page
+from .._tracing.problems import Problem, RunSettings
 from .flags import check_loss
 
 

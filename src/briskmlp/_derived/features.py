@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._kernels.codes import PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
 from .._model.encoder import Encoder
 from .._network.architecture import Network
 from .._table.features import Derivation, Number, fit_number
@@ -64,13 +64,13 @@ def widened(network: Network, own: Encoder, wider: Encoder) -> Network:
     bins = np.zeros(count, int)
     bins[places] = old.bins
     embedding = replace(old, bins=tuple(bins.tolist()))
-    blocks = np.arange(1 + WAVE_OUTPUTS * bool(old.waves))
+    blocks = np.arange(1 + PERIODIC_OUTPUTS * bool(old.waves))
     ramps = (np.cumsum(bins > 0) - 1)[places[bins[places] > 0]]
     start = count * len(blocks)
     inputs = np.concatenate([
         (count * blocks[:, None] + places).ravel(),
-        start + (RAMP_OUTPUTS * ramps[:, None] + np.arange(RAMP_OUTPUTS)).ravel(),
-        np.arange(start + RAMP_OUTPUTS * len(ramps), embedding.width),
+        start + (PIECEWISE_OUTPUTS * ramps[:, None] + np.arange(PIECEWISE_OUTPUTS)).ravel(),
+        np.arange(start + PIECEWISE_OUTPUTS * len(ramps), embedding.width),
     ])  # fmt: skip
     widths = (embedding.width, *network.architecture.widths[1:])
     architecture = replace(network.architecture, widths=widths, embedding=embedding)

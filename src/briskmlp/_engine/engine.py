@@ -29,8 +29,7 @@ from .._kernels.records import (
     Worker,
 )
 from .._kernels.sparse import MOST_BATCHES, STEP_FIELDS, Lookahead
-from .._network.architecture import Network, Parameters, to_vector
-from .._network.settings import Objective, Optimiser
+from .._network.architecture import Network, Objective, Optimiser, Parameters, to_vector
 from . import work
 from .layout import aligned_zeros, ceil_div, layout_for
 from .precision import usable_precision

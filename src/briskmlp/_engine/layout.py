@@ -14,9 +14,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._kernels.bfloat16 import ROUNDED_INPUTS
-from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Part
+from .._kernels.codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS, Activation, Part
 from .._kernels.compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES, lane_count
-from .._kernels.embeddings import WAVE_FIELDS
+from .._kernels.embeddings import PERIODIC_FIELDS
 from .._kernels.products import DOT_ROWS
 from .._kernels.records import COLUMN, STAGE, TASK
 from .._network.architecture import Architecture, Embedding, Parameters, level_width
@@ -71,7 +71,7 @@ class ParameterLayout:
         self.is_wide = is_dense and inputs >= _WIDE_INPUTS and units >= _WIDE_UNITS
         self.shapes = architecture.shapes()
         self.size = self.rounded_size = 0
-        self.wave_offset = -1
+        self.periodic_start = -1
         self._places: dict[str, _Place] = {}
         self._tasks: list[tuple[int, ...]] = []
         self.task_parameters: list[str] = []  # the parameter that each whole task updates
@@ -221,13 +221,13 @@ class ParameterLayout:
         self.stages[0]["gains"] = self._place_flat("scales", Part.GAINS, 0)
         numeric = target = embedding.numeric
         if "wave_weights" in self.shapes:
-            self._place_waves(embedding.waves, numeric)
-            target += WAVE_OUTPUTS * numeric
+            self._place_periodic(embedding.waves, numeric)
+            target += PERIODIC_OUTPUTS * numeric
         for number, bins in enumerate(embedding.bins):
             if bins:
-                offset = self._place_flat(f"ramps.{number}", Part.RAMPS, 0, len(self._columns))
-                self._columns.append((Part.RAMPS, numeric + number, bins, offset, target))
-                target += RAMP_OUTPUTS
+                offset = self._place_flat(f"ramps.{number}", Part.PIECEWISE, 0, len(self._columns))
+                self._columns.append((Part.PIECEWISE, numeric + number, bins, offset, target))
+                target += PIECEWISE_OUTPUTS
         for category, levels in enumerate(embedding.levels):
             offset, size = -1, level_width(levels, embedding.one_hot_limit)
             if levels > embedding.one_hot_limit:
@@ -236,20 +236,20 @@ class ParameterLayout:
             self._columns.append((Part.LEVELS, 2 * numeric + category, size, offset, target))
             target += LEVEL_OUTPUTS if offset >= 0 else size
 
-    def _place_waves(self, waves: int, numeric: int) -> None:
-        lanes, length = self.lanes, waves * WAVE_FIELDS + WAVE_OUTPUTS
-        block, wave = length * lanes, WAVE_FIELDS * lanes
-        offset = self.wave_offset = self._reserve(self._vectors(numeric) * block)
+    def _place_periodic(self, waves: int, numeric: int) -> None:
+        lanes, length = self.lanes, waves * PERIODIC_FIELDS + PERIODIC_OUTPUTS
+        block, wave = length * lanes, PERIODIC_FIELDS * lanes
+        offset = self.periodic_start = self._reserve(self._vectors(numeric) * block)
         for name, start, outer, strides in (
             ("wave_frequencies", 0, (waves,), (wave,)),
             ("wave_phases", lanes, (waves,), (wave,)),
-            ("wave_weights", 2 * lanes, (waves, WAVE_OUTPUTS), (wave, lanes)),
-            ("wave_offsets", waves * wave, (WAVE_OUTPUTS,), (lanes,)),
+            ("wave_weights", 2 * lanes, (waves, PERIODIC_OUTPUTS), (wave, lanes)),
+            ("wave_offsets", waves * wave, (PERIODIC_OUTPUTS,), (lanes,)),
         ):
             self._places[name] = _Place(offset + start, outer, strides, numeric, block)
         for vector in range(self._vectors(numeric)):
             start = offset + vector * block
-            self._add_task("wave_weights", Part.WAVES, 0, start, 1, length, first=vector * lanes)
+            self._add_task("wave_weights", Part.PERIODIC, 0, start, 1, length, first=vector * lanes)
 
 
 layout_for = functools.lru_cache(maxsize=64)(ParameterLayout)

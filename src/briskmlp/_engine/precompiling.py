@@ -11,8 +11,7 @@ from .._kernels.compiler import cache
 from .._kernels.compiler.host import HAS_BFLOAT16
 from .._kernels.compiling import kept_in
 from .._kernels.shuffling import shuffle
-from .._network.architecture import Architecture, Embedding, Network
-from .._network.settings import Objective, Optimiser
+from .._network.architecture import Architecture, Embedding, Network, Objective, Optimiser
 from .engine import Engine
 from .precision import PRECISIONS
 from .prediction import apply_layer

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import RAMP_OUTPUTS
+from .._kernels.codes import PIECEWISE_OUTPUTS
 from .._kernels.products import DOT_ROWS
 from .._kernels.records import PLAN, Buffers
 from .layout import ParameterLayout, aligned_zeros, ceil_div, odd_multiple, round_up
@@ -72,7 +72,7 @@ class Workspace:
         tasks = layout.whole_tasks if can_shard(layout) else layout.tasks
         embedding = architecture.embedding
         gradient = int((tasks["runs"] * (tasks["length"] + 2)).max()) * layout.lanes
-        knots = RAMP_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
+        knots = PIECEWISE_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
         self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch
         self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
         self._own: list[tuple[Array, Array]] = []  # pages that a thread never writes cost nothing
@@ -133,7 +133,7 @@ class Workspace:
             self._place(0, self._stride(width + 2 * layout.lanes), self._rows, buffers)
             stride = self._stride(embedding.n_columns + layout.lanes)
             plan["gathered"], plan["gathered_stride"] = self._reserve(stride * self._rows), stride
-            plan["numeric"], plan["wave_parameters"] = embedding.numeric, layout.wave_offset
+            plan["numeric"], plan["periodic_start"] = embedding.numeric, layout.periodic_start
             plan["waves"] = embedding.waves if embedding.numeric else 0
         elif not layout.sparse:
             self._place(0, self._stride(width), self._rows, ["values"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, RAMP_OUTPUTS
+from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, PIECEWISE_OUTPUTS
 from .._network.architecture import Embedding, Network, Parameters, level_width
 from .encoding import Encoded
 from .graph import Graph, Value
@@ -76,7 +76,7 @@ def _waves(graph: Graph, parameters: Parameters, scaled: Value) -> Value:
 def _ramps(graph: Graph, embedding: Embedding, parameters: Parameters, encoded: Encoded) -> Value:
     """A number's sum of ramps is linear within a bin: its value at the start, plus a slope."""
     slopes = [
-        parameters.get(f"ramps.{column}", np.zeros((count, RAMP_OUTPUTS), np.float32))
+        parameters.get(f"ramps.{column}", np.zeros((count, PIECEWISE_OUTPUTS), np.float32))
         for column, count in enumerate(encoded.bin_counts)
     ]
     found, through = (

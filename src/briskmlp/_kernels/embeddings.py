@@ -5,40 +5,41 @@
 
 import math
 
-from .codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Part
+from .codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS, Part
 from .compiler.arithmetic import Vector
 from .compiler.frontend import kernel
 from .compiler.values import Grid, Span, lanes, load, repeat, store
 from .elementary import cos_turns, sin_turns
 from .records import Record, Run
 
-# A vector of columns has, for each wave, a frequency, a phase and the weights of the outputs;
+# A vector of columns has, for each periodic term, a frequency, a phase and the outputs' weights;
 # then the outputs' offsets.
-WAVE_FIELDS = 2 + WAVE_OUTPUTS
-_WAVE_OUTPUTS = range(WAVE_OUTPUTS)  # loops over it are unrolled
+PERIODIC_FIELDS = 2 + PERIODIC_OUTPUTS
+_PERIODIC_OUTPUTS = range(PERIODIC_OUTPUTS)  # loops over it are unrolled
 _TURNS_PER_RADIAN = 1 / math.tau
 
 
 @kernel
-def _embed_waves(plan: Record, parameters: Span, x: Span, out: Span) -> None:
+def _embed_periodic(plan: Record, parameters: Span, x: Span, out: Span) -> None:
     """Embed one row's numbers. A vector holds adjacent columns, so the last one overshoots."""
     step, numeric, waves = lanes(x), plan.numeric, plan.waves
+    length = waves * PERIODIC_FIELDS + PERIODIC_OUTPUTS
     # Backwards, so that an overshoot into the next output is not what is stored last.
     for column in range((numeric - 1) // step * step, -1, -step):
-        block = parameters + (plan.wave_parameters + column * (waves * WAVE_FIELDS + WAVE_OUTPUTS))
-        offsets, value = block + waves * WAVE_FIELDS * step, load(x + column)
-        sums = [load(offsets + j * step) for j in _WAVE_OUTPUTS]
+        block = parameters + (plan.periodic_start + column * length)
+        offsets, value = block + waves * PERIODIC_FIELDS * step, load(x + column)
+        sums = [load(offsets + j * step) for j in _PERIODIC_OUTPUTS]
         for k in range(waves):
-            wave = block + k * WAVE_FIELDS * step
+            wave = block + k * PERIODIC_FIELDS * step
             cosine = cos_turns(load(wave) * value + load(wave + step) * _TURNS_PER_RADIAN)
-            sums = [sums[j] + load(wave + (2 + j) * step) * cosine for j in _WAVE_OUTPUTS]
-        for j in _WAVE_OUTPUTS:
+            sums = [sums[j] + load(wave + (2 + j) * step) * cosine for j in _PERIODIC_OUTPUTS]
+        for j in _PERIODIC_OUTPUTS:
             store(out + (j * numeric + column), sums[j])
 
 
 def _outputs(position: Span) -> Vector:
     """The outputs of a piecewise-linear embedding, side by side."""
-    return load(position, RAMP_OUTPUTS)
+    return load(position, PIECEWISE_OUTPUTS)
 
 
 def _add(position: Span, vector: Vector) -> None:
@@ -46,16 +47,19 @@ def _add(position: Span, vector: Vector) -> None:
 
 
 @kernel
-def _embed_ramps(rises: Span, bins: int, x: Grid, out: Grid, rows: int, knots: Span) -> None:
+def _embed_piecewise(rises: Span, bins: int, x: Grid, out: Grid, rows: int, knots: Span) -> None:
     """Sum the rises into the height at each knot once; a row is then one interpolation."""
     height = _outputs(rises).like(0.0)
     for b in range(bins):
-        store(knots + b * RAMP_OUTPUTS, height)
-        height += _outputs(rises + b * RAMP_OUTPUTS)
+        store(knots + b * PIECEWISE_OUTPUTS, height)
+        height += _outputs(rises + b * PIECEWISE_OUTPUTS)
     for row in range(rows):
         position = x.entry(row, 0)[0]
         b = max(0, min(int(position), bins - 1))
-        knot, rise = _outputs(knots + b * RAMP_OUTPUTS), _outputs(rises + b * RAMP_OUTPUTS)
+        knot, rise = (
+            _outputs(knots + b * PIECEWISE_OUTPUTS),
+            _outputs(rises + b * PIECEWISE_OUTPUTS),
+        )
         store(out.entry(row, 0), knot - 0.5 * height + (position - b) * rise)
 
 
@@ -66,21 +70,23 @@ def embed(run: Run, first: int, rows: int) -> None:
     parameters, work, scratch, *_ = run.buffers
     step, numeric, stride, x_stride = lanes(work), plan.numeric, stage.stride, plan.gathered_stride
     x, unscaled = work + (plan.gathered + first * x_stride), work + (stage.bends + first * stride)
-    after_waves = numeric * (1 + WAVE_OUTPUTS) if plan.waves > 0 else numeric
+    after_periodic = numeric * (1 + PERIODIC_OUTPUTS) if plan.waves > 0 else numeric
     for row in range(rows):
         read, out = x + row * x_stride, unscaled + row * stride
         for unit in range(0, numeric, step):
             store(out + unit, load(read + unit))
         if plan.waves > 0:
-            _embed_waves(plan, parameters, read, out + numeric)
-        for unit in range(after_waves, stage.vectors * step, step):
+            _embed_periodic(plan, parameters, read, out + numeric)
+        for unit in range(after_periodic, stage.vectors * step, step):
             store(out + unit, repeat(work, 0.0))
     for index in range(len(columns)):
         column = columns[index]
         read, out, size = x + column.source, unscaled + column.target, column.size
-        if column.part == Part.RAMPS:
+        if column.part == Part.PIECEWISE:
             rises = parameters + column.parameters
-            _embed_ramps(rises, size, Grid(read, x_stride, 1), Grid(out, stride, 1), rows, scratch)
+            _embed_piecewise(
+                rises, size, Grid(read, x_stride, 1), Grid(out, stride, 1), rows, scratch
+            )
             continue
         for row in range(rows):
             code = int(read[row * x_stride])
@@ -100,29 +106,29 @@ def embed(run: Run, first: int, rows: int) -> None:
 
 
 @kernel
-def _wave_gradient(
+def _periodic_gradient(
     plan: Record, block: Span, x: Span, errors: Span, stride: int, rows: int, out: Span
 ) -> None:
     """Add the gradient of one vector of columns. Angles are cheaper to recompute than to store."""
     step, numeric, x_stride, zero = lanes(x), plan.numeric, plan.gathered_stride, repeat(x, 0.0)
     for k in range(plan.waves):
-        wave, dwave = block + k * WAVE_FIELDS * step, out + k * WAVE_FIELDS * step
+        wave, dwave = block + k * PERIODIC_FIELDS * step, out + k * PERIODIC_FIELDS * step
         frequency, phase = load(wave), load(wave + step) * _TURNS_PER_RADIAN
-        dfrequency, dphase, dweights = zero, zero, [zero] * WAVE_OUTPUTS
+        dfrequency, dphase, dweights = zero, zero, [zero] * PERIODIC_OUTPUTS
         for row in range(rows):
             value, error = load(x + row * x_stride), errors + row * stride
-            douts = [load(error + j * numeric) for j in _WAVE_OUTPUTS]
+            douts = [load(error + j * numeric) for j in _PERIODIC_OUTPUTS]
             turns = frequency * value + phase
             cosine = cos_turns(turns)
-            dweights = [dweights[j] + douts[j] * cosine for j in _WAVE_OUTPUTS]
-            terms = [douts[j] * load(wave + (2 + j) * step) for j in _WAVE_OUTPUTS]
+            dweights = [dweights[j] + douts[j] * cosine for j in _PERIODIC_OUTPUTS]
+            terms = [douts[j] * load(wave + (2 + j) * step) for j in _PERIODIC_OUTPUTS]
             dangle = sum(terms[1:], terms[0]) * sin_turns(turns)
             dphase -= dangle
             dfrequency -= dangle * value
         for field, sums in enumerate([dfrequency * math.tau, dphase, *dweights]):
             _add(dwave + field * step, sums)
-    for j in range(WAVE_OUTPUTS):
-        doffset = out + (plan.waves * WAVE_FIELDS + j) * step
+    for j in range(PERIODIC_OUTPUTS):
+        doffset = out + (plan.waves * PERIODIC_FIELDS + j) * step
         sums = load(doffset)
         for row in range(rows):
             sums += load(errors + (row * stride + j * numeric))
@@ -130,23 +136,23 @@ def _wave_gradient(
 
 
 @kernel
-def _ramp_gradient(
+def _piecewise_gradient(
     bins: int, x: Span, x_stride: int, errors: Span, stride: int, rows: int, out: Span, sums: Span
 ) -> None:
     """Add one column's gradient. A bin counts fully for rows in later bins, partly for its own."""
     zero = _outputs(out).like(0.0)
     for b in range(bins):
-        store(sums + b * RAMP_OUTPUTS, zero)
+        store(sums + b * PIECEWISE_OUTPUTS, zero)
     later = zero
     for row in range(rows):
         position, error = x[row * x_stride], _outputs(errors + row * stride)
         b = max(0, min(int(position), bins - 1))
-        _add(sums + b * RAMP_OUTPUTS, error)
-        _add(out + b * RAMP_OUTPUTS, (position - b) * error)
+        _add(sums + b * PIECEWISE_OUTPUTS, error)
+        _add(out + b * PIECEWISE_OUTPUTS, (position - b) * error)
         later += 0.5 * error
     for b in range(bins):
-        later -= _outputs(sums + b * RAMP_OUTPUTS)
-        _add(out + b * RAMP_OUTPUTS, later)
+        later -= _outputs(sums + b * PIECEWISE_OUTPUTS)
+        _add(out + b * PIECEWISE_OUTPUTS, later)
 
 
 @kernel
@@ -156,14 +162,16 @@ def embedding_gradient(run: Run, task: Record, out: Span, rows: int) -> None:
     parameters, work, scratch, *_ = run.buffers
     x, x_stride = work + plan.gathered, plan.gathered_stride
     errors, stride = work + stage.errors, stage.stride
-    if task.part == Part.WAVES:
+    if task.part == Part.PERIODIC:
         errors = errors + (plan.numeric + task.first)
-        _wave_gradient(plan, parameters + task.offset, x + task.first, errors, stride, rows, out)
+        _periodic_gradient(
+            plan, parameters + task.offset, x + task.first, errors, stride, rows, out
+        )
         return
     column = columns[task.first]
     x, errors, size = x + column.source, errors + column.target, column.size
-    if task.part == Part.RAMPS:
-        _ramp_gradient(size, x, x_stride, errors, stride, rows, out, scratch)
+    if task.part == Part.PIECEWISE:
+        _piecewise_gradient(size, x, x_stride, errors, stride, rows, out, scratch)
         return
     for row in range(rows):
         code = int(x[row * x_stride])

@@ -41,7 +41,7 @@ PLAN = _table(
     "mode rule output loss batch_size chunk_rows block_rows row_multiple sharded splits_units"
     " step seed"  # updates made so far; dropout's seed
     " writes_predictions raw_outputs"  # z instead of g
-    " numeric waves wave_parameters knots gathered gathered_stride"  # for an encoded table
+    " numeric waves periodic_start knots gathered gathered_stride"  # for an encoded table
     " targets weights losses deltas zeros one",  # workspace
     "loss_parameter loss_ceiling penalty momentum beta_2 epsilon",
 )

@@ -15,7 +15,7 @@ from .._arrays import Array
 from .._network.activations import activation
 from .._network.architecture import Network
 from .ensemble import Ensemble
-from .stacked_embedding import StackedEmbedding, StackedWaves
+from .stacked_embedding import StackedEmbedding, StackedPeriodic
 
 Item = TypeVar("Item")
 
@@ -169,7 +169,7 @@ class _FirstLayer:
     """The first layers of networks with as many waves, less the inputs that none reads."""
 
     def __init__(self, networks: Sequence[Network], weights: Array) -> None:
-        self.waves = StackedWaves(networks) if _waves_of(networks[0]) else None
+        self.waves = StackedPeriodic(networks) if _waves_of(networks[0]) else None
         is_read = weights.any(axis=(0, 2))
         self.read = np.flatnonzero(is_read) if is_read.mean() <= 1 - _LEAST_UNREAD_SHARE else None
         self.weights = _aligned(weights if self.read is None else weights[:, self.read])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._kernels.codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
 from .._network.architecture import Embedding, Network, level_width
 
 
@@ -30,7 +30,7 @@ class StackedEmbedding:
         codes = np.arange(len(of_input)) - of_input.searchsorted(of_input)
         self.one_hot_codes = codes[~is_learned].astype(np.float32)
         self.is_learned, self.shared = is_learned, numeric + len(self.one_hot_codes)
-        self.ramps_end = self.shared + RAMP_OUTPUTS * len(ramped)
+        self.ramps_end = self.shared + PIECEWISE_OUTPUTS * len(ramped)
         self.width = self.ramps_end + int(is_learned.sum())
 
         def stacked(name: str, shape: tuple[int, int]) -> Array:
@@ -41,14 +41,16 @@ class StackedEmbedding:
         # there, and its rise to the next. A category's first entry is for the code -1.
         heights, rises, vectors = [], [], []
         for column in ramped:
-            rise = stacked(f"ramps.{column}", (bins[column], RAMP_OUTPUTS))
+            rise = stacked(f"ramps.{column}", (bins[column], PIECEWISE_OUTPUTS))
             rises.append(np.concatenate([rise, np.zeros_like(rise[:1])]))
             climbed = np.cumsum(rises[-1], axis=0, dtype=np.float64)
             heights.append(climbed - rises[-1] - climbed[-1] / 2)
         for column in learned:
             vector = stacked(f"levels.{column}", (embedding.levels[column], LEVEL_OUTPUTS))
             vectors.append(np.concatenate([np.zeros_like(vector[:1]), vector]))
-        self.heights, self.rises = (_table(t, RAMP_OUTPUTS * self.count) for t in (heights, rises))
+        self.heights, self.rises = (
+            _table(t, PIECEWISE_OUTPUTS * self.count) for t in (heights, rises)
+        )
         self.vectors = _table(vectors, LEVEL_OUTPUTS * self.count)
         self.looked_up = np.array(
             [numeric + column for column in ramped] + [2 * numeric + at for at in learned], np.intp
@@ -60,8 +62,12 @@ class StackedEmbedding:
         weights, embedding = network.weights[0], network.architecture.embedding
         if embedding is None:
             return weights
-        has_ramp = np.repeat([embedding.bins[at] > 0 for at in self.ramped], RAMP_OUTPUTS)
-        sizes = self.numeric, WAVE_OUTPUTS * self.numeric * (embedding.waves > 0), has_ramp.sum()
+        has_ramp = np.repeat([embedding.bins[at] > 0 for at in self.ramped], PIECEWISE_OUTPUTS)
+        sizes = (
+            self.numeric,
+            PERIODIC_OUTPUTS * self.numeric * (embedding.waves > 0),
+            has_ramp.sum(),
+        )
         weights = weights * network.parameters["scales"][:, None]
         numbers, waves, own, levels = np.split(weights, np.cumsum(sizes, dtype=np.intp))
         ramps = np.zeros((len(has_ramp), weights.shape[1]), np.float32)
@@ -102,7 +108,7 @@ def _starts(parts: list[Array]) -> Array:
     return np.cumsum([0, *map(len, parts)])[:-1]
 
 
-class StackedWaves:
+class StackedPeriodic:
     """The periodic embeddings of several networks with the same number of frequencies."""
 
     def __init__(self, networks: Sequence[Network]) -> None:
@@ -119,4 +125,4 @@ class StackedWaves:
         angles += self.phases
         waves = np.einsum("grkn,gkjn->grjn", np.cos(angles, angles), self.weights[:, 0])
         waves += self.offsets
-        return waves.reshape(count, len(x), WAVE_OUTPUTS * numeric)
+        return waves.reshape(count, len(x), PERIODIC_OUTPUTS * numeric)

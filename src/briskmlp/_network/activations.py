@@ -1,4 +1,4 @@
-"""The activations' values in NumPy. `reference` adds their derivatives."""
+"""The activations and their slopes in NumPy: the twins of those in the kernels."""
 
 from collections.abc import Callable
 
@@ -34,3 +34,16 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 def activation(name: str, a: Array) -> Array:
     """h = f(a) for a hidden layer, or g = o(z) for the outputs, which lie along the last axis."""
     return _ACTIVATIONS[name](a)
+
+
+def activate(name: str, a: Array) -> tuple[Array, Array]:
+    """A hidden activation's value h = f(a), and its slope f'(a)."""
+    h = activation(name, a)
+    if name in ("identity", "relu", "leaky_relu"):
+        below = {"identity": 1, "relu": 0, "leaky_relu": LEAKY_SLOPE}[name]
+        return h, np.where(a > 0, 1, below).astype(a.dtype)
+    if name in ("tanh", "logistic"):
+        return h, 1 - h**2 if name == "tanh" else h * (1 - h)
+    linear, cubic = {"silu": (1.0, 0.0), "gelu": (GELU_LINEAR, GELU_CUBIC)}[name]
+    gate = sigmoid(linear * a + cubic * a**3)
+    return h, gate + h * (1 - gate) * (linear + 3 * cubic * a**2)

@@ -1,4 +1,4 @@
-"""A network as plain data, the same on every machine."""
+"""A network as plain data, the same on every machine, and the settings of its training."""
 
 import functools
 import itertools
@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._arrays import Array
 from .._errors import InputError, require
-from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS, Activation, Output
+from .._kernels.codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS, Activation, Output
 
 Parameters = dict[str, Array]
 
@@ -26,15 +27,18 @@ class Embedding:
     its bins, then each category's code. The inputs, each multiplied by a learned scale, are:
 
     1. x, for every number.
-    2. If there are waves, for j = 1..3 and every number: c_j + Σ_k V_kj cos(2π w_k x + p_k).
-    3. For every number that has bins, for j = 1..4: Σ_b R_bj (clip(t - b, 0, 1) - ½).
+    2. The periodic embedding, for j = 1..3 and every number: c_j + Σ_k V_kj cos(2π w_k x + p_k).
+    3. The piecewise-linear embedding, for j = 1..4 and every number that has bins:
+       Σ_b R_bj (clip(t - b, 0, 1) - ½).
     4. For every category: a learned vector of 8 if it has more than `one_hot_limit` levels, else
        one-hot (for two levels, only the indicator of code 0). A code outside them gives zeros.
+
+    Model files name the parameters of these two embeddings `wave_*` and `ramps.*`.
     """
 
     bins: tuple[int, ...]  # for each number; 0 for none
     levels: tuple[int, ...]  # for each category
-    waves: int
+    waves: int  # the periodic embedding's frequencies k; with none it is left out
     one_hot_limit: int = MOST_ONE_HOT_LEVELS
 
     @property
@@ -47,19 +51,19 @@ class Embedding:
 
     @property
     def width(self) -> int:
-        numbers = self.numeric * (1 + WAVE_OUTPUTS if self.waves else 1)
-        ramps = RAMP_OUTPUTS * sum(bins > 0 for bins in self.bins)
+        numbers = self.numeric * (1 + PERIODIC_OUTPUTS if self.waves else 1)
+        ramps = PIECEWISE_OUTPUTS * sum(bins > 0 for bins in self.bins)
         return numbers + ramps + sum(level_width(n, self.one_hot_limit) for n in self.levels)
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shapes: dict[str, tuple[int, ...]] = {"scales": (self.width,)}
         if self.waves and self.numeric:
             shapes["wave_frequencies"] = shapes["wave_phases"] = (self.waves, self.numeric)
-            shapes["wave_weights"] = (self.waves, WAVE_OUTPUTS, self.numeric)
-            shapes["wave_offsets"] = (WAVE_OUTPUTS, self.numeric)
+            shapes["wave_weights"] = (self.waves, PERIODIC_OUTPUTS, self.numeric)
+            shapes["wave_offsets"] = (PERIODIC_OUTPUTS, self.numeric)
         for column, bins in enumerate(self.bins):
             if bins:
-                shapes[f"ramps.{column}"] = (bins, RAMP_OUTPUTS)
+                shapes[f"ramps.{column}"] = (bins, PIECEWISE_OUTPUTS)
         for column, levels in enumerate(self.levels):
             if levels > self.one_hot_limit:
                 shapes[f"levels.{column}"] = (levels, LEVEL_OUTPUTS)
@@ -172,3 +176,40 @@ def from_vector(architecture: Architecture, vector: Array) -> Parameters:
     shapes = architecture.shapes()
     pieces = np.split(vector, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
     return {name: piece.reshape(shapes[name]) for name, piece in zip(shapes, pieces, strict=True)}
+
+
+def glorot(architecture: Architecture, rng: np.random.RandomState, dtype: DTypeLike) -> Network:
+    """Uniform weights and biases, drawn in scikit-learn's order so that a seed means the same."""
+    spread = 2.0 if architecture.activation == "logistic" else 6.0
+    parameters = {}
+    for layer, fans in enumerate(itertools.pairwise(architecture.widths)):
+        bound = math.sqrt(spread / sum(fans))
+        for name, shape in ("weights", fans), ("biases", fans[1:]):
+            drawn = rng.uniform(-bound, bound, shape)
+            parameters[f"{name}.{layer}"] = drawn.astype(dtype, copy=False)
+    return Network(architecture, parameters)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The weighted mean over a batch of `loss`, plus penalty/2 · ΣW² over the batch's weight."""
+
+    loss: str = "squared_error"  # the name of a formula in `_kernels/losses.py`
+    parameter: float = 0.0  # such as a threshold, a quantile or a power
+    penalty: float = 0.0
+    ceiling: float = math.inf  # the most that one term of a log loss counts; δ ignores it
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    """The rule that turns a gradient into a step, and its constants."""
+
+    rule: str = "keep_gradient"  # a lower-case name from `codes.Rule`
+    momentum: float = 0.0  # β₁ for Adam
+    beta_2: float = 0.0
+    epsilon: float = 1e-8
+    uses_dropout: bool = False  # the schedule gives its rate
+    dropout_seed: int = 0
+    # (parameter name, factor on the rate, factor on weight decay). A parameter that is not named
+    # has the full rate, and decays only if it is a layer's weights.
+    scales: tuple[tuple[str, float, float], ...] = ()

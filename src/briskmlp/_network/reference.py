@@ -11,25 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
-from .activations import activation, sigmoid
-from .architecture import Network, Parameters
+from .activations import activate, activation
+from .architecture import Network, Objective, Optimiser, Parameters
 from .reference_embedding import embed, embedding_gradients
 from .reference_losses import loss_and_delta
-from .settings import Objective, Optimiser
-
-
-def activate(name: str, a: Array) -> tuple[Array, Array]:
-    """A hidden activation's value h = f(a), and its slope f'(a)."""
-    h = activation(name, a)
-    if name in ("identity", "relu", "leaky_relu"):
-        below = {"identity": 1, "relu": 0, "leaky_relu": LEAKY_SLOPE}[name]
-        return h, np.where(a > 0, 1, below).astype(a.dtype)
-    if name in ("tanh", "logistic"):
-        return h, 1 - h**2 if name == "tanh" else h * (1 - h)
-    linear, cubic = {"silu": (1.0, 0.0), "gelu": (GELU_LINEAR, GELU_CUBIC)}[name]
-    gate = sigmoid(linear * a + cubic * a**3)
-    return h, gate + h * (1 - gate) * (linear + 3 * cubic * a**2)
 
 
 @dataclass(frozen=True)

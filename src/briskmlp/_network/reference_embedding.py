@@ -12,7 +12,7 @@ def _angles(parameters: Parameters, values: Array) -> Array:
 
 
 def _bases(embedding: Embedding, x: Array) -> list[tuple[str | None, Array]]:
-    """For each ramp and category, a basis (rows, size) and the parameter that multiplies it."""
+    """Each binned number's and category's basis (rows, size), and its parameter's name."""
     numeric = embedding.numeric
     bases: list[tuple[str | None, Array]] = []
     for column, bins in enumerate(embedding.bins):

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._arrays import Array
 from .activations import activation, log_softmax
-from .settings import Objective
+from .architecture import Objective
 
 Pair = tuple[Array, Array]  # each output's term of the loss J, and δ = ∂J/∂z
 Twin = Callable[[Array, Array, Array, Objective], Pair]  # from z, g and y

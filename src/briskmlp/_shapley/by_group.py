@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._kernels.codes import PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
 from .._model.target import RegressionTarget
 from .._network.activations import activation
 from .._network.architecture import Embedding, Network, level_width
@@ -142,8 +142,8 @@ def _features_of_inputs(embedding: Embedding) -> Array:
     numbers = np.arange(embedding.numeric)
     widths = [level_width(levels, embedding.one_hot_limit) for levels in embedding.levels]
     return np.concatenate([
-        np.tile(numbers, 1 + WAVE_OUTPUTS if embedding.waves else 1),
-        np.repeat(np.flatnonzero(embedding.bins), RAMP_OUTPUTS),
+        np.tile(numbers, 1 + PERIODIC_OUTPUTS if embedding.waves else 1),
+        np.repeat(np.flatnonzero(embedding.bins), PIECEWISE_OUTPUTS),
         np.repeat(embedding.numeric + np.arange(len(widths)), np.array(widths, np.intp)),
     ])  # fmt: skip
 

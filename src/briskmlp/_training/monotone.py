@@ -14,7 +14,7 @@ from .._arrays import Array
 from .._engine.engine import Engine, Losses
 from .._engine.rows import Rows
 from .._errors import InputError
-from .._kernels.codes import RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._kernels.codes import PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
 from .._messages import quoted
 from .._model.encoder import Encoder
 from .._network.architecture import Architecture, Network, Parameters, level_width
@@ -88,8 +88,8 @@ def bounds(architecture: Architecture, constraints: Signs) -> tuple[Parameters, 
     low = {name: np.full(shape, -np.inf, np.float32) for name, shape in shapes.items()}
     high = {name: -values for name, values in low.items()}
     numbers = np.pad(constraints.numbers, (0, embedding.numeric - len(constraints.numbers)))
-    waves = np.zeros(WAVE_OUTPUTS * len(numbers) * bool(embedding.waves))
-    ramps = np.repeat(numbers[np.flatnonzero(embedding.bins)], RAMP_OUTPUTS)
+    waves = np.zeros(PERIODIC_OUTPUTS * len(numbers) * bool(embedding.waves))
+    ramps = np.repeat(numbers[np.flatnonzero(embedding.bins)], PIECEWISE_OUTPUTS)
     signs = np.concatenate([numbers, waves, ramps, constraints.levels])
     low["scales"][signs != 0] = 0
     for index in np.flatnonzero(numbers):

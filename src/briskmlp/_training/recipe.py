@@ -15,9 +15,7 @@ from .._model.encoder import Encoder
 from .._model.ensemble import embedding_for
 from .._model.losses import Loss
 from .._model.target import Target
-from .._network.architecture import Architecture, Network, Parameters
-from .._network.initialisation import glorot
-from .._network.settings import Optimiser
+from .._network.architecture import Architecture, Network, Optimiser, Parameters, glorot
 from .lbfgs import minimise
 from .monotone import ProjectedEngine, Signs, projected
 

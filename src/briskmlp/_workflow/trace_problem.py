@@ -11,8 +11,6 @@ import numpy as np
 from .. import _console as console
 from .._arrays import Array
 from .._errors import InputError
-from .._explain.problems import BUILT_IN, Problem
-from .._explain.run import RunSettings
 from .._files.options import ReadOptions
 from .._messages import quoted
 from .._model.encoder import Encoder, flat_names, flatten
@@ -22,6 +20,7 @@ from .._table.dataset import Dataset
 from .._table.inference import infer_schema
 from .._table.schema import Schema
 from .._table.table import Table
+from .._tracing.problems import BUILT_IN, Problem, RunSettings
 from . import inputs
 from .roles import labelled_rows, target_roles
 

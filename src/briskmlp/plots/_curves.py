@@ -10,8 +10,8 @@ from scipy.special import logit
 from .._arrays import Array
 from .._errors import InputError
 from .._model.wrappers import last_step
+from .._network.architecture import Objective
 from .._network.reference_losses import loss_and_delta
-from .._network.settings import Objective
 from ._style import INK, MUTED, PALETTE, axes_or_new
 
 _LOGARITHMIC_FROM = 100  # the largest loss over the smallest

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .._kernels.codes import LEVEL_OUTPUTS, RAMP_OUTPUTS, WAVE_OUTPUTS
+from .._kernels.codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
 from .._model.encoder import Encoder, flat_names
 from .._model.model import Model
 from .._model.target import ClassTarget
@@ -112,9 +112,11 @@ def _embedded_inputs(encoder: Encoder, embedding: Embedding) -> list[tuple[str, 
     numbers = flat_names(Encoder(encoder.numbers, ()), limit, {})
     inputs = [(name, False) for name in numbers]
     if embedding.waves:
-        inputs += [(f"{name}: wave {j + 1}", True) for j in range(WAVE_OUTPUTS) for name in numbers]
+        outputs = range(1, PERIODIC_OUTPUTS + 1)
+        inputs += [(f"{name}: periodic {j}", True) for j in outputs for name in numbers]
     binned = [name for name, bins in zip(numbers, embedding.bins, strict=True) if bins]
-    inputs += [(f"{name}: ramp {j + 1}", True) for name in binned for j in range(RAMP_OUTPUTS)]
+    outputs = range(1, PIECEWISE_OUTPUTS + 1)
+    inputs += [(f"{name}: piecewise {j}", True) for name in binned for j in outputs]
     for category in encoder.categories:
         if category.n_codes > limit:
             inputs += [(f"{category.column}: vector {j + 1}", True) for j in range(LEVEL_OUTPUTS)]

@@ -14,9 +14,7 @@ from ..._arrays import Array
 from ..._engine.memory import COPIES, check_fits_in_memory
 from ..._engine.rows import Matrix, Rows
 from ..._errors import InputError
-from ..._network.architecture import Architecture, Network
-from ..._network.initialisation import glorot
-from ..._network.settings import Objective
+from ..._network.architecture import Architecture, Network, Objective, glorot
 from ..._training.lbfgs import LBFGS_COPIES
 from ..checks import all_or_nothing, checked_weights, combine_weights, is_finite
 from .examples import Examples, split_off_validation

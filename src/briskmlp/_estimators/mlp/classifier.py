@@ -18,7 +18,7 @@ from sklearn.utils.validation import column_or_1d
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._model.losses import CLASSIFICATION_LOSSES
-from ..._network.settings import Objective
+from ..._network.architecture import Objective
 from ..._training.class_weights import weigh_classes
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import warn_if_accuracy_is_flat

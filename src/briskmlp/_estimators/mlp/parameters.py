@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import Interval, InvalidParameterError, Opt
 from ..._engine.precision import PRECISIONS
 from ..._errors import InputError
 from ..._kernels.codes import Activation
-from ..._network.settings import Optimiser
+from ..._network.architecture import Optimiser
 from ..checks import N_JOBS_CONSTRAINT
 
 WHOLE = (int, np.integer)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import column_or_1d
 from ..._arrays import Array
 from ..._errors import InputError
 from ..._model.losses.regression import DROP_IN_LOSSES, RegressionLoss
-from ..._network.settings import Objective
+from ..._network.architecture import Objective
 from ..checks import is_finite
 from .base import BaseMLP, has_stochastic_solver
 from .diagnosis import warn_if_unscaled

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._network.activations import activation
-from ..._network.architecture import Network
-from ..._network.settings import Objective
+from ..._network.architecture import Network, Objective
 
 MOST_EXPONENT = 600.0  # keeps a trend under the log link finite
 

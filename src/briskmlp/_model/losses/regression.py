@@ -12,8 +12,8 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._errors import InputError, require
+from ..._network.architecture import Objective
 from ..._network.reference_losses import loss_and_delta
-from ..._network.settings import Objective
 from ..wrappers import last_step
 from .base import Calibration, HeldOut, Loss
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import jinja2
 
-from ..._explain.problems import Problem
-from ..._explain.run import RunSettings
+from ..._tracing.problems import Problem, RunSettings
 from .content import page_content
 
 # They share one scope, in this order. Those in training/ know nothing of the document.

@@ -12,11 +12,10 @@ import numpy as np
 from sklearn.feature_selection import f_classif, f_regression
 
 from ..._errors import InputError
-from ..._explain import notation
-from ..._explain.problems import BUILT_IN, Problem
-from ..._explain.run import ADAM_RATE, MOMENTUM, RunSettings
 from ..._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
 from ..._messages import inert
+from ..._tracing import notation
+from ..._tracing.problems import ADAM_RATE, BUILT_IN, MOMENTUM, Problem, RunSettings
 from ...plots._style import NEGATIVE, PALETTE, POSITIVE
 
 _LIMITS: dict[str, dict[str, Any]] = {

@@ -1,5 +1,5 @@
 // Each formula twice from one template: in symbols, and with the step's numbers in their places.
-// `_explain/notation.py` describes the templates.
+// `_tracing/notation.py` describes the templates.
 
 // `names` maps each {name} to a quantity. `sum` is a part of an axis, with the `index` that the
 // symbols use and the `names(place, index)` of each term of Σ⟨…⟩. Without it, Σ adds up each column.

@@ -15,9 +15,8 @@ from .._estimators.mlp.base import BaseMLP
 from .._estimators.mlp.examples import Examples
 from .._estimators.mlp.parameters import check_solver_conflicts
 from .._network import reference
-from .._network.architecture import Network, Parameters
+from .._network.architecture import Network, Objective, Parameters
 from .._network.reference_losses import FORMULAS, Formula, loss_and_delta
-from .._network.settings import Objective
 from .weights import Weights
 
 _FITTED = ("coefs_", "n_features_in_", "n_outputs_", "out_activation_")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from briskmlp import InputError, MLPClassifier, check_gradients, trace
-from briskmlp._explain.notation import ACTIVATIONS
 from briskmlp._kernels.codes import Activation
 from briskmlp._network import reference
-from tests.explain.cases import PAIRINGS, WORKED, X, problem, train_once
+from briskmlp._tracing.notation import ACTIVATIONS
+from tests.tracing.cases import PAIRINGS, WORKED, X, problem, train_once
 
 
 def student(weights, x, y):

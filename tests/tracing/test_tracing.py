@@ -8,7 +8,7 @@ import sklearn.neural_network
 from numpy.testing import assert_allclose, assert_array_equal
 
 from briskmlp import InputError, MLPClassifier, MLPRegressor, trace
-from tests.explain.cases import PAIRINGS, WORKED, X, problem, train_once
+from tests.tracing.cases import PAIRINGS, WORKED, X, problem, train_once
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
