@@ -17,7 +17,7 @@ from briskmlp._model.target import ClassTarget, RegressionTarget
 from briskmlp._model.trend import Trend
 from briskmlp._network.architecture import Architecture, Network
 from briskmlp._shapley import values as estimation
-from briskmlp._shapley.sampling import deal
+from briskmlp._shapley.paths import deal
 from briskmlp._shapley.values import explained_outputs, shapley_values
 from briskmlp._table.features import Number
 from tests.shapley.enumeration import exact_values, relative_error

@@ -16,6 +16,8 @@ from .search import Learned
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """A derivation's columns as numbers, with their cross-fitted values for the training rows."""
+
     derivation: Derivation
     numbers: tuple[Number, ...]
     cross_fitted: Callable[[int | None], Array]
@@ -56,10 +58,8 @@ def widened(network: Network, own: Encoder, wider: Encoder) -> Network:
         return network
     old, parameters = network.architecture.embedding, network.parameters
     assert old
-    count, place_of = (
-        len(wider.numbers),
-        {(n.column, n.part): i for i, n in enumerate(wider.numbers)},
-    )
+    count = len(wider.numbers)
+    place_of = {(n.column, n.part): i for i, n in enumerate(wider.numbers)}
     places = np.array([place_of[n.column, n.part] for n in own.numbers], np.intp)
     bins = np.zeros(count, int)
     bins[places] = old.bins

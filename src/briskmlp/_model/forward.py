@@ -177,9 +177,8 @@ class _FirstLayer:
     def multiply(self, inputs: Array, x: Array, out: Array) -> None:
         if self.waves:
             inputs = np.concatenate([inputs, self.waves.inputs(x)], axis=2)
-        np.matmul(
-            inputs if self.read is None else inputs.take(self.read, axis=2), self.weights, out
-        )
+        read = inputs if self.read is None else inputs.take(self.read, axis=2)
+        np.matmul(read, self.weights, out)
 
 
 def _aligned(array: Array) -> Array:

@@ -2,29 +2,113 @@
 
 import json
 import warnings
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
+import numpy as np
 from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted
 
+from .._engine.engine import OptimiserState
 from .._errors import InputError, require
 from .._estimators.mlp.base import BaseMLP
 from .._estimators.mlp.classifier import MLPClassifier
+from .._estimators.mlp.progress import Criterion, Progress
 from .._estimators.mlp.regressor import MLPRegressor
 from .._estimators.tabular.classifier import TabularClassifier
 from .._estimators.tabular.regressor import TabularRegressor
+from .._kernels.codes import MOMENTS, Rule
 from .._model.drop_in import DropInModel
 from .._model.model import Model
-from .._records.codec import Tensors, from_record, to_record
+from .._records.codec import AnyArray, Tensors, from_record, to_record
 from .._records.values import UnstorableError, read_value, write_value
 from .._training.fit import Fitted
+from .._training.schedules import EpochSchedule
 from .._version import __version__
-from . import container, drop_in
+from . import container
 from .description import Description, opened
 
+_SCHEDULES = ("constant", "invscaling", "adaptive", "epoch_decay", "cosine")
 ESTIMATORS: dict[Any, Any] = {
     own.__name__: own for own in (MLPClassifier, MLPRegressor, TabularClassifier, TabularRegressor)
 }
+
+
+class _History(TypedDict, total=False):
+    """The attributes of these names. L-BFGS sets only the first three."""
+
+    n_iter_: int
+    t_: int
+    loss_: float
+    loss_curve_: list[float]
+    best_loss_: float | None
+    validation_scores_: list[float] | None
+    best_validation_score_: float | None
+    validation_loss_curve_: list[float] | None
+    _no_improvement_count: int
+
+
+_ATTRIBUTES = tuple(_History.__annotations__)
+
+
+class _Optimiser(NamedTuple):
+    rule: Literal["sgd", "momentum", "nesterov", "adam"]
+    steps: int
+    moments: list[dict[str, AnyArray]]
+    schedule: EpochSchedule
+    criterion: Criterion
+    data_fingerprint: int | None
+
+    def validate(self) -> None:
+        suits = len(self.moments) in (0, MOMENTS[Rule[self.rule.upper()]])
+        require(suits, "its moments do not suit its update rule")
+        own = self.schedule
+        is_possible = own.kind in _SCHEDULES and own.total_epochs and 0 <= own.factor <= 1
+        require(is_possible, "its schedule is impossible")
+
+
+class _DropInTraining(NamedTuple):
+    history: _History
+    optimiser: _Optimiser | None
+
+    @classmethod
+    def of(cls, estimator: Any) -> "_DropInTraining":
+        history: Any = {name: own for name, own in vars(estimator).items() if name in _ATTRIBUTES}
+        if not (progress := vars(estimator).get("_optimizer")):
+            return cls(history, None)
+        state = progress.state_for(estimator._network().architecture)
+        moments = list(filter(None, (state.first_moment, state.second_moment)))
+        course = progress.schedule, progress.criterion, progress.data
+        return cls(history, _Optimiser(progress.rule, state.steps, moments, *course))
+
+    def restore(self, estimator: Any, model: DropInModel) -> None:
+        shape = model.network.architecture
+        require(shape.activation == estimator.activation, "it names two different activations")
+        estimator._publish(model.network)
+        estimator.n_features_in_, estimator.n_outputs_ = shape.widths[0], shape.widths[-1]
+        vars(estimator).update(self.history, out_activation_=shape.output)
+        if model.feature_names is not None:
+            estimator.feature_names_in_ = np.array(model.feature_names, object)
+        if model.classes is not None:
+            estimator.classes_, estimator._label_form = model.classes, model.label_form
+        if not (own := self.optimiser):
+            return
+        best = "best_loss_" if own.criterion.watched == "training" else "best_validation_score_"
+        is_whole = len(self.history) == len(_ATTRIBUTES) and self.history.get(best) is not None
+        require(is_whole, "it has an optimiser without a history")
+        wanted = {name: (size, model.network.dtype) for name, size in shape.shapes().items()}
+        for moment in own.moments:
+            found = {name: (array.shape, array.dtype) for name, array in moment.items()}
+            require(found == wanted, "its moments do not suit its network")
+        state = OptimiserState(own.steps, *[*own.moments, None, None][:2])
+        course = own.schedule, own.criterion, own.data_fingerprint
+        estimator._optimizer = Progress(own.rule, state, *course)
+
+
+def _drop_in_model(estimator: Any) -> DropInModel:
+    names, network = vars(estimator).get("feature_names_in_"), estimator._network()
+    classes = getattr(estimator, "classes_", None)
+    form: Any = getattr(estimator, "_label_form", "column")
+    return DropInModel(network, None if names is None else tuple(names), classes, form)
 
 
 class _TabularTraining(NamedTuple):
@@ -118,7 +202,7 @@ def fitted_kind(model: Any, function: str) -> Any:
 
 def model_of(estimator: Any) -> Model | DropInModel:
     """All that a fitted estimator predicts with, as plain data."""
-    return drop_in.model_of(estimator) if isinstance(estimator, BaseMLP) else estimator._model
+    return _drop_in_model(estimator) if isinstance(estimator, BaseMLP) else estimator._model
 
 
 def set_metadata(model: Any, metadata: dict[str, Any]) -> None:
@@ -153,7 +237,7 @@ def _write_parameters(model: Any, estimator: Any) -> dict[str, Any]:
 
 
 def _training_kind(estimator: Any) -> Any:
-    return drop_in.Training if isinstance(estimator, BaseMLP) else _TabularTraining
+    return _DropInTraining if isinstance(estimator, BaseMLP) else _TabularTraining
 
 
 def _restored(description: Description, tensors: Tensors) -> Any:

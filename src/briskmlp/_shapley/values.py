@@ -12,10 +12,8 @@ from .._model.model import MOST_BACKGROUND_ROWS, Model
 from .._model.target import ClassTarget
 from .._table.table import Table
 from .background import ranked, representatives
-from .by_column import ColumnWalk
-from .by_group import GroupWalk
-from .sampling import deal
-from .sources import Encoded, Sources
+from .paths import Encoded, Sources, deal
+from .walks import ColumnWalk, GroupWalk
 
 # A row gets this many pairs of a path and its reverse: as many as have _STEPS steps one way.
 _LEAST_PAIRS, _MOST_PAIRS, _STEPS = 200, 300, 3000

@@ -6,26 +6,18 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from sklearn.utils import _safe_indexing
 
 from .._arrays import Array
 from .._errors import InputError
 from .._table.cells import Cells, Typed, is_missing, text_of
 from .._table.containers import raw_table
-from ._style import (
-    INK,
-    MARKERS,
-    MUTED,
-    PALETTE,
-    axes_or_new,
-    class_leads,
-    class_tints,
-    label,
-    literal_legend,
-)
+from ._style import INK, MARKERS, MUTED, PALETTE, axes_or_new, label, literal_legend
 
 _MOST_POINTS = 5_000
 _MOST_IN_LEGEND = 12
+_STRONGEST_TINT = 0.42
 _GRID_NUMBERS = 4_000_000  # handed to the model at a time
 
 
@@ -82,6 +74,20 @@ def plot_decision_boundary(
     return ax
 
 
+def class_tints(probabilities: Array) -> Array:
+    """RGB for probabilities (..., classes): the likeliest class's colour, white where two tie."""
+    ranked = np.sort(probabilities, axis=-1)
+    margin = ranked[..., -1:] - (ranked[..., -2:-1] if ranked.shape[-1] > 1 else 0)
+    colours = to_rgba_array(PALETTE)[probabilities.argmax(axis=-1) % len(PALETTE), :3]
+    return 1 - _STRONGEST_TINT * margin.clip(0, 1) * (1 - colours)
+
+
+def class_leads(probabilities: Array) -> list[Array]:
+    """How far each class that wins somewhere is ahead of the rest. Boundaries are where it is 0."""
+    winners = np.unique(probabilities.argmax(axis=-1))[:-1]  # the others outline the last
+    return [probabilities[..., k] - np.delete(probabilities, k, -1).max(axis=-1) for k in winners]
+
+
 def padded_range(values: Array) -> tuple[float, float]:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     margin = 0.08 * (high - low) or max(1.0, abs(low))
@@ -103,14 +109,9 @@ def _draw_points(ax: Axes, points: list[Array], y: Any, classes: Array) -> None:
         handles.append(ax.scatter(across[own], up[own], c=colour, marker=marker, **style))
     ax.scatter(across[unknown], up[unknown], c=MUTED, **style)
     if len(classes) <= _MOST_IN_LEGEND:
-        place: dict[str, Any] = {
-            "loc": "upper left",
-            "bbox_to_anchor": (1, 1),
-            "handletextpad": 0.1,
-        }
-        literal_legend(
-            ax, handles, list(classes), frameon=False, markerscale=7 / size**0.5, **place
-        )
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        look: dict[str, Any] = {"markerscale": 7 / size**0.5, "handletextpad": 0.1}
+        literal_legend(ax, handles, list(classes), **place, **look)
 
 
 class _Features:

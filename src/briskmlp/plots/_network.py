@@ -1,23 +1,132 @@
 """A network, layer by layer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
+from .._arrays import Array
 from .._errors import InputError
-from ._diagram import Diagram, describe
+from .._kernels.codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
+from .._model.encoder import Encoder, flat_names
+from .._model.model import Model
+from .._model.target import ClassTarget
+from .._model.wrappers import last_step
+from .._network.architecture import Embedding
 from ._style import INK, MUTED, NEGATIVE, POSITIVE, axes_or_new, labels
 
+_MOST_LAYERS = 40
 _ROW_INCHES, _LAYER_INCHES, _LETTER_INCHES = 0.42, 1.9, 0.078
 _THICKEST = 4.0  # points
 
 Column = dict[int, float]  # the height of each unit that is shown
+
+
+@dataclass
+class Diagram:
+    """What a picture of a network shows, read from any kind of model."""
+
+    widths: tuple[int, ...]
+    coefs: list[Array] = field(default_factory=list)  # (fan_in, fan_out); none for a bare shape
+    intercepts: list[Array] = field(default_factory=list)
+    activation: str = ""
+    output: str = ""
+    feature_names: Sequence[Any] | None = None
+    class_names: Sequence[Any] | None = None
+    note: str = ""
+
+
+def describe(model: Any) -> Diagram:
+    final = last_step(model)
+    if isinstance(plain := getattr(final, "_model", final), Model):
+        diagram = _of_table_model(plain)
+    elif hasattr(final, "coefs_") and hasattr(final, "intercepts_"):
+        diagram = _of_estimator(final)
+        if diagram.feature_names is None and len(getattr(model, "steps", ())) > 1:
+            diagram.feature_names = _names_out(model[:-1], diagram.widths[0])
+    elif hasattr(final, "fit"):
+        raise InputError(
+            f"This {type(final).__name__} is not a fitted MLP. Fit it first, or pass the widths "
+            "of the layers, such as (2, 4, 1)."
+        )
+    else:
+        diagram = _of_widths(model)
+    if (layers := len(diagram.widths)) > _MOST_LAYERS:
+        raise InputError(f"{layers} layers cannot be drawn; the limit is {_MOST_LAYERS}.")
+    return diagram
+
+
+def _of_widths(given: Any) -> Diagram:
+    widths = tuple(given) if np.iterable(given) else ()
+    if len(widths) < 2 or not all(isinstance(w, Integral) and 0 < int(w) < 10**9 for w in widths):
+        raise InputError(
+            "Give a fitted model, or the widths of the inputs, hidden layers and outputs as "
+            f"positive whole numbers such as (2, 4, 1); got {given!r}."
+        )
+    return Diagram(tuple(map(int, widths)))
+
+
+def _of_estimator(model: Any) -> Diagram:
+    coefs = [np.asarray(array, float) for array in model.coefs_]
+    intercepts = [np.asarray(array, float).ravel() for array in model.intercepts_]
+    widths = (*(len(array) for array in coefs[:1]), *map(len, intercepts))
+    if not coefs or [a.shape for a in coefs] != [widths[i : i + 2] for i in range(len(intercepts))]:
+        raise InputError("The shapes in coefs_ and intercepts_ do not form a network.")
+    output = getattr(model, "out_activation_", "")
+    features = getattr(model, "feature_names_in_", None)
+    classes = getattr(model, "classes_", None)
+    return Diagram(widths, coefs, intercepts, model.activation, output, features, classes)
+
+
+def _names_out(transformer: Any, count: int) -> Sequence[Any] | None:
+    try:
+        names = transformer.get_feature_names_out()
+    except AttributeError:
+        return None
+    return names if len(names) == count else None
+
+
+def _of_table_model(model: Model) -> Diagram:
+    network, count = model.ensemble.networks[0], len(model.ensemble.networks)
+    shape, coefs = network.architecture, network.weights
+    diagram = Diagram(shape.widths, coefs, network.biases, shape.activation, shape.output)
+    if shape.embedding:
+        inputs = _embedded_inputs(model.ensemble.encoder, shape.embedding)
+        # A wide layer shows its first units, so those that a reader will recognise go there.
+        order = sorted(range(len(inputs)), key=lambda i: inputs[i][1])
+        coefs[0] = (network.parameters["scales"][:, None] * coefs[0])[order]
+        diagram.feature_names = [inputs[i][0] for i in order]
+    if isinstance(model.target, ClassTarget):
+        diagram.class_names = list(model.target.labels)
+    if count > 1:
+        diagram.note = f"the first of {count} networks, whose outputs are averaged"
+    return diagram
+
+
+def _embedded_inputs(encoder: Encoder, embedding: Embedding) -> list[tuple[str, bool]]:
+    """Each input's name, and whether it is learned, in the order that `Embedding` states."""
+    limit = embedding.one_hot_limit
+    numbers = flat_names(Encoder(encoder.numbers, ()), limit, {})
+    inputs = [(name, False) for name in numbers]
+    if embedding.waves:
+        outputs = range(1, PERIODIC_OUTPUTS + 1)
+        inputs += [(f"{name}: periodic {j}", True) for j in outputs for name in numbers]
+    binned = [name for name, bins in zip(numbers, embedding.bins, strict=True) if bins]
+    outputs = range(1, PIECEWISE_OUTPUTS + 1)
+    inputs += [(f"{name}: piecewise {j}", True) for name in binned for j in outputs]
+    for category in encoder.categories:
+        if category.n_codes > limit:
+            inputs += [(f"{category.column}: vector {j + 1}", True) for j in range(LEVEL_OUTPUTS)]
+        else:
+            alone = Encoder((), (category,))
+            inputs += [(name, False) for name in flat_names(alone, limit, {})]
+    return inputs or [("constant", False)]
 
 
 def plot_network(
@@ -118,12 +227,8 @@ def _draw_edges(ax: Axes, diagram: Diagram, columns: list[Column]) -> float:
             for source, start in sources:
                 segments.append([(layer, start), (layer + 1, end)])
                 if diagram.coefs:
-                    own = (
-                        diagram.intercepts[layer]
-                        if source is None
-                        else diagram.coefs[layer][source]
-                    )
-                    values.append(own[unit])
+                    coefs, intercepts = diagram.coefs[layer], diagram.intercepts[layer]
+                    values.append(intercepts[unit] if source is None else coefs[source, unit])
     weights = np.nan_to_num(np.array(values, float), posinf=0, neginf=0)
     if not weights.any():
         ax.add_collection(LineCollection(segments, colors=MUTED, linewidths=0.7, alpha=0.5))
@@ -131,13 +236,10 @@ def _draw_edges(ax: Axes, diagram: Diagram, columns: list[Column]) -> float:
     sizes = np.abs(weights) / np.abs(weights).max()
     order = np.argsort(sizes)  # the strongest lie on top
     crowd = min(1.0, (60 * (len(columns) - 1) / len(segments)) ** 0.5)  # thinner where many cross
-    colours = [
-        to_rgba(POSITIVE if weights[i] > 0 else NEGATIVE, 0.2 + 0.7 * sizes[i]) for i in order
-    ]
-    widths = 0.25 + crowd * _THICKEST * sizes[order]
-    ax.add_collection(
-        LineCollection([segments[i] for i in order], colors=colours, linewidths=widths)
-    )
+    signs = np.where(weights > 0, POSITIVE, NEGATIVE)
+    colours = to_rgba_array(signs[order], 0.2 + 0.7 * sizes[order])
+    lines, widths = [segments[i] for i in order], 0.25 + crowd * _THICKEST * sizes[order]
+    ax.add_collection(LineCollection(lines, colors=colours, linewidths=widths))
     return float(np.abs(weights).max())
 
 

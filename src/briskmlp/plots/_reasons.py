@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
+from scipy.stats import rankdata
 
 from .._arrays import Array
 from .._errors import InputError
@@ -153,11 +154,9 @@ def _digits(size: float) -> str:
 def _ranks(data: Array) -> Array:
     """Each number's rank from 0 to 1, with ties alike, and NaN for what is no number."""
     numbers = np.array([np.nan if isinstance(value, str) else value for value in data], float)
-    known = np.sort(numbers[~np.isnan(numbers)])
-    if not len(known) or known[0] == known[-1]:
+    if not np.fmin.reduce(numbers) < np.fmax.reduce(numbers):
         return np.full(len(data), np.nan)
-    ranks = known.searchsorted(numbers) + known.searchsorted(numbers, "right")
-    ranks = np.where(np.isnan(numbers), np.nan, ranks)
+    ranks = rankdata(numbers, nan_policy="omit")
     return (ranks - np.nanmin(ranks)) / (np.nanmax(ranks) - np.nanmin(ranks))
 
 

@@ -78,9 +78,9 @@ class Loss(ABC):
 
     def shifted(self, g: Array, offsets: Array) -> Array:
         """Predictions whose z is greater by `offsets`, under the identity or the log link."""
-        return (
-            g * np.exp(np.minimum(offsets, MOST_EXPONENT)) if self.output == "exp" else g + offsets
-        )
+        if self.output == "exp":
+            return g * np.exp(np.minimum(offsets, MOST_EXPONENT))
+        return g + offsets
 
     def mean(self, g: Array, y: Array, weights: Array) -> float:
         return float(np.average(self.row_losses(g, y), weights=weights))
