@@ -205,7 +205,9 @@ def test_the_file_is_safetensors_and_the_same_each_time(path):
     loaded, first = reloaded(model, path), path.read_bytes()
     assert is_model_file(path)
     assert not is_model_file(__file__)
-    assert_array_equal(safetensors.numpy.load_file(path)["networks/0/weights.0"], model.coefs_[0])
+    assert_array_equal(
+        safetensors.numpy.load_file(path)["model/network/parameters/weights.0"], model.coefs_[0]
+    )
     save(loaded, str(path))
     assert path.read_bytes() == first
 
