@@ -14,7 +14,7 @@ from ._model.drop_in import DropInModel
 from ._model.forward import numpy_forward
 from ._model.intervals import checked_levels, interval_levels
 from ._model.model import Model
-from ._model.target import ClassTarget
+from ._model.target import ClassTarget, LabelsTarget
 from ._network.activations import activation
 from ._network.reference import forward
 from ._table.columns import default_names
@@ -65,7 +65,7 @@ class Predictor:
 class _TablePredictor(Predictor):
     def __init__(self, model: Model) -> None:
         super().__init__(model.schema)
-        self._model = model
+        self._model, self.target_names_ = model, model.target.shown_names
         # Stack the networks and index the levels now: no request waits, and forked workers share.
         empty = dict.fromkeys(column.name for column in model.schema.columns)
         for rows in [empty], [empty] * 2:
@@ -86,8 +86,8 @@ class ClassPredictor(_TablePredictor):
 
     def __init__(self, model: Model, threshold: float | None) -> None:
         super().__init__(model)
-        assert isinstance(model.target, ClassTarget)
-        self._target, self.classes_, self.threshold = model.target, model.target.labels, threshold
+        assert isinstance(model.target, ClassTarget | LabelsTarget)
+        self._target, self.classes_, self.threshold = model.target, model.target.classes, threshold
 
     def predict(self, X: Any) -> Array:
         """The most probable class for each row, or the one that `threshold` picks."""

@@ -135,13 +135,15 @@ def _largest_gap(model: Any, expected: list[Array], outputs: list[Array]) -> flo
 
 
 def _probability_lost(model: Any, probabilities: Array, labels: Array) -> float:
+    threshold = getattr(model, "threshold", None)
     if labels.ndim == 2:
-        return np.abs(2 * probabilities - 1)[labels != (probabilities >= 0.5)].max(initial=0)
+        excess = probabilities - (0.5 if threshold is None else threshold)
+        return 2 * np.abs(excess)[labels != (excess >= 0)].max(initial=0)
     known = {label: i for i, label in enumerate(exported_labels(model.classes_).tolist())}
     positions = np.array([known.get(label, -1) for label in labels.tolist()])
     if (positions < 0).any():
         return math.inf
-    if (threshold := getattr(model, "threshold", None)) is not None:
+    if threshold is not None:
         excess = probabilities[:, 1] - threshold
         return np.abs(excess)[positions != (excess >= 0)].max(initial=0)
     return (probabilities.max(axis=1) - probabilities[np.arange(len(labels)), positions]).max()

@@ -18,7 +18,7 @@ from .._model.intervals import LEAST_GAP, Intervals, checked_levels, prediction_
 from .._model.losses.base import MOST_EXPONENT
 from .._model.model import Model
 from .._model.part import Part
-from .._model.target import ClassTarget, RegressionTarget
+from .._model.target import ClassTarget, LabelsTarget, RegressionTarget
 from .._model.trend import Trend
 from .._saving.estimators import model_of
 from .encoding import Encoded
@@ -43,6 +43,7 @@ def estimator_graph(estimator: Any, quantiles: Sequence[float] | None = None) ->
     encoded = Encoded(graph, model.ensemble.encoder, inputs)
     g, threshold = _mean(graph, model.ensemble, encoded), getattr(estimator, "threshold", None)
     export = _Export(model, encoded, g, threshold, quantiles)
+    graph.metadata["targets"] = model.target.shown_names
     for part in model.parts:
         _outputs(part, graph, export)
     return graph
@@ -115,6 +116,22 @@ def _decode_values(part: RegressionTarget, graph: Graph, g: Value, export: _Expo
 def _decode_classes(part: ClassTarget, graph: Graph, g: Value, export: _Export) -> Value:
     g = graph("Clip", g, np.float64(0), np.float64(1))
     return _class_probabilities(graph, g, len(part.labels), _FLOAT)
+
+
+@_transformed.register
+def _decode_labels(part: LabelsTarget, graph: Graph, g: Value, export: _Export) -> Value:
+    return graph("Clip", g, np.float64(0), np.float64(1))
+
+
+@_outputs.register
+def _output_labels(part: LabelsTarget, graph: Graph, export: _Export) -> None:
+    threshold, shape = 0.5 if export.threshold is None else export.threshold, (part.n_outputs,)
+    probabilities = export.decoded(graph, export.g)
+    is_second = graph.cast(graph("GreaterOrEqual", probabilities, np.float64(threshold)), np.int64)
+    meaning = f"For each target, 1 if its second class has a probability of {threshold:g} or more."
+    graph.output("label", is_second, np.int64, shape, meaning)
+    graph.output("probabilities", probabilities, _FLOAT, shape, "Of each target's second class.")
+    graph.metadata["classes"] = [exported_labels(pair).tolist() for pair in part.pairs]
 
 
 @_outputs.register

@@ -14,7 +14,6 @@ from .._network.architecture import Embedding, Network
 from .._table.table import Table
 from .encoder import Encoder
 from .part import Part
-from .target import ClassTarget
 
 if TYPE_CHECKING:
     from .model import Model
@@ -68,7 +67,7 @@ class Ensemble(Part):
 
     def validate_in(self, model: "Model") -> None:
         self.encoder.validate_for(model.schema.columns)
-        other = "logistic" if isinstance(model.target, ClassTarget) else "exp"  # of a plain network
+        other = "logistic" if model.target.classifies else "exp"  # of a plain network
         self.validate_outputs(model.target.n_outputs, {model.target.loss.output, other})
 
     def validate_outputs(self, count: int, links: set[str]) -> None:

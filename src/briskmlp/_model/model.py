@@ -20,6 +20,7 @@ from .ensemble import Ensemble, Forward
 from .intervals import Intervals
 from .part import Part
 from .target import Target
+from .training_record import TrainingRecord
 from .trend import Trend
 
 MOST_BACKGROUND_ROWS = 500
@@ -80,6 +81,7 @@ class Model:
     trend: Trend | None = None
     intervals: Intervals | None = None
     background: Background | None = None
+    training: TrainingRecord | None = None
 
     @functools.cached_property
     def parts(self) -> list[Part]:

@@ -1,6 +1,6 @@
 """Targets as the numbers that a network is trained on, and the way back. Each owns its loss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from .._arrays import Array
 from .._errors import InputError, require
 from .._messages import counted, listing, quoted
 from .._records.values import Labels
+from .._table.disclosure import inner_range
 from .._table.kinds.categories import label_positions
 from .._table.table import Table, warn_of
 from .losses import LogLoss, Loss, RegressionLoss, SquaredError
@@ -52,6 +53,11 @@ def target_array(y: Any, name: str = "y") -> Array:
     return values
 
 
+def is_present(values: Array) -> Array:
+    """Whether each value of a column is there."""
+    return ~_missing(values) if values.dtype.kind in "fmMO" else np.ones(len(values), bool)
+
+
 def _missing(values: Array) -> Array:
     if values.dtype.kind in "fmM":
         return np.isnan(values)
@@ -68,6 +74,8 @@ class Target(Part):
 
     tagged_by: ClassVar[str] = "kind"
     kind: ClassVar[str]
+    classifies: ClassVar[bool]
+    names: tuple[str, ...] = field(default=(), kw_only=True)  # of their columns, if they had any
 
     if TYPE_CHECKING:  # each is a field or a property
 
@@ -79,8 +87,21 @@ class Target(Part):
     def encode(self, y: Array) -> Array:
         raise NotImplementedError
 
+    def as_outputs(self, encoded: Array) -> Array:
+        """Encoded targets as the outputs (rows, outputs) that would be exactly right."""
+        return encoded.reshape(len(encoded), -1).astype(np.float64)
+
     def decode(self, g: Array) -> Array:
         raise NotImplementedError
+
+    def including(self, y: Array) -> "Target":
+        """The target with any bounds on its predictions widened to those of further rows."""
+        return self
+
+    @property
+    def shown_names(self) -> list[str]:
+        """The name of each target, made up if it had none."""
+        return list(self.names) or ["y"]
 
     def transform(self, g: Array, table: Table, model: "Model") -> Array:
         return self.decode(g)
@@ -88,7 +109,7 @@ class Target(Part):
 
 @dataclass(frozen=True)
 class ClassTarget(Target):
-    kind = "classes"
+    kind, classifies = "classes", True
     labels: Labels
 
     @classmethod
@@ -126,6 +147,14 @@ class ClassTarget(Target):
             raise InputError(f"The target has classes that training did not: {listing(unknown)}.")
         return positions[codes]
 
+    def as_outputs(self, encoded: Array) -> Array:
+        positions = super().as_outputs(encoded)
+        return positions if self.n_outputs == 1 else 1.0 * (positions == np.arange(self.n_outputs))
+
+    @property
+    def classes(self) -> Array:
+        return self.labels
+
     def decode(self, g: Array) -> Array:
         """Probabilities (rows, classes) that sum to 1."""
         if len(self.labels) == 1:
@@ -148,6 +177,84 @@ class ClassTarget(Target):
             )
 
 
+@dataclass(frozen=True)
+class LabelsTarget(Target):
+    """Several targets of two classes each, with a sigmoid output for each second class."""
+
+    kind, classifies = "labels", True
+    pairs: tuple[Labels, ...]
+
+    @classmethod
+    def fit(cls, y: Array, names: tuple[str, ...]) -> "LabelsTarget":
+        """Find each column's classes. One that shows a single class takes the pair of another."""
+        shown, found = names or _numbered_names(y.shape[1]), []
+        for name, column in zip(shown, y.T, strict=True):
+            values = _distinct(column[is_present(column)]).tolist()
+            if len(values) > 2:
+                raise InputError(
+                    f"Of several targets, each must have two classes, and {quoted(name)} has more. "
+                    "Numbers and classes cannot be mixed: give it a model of its own."
+                )
+            found.append(ClassTarget.fit(target_array(values, name)).labels)
+        pairs = []
+        for name, own in zip(shown, found, strict=True):
+            whole = (each for each in (own, *found) if len(each) == 2 and len(own))
+            pairs.append(next((each for each in whole if own[0] in each.tolist()), own))
+            if len(pairs[-1]) < 2:
+                raise InputError(f"The target {quoted(name)} has only one class, or none. Drop it.")
+        return cls(tuple(pairs), names=names)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def loss(self) -> LogLoss:
+        return LogLoss(2)
+
+    @property
+    def classes(self) -> list[Array]:
+        return list(self.pairs)
+
+    @property
+    def shown_names(self) -> list[str]:
+        return list(self.names or _numbered_names(self.n_outputs))
+
+    def encode(self, y: Array) -> Array:
+        """0 for a first class, 1 for a second and NaN for none, as (rows, targets)."""
+        _require_columns(y.reshape(len(y), -1), self.n_outputs)
+        encoded = np.full(y.shape, np.nan)
+        for at, pair in enumerate(self.pairs):
+            rows = is_present(y[:, at])
+            encoded[rows, at] = ClassTarget(pair).encode(y[rows, at])
+        return encoded
+
+    def decode(self, g: Array) -> Array:
+        """The probability of each second class, as (rows, targets)."""
+        return np.minimum(g, 1)
+
+    def decide(self, probabilities: Array, threshold: float | None) -> Array:
+        """Each target's second class where it is that probable, and else its first."""
+        is_second = probabilities >= (0.5 if threshold is None else threshold)
+        kinds = {pair.dtype.kind for pair in self.pairs}
+        is_mixed = len(kinds) > 1 and not kinds <= set("iuf")
+        pairs = np.array([pair.astype(object) if is_mixed else pair for pair in self.pairs])
+        return pairs[np.arange(self.n_outputs), is_second.astype(np.intp)]
+
+    def validate(self) -> None:
+        require(set(map(len, self.pairs)) == {2} and self.n_outputs > 1, "a label lacks its pair")
+        require(len(self.names) in (0, self.n_outputs), "the targets' lists differ")
+
+
+def _numbered_names(count: int) -> tuple[str, ...]:
+    return tuple(f"y{at}" for at in range(count)) if count > 1 else ("y",)
+
+
+def _require_columns(y: Array, count: int) -> None:
+    if y.shape[1] != count:
+        raise InputError(f"The target has {y.shape[1]} columns; training had {count}.")
+
+
 def _distinct(y: Array) -> Array:
     if y.dtype != object:
         return np.unique(y)
@@ -158,7 +265,7 @@ def _distinct(y: Array) -> Array:
 class RegressionTarget(Target):
     """Numeric targets, each scaled as its loss asks and predicted between `low` and `high`."""
 
-    kind = "quantities"
+    kind, classifies = "quantities", False
     mean: tuple[float, ...]
     scale: tuple[float, ...]
     low: tuple[float, ...]  # infinite, where predictions may leave the training range
@@ -174,8 +281,10 @@ class RegressionTarget(Target):
         weights: Array | None = None,
     ) -> "RegressionTarget":
         """Find the scale and the bounds of targets `y` (rows, targets)."""
-        size = np.maximum(np.abs(y).max(axis=0), np.finfo(float).tiny)  # so that squares are finite
-        low, high = y.min(axis=0), y.max(axis=0)
+        size = np.maximum(
+            np.nanmax(np.abs(y), axis=0), np.finfo(float).tiny
+        )  # so squares are finite
+        low, high = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
         mean, scale = loss.centre_and_scale(y / size, weights)
         mean, scale = (
             np.where(low == high, low, mean * size),
@@ -190,10 +299,23 @@ class RegressionTarget(Target):
     def n_outputs(self) -> int:
         return len(self.mean)
 
+    @property
+    def shown_names(self) -> list[str]:
+        return list(self.names or _numbered_names(self.n_outputs))
+
     def encode(self, y: Array) -> Array:
-        if y.shape[1] != self.n_outputs:
-            raise InputError(f"The target has {y.shape[1]} columns; training had {self.n_outputs}.")
+        _require_columns(y, self.n_outputs)
         return (y - self.mean) / np.where(self.scale, self.scale, 1.0)
+
+    def including(self, y: Array) -> "RegressionTarget":
+        low, high = list(self.low), list(self.high)
+        for at, column in enumerate(y.reshape(len(y), -1).T):
+            own = np.sort(column[is_present(column)])
+            if len(own) and (own[0] < low[at] or own[-1] > high[at]):
+                least, greatest = inner_range(own)
+                least = max(least, 0.0) if own[0] >= 0 else least
+                low[at], high[at] = min(low[at], least), max(high[at], greatest)
+        return replace(self, low=tuple(low), high=tuple(high))
 
     def decode(self, g: Array) -> Array:
         """Predictions (rows, targets) in the targets' own units."""
@@ -202,6 +324,7 @@ class RegressionTarget(Target):
     def validate(self) -> None:
         figures = self.mean, self.scale, self.low, self.high
         require(len(set(map(len, figures))) == 1, "the targets' lists differ")
+        require(len(self.names) in (0, self.n_outputs), "the targets' lists differ")
         is_usable = np.isfinite(figures[:2]).all() and np.less_equal(self.low, self.high).all()
         require(is_usable, "the targets have no usable scale or range")
 

@@ -8,7 +8,6 @@ from .. import _derived  # noqa: F401 (a file may hold any of its kinds)
 from .._errors import InputError, require
 from .._model.drop_in import DropInModel
 from .._model.model import Model
-from .._model.target import ClassTarget
 from .._records.codec import Tensors, from_record
 from .._table import inference  # noqa: F401 (so that every column kind is known)
 from . import container
@@ -27,7 +26,7 @@ class Description(NamedTuple):
         """The `DropInModel` or `Model`. Its arrays leave `tensors`."""
         is_drop_in = self.estimator.startswith("MLP")
         model = from_record(self.model, DropInModel if is_drop_in else Model, tensors, "model")
-        classes = model.classes is not None if is_drop_in else isinstance(model.target, ClassTarget)
+        classes = model.classes is not None if is_drop_in else model.target.classifies
         suits = classes == self.estimator.endswith("Classifier")
         require(suits, f"its target is not that of a {self.estimator}")
         return model

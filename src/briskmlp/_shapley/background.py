@@ -42,6 +42,22 @@ def choose_background(
     return Background(averages.take(chosen).columns, len(chosen))
 
 
+def updated_background(
+    model: Model, new: Dataset, old_rows: int, count: int, forward: Forward
+) -> Background | None:
+    """An updated model's background, in which the `new` rows have their share of all rows."""
+    old = model.background
+    if old is None or not count:
+        return choose_background(model, new, count, forward)
+    share = len(new) / (old_rows + len(new))
+    wanted = round(share * min(count, old.height / (1 - share))) * (len(new) >= GROUP_ROWS)
+    if (added := choose_background(model, new, wanted, forward)) is None:
+        return old
+    kept = representatives(model.predict(old, forward), max(count - added.height, 1))
+    both = Table.joined([old.take(kept), added])
+    return Background(both.columns, both.height)
+
+
 def _matching(own: Array, wanted: Array, count: int) -> Array:
     """Positions among the predictions `own`, one near each of `count` equal bands of `wanted`.
 

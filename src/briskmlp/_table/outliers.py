@@ -48,11 +48,11 @@ class Extremes:
             largest.append((np.nan_to_num(values[first]), sizes.max()))
             largest_rows.append(data.row_numbers[first])
         distinct, firsts, counts = np.unique(y, return_index=True, return_counts=True)
-        kept = _both_ends(list(range(len(distinct))))
+        kept = _both_ends(list(range(np.count_nonzero(distinct == distinct))))
         ends = {
             float(distinct[i]): (int(counts[i]), int(data.row_numbers[firsts[i]])) for i in kept
         }
-        labels = set(data.y.tolist()) if data.y.dtype.kind in "OUT" else ()
+        labels = set(data.y.tolist()) if data.y.ndim == 1 and data.y.dtype.kind in "OUT" else ()
         texts = frozenset(label for label in labels if isinstance(label, str))
         return cls(
             len(data), np.array(sums), np.array(largest).T, np.array(largest_rows), ends, texts

@@ -1,7 +1,9 @@
 """One small network that learns an ensemble's outputs, on given rows and on rows made up nearby."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from .._model.encoder import Encoder
 from .._model.ensemble import Ensemble, Forward, network_inputs
 from .._model.losses import SquaredError
 from .._model.model import Model
-from .._model.target import ClassTarget, RegressionTarget
+from .._model.target import LabelsTarget, RegressionTarget, Target
 from .._table.cells import Objects
 from .._table.table import Table
 from .fit import Fitted
@@ -71,7 +73,7 @@ def distil(
         student,
         member.training_losses,
         [],
-        agreement=_agreement(*answers, isinstance(target, ClassTarget)),
+        agreement=_agreement(*answers, target),
     )
 
 
@@ -79,18 +81,23 @@ def _with_made_up_rows(
     encoder: Encoder, real: Table, count: int, rng: np.random.Generator
 ) -> Array:
     """The encoded rows of `real`, followed by those of `count` rows made up from them."""
-    places, n_numbers = network_inputs(encoder.underived, real), len(encoder.underived.numbers)
-    places = places[:, rng.permutation(np.r_[:n_numbers, 2 * n_numbers : places.shape[1]])[:64]]
     x = np.empty((real.height + count, max(encoder.n_columns, 1)), np.float32)
-    x[: real.height] = network_inputs(encoder, real)
+    x[: real.height], make_up = network_inputs(encoder, real), row_maker(encoder, real, rng)
     step = max(1, _NUMBERS_AT_A_TIME // x.shape[1])
     for start in range(real.height, len(x), step):
         piece = x[start : start + step]
-        piece[:] = network_inputs(encoder, _made_up(real, places, len(piece), rng))
+        piece[:] = network_inputs(encoder, make_up(len(piece)))
     return x
 
 
-def _made_up(table: Table, x: Array, count: int, rng: np.random.Generator) -> Table:
+def row_maker(encoder: Encoder, table: Table, rng: np.random.Generator) -> Callable[[int], Table]:
+    """A function that makes up so many rows near those of a table."""
+    x, numbers = network_inputs(encoder.underived, table), len(encoder.underived.numbers)
+    compared = rng.permutation(np.r_[:numbers, 2 * numbers : x.shape[1]])[:64]
+    return partial(_made_up, table, x[:, compared], rng)
+
+
+def _made_up(table: Table, x: Array, rng: np.random.Generator, count: int) -> Table:
     """Rows that take some values from a neighbour, as in MUNGE (Buciluă et al., 2006).
 
     Neighbours are near in `x`. A number that changes lands anywhere around the two values.
@@ -113,10 +120,13 @@ def _made_up(table: Table, x: Array, count: int, rng: np.random.Generator) -> Ta
     return Table(columns, count)
 
 
-def _agreement(teacher: Array, student: Array, classifies: bool) -> dict[str, float]:
+def _agreement(teacher: Array, student: Array, target: Target) -> dict[str, float]:
     gaps = np.abs(student - teacher)
-    if classifies:
-        same = float(np.mean(teacher.argmax(axis=1) == student.argmax(axis=1)))
+    if target.classifies:
+        is_same = teacher.argmax(axis=1) == student.argmax(axis=1)
+        if isinstance(target, LabelsTarget):
+            is_same, gaps = (teacher >= 0.5) == (student >= 0.5), gaps.mean(axis=1, keepdims=True)
+        same = float(is_same.mean())
         return {
             "rows": len(gaps),
             "same_class": same,

@@ -9,13 +9,13 @@ import numpy as np
 
 from .._arrays import Array
 from .._derived.features import widened, with_features
-from .._engine.prediction import predict
 from .._errors import InputError
 from .._model.ensemble import Ensemble
 from .._model.losses import Calibration, HeldOut, Loss
 from .._model.losses.classification import LogLoss
 from .._model.model import Model
 from .._table.dataset import Dataset
+from .forward import kernel_forward
 from .learner import Member
 from .monotone import projected
 from .problem import Problem
@@ -24,6 +24,7 @@ from .source import RowSource, added
 _HALF_TRUSTED_ROWS = 8
 _LEAST_HELD_OUT_SHARE = 0.6
 _RESAMPLES, _BLOCKS, _PICKS, _LEAST_SHARE = 64, 128, 12, 0.04
+_MOST_SHARPENING, _ROWS_TO_SHARPEN = 0.45, 100  # a log of a factor, and the rows that earn half
 _BALANCING_ROUNDS = 5  # one is exact, unless predictions are clipped
 
 
@@ -46,7 +47,9 @@ class Joined:
 
 def join(members: Sequence[Member], problem: Problem) -> Joined:
     loss, own = problem.target.loss, problem.encoder
-    kept = [(m, bag) for bag in bags_of(members, loss) if bag.share for m in bag.members]
+    bags = [bag for bag in bags_of(members, loss) if bag.share]
+    bags = sharpened(bags, loss) if problem.target.classifies else bags
+    kept = [(member, bag) for bag in bags for member in bag.members]
     features = dict.fromkeys(each for member, _ in kept for each in member.features)
     encoder = with_features(own, sorted(features, key=lambda each: each.rank))
     networks, shares = [], tuple(bag.share / len(bag.members) for _, bag in kept)
@@ -54,10 +57,41 @@ def join(members: Sequence[Member], problem: Problem) -> Joined:
         network = bag.calibration.applied_to(projected(member.network, member.recipe.signs))
         networks.append(widened(network, with_features(own, member.features), encoder))
     ensemble = Ensemble(encoder, tuple(networks), shares)
-    return Joined(ensemble, [member for member, _ in kept], *_held_out_mix(kept, problem))
+    return Joined(ensemble, [member for member, _ in kept], *held_out_mix(kept, problem))
 
 
-def _held_out_mix(kept: list[tuple[Member, Bag]], problem: Problem) -> tuple[Array, Array]:
+def sharpened(bags: list[Bag], loss: Loss) -> list[Bag]:
+    """The bags with a lower temperature, as a mean of calibrated probabilities is too timid.
+
+    Networks that held out the same fold show by how much. A mix of k of them shows 1 - 1/k of the
+    effect that the whole ensemble has.
+    """
+    by_split: dict[int, list[tuple[float, float, HeldOut]]] = {}
+    for bag in bags:
+        for member in bag.members:
+            if member.held_out:
+                own = bag.share / len(bag.members), bag.calibration.scale, member.held_out
+                by_split.setdefault(member.recipe.split, []).append(own)
+    steps, losses, effects = np.array([0, 0.5, 1]) * _MOST_SHARPENING, [], []
+    for shares, scales, held in (zip(*own, strict=True) for own in by_split.values() if own[1:]):
+        mix, rows = np.divide(shares, sum(shares)), held[0]
+        effects.append(1 - mix @ mix)
+        for factor in np.exp(steps):
+            each = (
+                loss.predictions(h.z, Calibration(factor * s))
+                for h, s in zip(held, scales, strict=True)
+            )
+            losses.append(loss.mean(sum(map(np.multiply, mix, each)), rows.y, rows.weights))
+    if not effects:
+        return bags
+    bend, slope, _ = np.polyfit(steps, np.reshape(losses, (-1, 3)).mean(axis=0), 2)
+    rows = sum(len(own[0][2].y) for own in by_split.values() if own[1:])
+    best = -slope / (2 * max(bend, 1e-12)) / max(np.mean(effects), 0.5)
+    factor = np.exp(np.clip(best, 0, _MOST_SHARPENING) * rows / (rows + _ROWS_TO_SHARPEN))
+    return [replace(bag, calibration=Calibration(factor * bag.calibration.scale)) for bag in bags]
+
+
+def held_out_mix(kept: list[tuple[Member, Bag]], problem: Problem) -> tuple[Array, Array]:
     """The rows that the weightier bags held out, and the mix of their predictions for those."""
     known = [(bag, m.held, m.held_out) for m, bag in kept if m.held_out]
     size = max((held.max() + 1 for _, held, _ in known), default=0)
@@ -75,7 +109,7 @@ def _held_out_mix(kept: list[tuple[Member, Bag]], problem: Problem) -> tuple[Arr
 def bags_of(members: Sequence[Member], loss: Loss) -> list[Bag]:
     """Sort members into calibrated bags, whose shares go by the folds that all held out."""
     by_bag: dict[int, list[Member]] = {}
-    for member in _usable(members):
+    for member in usable(members):
         by_bag.setdefault(member.recipe.bag, []).append(member)
     bags = list(by_bag.values())
     if members[0].recipe.is_plain:
@@ -104,7 +138,7 @@ def _shrunk(calibration: Calibration, held_out: list[HeldOut]) -> Calibration:
     return Calibration(calibration.scale / (1 + (_HALF_TRUSTED_ROWS / rows) ** 2))
 
 
-def _usable(members: Sequence[Member]) -> list[Member]:
+def usable(members: Sequence[Member]) -> list[Member]:
     """The members that did not diverge, and either finished or are nearly as good as the best."""
     if not members:
         raise InputError("No network was trained in the time given; raise time_limit.")
@@ -152,24 +186,23 @@ def balanced(
 
     Held-out folds cannot settle this: under a heavy tail, most of them lack the largest amounts.
     """
-    totals = source.parts.reduce(_totals, added)
+    totals = source.parts.reduce(lambda _, part: _totals(part.y, part), added)
     assert totals is not None
-    g = model.ensemble.outputs(sample.table, partial(_forward, n_jobs))
-    wanted, factor = totals[1:] / totals[0], np.ones(g.shape[1])
+    g = model.ensemble.outputs(sample.table, partial(kernel_forward, n_jobs))
+    wanted, factor = totals[1] / totals[0], np.ones(g.shape[1])
     for _ in range(_BALANCING_ROUNDS):
-        mean = np.average(model.decoded(factor * g, sample.table), axis=0, weights=sample.weights)
-        factor *= np.divide(wanted, mean, out=np.ones_like(mean), where=(wanted > 0) & (mean > 0))
+        weight, total = _totals(model.decoded(factor * g, sample.table), sample)
+        is_known = (wanted > 0) & (total > 0)
+        factor *= np.divide(wanted * weight, total, out=np.ones_like(total), where=is_known)
     networks = map(Calibration(shift=np.log(factor)).applied_to, model.ensemble.networks)
     ensemble = replace(model.ensemble, networks=tuple(networks))
     return replace(model, ensemble=ensemble), replace(joined, held_out=factor * joined.held_out)
 
 
-def _totals(position: int, part: Dataset) -> Array:
-    """The rows' weight, followed by the weighted sum of each target."""
-    weights = np.ones(len(part)) if part.weights is None else part.weights
-    return np.append(weights.sum(), weights @ part.y.reshape(len(part), -1))
-
-
-def _forward(n_jobs: int | None, ensemble: Ensemble, x: Array) -> Array:
-    members = zip(ensemble.networks, ensemble.shares, strict=True)
-    return added([np.float64(share) * predict(each, x, n_jobs=n_jobs) for each, share in members])
+def _totals(values: Array, rows: Dataset) -> Array:
+    """For each target, the weight of the rows that have it, and their weighted sum of `values`."""
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    is_known = ~np.isnan(rows.y.reshape(len(rows), -1))
+    return np.array(
+        [weights @ is_known, weights @ np.where(is_known, values.reshape(is_known.shape), 0)]
+    )

@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
@@ -14,21 +15,27 @@ from .._engine.memory import check_fits_in_memory
 from .._errors import DataWarning, InputError
 from .._kernels.compiling import working_time
 from .._model.model import Model
+from .._model.training_record import TrainingRecord
 from .._table.dataset import Dataset
+from .._table.times import joined_spans, span_of
+from .._version import __version__
 from .ensemble import balanced, join
 from .intervals import fit_intervals
 from .learner import Member, Workers
 from .presets import PLAIN, Plan
-from .problem import Problem, Report, Settings
+from .problem import Problem, Report, Settings, columns_of_times
 from .recipe import Recipe
 from .search import SuccessiveHalving, add_text_scores
 from .shards import Encoding
 from .source import DealtParts, RowSource, added
 from .splits import Folds, row_numbers_of
+from .temporal import with_recency
 from .trainer import Trainer, least_seconds, threads_for
 
 # Shares of the time.
 _FOR_INTERVALS, _FOR_SEARCH_ON_SAMPLE, _LEAST_FOR_TRAINING = 0.15, 0.25, 0.25
+_FOR_RECENCY = 0.15
+_FEWEST_FOLDS_TO_SEARCH = 5
 _BARELY_TRAINED = 0.25  # of the planned steps
 _WORSE_THAN_CONSTANT = 1.05
 
@@ -58,6 +65,9 @@ def fit_model(
     share = 1 - _FOR_INTERVALS * settings.intervals
     plan, folds = _plan_and_folds(problem, data, settings.within(share), len(sample))
     check_fits_in_memory([r.architecture(problem.encoder, problem.target) for r in plan.members], 4)
+    if settings.preset != PLAIN:
+        problem = with_recency(problem, sample, settings.within(_FOR_RECENCY))
+        data = problem.weighted(sample) if problem.recency else data
     splits = folds.splits(checked)
     trainer = Trainer(
         data, problem, settings.within(share), folds, splits, checked, source.checkpoint
@@ -69,21 +79,44 @@ def fit_model(
         raise KeyboardInterrupt
     joined = join(members, problem)
     model = Model(problem.schema, joined.ensemble, problem.target, problem.trend)
+    model = replace(model, training=training_record(source, sample, problem.rows))
     if problem.target.loss.output == "exp":
         model, joined = balanced(model, joined, source, sample, settings.n_jobs)
     if settings.intervals and not trainer.interrupted:
         trainer.settings = settings
         try:
             hear = partial(_within, report, share, 1.0)
-            model = replace(model, intervals=fit_intervals(trainer, joined, hear))
+            model = replace(model, intervals=fit_intervals(trainer, joined, plan.members[0], hear))
         except KeyboardInterrupt:
             trainer.interrupted = True
     if not trainer.interrupted:
         report(1.0)
         _warn_if_undertrained(joined.members, trainer.constant_loss, settings)
-    training = _mean_curve([member.training_losses for member in joined.members])
-    held_out = _mean_curve([member.validation_losses for member in joined.members])
-    return Fitted(model, training, held_out, trainer.interrupted, sample)
+    return Fitted(model, *mean_curves(joined.members), trainer.interrupted, sample)
+
+
+def training_record(
+    source: RowSource, sample: Dataset, rows: int, earlier: TrainingRecord | None = None
+) -> TrainingRecord:
+    """The record of a fit to a source of so many rows, or of an update of an `earlier` one."""
+    today = datetime.now(UTC).date().isoformat()
+    span = span_of(sample.times, source.time)
+    if earlier:
+        span = joined_spans(earlier.span, span)
+        return replace(
+            earlier,
+            rows=rows,
+            date=today,
+            version=__version__,
+            span=span,
+            groups=None,
+            updates=earlier.updates + 1,
+        )
+    names = [column.name for column in source.schema.columns]
+    time = source.time.name if source.time and source.time.name in names else None
+    groups = None if sample.groups is None or len(sample) < rows else len(np.unique(sample.groups))
+    time = time or next(iter(columns_of_times(sample)), None)
+    return TrainingRecord(rows, today, __version__, time, source.group, span, groups)
 
 
 def _plan_and_folds(
@@ -94,8 +127,10 @@ def _plan_and_folds(
     seconds = least_seconds(plan.members[0].cost(problem.encoder, problem.target))
     if plan.search and 8 * seconds <= threads_for(settings) * settings.seconds_left:
         folds = Folds.deal(data, problem.copies, plan.search.folds, settings.seed)
-        if folds.count == plan.search.folds:
-            return plan, folds
+        if folds.count >= _FEWEST_FOLDS_TO_SEARCH:
+            validated = min(plan.search.validated, folds.count - 1)
+            search = replace(plan.search, folds=folds.count, validated=validated)
+            return replace(plan, search=search), folds
     return replace(plan, search=None), Folds.deal(data, problem.copies, plan.folds, settings.seed)
 
 
@@ -203,7 +238,11 @@ def _warn_if_undertrained(members: list[Member], constant_loss: float, settings:
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
-def _mean_curve(curves: list[list[float]]) -> list[float]:
-    """The mean at each check, over the networks that got that far."""
-    checks = range(max(map(len, curves)))
-    return [float(np.mean([curve[i] for curve in curves if i < len(curve)])) for i in checks]
+def mean_curves(members: list[Member]) -> tuple[list[float], list[float]]:
+    """The mean training and held-out losses at each check, over the networks that got that far."""
+
+    def mean(curves: list[list[float]]) -> list[float]:
+        checks = range(max(map(len, curves)))
+        return [float(np.mean([curve[i] for curve in curves if i < len(curve)])) for i in checks]
+
+    return mean([m.training_losses for m in members]), mean([m.validation_losses for m in members])

@@ -246,6 +246,11 @@ def _search(is_best: bool, base: Recipe, rows: int) -> Search:
     )
 
 
+def forward_recipe(recipe: Recipe) -> Recipe:
+    """A quick version of a recipe, for trials of how to weigh rows."""
+    return replace(recipe, hidden=(64, 64), steps=min(math.ceil(0.3 * recipe.steps), 1000))
+
+
 def anchor_plan(rows: int, precision: str) -> Plan:
     """The networks that give the shape of intervals."""
     batch_size = min(rows, 64 if rows < 1500 else 128)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from .._arrays import Array
 from .._engine.rows import Rows
 from .._errors import InputError
 from .._kernels.compiling import working_time
+from .._messages import quoted
 from .._model.encoder import Encoder
 from .._model.ensemble import network_inputs
 from .._model.losses import RegressionLoss
-from .._model.target import ClassTarget, RegressionTarget, Target
+from .._model.model import Model
+from .._model.target import ClassTarget, LabelsTarget, RegressionTarget, Target
 from .._model.trend import Trend
 from .._table import disclosure
 from .._table.dataset import Dataset
@@ -32,6 +34,7 @@ from .trend import find_trend
 
 Report = Callable[[float], None]  # hears the share of the training that is done
 
+_WEIGHT_OF_OLDEST = 0.02  # so that what only old rows show is still learned
 _TIME_FOR_TRAINING = 0.97  # of a time limit; the rest is for joining the networks
 
 
@@ -55,16 +58,26 @@ class Settings:
         return replace(self, time_limit=self.time_limit and share * self.time_limit)
 
     @property
-    def finds_trends(self) -> bool:
-        return not self.clip and self.preset != PLAIN
-
-    @property
     def deadline(self) -> float:
         return self.started + _TIME_FOR_TRAINING * (self.time_limit or math.inf)
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - working_time()
+
+
+class Recency(NamedTuple):
+    """Weights that halve with every `half_life` of a row's age."""
+
+    latest: float
+    half_life: float
+
+    def weighted(self, data: Dataset) -> Dataset:
+        if data.times is None:
+            return data
+        halvings = np.maximum(self.latest - data.times, 0) / self.half_life
+        weights = _WEIGHT_OF_OLDEST + (1 - _WEIGHT_OF_OLDEST) * 0.5**halvings
+        return replace(data, weights=weights if data.weights is None else weights * data.weights)
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,7 @@ class Problem:
     copies: Copies
     directions: dict[str, int]  # of the monotone constraints
     trend: Trend | None = None
+    recency: Recency | None = None
 
     @classmethod
     def of(cls, source: RowSource, settings: Settings) -> tuple["Problem", Dataset]:
@@ -90,40 +104,53 @@ class Problem:
         )
         if (summary := source.parts.reduce(summarise, Summary.merged)) is None:
             raise InputError("There are no rows to train on, or all have the weight zero.")
-        return cls._summarised(source.schema, summary, settings), summary.sample
+        problem = cls._summarised(source, summary, settings)
+        if settings.loss and settings.preset != PLAIN and len(summary.sample):
+            problem = problem._with_trend(summary, settings.clip)
+        return problem, summary.sample
 
     @classmethod
-    def _summarised(cls, schema: Schema, summary: Summary, settings: Settings) -> "Problem":
-        sample, values, class_weights = summary.sample, summary.target_values, None
-        is_whole = len(sample) == summary.rows
-        if settings.loss is None:
-            target: Target = ClassTarget(values)
-            ClassTarget(values).check_threshold(settings.threshold)
-            positions, totals = np.arange(len(values)), summary.class_totals
-            class_weights = weigh_classes(settings.class_weight, values, positions, totals)
-        else:
-            settings.loss.check(values)
-            y, weights = sample.y.reshape(len(sample), values.shape[1]), sample.weights
-            if not is_whole:
-                y = np.concatenate([y, values])
-                weights = (
-                    None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)
-                )
-            target = RegressionTarget.fit(y, settings.clip, settings.loss, weights)
-            columns = map(with_ends, y[: len(sample)].T, values.T)
-            target = _rounded(target, list(map(np.sort, columns)), settings.clip)
-        copies, encoder = Copies.among(sample, is_whole), summary.encoder(schema)
+    def _summarised(cls, source: RowSource, summary: Summary, settings: Settings) -> "Problem":
+        schema, target = source.schema, _target(summary, source.targets, settings)
+        encoder = summary.encoder(schema)
         encoder = _with_few_levels(encoder) if settings.preset == PLAIN else encoder
         directions = directions_in(schema, encoder, settings.monotone)
-        if directions and settings.loss is None and len(values) > 2:
+        if directions and target.loss.output == "softmax":
             raise InputError(
-                f"monotone is for regression and two classes, and the target has {len(values):,}."
+                f"monotone is for regression and two classes, and there are {target.n_outputs:,}."
             )
-        problem = cls(schema, encoder, target, summary.rows, class_weights, copies, directions)
-        if settings.finds_trends and isinstance(target, RegressionTarget) and len(sample):
-            trend, encoder = find_trend(problem.weighted(sample), encoder, target, directions)
-            return replace(problem, encoder=encoder, trend=trend)
-        return problem
+        class_weights = _class_weights(target, summary.class_totals, settings)
+        copies = Copies.among(summary.sample, len(summary.sample) == summary.rows)
+        return cls(schema, encoder, target, summary.rows, class_weights, copies, directions)
+
+    @classmethod
+    def continuing(cls, model: Model, data: Dataset, settings: Settings) -> "Problem":
+        """The problem that a fitted model solved, for new rows."""
+        target, encoder, totals = model.target, model.ensemble.encoder, None
+        if isinstance(target, ClassTarget):
+            totals = np.bincount(target.encode(data.y), data.weights, len(target.labels))
+        directions = directions_in(model.schema, encoder, settings.monotone)
+        class_weights, copies = _class_weights(target, totals, settings), Copies.among(data, True)
+        return cls(
+            model.schema, encoder, target, len(data), class_weights, copies, directions, model.trend
+        )
+
+    def _with_trend(self, summary: Summary, clip: bool) -> "Problem":
+        """The problem with a trend: in time if rows have times, else in any column if unclipped."""
+        sample, target = summary.sample, self.target
+        assert isinstance(target, RegressionTarget)
+        names = None if sample.times is None else columns_of_times(sample)
+        trend, encoder = None, self.encoder
+        if names or (names is None and not clip):
+            trend, encoder = find_trend(
+                self.weighted(sample), encoder, target, self.directions, names
+            )
+        if names is not None:
+            goes_on = np.any(trend.slopes, axis=0) | (not clip) if trend else not clip
+            low = np.where(goes_on, np.where(summary.target_values[0] >= 0, 0, -np.inf), target.low)
+            high = np.where(goes_on, np.inf, target.high)
+            target = replace(target, low=tuple(low.tolist()), high=tuple(high.tolist()))
+        return replace(self, encoder=encoder, target=target, trend=trend)
 
     def plan(self, settings: Settings, rows: int) -> Plan:
         signs = signs_of(self.encoder, self.directions)
@@ -135,13 +162,15 @@ class Problem:
             rows.weights if len(rows.weights) else np.ones(len(rows)),
             self.target.n_outputs,
         )
-        mean = np.average(rows.y, axis=0, weights=weights)
-        if len(mean) < outputs:  # the targets are classes' numbers
+        if rows.y.shape[1] < outputs:  # the targets are classes' numbers
             mean = np.bincount(rows.y[:, 0].astype(np.intp), weights, outputs) / weights.sum()
+        else:
+            mean = weights @ np.nan_to_num(rows.y) / np.maximum(weights @ ~np.isnan(rows.y), 1e-300)
         return self.target.loss.mean(np.broadcast_to(mean, (len(rows), outputs)), rows.y, weights)
 
     def weighted(self, data: Dataset) -> Dataset:
         """Rows as networks learn them: targets encoded and less any trend, and classes weighed."""
+        data = self.recency.weighted(data) if self.recency else data
         if isinstance(self.target, RegressionTarget):
             self.target.loss.check(data.y)
             y, weights = self.target.encode(data.y.reshape(len(data), -1)), data.weights
@@ -162,13 +191,43 @@ class Problem:
         return Rows.of(x, weighted.y, weighted.weights, dtype=np.float32)
 
 
-def _rounded(target: RegressionTarget, ascending: list[Array], clip: bool) -> RegressionTarget:
-    """The target with no figure that is one row's value, as a median or an extreme would be."""
+def columns_of_times(data: Dataset) -> list[str]:
+    """The names of the features that are the rows' times."""
+    numbers = {name: v for name, v in data.table.columns.items() if isinstance(v, np.ndarray)}
+    return [name for name, values in numbers.items() if np.array_equal(values, data.times)]
+
+
+def _target(summary: Summary, names: tuple[str, ...], settings: Settings) -> Target:
+    sample, values = summary.sample, summary.target_values
+    if settings.loss is None and values.ndim == 2:
+        return LabelsTarget.fit(values, names)
+    if settings.loss is None:
+        (classes := ClassTarget(values, names=names)).check_threshold(settings.threshold)
+        return classes
+    for at in np.flatnonzero(np.isnan(values[0])):
+        raise InputError(f"The target {quoted(names[at]) if names else at} has no values. Drop it.")
+    settings.loss.check(values)
+    y, weights = sample.y.reshape(len(sample), values.shape[1]), sample.weights
+    ascending = [np.sort(own[own == own]) for own in map(with_ends, y.T, values.T)]
+    if len(sample) < summary.rows:
+        y = np.concatenate([y, values])
+        weights = None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)
+    target = RegressionTarget.fit(y, settings.clip, settings.loss, weights)
+    # No figure may be one row's value, as a median or an extreme would be.
     scale = disclosure.rounded(np.array(target.scale))
     mean = disclosure.rounded_centre(np.array(target.mean), scale)
-    target = replace(target, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()))
+    target = replace(target, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()), names=names)
     low, high = zip(*map(disclosure.inner_range, ascending), strict=True)
-    return replace(target, low=low, high=high) if clip else target
+    return replace(target, low=low, high=high) if settings.clip else target
+
+
+def _class_weights(target: Target, totals: Array | None, settings: Settings) -> Array | None:
+    if isinstance(target, ClassTarget):
+        positions = np.arange(len(target.labels))
+        return weigh_classes(settings.class_weight, target.labels, positions, totals)
+    if settings.class_weight is not None:
+        raise InputError("class_weight is for one target, not several. Use sample_weight.")
+    return None
 
 
 def _with_few_levels(encoder: Encoder) -> Encoder:

@@ -20,7 +20,7 @@ from .._derived.text.fitting import fit_scores
 from .._engine.prediction import predict
 from .._kernels.compiling import working_time
 from .._model.encoder import Encoder
-from .._model.target import ClassTarget
+from .._model.target import Target
 from .._table.dataset import Dataset
 from .ensemble import bags_of
 from .learner import Member
@@ -182,7 +182,9 @@ def propose(trainer: Trainer, pilots: Sequence[Member]) -> list[str]:
     """Add to the trainer's features what is worth a trial, looking only at the pilots' folds."""
     data, problem, weights = trainer.data, trainer.problem, _weights(trainer.data)
     rows, g = _predictions(trainer, pilots)
-    outputs, y = _targets(trainer)
+    outputs, y = targets_to_derive_from(data.y, problem.target)
+    if data.y.ndim == 2:  # a missing target leaves no residual
+        g[:, outputs] = np.where(np.isnan(data.y[rows][:, outputs]), y[rows], g[:, outputs])
     residuals = Residuals.of(data.table.take(rows), y[rows], g[:, outputs], weights[rows])
     errors = (
         np.square(y[rows] - each).sum(axis=1) for each in (g[:, outputs], weights @ y / len(y))
@@ -206,7 +208,7 @@ def add_text_scores(trainer: Trainer) -> None:
     """Add to the trainer's features a score of the target from each text, for every network."""
     data, problem = trainer.data, trainer.problem
     if any(column.kind == "text" for column in problem.schema.used):
-        y, weights = _targets(trainer)[1], _weights(data)
+        y, weights = targets_to_derive_from(data.y, problem.target)[1], _weights(data)
         for learned in fit_scores(
             problem.schema, problem.encoder, data.table, y, weights, trainer.folds.of_rows
         ):
@@ -228,13 +230,14 @@ def _predictions(trainer: Trainer, pilots: Sequence[Member]) -> tuple[Array, Arr
     return np.concatenate(rows)[order], np.concatenate(g)[order]
 
 
-def _targets(trainer: Trainer) -> tuple[Array, Array]:
-    """The outputs to look at (of many classes, the commonest), and their targets."""
-    y, target = trainer.data.y, trainer.problem.target
-    if isinstance(target, ClassTarget) and target.n_outputs > 1:
+def targets_to_derive_from(y: Array, target: Target) -> tuple[Array, Array]:
+    """The outputs to look at (of many classes, the commonest), and their targets, none missing."""
+    if target.loss.output == "softmax":
         outputs = np.argsort(-np.bincount(y), kind="stable")[:_MOST_OUTPUTS]
         return outputs, (y[:, None] == outputs).astype(np.float32)
-    return np.arange(min(target.n_outputs, _MOST_OUTPUTS)), y.reshape(len(y), -1)[:, :_MOST_OUTPUTS]
+    y = y.reshape(len(y), -1)[:, :_MOST_OUTPUTS]
+    means = np.nansum(y, axis=0) / np.maximum((y == y).sum(axis=0), 1)
+    return np.arange(y.shape[1]), np.where(np.isnan(y), means, y)
 
 
 def _free_features(problem: Problem) -> Encoder:

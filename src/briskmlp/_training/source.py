@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
+from .._table.columns import Column
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .checkpoint import Checkpoint
@@ -63,6 +64,9 @@ class RowSource:
     parts: Parts  # of `Dataset`s, none of them empty
     sampling_rate: float = 1.0  # the share of the rows that one process is to hold
     checkpoint: Checkpoint | None = None
+    time: Column | None = None  # how the rows' times were read; it need not be in the schema
+    group: str | None = None  # the name of the column that their groups came from
+    targets: tuple[str, ...] = ()  # their names, if they have any
 
     @classmethod
     def in_memory(

@@ -1,6 +1,10 @@
 """Dealing rows into folds, and the (training, held-out) splits that networks are given."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import scipy.sparse
@@ -14,7 +18,9 @@ from .._table.table import bits_of
 NO_FOLD = -1  # a row that no network holds out
 
 _FEWEST_ROWS = 4  # with fewer, every row is needed for training
-_FEWEST_GROUPS = 3
+_FEWEST_BLOCKS = 3  # groups, or different times
+_TIME_BLOCKS = 40
+_HORIZON = 1 / 3  # the later rows that a forward split holds out, over those that it trains on
 _FEWEST_DISTINCT_ROWS = 30
 _LARGEST_SHARE_OF_COPIES = 0.03
 _CROWDED = 0.6  # the share of all combinations of values that the rows take up
@@ -76,35 +82,37 @@ class Split:
 
 @dataclass(frozen=True)
 class Folds:
-    """The fold of each row in memory. Any other row is in that of its group or copy, or in none."""
+    """The fold of each row in memory. Another row follows its group, time or copy, if any."""
 
     of_rows: Array
     keys: Array  # of those rows; equal for rows that must share a fold
-    copies: Copies
+    keys_of: Callable[[Dataset], Array]
 
     @classmethod
     def deal(cls, data: Dataset, copies: Copies, count: int, seed: int) -> "Folds":
-        """Give each of `count` folds its share of each class, or of each range of a number.
+        """Deal rows into `count` folds, keeping together a group, a block of time, or copies.
 
-        The rows of a group stay together, and so do copies of a row.
+        Without times, each fold gets its share of each class, or of each range of a number. With
+        them, the folds take turns through time.
         """
-        keys = copies.keys(data)
-        units = numbered(keys)
-        if not count or len(data) < _FEWEST_ROWS or (data.groups is None and not units.any()):
-            return cls(np.full(len(data), NO_FOLD), keys, copies)
+        blocks = count * math.ceil(_TIME_BLOCKS / max(count, 1))
+        keys_of: Callable[[Dataset], Array] = copies.keys
         if data.groups is not None:
-            keys, groups = data.groups, numbered(data.groups)
-            if groups.max() + 1 < _FEWEST_GROUPS:
-                raise InputError(
-                    f"There are too few groups to hold some out: {groups.max() + 1}, and the folds "
-                    f"need {_FEWEST_GROUPS} or more. Give finer groups, or none."
-                )
-            units = _joined(groups, units, count) if copies.are_kept_together else groups
-        order = np.random.default_rng(seed).permutation(units.max() + 1)
-        order = order[np.lexsort([each[order] for each in _strata(data.y, units)])]
-        fold_of_unit = np.empty(len(order), int)
-        fold_of_unit[order] = np.arange(len(order)) % count
-        return cls(fold_of_unit[units], keys, copies)
+            keys_of = attrgetter("groups")
+        elif data.times is not None:
+            keys_of = partial(_time_blocks, _block_starts(data.times, blocks))
+        units = numbered(keys := keys_of(data))
+        if count and (data.groups is not None or data.times is not None):
+            _require_enough(units.max() + 1, "different times" if data.groups is None else "groups")
+        if not count or len(data) < _FEWEST_ROWS or not units.any():
+            return cls(np.full(len(data), NO_FOLD), keys, keys_of)
+        if data.groups is not None and copies.are_kept_together:
+            units = _joined(units, numbered(copies.keys(data)), count)
+        order = np.random.default_rng(seed).permutation(size := units.max() + 1)
+        strata = _strata(data.y if data.times is None else data.times, units)
+        order = order[np.lexsort([each[order] for each in strata])]
+        turns = np.arange(size) * (size if data.times is None else min(blocks, size)) // size
+        return cls((turns % count)[np.argsort(order)][units], keys, keys_of)
 
     @property
     def count(self) -> int:
@@ -112,9 +120,7 @@ class Folds:
 
     def of(self, part: Dataset) -> Array:
         """The folds of any rows of the table."""
-        places = positions_in(
-            self.keys, self.copies.keys(part) if part.groups is None else part.groups
-        )
+        places = positions_in(self.keys, self.keys_of(part))
         return np.where(places < 0, NO_FOLD, self.of_rows[places])
 
     def splits(self, validation: Dataset | None = None) -> list[Split]:
@@ -123,6 +129,38 @@ class Folds:
             return [Split(np.zeros(0, int), np.arange(len(validation or ())))] * max(self.count, 1)
         folds = (np.flatnonzero(self.of_rows == fold) for fold in range(self.count))
         return [Split(rows, rows, fold) for fold, rows in enumerate(folds)]
+
+
+def forward_splits(times: Array, shares: Sequence[float]) -> list[Split]:
+    """Splits that train on the earliest share of the rows, and hold out some that follow."""
+    splits = []
+    for share in shares:
+        cut, end = np.quantile(times, [share, min(share * (1 + _HORIZON), 1)], method="higher")
+        if times.min() < cut:
+            later = np.flatnonzero(times >= cut)
+            splits.append(Split(later, later[times[later] <= end]))
+    return splits
+
+
+def _block_starts(times: Array, blocks: int) -> Array:
+    """The times that cut the rows into about so many blocks, or one for each time if fewer."""
+    if len(distinct := np.unique(times)) <= blocks:
+        return distinct[1:]
+    starts = np.unique(np.quantile(times, np.arange(1, blocks) / max(blocks, 1), method="higher"))
+    return starts if len(starts) > blocks / 2 else distinct[:: len(distinct) // max(blocks, 1)]
+
+
+def _time_blocks(starts: Array, data: Dataset) -> Array:
+    assert data.times is not None
+    return np.searchsorted(starts, data.times, "right")
+
+
+def _require_enough(count: int, what: str) -> None:
+    if count < _FEWEST_BLOCKS:
+        raise InputError(
+            f"There are too few {what} to hold some out: {count}, and the folds need "
+            f"{_FEWEST_BLOCKS} or more. Give finer ones, or none."
+        )
 
 
 def row_numbers_of(data: Dataset) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from .._arrays import Array
 from .._derived.text.fitting import with_text
 from .._model.encoder import Encoder
-from .._model.target import ClassTarget
+from .._model.target import ClassTarget, is_present
 from .._table.columns import Column
 from .._table.dataset import Dataset
 from .._table.schema import Schema
@@ -23,8 +23,9 @@ class Summary:
     sample: Dataset
     rows: int
     columns: dict[Column, Any]  # each one's own summary
-    target_values: Array  # the classes, or (2, targets): the least and the greatest
+    target_values: Array  # the classes, some of each label's, or each number's least and greatest
     class_totals: Array | None  # the weight of each class
+    classifies: bool
 
     @classmethod
     def of(
@@ -42,7 +43,7 @@ class Summary:
             keys = np.random.default_rng([seed, position, 2]).random(len(part))
             sample = part.take(np.flatnonzero(keys < rate))
         own = {column: column.summary(part.table[column.name]) for column in columns}
-        return cls(sample, len(part), own, *_targets(part.y, part.weights, classifies))
+        return cls(sample, len(part), own, *_targets(part.y, part.weights, classifies), classifies)
 
     @classmethod
     def merged(cls, parts: Sequence["Summary"]) -> "Summary":
@@ -55,7 +56,8 @@ class Summary:
             Dataset.joined([part.sample for part in parts]),
             sum(part.rows for part in parts),
             {c: c.merged([part.columns[c] for part in parts]) for c in first.columns},
-            *_targets(np.concatenate(values), totals, totals is not None),
+            *_targets(np.concatenate(values), totals, first.classifies),
+            first.classifies,
         )
 
     def encoder(self, schema: Schema) -> Encoder:
@@ -72,6 +74,9 @@ def encoder_for(
 def _targets(y: Array, weights: Array | None, classifies: bool) -> tuple[Array, Array | None]:
     if not classifies:
         y = y.reshape(len(y), -1)
-        return np.stack([y.min(axis=0), y.max(axis=0)]), None
+        return np.stack([np.fmin.reduce(y), np.fmax.reduce(y)]), None
+    if y.ndim == 2:  # several labels, of which a third class is enough to refuse
+        found = (list(dict.fromkeys(own[is_present(own)].tolist())) for own in y.T)
+        return np.array([[*own, None, None, None][:3] for own in found], object).T, None
     classes = ClassTarget.fit(y)
     return classes.labels, np.bincount(classes.encode(y), weights).astype(np.float64)

@@ -1,5 +1,6 @@
 """Finding steady trends, which the networks are then spared: they could not carry one on."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -24,11 +25,16 @@ _LEAST_EVIDENCE = 3.0
 
 
 def find_trend(
-    sample: Dataset, encoder: Encoder, target: RegressionTarget, directions: dict[str, int]
+    sample: Dataset,
+    encoder: Encoder,
+    target: RegressionTarget,
+    directions: dict[str, int],
+    names: Collection[str] | None,
 ) -> tuple[Trend | None, Encoder]:
     """The straight terms of an additive model, in which seasons and categories have their own.
 
-    `sample` has encoded targets. A slope against one of the monotone `directions` is left out.
+    `sample` has encoded targets. A slope against one of the monotone `directions` is left out,
+    and so is one in a column outside `names`, if those are given.
     A number that its line fully explains loses its bins in the encoder: with them a network could
     learn a season by heart, as a function of time, and would then hold it still in the future.
     """
@@ -38,10 +44,15 @@ def find_trend(
     terms, owners = _terms(encoder, sample, u, room)
     slopes, residuals = np.zeros((len(u), target.n_outputs)), np.zeros(sample.y.shape)
     for output, y in enumerate(sample.y.T):
-        x, z = _linearised(terms, y, sample.weights, target.loss.output == "exp")
-        steady, residuals[:, output] = _steady_slopes(x, z, owners, encoder.numbers)
+        rows = ~np.isnan(y)
+        weights = None if sample.weights is None else sample.weights[rows]
+        if not rows.any():
+            continue
+        x, z = _linearised(terms[rows], y[rows], weights, target.loss.output == "exp")
+        steady, residuals[rows, output] = _steady_slopes(x, z, owners, encoder.numbers)
         for index, slope in steady.items():
-            is_allowed = slope * directions.get(encoder.numbers[index].column, 0) >= 0
+            name = encoder.numbers[index].column
+            is_allowed = slope * directions.get(name, 0) >= 0 and (names is None or name in names)
             slopes[index, output] = slope * (is_allowed and np.abs(u[index]).max() < _FURTHEST)
     found = np.flatnonzero(slopes.any(axis=1)).tolist()
     if not found:
@@ -63,7 +74,8 @@ def find_trend(
 
 def _terms(encoder: Encoder, sample: Dataset, u: Array, room: int) -> tuple[Array, Array]:
     """(rows, terms), and the number that each belongs to, or -1. A number's first is its line."""
-    y = sample.y - sample.y.mean(axis=0)
+    y = np.nan_to_num(sample.y)
+    y -= y.mean(axis=0)
     likeness = np.abs(u @ y).max(axis=1, initial=0) / np.maximum(u.std(axis=1), 1e-30)
     is_date = np.array([number.is_date for number in encoder.numbers], bool)
     terms, owners = [np.ones(len(y))], [-1]

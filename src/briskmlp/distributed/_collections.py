@@ -14,7 +14,7 @@ from distributed import Client, Future
 
 from .._errors import InputError
 from ._cluster import results, submit
-from ._parts import ClusterParts
+from ._parts import ClusterParts, Constant
 
 # Dask's names for the tasks whose rows may come out in another order each time they are planned.
 _REORDERING = re.compile(r"shuffle|p2p|hash-?join|broadcast-?join", re.IGNORECASE)
@@ -149,8 +149,8 @@ def aligned_parts(client: Client, X: Any, others: dict[str, Any]) -> ClusterPart
     wanted, fields = lengths["X"], [futures["X"]]
     shuffles, labels = _shuffles(blocks["X"]), _labels_of_all(client, futures["X"])
     for name, value in others.items():
-        if value is None:
-            fields.append([None] * len(wanted))
+        if value is None or isinstance(value, str | int):  # a column's name, or its position
+            fields.append([Constant(value)] * len(wanted))
             continue
         rows = sum(lengths[name]) if name in futures else len(np.atleast_1d(value))
         if rows != sum(wanted):
@@ -160,8 +160,9 @@ def aligned_parts(client: Client, X: Any, others: dict[str, Any]) -> ClusterPart
         own = _labels_of_all(client, futures[name]) if name in futures else _labels(value)
         _require_same_order("X", name, shuffles, _shuffles(blocks.get(name, [])), labels, own)
         if name not in futures:
-            pieces = np.split(np.asarray(value), np.cumsum(wanted)[:-1])
-            fields.append([submit(client, np.asarray, piece) for piece in pieces])
+            ends = itertools.pairwise(np.cumsum([0, *wanted]))
+            pieces = (_rows_of(begin, end - begin, value) for begin, end in ends)
+            fields.append([submit(client, _rows_of, 0, len(piece), piece) for piece in pieces])
         elif lengths[name] == wanted:
             fields.append(futures[name])
         else:
@@ -180,9 +181,11 @@ def _recut(client: Client, blocks: list[Future], have: list[int], want: list[int
 
 
 def _rows_of(skipped: int, count: int, *blocks: Any) -> Any:
-    filled = [np.asarray(block) for block in blocks if len(block)]
-    return np.concatenate(filled or [np.zeros(0)])[skipped : skipped + count]
+    """Some rows of blocks laid end to end. A frame stays one, as its columns name the targets."""
+    filled = [b if hasattr(b, "iloc") else np.asarray(b) for b in blocks if len(b)] or [np.zeros(0)]
+    rows = filled[0] if len(filled) == 1 else _joined(filled)
+    return getattr(rows, "iloc", rows)[skipped : skipped + count]
 
 
 def _together(*fields: Any) -> Sequence[Any]:
-    return fields
+    return [field.value if isinstance(field, Constant) else field for field in fields]

@@ -10,14 +10,13 @@ import dask
 import dask.array
 import numpy as np
 from distributed import Client, default_client
-from sklearn.base import clone, is_classifier
-from sklearn.metrics import r2_score
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._arrays import Array
 from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular
-from .._estimators.tabular.classifier import TabularClassifier, accuracy
+from .._estimators.tabular.classifier import TabularClassifier
 from .._estimators.tabular.regressor import TabularRegressor
 from .._model.target import target_array
 from .._table.containers import any_table
@@ -43,7 +42,7 @@ class _OnCluster(BaseTabular):
     client: Client | None
     checkpoint: str | os.PathLike[str] | None
 
-    def _source(self, seed: int, X: Any, y: Any, weights: Any, groups: Any) -> RowSource:
+    def _source(self, seed: int, X: Any, y: Any, *beside: Any) -> RowSource:
         checkpoint = checkpoint_for(self.checkpoint, self.get_params())
         if not dask.is_dask_collection(X):
             raise InputError(
@@ -52,23 +51,20 @@ class _OnCluster(BaseTabular):
             )
         if y is None:
             target_array(y)  # raises
-        others = {"y": y, "sample_weight": weights, "groups": groups}
-        parts = aligned_parts(self._connected_client(), X, others)
+        given = dict(zip(("y", "sample_weight", "groups", "time"), (y, *beside), strict=True))
+        parts = aligned_parts(self._connected_client(), X, given)
         return source_of(self._twin(), parts, seed, checkpoint)
 
-    def _validation(self, schema: Schema, X: Any, y: Any, weights: Any) -> Dataset | None:
+    def _validation(self, source: RowSource, X: Any, y: Any, weights: Any) -> Dataset | None:
         given = {"X_val": X, "y_val": y, "sample_weight_val": weights}
-        return super()._validation(schema, *in_memory(self.client, given))
+        return super()._validation(source, *in_memory(self.client, given))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression. Predictions and targets are brought to the client."""
         values = {"X": X, "y": y, "sample_weight": sample_weight}
         predict = self._on_blocks("predict", X) if dask.is_dask_collection(X) else None
         rows, truth, weights = in_memory(self.client, values, predict)
-        predicted = rows if predict else self.predict(rows)
-        if is_classifier(self):
-            return accuracy(predicted, target_array(truth).ravel(), self.classes_, weights)
-        return float(r2_score(truth, predicted, sample_weight=weights))
+        return self._score(rows if predict else self.predict(rows), truth, weights)
 
     def to_local(self) -> Any:
         """The fitted model as the ordinary estimator, whose pickle needs no Dask."""
@@ -78,12 +74,10 @@ class _OnCluster(BaseTabular):
         return local
 
     def _read(self, schema: Schema, X: Any) -> Table:
-        if dask.is_dask_collection(X):
-            raise InputError(
-                "Only predict, predict_proba and score take a Dask collection. For explain, "
-                "distill and the rest, pass a sample, such as X.sample(frac=0.01).compute()."
-            )
-        return super()._read(schema, X)
+        return super()._read(schema, _not_lazy(X))
+
+    def _new_rows(self, X: Any, y: Any, weights: Any) -> RowSource:
+        return super()._new_rows(_not_lazy(X), y, weights)
 
     def _twin(self) -> BaseTabular:
         parameters = self.get_params(deep=False)
@@ -132,6 +126,16 @@ class _OnCluster(BaseTabular):
         parameters = self.get_params(deep=False)
         client = parameters.pop("client")
         return type(self)(client=client, **clone(parameters, safe=False))
+
+
+def _not_lazy(X: Any) -> Any:
+    if dask.is_dask_collection(X):
+        raise InputError(
+            "Only fit, predict, predict_proba and score take a Dask collection. For update, "
+            "calibrate, explain and the rest, pass rows in memory, such as "
+            "X.sample(frac=0.01).compute()."
+        )
+    return X
 
 
 def _predict(
@@ -186,7 +190,8 @@ class DaskTabularClassifier(_OnCluster, TabularClassifier):
     def predict(self, X: Any) -> Any:
         """The most probable class for each row: a lazy Dask array, if X is a Dask collection."""
         check_is_fitted(self)
-        return self._predicted("predict", X, (), self.classes_.dtype)
+        labels = self._model.target.decide(np.zeros((0, len(self.classes_))), None)  # type: ignore[attr-defined]
+        return self._predicted("predict", X, labels.shape[1:], labels.dtype)
 
     def predict_proba(self, X: Any) -> Any:
         """Probabilities in the order of `classes_`: a lazy array, if X is a Dask collection."""

@@ -31,7 +31,7 @@ class ClusterParts:
     futures: Sequence[Future]
 
     def map(self, function: Callable[[int, Any], Any]) -> "ClusterParts":
-        shared = submit(self.client, _unwrap, _Wrapped(function))  # an encoder is sent only once
+        shared = submit(self.client, _unwrap, Constant(function))  # an encoder is sent only once
         count = len(self.futures)
         futures = self.client.map(_apply, [shared] * count, range(count), self.futures, pure=False)
         return ClusterParts(self.client, futures)
@@ -63,14 +63,14 @@ class ClusterParts:
 
 
 @dataclass(frozen=True)
-class _Wrapped:
-    """Keeps Dask from looking into a function's arguments for tasks."""
+class Constant:
+    """A value that Dask must not search for tasks, nor take for a task's key."""
 
-    function: Callable[[int, Any], Any]
+    value: Any
 
 
-def _unwrap(wrapped: _Wrapped) -> Callable[[int, Any], Any]:
-    return wrapped.function
+def _unwrap(wrapped: Constant) -> Callable[[int, Any], Any]:
+    return wrapped.value
 
 
 def _apply(function: Callable[[int, Any], Any], position: int, part: Any) -> Any:

@@ -11,9 +11,11 @@ from sklearn.base import is_classifier
 
 from .._arrays import Array
 from .._errors import InputError
-from .._estimators.tabular.base import BaseTabular, dataset_of, present_rows
+from .._estimators.tabular.base import BaseTabular
 from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored
+from .._estimators.tabular.rows import GivenRows
 from .._table.cells import Cells, Objects, RawTable, Typed, is_missing
+from .._table.columns import Column
 from .._table.containers import raw_table
 from .._table.dataset import Dataset
 from .._table.outliers import Extremes
@@ -32,20 +34,25 @@ _DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
 def source_of(
     estimator: BaseTabular, parts: ClusterParts, seed: int, checkpoint: Checkpoint | None
 ) -> RowSource:
-    """`parts` are (X, y, weights, groups)."""
+    """`parts` are (X, y, weights, groups, times)."""
     heights, rows, sizes = np.array(parts.reduce(partial(_size, estimator), added)).T
     if not rows.any():
         raise InputError("X has no rows, or all have the weight zero.")
     rate = sampling_rate(int(rows.sum()), int(sizes.sum()))
     sample = parts.reduce(partial(_Sample.of, estimator, rate, seed), _Sample.merged)
     assert sample is not None
-    schema = schema_for(estimator, sample.table())
+    schema = schema_for(estimator, sample.table(), sample.group, sample.time)
+    time = (
+        parts.reduce(partial(_time_column, estimator, schema), _same_column)
+        if sample.time
+        else None
+    )
     warn_of_ignored(schema)
-    datasets = parts.map(partial(_dataset, estimator, schema, np.cumsum(heights) - heights))
+    datasets = parts.map(partial(_dataset, estimator, schema, time, np.cumsum(heights) - heights))
     found = datasets.reduce(partial(_oddities, is_classifier(estimator)), _merged_oddities)
     assert found is not None
     warn_of([*found[0].warnings(), *found[1]])
-    return RowSource(schema, datasets, rate, checkpoint)
+    return RowSource(schema, datasets, rate, checkpoint, time, sample.group, sample.targets)
 
 
 @contextmanager
@@ -56,19 +63,19 @@ def _in_partition(position: int) -> Iterator[None]:
         raise InputError(f"In partition {position}: {error}") from None
 
 
-def _present(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> Any:
-    X, _, weights, _ = fields
+def _present(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> GivenRows | None:
+    X, _, weights, *_ = fields
     if not len(X) or (weights is not None and not np.asarray(weights).any()):
         return None
     with _in_partition(position):
-        return present_rows(estimator, *fields)
+        return estimator._given(*fields)
 
 
 def _size(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> list[tuple[int, ...]]:
     """All rows, those that count, and their bytes."""
     if not (present := _present(estimator, position, fields)):
         return [(len(fields[0]), 0, 0)]
-    raw: RawTable = present[0]
+    raw = present.raw
     first = raw_table(fields[0].iloc[:_ROWS_FOR_SIZE]) if hasattr(fields[0], "iloc") else raw
     row_bytes = sum(_cell_bytes(first.cells_at(at)) for at in range(len(raw.names)))
     return [(len(fields[0]), raw.height, raw.height * row_bytes)]
@@ -88,6 +95,9 @@ class _Sample:
     names: list[str]
     named: bool
     columns: list[Cells]
+    group: str | None  # the names of the columns with these roles
+    time: str | None
+    targets: tuple[str, ...]
 
     @classmethod
     def of(
@@ -95,11 +105,12 @@ class _Sample:
     ) -> "_Sample | None":
         if not (rows := _present(estimator, position, fields)):
             return None
-        raw: RawTable = rows[0]
+        raw = rows.raw
         drawn = np.random.default_rng([seed, position, 1]).random(raw.height) < rate
         columns = [raw.cells_at(at) for at in range(len(raw.names))]
         chosen = [np.union1d(np.flatnonzero(drawn), _telling_rows(cells)) for cells in columns]
-        return cls(raw.names, raw.named, [c[rows] for c, rows in zip(columns, chosen, strict=True)])
+        columns = [cells[own] for cells, own in zip(columns, chosen, strict=True)]
+        return cls(raw.names, raw.named, columns, rows.group, rows.time, rows.targets)
 
     @classmethod
     def merged(cls, parts: Sequence["_Sample"]) -> "_Sample":
@@ -136,14 +147,32 @@ def _joined(parts: Sequence[Cells]) -> Cells:
     return Objects(rows.values, rows.codes, all(each.declared for each in objects))
 
 
+def _time_column(
+    estimator: BaseTabular, schema: Schema, position: int, fields: Sequence[Any]
+) -> Column | None:
+    rows = _present(estimator, position, fields)
+    with _in_partition(position):
+        return rows.time_column(schema) if rows else None
+
+
+def _same_column(columns: list[Column]) -> Column:
+    if len({(column.kind, getattr(column, "day_first", None)) for column in columns}) > 1:
+        raise InputError("time: the partitions' times read differently. Give them a type of dates.")
+    return columns[0]
+
+
 def _dataset(
-    estimator: BaseTabular, schema: Schema, starts: Array, position: int, fields: Sequence[Any]
+    estimator: BaseTabular,
+    schema: Schema,
+    time: Column | None,
+    starts: Array,
+    position: int,
+    fields: Sequence[Any],
 ) -> Dataset | None:
     if not (rows := _present(estimator, position, fields)):
         return None
-    raw = replace(rows[0], row_numbers=rows[0].numbered_rows() + starts[position])
     with _in_partition(position):
-        return dataset_of(schema, raw, *rows[1:])
+        return rows.dataset(schema, time, starts[position])
 
 
 Oddities = tuple[Extremes, list[ColumnWarning]]

@@ -1,7 +1,7 @@
 """What TabularClassifier and TabularRegressor share: arguments in, a fitted model out."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -21,25 +21,25 @@ from ..._kernels.codes import Activation
 from ..._kernels.compiling import working_time
 from ..._model.ensemble import Forward
 from ..._model.model import MOST_BACKGROUND_ROWS, Model
-from ..._model.target import ClassTarget, target_array
+from ..._model.target import ClassTarget, LabelsTarget, is_present
 from ..._progress import progress_bar
-from ..._shapley.background import choose_background
-from ..._table.arrays import from_column
-from ..._table.cells import RawTable
+from ..._shapley.background import choose_background, updated_background
 from ..._table.containers import raw_table
-from ..._table.dataset import Dataset, group_keys
+from ..._table.dataset import Dataset
 from ..._table.outliers import Extremes
-from ..._table.schema import Schema
 from ..._table.table import Table
+from ..._training.calibration import calibrate
 from ..._training.distillation import distil
 from ..._training.fit import Fitted, fit_model
+from ..._training.forward import kernel_forward
 from ..._training.presets import PLAIN, PRESETS, Overrides
 from ..._training.problem import Settings
-from ..._training.source import RowSource
+from ..._training.source import OnePart, RowSource
+from ..._training.updating import old_rows_of, update
 from ..checks import N_JOBS_CONSTRAINT, Interrupted, all_or_nothing, checked_weights
 from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored
 from .explaining import Explains
-from .forward import kernel_forward
+from .rows import GivenRows, targets_of
 
 _MOST_NETWORKS, _MOST_UNITS = 1000, 100_000
 _COUNT = Interval(Integral, 1, None, closed="left")
@@ -87,11 +87,12 @@ class BaseTabular(Explains, metaclass=ABCMeta):
     _model: Model
 
     @abstractmethod
-    def _check_target(self, y: Array, name: str) -> Array: ...
-
-    @abstractmethod
     def _target_settings(self) -> dict[str, Any]:
         """The fields of `Settings` that are particular to classes or to numbers."""
+
+    @abstractmethod
+    def _score_of(self, at: int, predicted: Array, y: Array, weights: Array | None) -> float:
+        """The score of the target at this position, on rows that all have it."""
 
     def fit(
         self,
@@ -102,7 +103,8 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         y_val: Any = None,
         *,
         sample_weight_val: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: ArrayLike | str | None = None,
+        time: ArrayLike | str | None = None,
     ) -> Self:
         """Read the table, and train an ensemble of networks on it.
 
@@ -112,14 +114,20 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         ----------
         X : pandas, Polars or Arrow frame, or array of shape (n_samples, n_features)
             Numbers, text, categories, booleans and dates, with or without missing values.
-        y : array-like of shape (n_samples,), or for regression (n_samples, n_targets)
+        y : array-like of shape (n_samples,), or frame of shape (n_samples, n_targets)
+            Several targets are all numbers, or all of two classes. Any of those may be missing.
         sample_weight : array-like of shape (n_samples,), default=None
             Not negative. Rows of weight 0 count as absent.
         X_val, y_val, sample_weight_val : default=None
             Rows on which to choose each network's best moment and to calibrate. With them every
             network trains on all of X; without them each holds out a fold of it.
-        groups : array-like of shape (n_samples,), default=None
-            Rows with the same value, such as one customer's, stay in the same fold.
+        groups : array-like of shape (n_samples,), or a column's name, default=None
+            For a model that is to predict new customers, patients or the like: rows with the same
+            value are held out together. A column of groups is no feature.
+        time : array-like of shape (n_samples,), or a column's name, default=None
+            For a model that is to predict later rows: dates, numbers, or periods such as 2024-Q1.
+            Rows are held out in blocks of time, recent ones count for more where that pays, and
+            intervals allow for drift. A steady trend in a column of times goes on.
 
         Returns
         -------
@@ -127,8 +135,8 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         """
         settings = settings_of(self)
         is_typed = isinstance(X, RowSource)  # as the command line has its rows, with their targets
-        source = X if is_typed else self._source(settings.seed, X, y, sample_weight, groups)
-        validation = self._validation(source.schema, X_val, y_val, sample_weight_val)
+        source = X if is_typed else self._source(settings.seed, X, y, sample_weight, groups, time)
+        validation = self._validation(source, X_val, y_val, sample_weight_val)
         with all_or_nothing(self):
             with progress_bar(bool(self.verbose), "Training") as report:
                 fitted = fit_model(source, settings, validation, report)
@@ -140,26 +148,81 @@ class BaseTabular(Explains, metaclass=ABCMeta):
                 raise Interrupted
         return self
 
-    def _source(self, seed: int, X: Any, y: Any, weights: Any, groups: Any) -> RowSource:
-        """The arguments of `fit` as typed rows."""
-        raw, *beside = present_rows(self, X, y, weights, groups)
-        schema = schema_for(self, raw)
+    def _source(self, seed: int, X: Any, y: Any, *beside: Any) -> RowSource:
+        """The arguments of `fit` as typed rows. `beside` are the weights, groups and times."""
+        rows = self._given(X, y, *beside)
+        schema = schema_for(self, rows.raw, rows.group, rows.time)
         warn_of_ignored(schema)
-        data = dataset_of(schema, raw, *beside)
+        data = rows.dataset(schema, time := rows.time_column(schema))
         warn_of(Extremes.of(data, is_classifier(self)).warnings())
-        return RowSource.in_memory(schema, data)
+        return RowSource(schema, OnePart(data), time=time, group=rows.group, targets=rows.targets)
 
-    def _validation(self, schema: Schema, X: Any, y: Any, weights: Any) -> Dataset | None:
+    def _given(
+        self, X: Any, y: Any, *beside: Any, suffix: str = "", order: Sequence[str] = ()
+    ) -> GivenRows:
+        values, names = targets_of(y, f"y{suffix}", is_classifier(self), order)
+        return replace(GivenRows.of(X, values, *beside, suffix=suffix), targets=names)  # type: ignore[misc]
+
+    def _validation(self, source: RowSource, X: Any, y: Any, weights: Any) -> Dataset | None:
         if X is None and y is None and weights is None:
             return None
         if X is None or y is None:
             raise InputError("Pass X_val and y_val together.")
         try:
-            data = dataset_of(schema, *present_rows(self, X, y, weights, suffix="_val"))
+            rows = self._given(X, y, weights, suffix="_val", order=source.targets)
+            data = rows.dataset(source.schema)
         except InputError as error:
             raise InputError(f"The validation set (X_val, y_val) cannot be used: {error}") from None
         warn_of(f"In X_val: {warning}" for warning in data.table.data_warnings)
         return data
+
+    def update(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on with new rows, without the old ones, and keep what was learned from those.
+
+        New levels are learned, and a new class is refused. The columns of times and groups are
+        those of `fit`. If it fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for `fit`
+            Only rows that the model has not learned from.
+        """
+        source, settings = self._new_rows(X, y, sample_weight), settings_of(self)
+        with all_or_nothing(self), progress_bar(bool(self.verbose), "Updating") as report:
+            fitted = update(self._model, source, settings, report)
+            rows, forward = fitted.sample, forward_of(self)
+            assert rows is not None
+            old_rows, count = old_rows_of(self._model, len(rows)), self.background_rows
+            background = updated_background(fitted.model, rows, old_rows, count, forward)
+            self._publish(replace(fitted, model=replace(fitted.model, background=background)))
+        return self
+
+    def calibrate(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Refit the probabilities, base rates included, or the intervals. No network is trained.
+
+        The probabilities are then those of these rows, whatever `class_weight` was.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for `fit`
+            At least 20 recent rows, which the model has not learned from.
+        """
+        source = self._new_rows(X, y, sample_weight)
+        self._model = calibrate(self._model, source, settings_of(self))
+        return self
+
+    def _new_rows(self, X: Any, y: Any, weights: Any) -> RowSource:
+        """More rows for a fitted model, with their groups and times if X has those columns."""
+        check_is_fitted(self)
+        if isinstance(X, RowSource):
+            return X
+        model, names = self._model, raw_table(X).names
+        roles = (model.training.group, model.training.time) if model.training else (None, None)
+        group, time = (name if name in names else None for name in roles)
+        rows = self._given(X, y, weights, group, time, order=model.target.names)
+        data = rows.dataset(model.schema, column := rows.time_column(model.schema))
+        warn_of(data.table.data_warnings)
+        return RowSource(model.schema, OnePart(data), time=column, group=group)
 
     def distill(self, X: Any) -> Self:
         """A new estimator of one small network, which has learned this one's outputs.
@@ -174,6 +237,22 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         """
         return distilled(self, self._table(X))
 
+    def _score(self, predicted: Array, y: Any, sample_weight: Any) -> float:
+        y, _ = targets_of(y, "y", is_classifier(self), self._model.target.names)
+        predicted, y = predicted.reshape(len(predicted), -1), y.reshape(len(y), -1)
+        if predicted.shape != y.shape:
+            raise InputError(
+                f"X and y have inconsistent numbers of samples or targets: {predicted.shape} and "
+                f"{y.shape}."
+            )
+        weights, scores = checked_weights(sample_weight, len(y)), []
+        for at, rows in enumerate(map(is_present, y.T)):
+            own = None if weights is None else weights[rows]
+            scores += (
+                [self._score_of(at, predicted[rows, at], y[rows, at], own)] if rows.any() else []
+            )
+        return float(np.mean(scores))
+
     def _publish(self, fitted: Fitted) -> None:
         self._model = model = fitted.model
         self._remember(model.schema)
@@ -186,8 +265,9 @@ class BaseTabular(Explains, metaclass=ABCMeta):
             fitted.loss_curve,
             fitted.validation_loss_curve,
         )
-        if isinstance(model.target, ClassTarget):
-            self.classes_ = model.target.labels
+        self.target_names_ = model.target.shown_names
+        if isinstance(model.target, ClassTarget | LabelsTarget):
+            self.classes_ = model.target.classes
 
     def _table(self, X: Any) -> Table:
         """X as the model reads it, with a warning of whatever is unlike training."""
@@ -266,30 +346,3 @@ def _refuse_conflicts(estimator: Any) -> None:
     for choice, others in refused.items():
         for name in filter((others or {}).get, others or ()):
             raise InputError(f"{name} cannot go with {choice}. Leave out one of them.")
-
-
-def present_rows(
-    estimator: BaseTabular, X: Any, y: Any, weights: Any, groups: Any = None, suffix: str = ""
-) -> tuple[RawTable, Any, Any, Any]:
-    """X, y, the weights and the groups of the rows whose weight is not 0."""
-    raw, name = raw_table(X), f"y{suffix}"
-    y = estimator._check_target(target_array(y, name), name)
-    if len(y) != raw.height:
-        raise InputError(
-            f"X{suffix} and {name} have inconsistent numbers of samples: "
-            f"{raw.height:,} and {len(y):,}."
-        )
-    if groups is not None:
-        if target_array(groups, "groups").shape != (len(y),):
-            raise InputError(f"groups must have one value for each of the {len(y):,} rows of X.")
-        groups = group_keys(from_column(groups))
-    weights = checked_weights(weights, len(y), f"sample_weight{suffix}")
-    if weights is None or weights.all():
-        return raw, y, weights, groups
-    rows = np.flatnonzero(weights)
-    return raw.take(rows), y[rows], weights[rows], groups if groups is None else groups[rows]
-
-
-def dataset_of(schema: Schema, raw: RawTable, *beside: Any) -> Dataset:
-    """From what `present_rows` gave."""
-    return Dataset(schema.read(raw), *beside, row_numbers=raw.numbered_rows())  # type: ignore[misc]

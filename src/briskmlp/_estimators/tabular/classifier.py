@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import column_or_1d
 
 from ..._arrays import Array
 from ..._errors import InputError
-from ..._model.target import ClassTarget, target_array
+from ..._model.target import ClassTarget, LabelsTarget
 from ..._table.kinds.categories import label_positions
-from ..checks import checked_weights
 from .base import BaseTabular, outputs_of
 from .columns import Markers, Selection
 from .documentation import documented
@@ -36,7 +34,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         For two classes: `predict` gives `classes_[1]` where its probability is at least this.
         It can be changed after `fit`.
     {shared}
-    classes_ : ndarray
+    classes_ : ndarray, or for several targets a list of the two classes of each
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -83,42 +81,32 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
 
     def predict(self, X: Any) -> Array:
         """The most probable class for each row, or the one that `threshold` picks."""
-        table, target = self._table(X), ClassTarget(self.classes_)
+        table, target = self._table(X), self._model.target
+        assert isinstance(target, ClassTarget | LabelsTarget)
         step = _PROBABILITIES_AT_A_TIME // len(self.classes_)
         starts = range(0, max(table.height, 1), step)
         pieces = (outputs_of(self, table.take(slice(at, at + step))) for at in starts)
         return np.concatenate([target.decide(piece, self.threshold) for piece in pieces])
 
     def predict_proba(self, X: Any) -> Array:
-        """Probabilities of shape (n_samples, n_classes), in the order of `classes_`."""
+        """Probabilities of shape (n_samples, n_classes), in the order of `classes_`.
+
+        With several targets the shape is (n_samples, n_targets), for the second class of each.
+        """
         return outputs_of(self, self._table(X))
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy, for labels of any type that `fit` takes."""
-        predicted, truth = self.predict(X), self._check_target(target_array(y), "y")
-        return accuracy(predicted, truth, self.classes_, sample_weight)
+        """Accuracy, for labels of any type that `fit` takes. Of several targets, their mean."""
+        return self._score(self.predict(X), y, sample_weight)
 
-    def _check_target(self, y: Array, name: str) -> Array:
-        if y.ndim == 2 and y.shape[1] > 1:
+    def _score_of(self, at: int, predicted: Array, y: Array, weights: Array | None) -> float:
+        classes = self.classes_[at] if isinstance(self.classes_, list) else self.classes_
+        positions = label_positions(y, classes)
+        if isinstance(y[0], str) != isinstance(classes[0], str) and (positions < 0).all():
             raise InputError(
-                f"{name} has {y.shape[1]} columns, but TabularClassifier predicts one. Fit one "
-                "model for each, or use MLPClassifier, which takes several labels a row."
+                f"y holds labels such as {y[0]!r}, and training's were like {classes[0]!r}."
             )
-        return column_or_1d(y, warn=True)
+        return float(np.average(positions == label_positions(predicted, classes), weights=weights))
 
     def _target_settings(self) -> dict[str, Any]:
         return {"class_weight": self.class_weight, "threshold": self.threshold}
-
-
-def accuracy(predicted: Array, y: Array, classes: Array, sample_weight: Any) -> float:
-    if len(y) != len(predicted):
-        raise InputError(
-            f"X and y have inconsistent numbers of samples: {len(predicted):,} and {len(y):,}."
-        )
-    positions = label_positions(y, classes)
-    if isinstance(y[0], str) != isinstance(classes[0], str) and (positions < 0).all():
-        raise InputError(
-            f"y holds labels such as {y[0]!r}, and training's were like {classes[0]!r}."
-        )
-    is_right = positions == label_positions(predicted, classes)
-    return float(np.average(is_right, weights=checked_weights(sample_weight, len(y))))

@@ -12,14 +12,17 @@ from sklearn.utils._param_validation import StrOptions
 
 from ..._messages import quoted
 from ..._table.cells import RawTable
+from ..._table.columns import Column
 from ..._table.containers import raw_table
-from ..._table.inference import AS_ASKED, infer_schema, ways_to_use
+from ..._table.inference import AS_ASKED, infer_schema, resolve_overrides, ways_to_use
 from ..._table.schema import Schema
 from ..._table.table import Table, warn_of
+from ..._table.times import time_column
 
 Selection = Sequence[str | int] | str | None
 Markers = Sequence[str | float] | str | float | None
 
+_GROUPS = "the rows' groups"
 _OVERRIDES = ("categorical", "numeric", "text", "ignore")
 
 
@@ -59,8 +62,10 @@ class ReadsTables(BaseEstimator):
         return schema.read(raw_table(X), type(self).__name__)
 
 
-def schema_for(estimator: ReadsTables, raw: RawTable) -> Schema:
-    """The schema of `raw` under the estimator's parameters."""
+def schema_for(
+    estimator: ReadsTables, raw: RawTable, group: str | None = None, time: str | None = None
+) -> Schema:
+    """The schema of `raw` under the estimator's parameters, and with its columns of these roles."""
     given: Any = estimator.na_values
     markers = () if given is None else [given] if isinstance(given, str | Real) else given
     hints = replace(
@@ -70,14 +75,28 @@ def schema_for(estimator: ReadsTables, raw: RawTable) -> Schema:
         day_first=raw.hints.day_first if estimator.day_first is None else bool(estimator.day_first),
     )
     overrides = {name: getattr(estimator, name) for name in _OVERRIDES}
-    return infer_schema(replace(raw, hints=hints), **overrides)
+    asked = resolve_overrides(raw.names, overrides)
+    if group is not None:
+        overrides["ignore"] = [group, *(name for name in asked if asked[name] == "ignore")]
+    schema = infer_schema(raw := replace(raw, hints=hints), **overrides)
+
+    def in_its_role(column: Column) -> Column:
+        if column.name == group:
+            return replace(column, reason=_GROUPS)
+        if column.name == time and column.kind == "ignored" and time not in asked:
+            own = time_column(raw, time, "time")  # such as 1, 2, 3..., which looks like a key
+            return replace(own, reason="the rows' times") if own.kind == "numeric" else column
+        return column
+
+    return replace(schema, columns=tuple(map(in_its_role, schema.columns)))
 
 
 def warn_of_ignored(schema: Schema) -> None:
     if unasked := [
         column
         for column in schema.columns
-        if column.kind == "ignored" and column.reason not in (AS_ASKED, "constant", "empty")
+        if column.kind == "ignored"
+        and column.reason not in (AS_ASKED, _GROUPS, "constant", "empty")
     ]:
         names = ", ".join(f"{quoted(column.name)} ({column.reason})" for column in unasked)
         warn_of([

@@ -53,6 +53,7 @@ n_networks : default=None
     feature_importances_ : ndarray of shape (n_features_in_,)
         Shares of the mean absolute Shapley value, worked out when first read.
     n_networks_, n_features_in_ : int
+    target_names_ : list of str
     feature_names_in_ : ndarray of str"""
 
 

@@ -19,8 +19,8 @@ from ..._shapley.values import shapley_values
 from ..._table.cells import Cells, Typed, text_of
 from ..._table.containers import raw_table
 from ..._table.table import Table
+from ..._training.forward import kernel_forward
 from .columns import ReadsTables, warn_of
-from .forward import kernel_forward
 
 _MOST_IMPORTANCE_ROWS = 200
 _NO_BACKGROUND = (
@@ -62,8 +62,9 @@ class Explains(ReadsTables):
         if len(base) == 1:
             values, bases, outputs = values[..., 0], bases[:, 0], outputs and outputs[-1]
         names = [column.name for column in model.schema.columns]
-        of_classes = isinstance(model.target, ClassTarget)
-        return Explanation(values, bases, _data(model, table, X), names, outputs, of_classes)
+        return Explanation(
+            values, bases, _data(model, table, X), names, outputs, model.target.classifies
+        )
 
     @property
     def feature_importances_(self) -> Array:
@@ -79,7 +80,7 @@ class Explains(ReadsTables):
             step = -(-model.background.height // _MOST_IMPORTANCE_ROWS)
             rows = model.background.take(slice(None, None, step))
             sizes = np.abs(reasons_of(self, rows, model.background, is_rough=True)[0]).mean(axis=0)
-            if not isinstance(model.target, ClassTarget):  # each target counts alike, in any units
+            if not model.target.classifies:  # each target counts alike, in any units
                 sizes = _shares(sizes)
             _importances[model.ensemble] = _shares(sizes.sum(axis=1))
         return _importances[model.ensemble].copy()
@@ -119,7 +120,8 @@ def _output_names(model: Model) -> Any:
     if isinstance(model.target, ClassTarget):
         return [text_of(label) for label in model.target.labels.tolist()]
     count = model.target.n_outputs
-    return [f"target {index}" for index in range(count)] if count > 1 else None
+    names = list(model.target.names) or [f"target {index}" for index in range(count)]
+    return names if count > 1 else None
 
 
 def _data(model: Model, table: Table, X: Any) -> Array:

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from ..._arrays import Array
 from ..._model.intervals import checked_levels, interval_levels
 from ..._model.losses import REGRESSION_LOSSES
-from ..._model.target import as_regression_target
 from .base import BaseTabular, outputs_of, quantiles_of
 from .columns import Markers, Selection
 from .documentation import documented
@@ -102,8 +102,12 @@ class TabularRegressor(MultiOutputMixin, RegressorMixin, BaseTabular):
         """
         return quantiles_of(self, self._table(X), checked_levels(quantiles))
 
-    def _check_target(self, y: Array, name: str) -> Array:
-        return as_regression_target(y, name)
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """R². Of several targets it is their mean, each over the rows that have it."""
+        return self._score(self.predict(X), y, sample_weight)
+
+    def _score_of(self, at: int, predicted: Array, y: Array, weights: Array | None) -> float:
+        return float(r2_score(y, predicted, sample_weight=weights))
 
     def _target_settings(self) -> dict[str, Any]:
         return {

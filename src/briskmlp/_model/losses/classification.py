@@ -15,7 +15,7 @@ _LEAST_PROBABILITY = 1e-7
 
 @dataclass(frozen=True)
 class LogLoss(Loss):
-    """The cross-entropy. Two classes share one logistic output; more have a softmax output each."""
+    """The cross-entropy of a logistic output for each two-class target, or of a softmax."""
 
     n_classes: int
     name = "log_loss"
@@ -25,11 +25,14 @@ class LogLoss(Loss):
         return "softmax" if self.n_classes > 2 else "logistic"
 
     def row_losses(self, g: Array, y: Array) -> Array:
-        if g.shape[1] == 1:
-            of_truth = np.where(y > 0, g, 1 - g)
+        if self.n_classes > 2:
+            of_truth = np.take_along_axis(g, _class_numbers(y), axis=1)
         else:
-            of_truth = np.take_along_axis(g, y.astype(np.intp), axis=1)
-        return -np.log(of_truth[:, 0].clip(_LEAST_PROBABILITY))
+            of_truth = np.where(np.isnan(y), 1, np.where(y > 0, g, 1 - g))
+        return -np.log(of_truth.clip(_LEAST_PROBABILITY)).mean(axis=1)
+
+    def from_kernel(self, loss: float, outputs: int) -> float:
+        return loss if self.n_classes > 2 else loss / outputs
 
     def calibrated(
         self, held_out: HeldOut, start: Calibration | None = None
@@ -39,9 +42,12 @@ class LogLoss(Loss):
         As in Platt's scaling, targets are softened by about one row's worth, so that a set with
         no mistakes does not sharpen without end.
         """
-        z, truth = held_out.z, held_out.y.T.astype(np.intp)
-        z = np.hstack([np.zeros_like(z), z]) if z.shape[1] == 1 else z
-        z, shares = np.ascontiguousarray(z.T), held_out.weights / held_out.weights.sum()
+        z, y, weights = held_out.z, held_out.y, held_out.weights
+        if self.n_classes <= 2:  # each label that is known counts as a row
+            rows, labels = np.nonzero(~np.isnan(y))
+            z, y, weights = z[rows, labels, None], y[rows, labels, None], weights[rows]
+            z = np.hstack([np.zeros_like(z), z])
+        z, truth, shares = np.ascontiguousarray(z.T), _class_numbers(y).T, weights / weights.sum()
         true = np.take_along_axis(z, truth, axis=0)[0]  # z is (classes, rows)
         doubt = 1 / (len(true) + 2)
         aim = (((1 - doubt) * true + doubt * z.mean(axis=0)) * shares).sum()
@@ -58,6 +64,11 @@ class LogLoss(Loss):
             scale = float(moved)
         chosen = np.take_along_axis(logs, truth, axis=0)[0]
         return -float((chosen * shares).sum()), Calibration(scale)
+
+
+def _class_numbers(y: Array) -> Array:
+    """Targets (rows, 1) as whole numbers, from those or from a column for each class."""
+    return y.astype(np.intp) if y.shape[1] == 1 else y.argmax(axis=1)[:, None]
 
 
 # The first is the default. The second is for a plain network, as textbooks train it.

@@ -4,11 +4,11 @@ import weakref
 
 import numpy as np
 
-from ..._arrays import Array
-from ..._engine.engine import Engine
-from ..._engine.prediction import predict
-from ..._engine.rows import Rows
-from ..._model.ensemble import Ensemble
+from .._arrays import Array
+from .._engine.engine import Engine
+from .._engine.prediction import predict
+from .._engine.rows import Rows
+from .._model.ensemble import Ensemble
 
 _FEW_ROWS = 64  # for which building the engines would cost more than running them
 # An ensemble's engines that no thread is using. They are no part of an estimator, or of its pickle.
