@@ -16,6 +16,7 @@ from briskmlp._model.encoder import Encoder
 from briskmlp._model.losses import SquaredError
 from briskmlp._model.target import RegressionTarget
 from briskmlp._network import reference
+from briskmlp._table.cells import Objects
 from briskmlp._table.features import Category, Number
 from briskmlp._table.table import Table
 from briskmlp._training.ensemble import mixing_shares
@@ -97,13 +98,41 @@ def test_no_target_reaches_its_own_fold_or_the_network_that_holds_it_out():
     table, book = Table({"code": codes.astype(float)}, 400), Codebook("code", whole=(*range(30),))
 
     def columns(targets, held):
-        learned = fit_statistics([(book, book)], table, targets, np.ones(400), folds, [])
+        learned = fit_statistics(
+            [(book, book)], table, targets, np.ones(400), folds, [], np.arange(1)
+        )
         return learned.cross_fitted(held)
 
     changed = np.where(folds[:, None] == 2, y + 50, y)
     np.testing.assert_allclose(columns(changed, 2), columns(y, 2), atol=1e-6)
     difference = np.abs(columns(changed, 0) - columns(y, 0))
     assert difference[:, folds == 2].max() < 1e-6 < difference[:, folds == 1].max()
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_updated_statistics_are_near_those_of_all_rows(is_whole):
+    rng = np.random.default_rng(0)
+    codes = np.r_[2 * rng.integers(1, 6, 600), rng.integers(11, size=598), 20, 20]
+    y = (codes + rng.normal(size=1200))[:, None]
+    y = np.concatenate([half - half.mean() for half in np.split(y, 2)])
+    values = codes.astype(float) if is_whole else Objects(list(map(str, codes)))
+    table, old, new = Table({"code": values}, 1200), np.arange(600), np.arange(600, 1200)
+
+    def fitted(rows):
+        seen = np.unique(codes[rows][codes[rows] < 20])
+        book = Codebook("code", tuple(map(str, seen)))
+        book = Codebook("code", (), tuple(seen.astype(float)), 1.0) if is_whole else book
+        rest = np.ones(len(rows)), rows % 5, [], np.arange(1)
+        return fit_statistics([(book, book)], table.take(rows), y[rows], *rest).derivation
+
+    updated = fitted(old).updated(table.take(new), y[new], np.ones(600), 600)
+    counts, means = updated.columns(table)
+    wanted = fitted(np.arange(1200)).columns(table)
+    np.testing.assert_allclose(np.expm1(counts), np.expm1(wanted[0]) / 2, rtol=1e-4)
+    np.testing.assert_allclose(means, wanted[1], atol=0.03)
+    assert means[:-2].all()
+    assert not means[-2:].any()  # two rows are too few for a key
+    assert updated.is_sound({"code": "numeric" if is_whole else "categorical"})
 
 
 @pytest.mark.parametrize("waves", [0, 4])

@@ -164,7 +164,7 @@ def test_a_heavy_row_makes_no_statistic_of_its_own():
 
     table, book = Table({"code": np.arange(20.0) % 2}, 20), Codebook("code", whole=(0.0, 1.0))
     weights, y = np.append(100.0, np.ones(19)), np.arange(20.0)[:, None]
-    learned = fit_statistics([(book, book)], table, y, weights, np.arange(20) % 5, [])
+    learned = fit_statistics([(book, book)], table, y, weights, np.arange(20) % 5, [], np.arange(1))
     assert learned.derivation.columns(table).any(axis=0).tolist() == [False, True] * 10
 
 

@@ -79,7 +79,8 @@ class Search:
     least_evidence: float  # for a candidate to be worth a trial
     encoder: Encoder  # of the input columns that may be used
     taken: list[str]  # the names of the columns so far
-    table: Table  # all the training rows, which the three below follow
+    table: Table  # all the training rows, which `y`, `weights` and `folds` follow
+    outputs: Array  # of the model, which the columns of `y` and of the residuals stand for
     y: Array  # (rows, outputs)
     weights: Array
     folds: Array

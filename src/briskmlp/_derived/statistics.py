@@ -6,7 +6,7 @@ They are chosen by the residuals that they explain, and cross-fitted by the ense
 import functools
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,21 @@ class Codebook:
         distances = np.abs(values - np.r_[np.nan, self._whole, np.nan][codes])
         return codes.clip(max=len(self.whole)), 1 - np.fmin(distances, self.reach) / self.reach
 
+    def extended(self, table: Table) -> tuple["Codebook", Array]:
+        """The codebook with the values that enough of these rows have, and each old code's new."""
+        values = table[self.column]
+        if isinstance(values, Objects):
+            shared = (level for level, rows in values.counts().items() if rows >= FEWEST_ROWS)
+            levels = (*self.levels, *(level for level in shared if level not in self.code_of))
+            return replace(self, levels=levels[: CODE_LIMIT - 1]), np.arange(len(self.levels) + 1)
+        distinct, rows = np.unique(values[values % 1 == 0], return_counts=True)
+        whole = np.union1d(
+            self.whole, distinct[rows >= FEWEST_ROWS][: CODE_LIMIT - 1 - len(self.whole)]
+        )
+        reach = float(np.diff(whole).min(initial=self.reach))
+        book = Codebook(self.column, (), tuple(whole.tolist()), reach)
+        return book, np.append(0, whole.searchsorted(self.whole) + 1)
+
     @functools.cached_property
     def _whole(self) -> Array:
         return np.array(self.whole)
@@ -94,6 +109,8 @@ class Statistics(Derivation):
     crosses: tuple[tuple[int, ...], ...]  # two codebooks each; one column alone is named twice
     keys: Array  # int64, ascending, from `keys_of`
     values: Array  # float32 (keys + 1, columns of a cross); the last row is zeros
+    outputs: tuple[int, ...] = ()  # of the model, whose means follow the count; () if unknown
+    rows: int = 0  # that the counts are out of; 0 if unknown
 
     @property
     def sources(self) -> tuple[tuple[str, ...], ...]:
@@ -113,6 +130,40 @@ class Statistics(Derivation):
             rows = np.flatnonzero(~whole.all(axis=0))
             found[:, rows] = self._interpolated(table.take(rows))
         return found.transpose(0, 2, 1).reshape(len(self.names), table.height)
+
+    def updated(self, table: Table, y: Array, weights: Array, old_rows: int) -> "Statistics":
+        """Merge in the keys that enough new rows have. Counts keep the first fit's scale."""
+        outputs = self.outputs or (0,) * (y.shape[1:] == (1,))
+        if not outputs:  # a format 2 file does not say which of several
+            return self
+        y = y[:, outputs] if y.ndim > 1 else y[:, None] == outputs
+        means = _Means(y, weights / weights.mean(), np.zeros(len(y), int))
+        books, recoded = zip(*(book.extended(table) for book in self.codebooks), strict=True)
+        cross, *old = np.unravel_index(self.keys, (len(self.crosses), CODE_LIMIT, CODE_LIMIT))
+        codes, scale = np.array([book.codes(table) for book in books]), self.rows or old_rows
+        all_keys, all_values = [], []
+        for at, new in enumerate(keys_of(*codes[np.transpose(self.crosses)])):
+            (a, b), own = self.crosses[at], np.flatnonzero(cross == at)
+            known = (at * CODE_LIMIT + recoded[a][old[0][own]]) * CODE_LIMIT + recoded[b][
+                old[1][own]
+            ]
+            new, groups = np.unique(new, return_inverse=True)
+            shown = _are_shown((books[a], books[b]), new, groups, weights)
+            keys = np.union1d(known, new[shown])
+            values, places = np.zeros((len(keys), 1 + len(outputs))), keys.searchsorted(new[shown])
+            values[keys.searchsorted(known)] = self.values[own]
+            before = np.expm1(values[places, :1]) * old_rows / scale
+            added = np.bincount(groups)[shown, None]
+            sums = values[places, 1:] * (before + _PRIOR_ROWS)
+            sums += means.of_groups(groups)[shown] * (added + _PRIOR_ROWS)
+            values[places, :1] = np.log1p((before + added) * scale / (old_rows + len(y)))
+            values[places, 1:] = rounded(sums / (before + added + _PRIOR_ROWS))
+            all_keys.append(keys)
+            all_values.append(values)
+        stacked = np.vstack([*all_values, self.values[-1]], dtype=np.float32)
+        return Statistics(
+            self.names, books, self.crosses, np.concatenate(all_keys), stacked, outputs, scale
+        )
 
     def _interpolated(self, table: Table) -> Array:
         """Interpolate bilinearly between whole numbers: (crosses, rows, columns of a cross)."""
@@ -172,6 +223,7 @@ class Statistics(Derivation):
             )
             and all(len(cross) == 2 and max(cross) < len(self.codebooks) for cross in self.crosses)
             and (self.keys.dtype, self.keys.ndim, self.values.ndim) == (np.int64, 1, 2)
+            and len(self.outputs) in (0, self.values.shape[1] - 1)
             and len(self.values) == len(self.keys) + 1 > 1
             and bool((np.diff(self.keys) > 0).all())
             and self._has_possible_keys()
@@ -193,7 +245,7 @@ def propose(search: Search) -> Learned | None:
     if not found > search.least_evidence:
         return None
     rows = search.table, search.y, search.weights, search.folds
-    return fit_statistics(crosses, *rows, search.taken)
+    return fit_statistics(crosses, *rows, search.taken, search.outputs)
 
 
 def _codebooks(table: Table, encoder: Encoder) -> list[Codebook]:
@@ -247,10 +299,11 @@ def fit_statistics(
     weights: Array,
     folds: Array,
     taken: list[str],
+    outputs: Array,
 ) -> Learned | None:
     """Fit the keys that enough rows have, if any do.
 
-    `y` is (rows, outputs). `taken` are the names of the columns so far.
+    `y` has a column for each of the model's `outputs`. `taken` are the names of the columns so far.
     """
     books = list(dict.fromkeys(book for cross in crosses for book in cross))
     places = [(books.index(a), books.index(b)) for a, b in crosses]
@@ -282,6 +335,8 @@ def fit_statistics(
         tuple(places[:count]),
         np.concatenate([keys for keys, _ in found[:count]])[is_kept],
         np.vstack([np.concatenate(values)[is_kept], np.zeros(len(parts))], dtype=np.float32),
+        tuple(outputs[commonest].tolist()),
+        len(y),
     )
 
     def cross_fitted(fold: int | None) -> Array:

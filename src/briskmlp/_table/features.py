@@ -164,6 +164,13 @@ class Derivation:
         """The new columns as floats (names, rows), with NaN for missing."""
         raise NotImplementedError
 
+    def updated(self, table: Table, y: Array, weights: Array, old_rows: int) -> "Derivation":
+        """The same columns, refreshed by new rows. Most kinds stay as they are.
+
+        `y` is the encoded targets (rows, all outputs), or of three or more classes (rows,).
+        """
+        return self
+
     def is_sound(self, kinds: Mapping[str, str]) -> bool:
         """Whether it can run on columns of these kinds. Asked of what a model file held."""
         raise NotImplementedError

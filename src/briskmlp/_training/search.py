@@ -195,7 +195,8 @@ def propose(trainer: Trainer, pilots: Sequence[Member]) -> list[str]:
     taken = [column.name for column in problem.schema.columns]
     taken += [number.column for number in with_features(problem.encoder, trainer.shared).numbers]
 
-    search = Search(residuals, least, encoder, taken, data.table, y, weights, trainer.folds.of_rows)
+    folds = trainer.folds.of_rows
+    search = Search(residuals, least, encoder, taken, data.table, outputs, y, weights, folds)
     for kind, proposal in PROPOSALS.items():
         if learned := proposal(search):
             taken.extend(learned.derivation.names)
