@@ -13,11 +13,12 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import polars as pl
+from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from briskmlp import MLPClassifier, MLPRegressor, trace
+from briskmlp import MLPClassifier, MLPRegressor, TabularClassifier, TabularEncoder, trace
 from briskmlp._cli.main import main as briskmlp
 from briskmlp._tracing.problems import sine, spiral, xor
 from briskmlp.plots import plot_cross_entropy, plot_decision_boundary, plot_network
@@ -40,6 +41,26 @@ def network():
     model = make_pipeline(StandardScaler(), MLPClassifier(5, "tanh", max_iter=2000, random_state=0))
     model.fit(table.select(pl.col("^.*_(mm|g)$")), table["species"])
     return plot_network(model).figure
+
+
+def embeddings():
+    table = pl.read_csv(DOCS.parent / "examples" / "penguins.csv", null_values="NA")
+    X, y = table.drop("species"), table["species"].to_numpy()
+    views = {
+        "Encoded columns": TabularEncoder().fit_transform(X),
+        "embed(X)": TabularClassifier("fast", random_state=0).fit(X, y).embed(X),
+    }
+    figure, axes = panels(2, 3.8)
+    for ax, (title, vectors) in zip(axes, views.items(), strict=True):
+        points = PCA(2).fit_transform(vectors)
+        for name, colour, marker in zip(np.unique(y), PALETTE, "o^s", strict=False):
+            ax.scatter(*points[y == name].T, 12, colour, marker=marker, alpha=0.7, label=name)
+        ax.set(title=title, xlabel="first component", xticks=[], yticks=[])
+    axes[0].set_ylabel("second component")
+    figure.legend(
+        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
+    )
+    return figure
 
 
 def activations():
@@ -161,6 +182,7 @@ def main(folder):
         "hidden-layer": hidden_layer,
         "training": training,
         "rules": rules,
+        "embeddings": embeddings,
         "regression": regression,
     }
     for name, make in figures.items():

@@ -1,6 +1,6 @@
 """The predictors: a model file's predictions, with NumPy and safetensors alone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -12,11 +12,12 @@ from ._errors import InputError
 from ._messages import counted, quoted
 from ._model.drop_in import DropInModel
 from ._model.forward import numpy_forward
+from ._model.hidden_layer import embed, require_hidden_layer
 from ._model.intervals import checked_levels, interval_levels
 from ._model.model import Model
 from ._model.target import ClassTarget, LabelsTarget
 from ._network.activations import activation
-from ._network.reference import forward
+from ._network.reference import Forward, forward
 from ._table.columns import default_names
 from ._table.containers import as_record, is_sequence, raw_table, record_table
 from ._table.kinds.lists import ListColumn
@@ -74,6 +75,10 @@ class _TablePredictor(Predictor):
             if model.intervals:
                 model.quantiles(table, interval_levels(0.9), numpy_forward)
 
+    def embed(self, X: Any) -> Array:
+        """Each row's place in a hidden layer, in at most 128 numbers."""
+        return embed(self._model.ensemble, self._table(X))
+
     def _table(self, X: Any) -> Table:
         table = self._read(X)
         if data_warnings := self._model.data_warnings(table):
@@ -127,12 +132,20 @@ class _MLPPredictor(Predictor):
         wide = {name: own.astype(np.float64) for name, own in network.parameters.items()}
         self._network = replace(network, parameters=wide)
 
+    def embed(self, X: Any) -> Array:
+        """Each row's values in the last hidden layer."""
+        require_hidden_layer(self._shape.n_layers)
+        return self._in_blocks(self._matrix(X), lambda passed: passed.h[-1])
+
     def _logits(self, x: Any) -> Array:
+        return self._in_blocks(x, lambda passed: passed.z)
+
+    def _in_blocks(self, x: Any, pick: Callable[[Forward], Array]) -> Array:
         step = max(1, _BLOCK_NUMBERS // max(self._shape.widths[1:]))
         if x.shape[0] > step:
             starts = range(0, x.shape[0], step)
-            return np.concatenate([self._logits(x[start : start + step]) for start in starts])
-        return forward(self._network, x).z
+            return np.concatenate([self._in_blocks(x[at : at + step], pick) for at in starts])
+        return pick(forward(self._network, x))
 
     def _matrix(self, X: Any) -> Any:
         """Finite numbers (rows, features), which stay sparse if they came so."""

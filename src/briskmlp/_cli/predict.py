@@ -39,6 +39,9 @@ def predict(
         int | None,
         option("--reasons", "N", "Add the N columns that moved each prediction most.", min=1),
     ] = None,
+    embed: Annotated[
+        bool, option("--embed", None, "Add each row's place in a hidden layer.")
+    ] = False,
     keep: Annotated[
         list[str] | None, option("--keep", "A,B", "Columns to copy to the output, such as an ID.")
     ] = None,
@@ -82,7 +85,10 @@ def predict(
         columns.append(workflow.interval_columns(saved, interval, levels))
     if reasons:
         columns.append(workflow.reason_columns(saved, reasons, position))
-    pieces = workflow.predictions(saved, data, reading, columns, keep or [], strict, bool(reasons))
+    if embed:
+        columns.append(workflow.embedding_columns(saved))
+    is_costly = bool(reasons) or embed
+    pieces = workflow.predictions(saved, data, reading, columns, keep or [], strict, is_costly)
     rows, is_shown = 0, bool(output) and console.is_watching()
     with writing.opened(output, form) as write, progress_bar(is_shown, "Predicting") as report:
         for frame, done in pieces:

@@ -28,8 +28,9 @@ def load_predictor(path: container.File) -> Any:
     Returns
     -------
     predictor : object
-        With `predict`, `columns_` and `n_features_in_`. One of classes also has `predict_proba`
-        and `classes_`, and that of a TabularRegressor `predict_interval` and `predict_quantiles`.
+        With `predict`, `embed`, `columns_` and `n_features_in_`. One of classes also has
+        `predict_proba` and `classes_`, and that of a TabularRegressor `predict_interval` and
+        `predict_quantiles`.
         Each method takes a dict, a list of dicts, or any table that the estimator takes, and gives
         one row for each case, even for a single dict.
 

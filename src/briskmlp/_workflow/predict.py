@@ -15,6 +15,7 @@ from .._files.options import ReadOptions
 from .._files.reading import FileCells, read_batches
 from .._files.series import as_text
 from .._messages import quoted
+from .._model.hidden_layer import embed
 from .._model.intervals import interval_levels
 from .._model.target import ClassTarget
 from .._table.cells import text_of
@@ -25,7 +26,7 @@ from . import inputs
 from .saved import Saved
 
 _MOST_OUTPUTS = 1 << 21  # numbers predicted at a time
-_MOST_EXPLAINED_ROWS = 1024  # at a time, as each takes milliseconds
+_MOST_COSTLY_ROWS = 1024  # at a time, if each is explained or embedded
 
 
 #: From a piece of the table and the model's outputs for it, (rows, width), to columns to write.
@@ -122,6 +123,20 @@ def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
     return columns
 
 
+def embedding_columns(saved: Saved) -> Columns:
+    """Write each row's place in a hidden layer."""
+
+    def columns(table: Table, outputs: Array) -> list[pl.Series]:
+        if saved.model:
+            values = embed(saved.model.ensemble, table)
+        else:  # a drop-in takes no empty table, so one made-up row gives the width
+            rows = table if table.height else Table(dict.fromkeys(table.columns, np.zeros(1)), 1)
+            values = saved.estimator.embed(saved.predictor.matrix(rows))[: table.height]
+        return [pl.Series(f"embedding_{at}", column) for at, column in enumerate(values.T)]
+
+    return columns
+
+
 def _named(stem: str, targets: int) -> list[str]:
     """Name a column for each target."""
     return [stem] if targets == 1 else [f"{stem}_{target}" for target in range(targets)]
@@ -134,7 +149,7 @@ def predictions(
     columns: list[Columns],
     keep: list[str],
     strict: bool,
-    is_explained: bool,
+    has_costly_rows: bool,
 ) -> Iterator[tuple[pl.DataFrame, float]]:
     """Yield the output a piece at a time, each with the share of the input that is done."""
     keep = inputs.listed_names(keep, [column.name for column in saved.schema.columns])
@@ -143,8 +158,8 @@ def predictions(
     missing: Counter[str] = Counter()
     conventions: dict[str, dict[object, bool]] = {}
     model, rows, before, step = saved.model, 0, 0.0, max(1, _MOST_OUTPUTS // saved.width)
-    if is_explained:
-        step = min(max(1, step // len(saved.schema.columns)), _MOST_EXPLAINED_ROWS)
+    if has_costly_rows:
+        step = min(max(1, step // len(saved.schema.columns)), _MOST_COSTLY_ROWS)
     for batch in read_batches(source, reading, saved.schema.columns, keep):
         inputs.warn_of_notes(batch.notes)
         table, kept = saved.schema.read(batch.raw), _kept(batch, keep)

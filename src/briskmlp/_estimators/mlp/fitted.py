@@ -10,6 +10,7 @@ from ..._arrays import Array
 from ..._engine.prediction import apply_layer, hidden_layer, predict
 from ..._engine.rows import Matrix, Rows, contiguous
 from ..._errors import InputError
+from ..._model.hidden_layer import require_hidden_layer
 from ..._network.architecture import Network
 from ..checks import is_finite
 
@@ -123,6 +124,21 @@ class FittedMLP(BaseEstimator):
             h = hidden_layer(h, weights, biases, self.activation, self.n_jobs)
             activations.append(h)
         return activations
+
+    def embed(self, X: Any) -> Array:
+        """Each row's values in the last hidden layer, for clustering, search and plots.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        embedding : ndarray of shape (n_samples, n_units)
+        """
+        activations = self.hidden_activations(X)
+        require_hidden_layer(len(self.coefs_))
+        return activations[-1]
 
 
 def is_float32(array: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The reasons for a tabular estimator's predictions."""
+"""Looking inside a tabular estimator: Shapley values, importances and embeddings."""
 
 import weakref
 from functools import partial
@@ -12,6 +12,7 @@ from ..._engine.thread_pool import run_together
 from ..._engine.threads import serial_blas, thread_count
 from ..._errors import InputError
 from ..._model.ensemble import Ensemble
+from ..._model.hidden_layer import embed
 from ..._model.model import Model
 from ..._model.target import ClassTarget
 from ..._shapley.explanation import Explanation
@@ -65,6 +66,25 @@ class Explains(ReadsTables):
         return Explanation(
             values, bases, _data(model, table, X), names, outputs, model.target.classifies
         )
+
+    def embed(self, X: Any) -> Array:
+        """Each row's place in a hidden layer, for clustering, search and plots.
+
+        Rows that the model treats alike lie close together. The layer is the last hidden one of
+        the network with the largest share in the ensemble, folded into 128 numbers if it is wider.
+
+        Parameters
+        ----------
+        X : as for `predict`
+
+        Returns
+        -------
+        embedding : float32 ndarray of shape (n_samples, at most 128)
+        """
+        check_is_fitted(self)
+        table = self._read(self._model.schema, X)
+        warn_of(self._model.data_warnings(table))
+        return embed(self._model.ensemble, table)
 
     @property
     def feature_importances_(self) -> Array:
