@@ -7,7 +7,7 @@ from .._errors import InputError
 from .._network.reference import forward_from
 from .._table.table import Table, mixed
 from .ensemble import Ensemble, network_inputs
-from .stacked_embedding import StackedEmbedding, StackedWaves
+from .stacked_embedding import StackedEmbedding, StackedPeriodic
 
 _MOST_NUMBERS = 128  # for a row
 _BLOCK_NUMBERS = 1 << 20  # in a layer at a time
@@ -22,9 +22,9 @@ def embed(ensemble: Ensemble, table: Table) -> Array:
     network = ensemble.networks[int(np.argmax(ensemble.shares))]
     require_hidden_layer(network.architecture.n_layers)
     widths, embedding = network.architecture.widths, StackedEmbedding([network])
-    layers: list[StackedEmbedding | StackedWaves] = [embedding]
+    layers: list[StackedEmbedding | StackedPeriodic] = [embedding]
     if "wave_weights" in network.parameters:
-        layers.append(StackedWaves([network]))
+        layers.append(StackedPeriodic([network]))
     weights = embedding.first_weights(network).astype(np.float64)  # so that batches agree
     signs = np.where(mixed(mixed(np.arange(widths[-2], dtype=np.uint64))) & np.uint64(1), -1, 1)
     signs[:_MOST_NUMBERS] = 1
