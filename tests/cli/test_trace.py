@@ -65,7 +65,7 @@ def test_each_built_in_problem_is_learned(name, capsys):
 )
 def test_a_real_table_is_scaled_and_learned(name, target, capsys):
     content = content_of(EXAMPLES / f"{name}.csv", "--target", target, "--epochs", 3)
-    assert any(content["problems"]["file"]["scaled"])
+    assert any(content["problems"]["file"]["scalings"])
     first, last = losses_in(capsys.readouterr().out)
     assert last < first / 2
 
@@ -103,10 +103,33 @@ def test_a_rate_that_diverges_still_gives_a_page(capsys):
     assert "Lower --learning-rate 50" in capsys.readouterr().err
 
 
+def test_a_run_that_magnifies_rounding_says_so(capsys):
+    content_of("sine", "--solver", "lbfgs")
+    assert "magnifies rounding errors" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], [3, 7], [False, True], [20.5, 900.25]])
+def test_a_page_gives_its_rows_back(labels, capsys):
+    pl.DataFrame({"</script>": np.arange(40.0) ** 2, "y": labels * 20}).write_parquet("t.parquet")
+    task = "regression" if isinstance(labels[0], float) else "classification"
+    written = content_of("t.parquet", "--target", "y", "--task", task, "--epochs", 1)
+    assert "holds the table's rows" in capsys.readouterr().err
+    Path("page.html").rename("first.html")
+    from_file = trace_data("t.parquet", "y", task=task)
+    assert [a.tolist() for a in trace_data("first.html")] == [a.tolist() for a in from_file]
+    assert content_of("first.html", "--epochs", 1)["checksum"] == written["checksum"]
+
+    Path("cut.html").write_bytes(Path("first.html").read_bytes()[:30_000:2])
+    with pytest.raises(InputError, match="not a whole page"):
+        trace_data("cut.html")
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
         ("xor.csv", 2, "--target"),
+        ("gone.html", 1, "Cannot read gone.html"),
+        ("page.html", 1, "also an input"),
         ("moons", 2, "xor, spiral, sine"),
         ("xor --drop a", 2, "for a file"),
         ("xor --steps 0", 2, "--steps"),

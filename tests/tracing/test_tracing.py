@@ -196,6 +196,7 @@ def test_the_printed_step():
     assert "a = W1 x + b1 1 -0.2" in lines
     assert "∇W1 = e xᵀ -0.37754 -0.75508" in lines
     assert "0.62246" in step._repr_html_()
+    assert "log is the natural logarithm" in " ".join(lines)
 
 
 @pytest.mark.parametrize("pairing", PAIRINGS)

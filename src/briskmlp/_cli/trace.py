@@ -17,7 +17,8 @@ def trace(
     data: Annotated[
         str,
         typer.Argument(
-            metavar="xor|spiral|sine|DATA", help="A built-in problem, or a file and its --target."
+            metavar="xor|spiral|sine|DATA",
+            help="A built-in problem, a file and its --target, or a page written earlier.",
         ),
     ],
     output: Annotated[str, option("--output", "FILE.html", "The page to write.", "-o")],
@@ -71,7 +72,7 @@ def trace(
     \b
     Examples:
       briskmlp trace xor -o xor.html
-      briskmlp trace spiral --hidden 6,4 --activation relu --solver adam -o spiral.html
+      briskmlp trace spiral --activation relu --solver adam --batch-size 20 -o spiral.html
       briskmlp trace sine --hidden 3 --solver momentum -o sine.html
       briskmlp trace penguins.csv --target species -o penguins.html
     """
@@ -89,7 +90,8 @@ def trace(
     }
     if not 0 <= (decay or 0) <= _MOST_DECAY:
         misuse("--decay", f"give a number from 0 to {_MOST_DECAY}, not {decay:g}.")
-    if target is None and data.lower() not in _BUILT_IN:
+    is_page = data.lower().endswith((".html", ".htm"))
+    if target is None and not is_page and data.lower() not in _BUILT_IN:
         misuse("--target", f"a file needs it. The built-in problems are {', '.join(_BUILT_IN)}.")
     if target is None and (task or drop or categorical or numeric):
         misuse("--target", "--task, --drop, --categorical and --numeric are for a file.")
@@ -105,7 +107,7 @@ def trace(
     from .._workflow.trace_problem import problem_of
     from . import trace_run
 
-    check_outputs({"-o": output}, None if target is None else data)
+    check_outputs({"-o": output}, data if is_page or target is not None else None)
     problem = problem_of(data, target, **({} if target is None else options))
     settings = problem.settings.changed(**{k: v for k, v in changes.items() if v is not None})
     trace_run.write_page(problem, settings, point or [], steps, output)

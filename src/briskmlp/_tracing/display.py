@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .notation import ACTIVATIONS, LOSSES, OUTPUTS, RULES, in_symbols
+from .notation import ACTIVATIONS, DEFINITIONS, LOSSES, OUTPUTS, RULES, in_symbols
 
 if TYPE_CHECKING:
     from .step import Step
@@ -103,6 +103,18 @@ def _sections(step: "Step") -> dict[str, Iterator[Line]]:
     }
 
 
+def _notes(step: "Step") -> list[str]:
+    """The step's remarks, and a paragraph that defines the terms of its formulas."""
+    templates = [
+        ACTIVATIONS[step.activation][0] if step.a else "",
+        OUTPUTS[step.output_activation],
+        *LOSSES[step.loss_name, step.output_activation],
+        *(template for _, template in RULES[step.update.rule]),
+    ]
+    used = [text for term, text in DEFINITIONS.items() if term in "".join(templates)]
+    return [*step.notes, " ".join(used)] if used else [*step.notes]
+
+
 def _title(step: "Step") -> str:
     shape = "-".join(map(str, step.before.widths))
     hidden = f"{step.activation} units, " if step.a else ""
@@ -138,7 +150,7 @@ def as_text(step: "Step") -> str:
                 numbers = "".join(f" {cell:>11}" for cell in row)
                 out.append(f"  {formula:<{_FORMULA_WIDTH}}{numbers}")
                 formula = ""
-    for note in step.notes:
+    for note in _notes(step):
         out += ["", *textwrap.wrap(note, _WIDTH)]
     return "\n".join(out)
 
@@ -157,5 +169,5 @@ def as_html(step: "Step") -> str:
                 f"<tr><td {left}>{html.escape(formula)}</td>"
                 f'<td {left}><pre style="margin:0;background:none">{numbers}</pre></td></tr>'
             )
-    title, *notes = (f"<p>{html.escape(text)}</p>" for text in (_title(step), *step.notes))
+    title, *notes = (f"<p>{html.escape(text)}</p>" for text in (_title(step), *_notes(step)))
     return f"<div>{title}<table>{''.join(rows)}</table>{''.join(notes)}</div>"

@@ -6,7 +6,7 @@ a sum over the outputs. One template gives a formula both in symbols and with nu
 
 import re
 
-from .._kernels.codes import LEAKY_SLOPE
+from .._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
 from .._network.reference_losses import FORMULAS
 
 # h = f(a), and f'(a).
@@ -47,6 +47,25 @@ RULES = {
 }
 # Any iteration of L-BFGS. In the first, which is the one in `RULES`, the direction d is −∇.
 ALONG_DIRECTION = [("θ", "{θ} + {η}*{d}")]
+
+_SIGMOID = "σ(v) = 1 / (1 + exp(−v))"
+_GATE = f"p = {GELU_LINEAR:.5g} a + {GELU_CUBIC:.5g} a³"
+# What a student may not know, by the text that stands for it in a template.
+DEFINITIONS = {
+    "log(": "log is the natural logarithm, to base e.",
+    "exp(": "exp(v) is e = 2.718… to the power v.",
+    "tanh(": "tanh(a) = (exp(a) − exp(−a)) / (exp(a) + exp(−a)) lies between −1 and 1.",
+    "gelu(": f"gelu(a) = a σ(p), with {_GATE} and {_SIGMOID}.",
+    "gelu′(": f"gelu′(a) = σ(p) + a σ(p) (1 − σ(p)) ({GELU_LINEAR:.5g} + {3 * GELU_CUBIC:.5g} a²), "
+    f"with {_GATE} and {_SIGMOID}.",
+    "silu′(": f"silu′(a) = σ(a) + a σ(a) (1 − σ(a)), with {_SIGMOID}.",
+    "huber(": "huber(r, c) is r² / 2 while |r| ≤ c, and c (|r| − c / 2) beyond.",
+    "clip(": "clip(r, −c, c) is r, kept between −c and c.",
+    "sign(": "sign(r) is 1 above 0, −1 below 0, and 0 at 0.",
+    " > ": "A comparison in [ ] is 1 if it holds, and 0 if not.",
+    "{β₁}": "β₁ and β₂ are the shares of the running means that are kept, t counts the updates, "
+    "and ε prevents a division by 0.",
+}
 
 
 def in_symbols(template: str, outputs: int = 1, **names: str) -> str:

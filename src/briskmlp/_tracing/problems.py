@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -66,6 +66,19 @@ class RunSettings:
 
 
 @dataclass(frozen=True)
+class Scaling:
+    """How a column's values become the network's: u = (value - centre) / scale.
+
+    With a limit, the network sees u / √(1 + (u / limit)²).
+    """
+
+    centre: float
+    scale: float
+    limit: float | None = None
+    is_date: bool = False  # in seconds since 1970
+
+
+@dataclass(frozen=True)
 class Problem:
     title: str
     x: Array  # float64 (rows, inputs)
@@ -78,7 +91,7 @@ class Problem:
     options: dict[str, Any] = field(default_factory=dict)  # for `trace_data` to read that file
     row_numbers: Array | None = None  # in the file, from 1
     notes: Sequence[str] = ()
-    scaled: Collection[str] = ()  # the names whose values are not in their own units
+    scalings: Mapping[str, Scaling] = field(default_factory=dict)  # by input's or target's name
 
     def point(self, text: str) -> tuple[list[float], Any]:
         """The inputs and the target in a text such as "0.5,-1,A"."""

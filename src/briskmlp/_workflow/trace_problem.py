@@ -13,14 +13,15 @@ from .._arrays import Array
 from .._errors import InputError
 from .._files.options import ReadOptions
 from .._messages import quoted
-from .._model.encoder import Encoder, flat_names, flatten
+from .._model.encoder import SOFT_LIMIT, Encoder, flat_names, flatten
 from .._model.target import RegressionTarget, as_regression_target
+from .._report.trace_page.content import read_problem
 from .._table.columns import find_column
 from .._table.dataset import Dataset
 from .._table.inference import infer_schema
 from .._table.schema import Schema
 from .._table.table import Table
-from .._tracing.problems import BUILT_IN, Problem, RunSettings
+from .._tracing.problems import BUILT_IN, Problem, RunSettings, Scaling
 from . import inputs
 from .roles import labelled_rows, target_roles
 
@@ -40,7 +41,7 @@ def trace_data(
     Parameters
     ----------
     source : str or path-like
-        "xor", "spiral" or "sine"; or, with a `target`, a file.
+        "xor", "spiral" or "sine"; a page that `briskmlp trace` wrote; or, with a `target`, a file.
     target : str, default=None
         The column to predict, by name or 1-based position.
     **options
@@ -57,16 +58,19 @@ def trace_data(
 
 
 def problem_of(source: str, target: str | None, **options: Any) -> Problem:
-    """`options` are those of `trace_data`."""
+    """The problem that `source` names. The arguments are those of `trace_data`."""
     options = {name: value for name, value in options.items() if value is not None}
     if target is not None:
         problem = _from_file(source, str(target), **options)
         return replace(problem, options={"target": target, **options})
-    if options or source.lower() not in BUILT_IN:
-        raise InputError(
-            f"A file needs a target. The built-in problems, {', '.join(BUILT_IN)}, take no options."
-        )
-    return BUILT_IN[source.lower()]()
+    if not options and source.lower() in BUILT_IN:
+        return BUILT_IN[source.lower()]()
+    if not options and source.lower().endswith((".html", ".htm")):
+        return read_problem(source)
+    raise InputError(
+        "A file needs a target. A page and the built-in problems, "
+        f"{', '.join(BUILT_IN)}, take no options."
+    )
 
 
 def _from_file(
@@ -94,16 +98,19 @@ def _from_file(
     roles = target_roles(raw, target, task)
     schema = infer_schema(raw.without(target), **inputs.as_parameters(asked))
     labelled = labelled_rows(raw, schema, roles)
-    notes = ["Row numbers are the file's: row 1 is its first row of data."]
+    notes = [
+        "This page holds the file's rows, so share it as you would the file.",
+        "Row numbers are the file's: row 1 is its first row of data.",
+    ]
     if blank := raw.height - len(labelled):
         notes.append(
             f"Left out, for having no {quoted(target)}: {blank:,} of the {raw.height:,} rows."
         )
     data = _sample(labelled, _MOST_ROWS)
-    x, names, scaled_count = _inputs(data.table, schema)
+    x, names, scalings = _inputs(data.table, schema)
     if x.size > _MOST_NUMBERS:
         data = _sample(data, _MOST_NUMBERS // len(names))
-        x, names, scaled_count = _inputs(data.table, schema)
+        x, names, scalings = _inputs(data.table, schema)
     if len(data) < len(labelled):
         notes.append(
             f"The network learns from {len(data):,} of the {len(labelled):,} rows, drawn at "
@@ -111,18 +118,23 @@ def _from_file(
         )
         console.note(notes[-1])
     inputs.note_columns(schema)
-    y, scaled = data.y, set(names[:scaled_count])
-    if scaled:
+    y = data.y
+    if scalings:
         notes.append(
-            "Numeric inputs are centred on their median and scaled to lie within ±3. "
-            "Categories are 0 or 1 for each level."
+            "The plots and the fields of a point are in the file's units. The network sees each "
+            f"number centred on its median and scaled to lie within ±{SOFT_LIMIT:g}, which draws "
+            "far values closer, on the axes too. Categories are 0 or 1 for each level."
         )
     if roles.classifies:
         _check_classes(y, target)
     elif not _is_handy(y := as_regression_target(y)):
-        y = RegressionTarget.fit(y, clip=False).encode(y).astype(np.float64)
-        scaled.add(target)
-        notes.append("The target is scaled to a mean of 0 and a standard deviation of 1.")
+        fitted = RegressionTarget.fit(y, clip=False)
+        y = fitted.encode(y).astype(np.float64)
+        scalings[target] = Scaling(fitted.mean[0], fitted.scale[0] or 1.0)
+        notes.append(
+            "For the network and its loss, the target is scaled to a mean of 0 and a standard "
+            "deviation of 1."
+        )
     rate, loss = (0.02, "log_loss") if roles.classifies else (0.01, "squared_error")
     return Problem(
         Path(raw.source).name,
@@ -135,19 +147,19 @@ def _from_file(
         source,
         row_numbers=data.row_numbers,
         notes=notes,
-        scaled=scaled,
+        scalings=scalings,
     )
 
 
 def _sample(data: Dataset, most: int) -> Dataset:
-    """The same rows whatever the run's seed, which the reader of the page may change."""
+    """At most so many random rows: the same for any seed, which the page's reader may change."""
     if len(data) <= most:
         return data
     return data.take(np.sort(np.random.default_rng(0).choice(len(data), most, replace=False)))
 
 
-def _inputs(table: Table, schema: Schema) -> tuple[Array, list[str], int]:
-    """x, its names, and how many lead it scaled. Small plain numbers stay as they are."""
+def _inputs(table: Table, schema: Schema) -> tuple[Array, list[str], dict[str, Scaling]]:
+    """The network's inputs, their names and their scalings. Small numbers stay as they are."""
     encoder = Encoder.fit(schema, table)
     names = flat_names(encoder, _MOST_LEVELS, {})
     if not 0 < len(names) <= _MOST_INPUTS:
@@ -162,8 +174,12 @@ def _inputs(table: Table, schema: Schema) -> tuple[Array, list[str], int]:
         raw = np.column_stack([table[number.column] for number in encoder.numbers])
         if _is_handy(raw):
             x[:, :count] = raw
-            return x, names, 0
-    return x, names, count
+            return x, names, {}
+    scalings = [
+        Scaling(number.centre, number.scale, SOFT_LIMIT, number.is_date and number.part == "value")
+        for number in encoder.numbers
+    ]
+    return x, names, dict(zip(names[:count], scalings, strict=True))
 
 
 def _is_handy(values: Array) -> bool:

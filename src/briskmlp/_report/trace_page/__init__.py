@@ -11,11 +11,11 @@ from .content import page_content
 
 # They share one scope, in this order. Those in training/ know nothing of the document.
 _SCRIPTS = {
-    ".": "common",
-    "training": "random reference lbfgs trainer run step",
-    "plots": "axes fit loss overview",
-    "stepper": "frames quantities formulas network stepper",
-    "controls": "settings editor points verdict repeat session",
+    ".": "common theme",
+    "training": "problems random reference lbfgs trainer run step",
+    "plots": "axes survey fit loss overview",
+    "stepper": "frames quantities formulas rounding network stepper",
+    "controls": "settings editor points verdict repeat address session",
 }
 
 

@@ -1,11 +1,16 @@
 """What the page is given as JSON: its problems, how it starts, the formulas and its limits."""
 
+import ast
 import base64
 import itertools
+import json
+import re
 import shlex
 import warnings
+import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +20,8 @@ from ..._errors import InputError
 from ..._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
 from ..._messages import inert
 from ..._tracing import notation
-from ..._tracing.problems import ADAM_RATE, BUILT_IN, MOMENTUM, Problem, RunSettings
-from ...plots._style import NEGATIVE, PALETTE, POSITIVE
+from ..._tracing.problems import ADAM_RATE, BUILT_IN, MOMENTUM, Problem, RunSettings, Scaling
+from ...plots._style import PALETTE, labels
 
 _LIMITS: dict[str, dict[str, Any]] = {
     "layers": {"most": 8, "noun": "hidden layers"},
@@ -32,21 +37,26 @@ _NEGATED_FLAGS = {"header": "--no-header", "day_first": "--month-first"}
 def page_content(
     problem: Problem, settings: RunSettings, points: Sequence[tuple[list[float], Any]], update: int
 ) -> dict[str, Any]:
-    own_key = "file" if problem.options else problem.source
+    """The page's JSON, for a start on this problem with `points` added, before `update`."""
+    own_key = "file" if problem.options or problem.source not in BUILT_IN else problem.source
     problems = {own_key: problem} | {
         key: make() for key, make in BUILT_IN.items() if key != own_key
     }
-    start = _settings_record(problem, settings)
-    _check_limits(problem, start, len(points))
-    classes = _classes(problem)
+    classes, chosen = _classes(problem), _settings_record(problem, settings)
+    _check_limits(problem, chosen, len(points))
+    records = {key: _problem_record(each) for key, each in problems.items()}
+    start = {
+        "problem": own_key,
+        "settings": chosen,
+        "points": [{"x": x, "y": classes.index(y) if classes else y} for x, y in points],
+        "update": update,
+    }
+    identity = json.dumps([start, records[own_key]["x"], records[own_key]["y"]])
     return {
-        "problems": {key: _problem_record(each) for key, each in problems.items()},
-        "start": {
-            "problem": own_key,
-            "settings": start,
-            "points": [{"x": x, "y": classes.index(y) if classes else y} for x, y in points],
-            "update": update,
-        },
+        "problems": records,
+        "start": start,
+        # An address that is left from an earlier page of the same name must not undo new flags.
+        "checksum": f"{zlib.crc32(identity.encode()):08x}",
         "limits": _LIMITS,
         "constants": {
             "leakySlope": LEAKY_SLOPE,
@@ -60,9 +70,48 @@ def page_content(
             "outputs": notation.OUTPUTS,
             "losses": {" ".join(pair): templates for pair, templates in notation.LOSSES.items()},
             "rules": notation.RULES | {"lbfgs": notation.ALONG_DIRECTION},
+            "definitions": notation.DEFINITIONS,
         },
-        "colours": {"palette": PALETTE, "positive": POSITIVE, "negative": NEGATIVE},
+        "palette": PALETTE,
     }
+
+
+def read_problem(page: str) -> Problem:
+    """The problem that a written page starts on, with exactly its rows."""
+    try:
+        text = Path(page).expanduser().read_text(encoding="utf-8")
+        (embedded,) = re.findall(r'<script id="content" type="application/json">(.*?)</s', text)
+        content = json.loads(embedded)
+        return _problem_from(content["problems"][content["start"]["problem"]], page)
+    except OSError as error:
+        raise InputError(f"Cannot read {page}: {error.strerror}.") from error
+    except (LookupError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{page} is not a whole page written by this version of `briskmlp trace`."
+        ) from error
+
+
+def _problem_from(record: dict[str, Any], source: str) -> Problem:
+    """The inverse of `_problem_record`."""
+    features, target, y = record["features"], record["target"], np.array(record["y"])
+    x = np.frombuffer(base64.b64decode(record["x"]), "<f8").reshape(len(y), len(features))
+    classes = list(map(ast.literal_eval, record["python"]["classes"]))
+    scalings = zip([*features, target], record["scalings"], strict=True)
+    output = record["settings"]["output_activation"] if classes else "auto"
+    changes = {"hidden": tuple(record["settings"]["hidden"]), "output_activation": output}
+    return Problem(
+        record["title"],
+        x.copy(),
+        np.array(classes)[y] if classes else y,
+        bool(classes),
+        features,
+        target,
+        RunSettings(**record["settings"] | changes),
+        source,
+        row_numbers=np.array(record["rowNumbers"]),
+        notes=record["notes"],
+        scalings={name: Scaling(**scaling) for name, scaling in scalings if scaling},
+    )
 
 
 def _classes(problem: Problem) -> list[Any]:
@@ -96,18 +145,18 @@ def _check_limits(problem: Problem, settings: dict[str, Any], points: int) -> No
 def _problem_record(problem: Problem) -> dict[str, Any]:
     classes, rows = _classes(problem), problem.row_numbers
     keywords = "".join(f", {name}={value!r}" for name, value in problem.options.items())
+    columns = [*problem.feature_names, problem.target_name]
+    *features, target = _names(columns)
     return {
-        "title": _name(problem.title),
+        "title": _names([problem.title])[0],
         "notes": problem.notes,
         "x": base64.b64encode(problem.x.astype("<f8").tobytes()).decode(),  # exact, row by row
         "y": (np.unique(problem.y, return_inverse=True)[1] if classes else problem.y).tolist(),
         "rowNumbers": (np.arange(len(problem.x)) + 1 if rows is None else rows).tolist(),
-        "features": list(map(_name, problem.feature_names)),
-        "target": _name(problem.target_name),
-        "classes": list(map(_name, classes)),
-        "scaled": [
-            name in problem.scaled for name in (*problem.feature_names, problem.target_name)
-        ],
+        "features": features,
+        "target": target,
+        "classes": _names(classes),
+        "scalings": [each and asdict(each) for each in map(problem.scalings.get, columns)],
         "plotted": sorted(_telling_features(problem)[: 2 if classes else 1]),
         "settings": _settings_record(problem, problem.settings),
         "shell": {"data": shlex.join(_arguments(problem)), "classes": list(map(str, classes))},
@@ -115,14 +164,12 @@ def _problem_record(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _name(name: Any) -> str:
-    text = inert(str(name))
-    half = _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
+def _names(names: Sequence[Any]) -> list[str]:
+    return labels([inert(str(name)) for name in names], _LONGEST_NAME)
 
 
 def _arguments(problem: Problem) -> list[str]:
-    """Those of `briskmlp trace` that name the rows."""
+    """The arguments of `briskmlp trace` that give this problem's rows."""
     arguments = [problem.source]
     for name, value in problem.options.items():
         flag = f"--{name.replace('_', '-')}"
@@ -135,7 +182,7 @@ def _arguments(problem: Problem) -> list[str]:
 
 
 def _telling_features(problem: Problem) -> list[int]:
-    """By how much each says about the target alone; numbers come before indicators."""
+    """The inputs, ranked by how much each says about the target; numbers before indicators."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # a constant feature scores NaN
         scores, _ = (f_classif if problem.is_classification else f_regression)(problem.x, problem.y)

@@ -5,13 +5,14 @@ const editor = {
   fields: byId("editor").querySelector("form").elements,
   index: 0, // in θ
   opener: null,
+  isTyping: false, // then the field keeps the reader's text, such as "0." on the way to 0.5
 
   open(index, done) {
-    this.index = index;
-    this.opener = document.activeElement;
+    Object.assign(this, { index, opener: document.activeElement, isTyping: false });
     this.dialog.show();
     session.goTo(done);
     this.fields.weight.focus({ preventScroll: true });
+    this.fields.weight.select();
   },
 
   close() {
@@ -19,7 +20,7 @@ const editor = {
     this.opener?.focus({ preventScroll: true });
   },
 
-  // `now` is the session's {run, done, theta, loss}.
+  // Shows the weight at one of the session's moments, beside the same moment without edits.
   show({ run, done, theta, loss }, unedited) {
     if (!this.dialog.open) return;
     const { network } = run;
@@ -38,8 +39,10 @@ const editor = {
     setOptions(fields.source, [...namesIn(layer), "the bias"], source);
     setOptions(fields.unit, namesIn(layer + 1), unit);
     const value = Number.isFinite(theta[this.index]) ? theta[this.index] : 0;
-    if (fields.weight.valueAsNumber !== value && !this.isTyping)
+    if (fields.weight.valueAsNumber !== value && !this.isTyping) {
       fields.weight.value = Number(value.toPrecision(4));
+      if (document.activeElement === fields.weight) fields.weight.select(); // typing replaces it
+    }
     fields.slider.value = value;
     byId("editor-title").textContent =
       `Edit a weight ${done ? `after update ${whole(done)}` : "before training"}`;
@@ -59,20 +62,20 @@ const editor = {
   },
 };
 
-editor.dialog.oninput = ({ target }) => {
+on(editor.dialog, "input", ({ target }) => {
   editor.isTyping = target === editor.fields.weight;
   if (target.matches("select")) editor.choose();
   else if (Number.isFinite(target.valueAsNumber)) session.edit(editor.index, target.valueAsNumber);
-};
-editor.fields.weight.onblur = () => (editor.isTyping = false);
-editor.dialog.onkeydown = ({ key }) => key === "Escape" && editor.close();
-editor.dialog.onsubmit = (event) => {
+});
+on(editor.fields.weight, "blur", () => (editor.isTyping = false));
+on(document, "keydown", ({ key }) => key === "Escape" && editor.dialog.open && editor.close());
+on(editor.dialog, "submit", (event) => {
   event.preventDefault();
   editor.close();
-};
+});
 
 // In the stepper, an edit comes before the update that is shown.
-document.addEventListener("click", ({ target }) => {
+on(document, "click", ({ target }) => {
   const chosen = target.closest("[data-weight]");
   if (!chosen) return;
   const isInStepper = chosen.closest("#step") && !session.isPlaying;
@@ -82,4 +85,4 @@ document.addEventListener("click", ({ target }) => {
   );
 });
 for (const button of document.querySelectorAll(".undo-edits"))
-  button.onclick = () => session.undoEdits();
+  on(button, "click", () => session.undoEdits());

@@ -25,7 +25,7 @@ function commandFor(run) {
     `briskmlp trace ${problem.shell.data}`,
     ...Object.entries(flags).map(([name, value]) => `--${name} ${value}`),
     ...points.map(({ x, y }) => `--point ${shellWord([...x, targetOf(y)].join(","))}`),
-    "-o repeat.html",
+    `-o ${problem.shell.data.endsWith("repeat.html") ? "again" : "repeat"}.html`, // not its own input
   ].join(" ");
 }
 
@@ -54,7 +54,7 @@ function parametersFor({ problem, settings, isFullBatch, batchSize }) {
   };
 }
 
-// The last comment holds the loss that the run ends at, once it is known.
+// The program that repeats a run. Its last comment holds the final loss, once that is known.
 function pythonFor(run) {
   const { problem, points } = run;
   const estimator = problem.classes.length ? "MLPClassifier" : "MLPRegressor";
@@ -93,7 +93,7 @@ const pythonForWeights = ({ loss }) =>
     "model.intercepts_ = step.before.intercepts",
   ].join("\n");
 
-// As `briskmlp.trace` takes them: a row of W belongs to one unit.
+// The weights as `briskmlp.trace` takes them: a row of W belongs to one unit.
 function namedWeights({ run: { network }, theta }) {
   const { widths } = network;
   const layers = range(network.last).flatMap((l) => {
@@ -108,40 +108,44 @@ function namedWeights({ run: { network }, theta }) {
   return Object.fromEntries(layers);
 }
 
-function setCode(id, text) {
-  if (byId(id).textContent !== text) byId(id).textContent = text; // or a selection in it is lost
-}
-
-// `run` has no edits, which neither the command nor `fit` can make.
+// Shows how to repeat `run`, which lacks the edits that neither the command nor `fit` can make.
 function showRepeat(run, edits) {
-  setCode("command", commandFor(run));
-  setCode("python", pythonFor(run));
+  setText(byId("command"), commandFor(run));
+  setText(byId("python"), pythonFor(run));
   byId("not-repeated").hidden = !edits.length;
   byId("unstable").hidden = run.repeatsUntil === null;
   byId("repeats-until").textContent = counted(run.repeatsUntil ?? 0, "update");
 }
 
 function showWeights(now) {
-  setCode("python-weights", pythonForWeights(now));
+  setText(byId("python-weights"), pythonForWeights(now));
   byId("weights-moment").textContent = momentText(now);
   byId("download").disabled = !now.theta.every(Number.isFinite);
 }
 
-byId("download").onclick = () => {
+on(byId("download"), "click", () => {
   const file = new Blob([JSON.stringify(namedWeights(session.now))], { type: "application/json" });
   const href = URL.createObjectURL(file);
   Object.assign(document.createElement("a"), { href, download: "weights.json" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-};
+});
+
+// Copies a text, and says so on the button. It says `otherwise` if the browser does not allow it.
+async function copy(button, text, otherwise) {
+  const label = (button.dataset.label ??= button.textContent);
+  try {
+    await navigator.clipboard.writeText(text);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = otherwise;
+  }
+  setTimeout(() => (button.textContent = label), 2000);
+}
 
 for (const button of document.querySelectorAll("[data-copies]")) {
-  button.onclick = async () => {
+  on(button, "click", () => {
     const code = byId(button.dataset.copies);
     getSelection().selectAllChildren(code);
-    button.textContent = await navigator.clipboard.writeText(code.textContent).then(
-      () => "Copied",
-      () => "Selected",
-    );
-    setTimeout(() => (button.textContent = "Copy"), 1500);
-  };
+    copy(button, code.textContent, "Selected");
+  });
 }

@@ -2,25 +2,29 @@
 
 const form = byId("settings");
 const { limits } = content;
-const hasTwo = (classes) => classes === 2;
-const hasMany = (classes) => classes > 2;
-const hasAny = (classes) => classes > 0;
-const hasNone = (classes) => classes === 0;
-// The first seven are numbered as in the guide. `suits` takes a problem's count of classes.
+// The kinds of data, each with the test of a problem's count of classes.
+const SUITS = {
+  "2 classes": (classes) => classes === 2,
+  "3 or more classes": (classes) => classes > 2,
+  classes: (classes) => classes > 0,
+  regression: (classes) => classes === 0,
+};
+// The first seven are numbered as in the guide.
 const PAIRINGS = [
-  ["1. Sigmoid, cross-entropy", "logistic", "log_loss", hasTwo],
-  ["2. Sigmoid, squared error", "logistic", "squared_error", hasTwo],
-  ["3. Softmax, cross-entropy", "softmax", "log_loss", hasAny],
-  ["4. Q sigmoids, squared error", "logistic", "squared_error", hasMany],
-  ["5. Softmax, squared error", "softmax", "squared_error", hasAny],
-  ["6. Q sigmoids, cross-entropy", "logistic", "log_loss", hasMany],
-  ["7. Identity, squared error", "identity", "squared_error", hasNone],
-  ["Identity, absolute error", "identity", "absolute_error", hasNone],
-  ["Identity, Huber loss", "identity", "huber", hasNone],
-].map(([name, output_activation, loss, suits]) => ({
+  ["1. Sigmoid, cross-entropy", "logistic", "log_loss", "2 classes"],
+  ["2. Sigmoid, squared error", "logistic", "squared_error", "2 classes"],
+  ["3. Softmax, cross-entropy", "softmax", "log_loss", "classes"],
+  ["4. Q sigmoids, squared error", "logistic", "squared_error", "3 or more classes"],
+  ["5. Softmax, squared error", "softmax", "squared_error", "classes"],
+  ["6. Q sigmoids, cross-entropy", "logistic", "log_loss", "3 or more classes"],
+  ["7. Identity, squared error", "identity", "squared_error", "regression"],
+  ["Identity, absolute error", "identity", "absolute_error", "regression"],
+  ["Identity, Huber loss", "identity", "huber", "regression"],
+].map(([name, output_activation, loss, data]) => ({
   name,
+  data,
   settings: { output_activation, loss },
-  suits: (problem) => suits(problem.classes.length),
+  suits: (problem) => SUITS[data](problem.classes.length),
 }));
 const SOLVERS = {
   sgd: "SGD",
@@ -29,14 +33,23 @@ const SOLVERS = {
   adam: "Adam",
   lbfgs: "L-BFGS",
 };
-const NUMBER_FIELDS = ["learning_rate", "decay", "batch_size", "epochs", "seed"];
+const wholeNumbers = (least, most) => ({
+  wanted: `a whole number from ${least} to ${whole(most)}`,
+  isValid: (value) => Number.isInteger(value) && least <= value && value <= most,
+});
+const NUMBER_FIELDS = {
+  learning_rate: { wanted: "a number above 0", isValid: (rate) => 0 < rate && rate < Infinity },
+  decay: { wanted: "a number from 0 to 2", isValid: (decay) => 0 <= decay && decay <= 2 },
+  batch_size: { ...wholeNumbers(1, Infinity), wanted: "a whole number above 0" },
+  epochs: wholeNumbers(1, limits.epochs.most),
+  seed: wholeNumbers(0, 2 ** 32 - 1),
+};
+const TYPING_MILLISECONDS = 500;
 
-const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const pairingOf = ({ problem, settings: { output_activation, loss } }) =>
   PAIRINGS.find(
     (pairing) => pairing.suits(problem) && isSame(pairing.settings, { output_activation, loss }),
   );
-const problemFor = (pairing, current) => [current, ...Object.values(PROBLEMS)].find(pairing.suits);
 const defaultsOf = (problem, solver) => ({
   ...problem.settings,
   ...(solver === "adam" && { learning_rate: content.constants.adamRate }),
@@ -45,14 +58,14 @@ const defaultsOf = (problem, solver) => ({
 function showSettings(run) {
   const { problem, settings } = run;
   const fields = form.elements;
-  const names = PAIRINGS.map((pairing) => {
-    const suited = problemFor(pairing, problem);
-    return suited === problem ? pairing.name : `${pairing.name} (on ${suited.title})`;
-  });
+  const names = PAIRINGS.map(({ name, data, suits }) =>
+    suits(problem) ? name : `${name} (for ${data})`,
+  );
   setOptions(fields.pairing, names, PAIRINGS.indexOf(pairingOf(run)));
+  PAIRINGS.forEach(({ suits }, i) => (fields.pairing[i].disabled = !suits(problem)));
   fields.problem.value = problem.key;
   for (const name of ["activation", "solver"]) fields[name].value = settings[name];
-  for (const name of NUMBER_FIELDS) {
+  for (const name in NUMBER_FIELDS) {
     if (fields[name].valueAsNumber !== settings[name]) fields[name].value = settings[name];
   }
   if (!isSame(widthsIn(fields.hidden.value), settings.hidden) || !fields.hidden.value) {
@@ -60,63 +73,66 @@ function showSettings(run) {
   }
   for (const name of ["learning_rate", "decay", "batch_size"])
     fields[name].disabled = run.isFullBatch;
-  showFault(null, "");
+  showFault();
 }
 
-// "8, 4" is two layers, and "0" none. Anything else gives null.
+// The widths in a text: "8, 4" is two layers, and "0" none. Anything else gives null.
 function widthsIn(text) {
   if (/^\s*(0|none)?\s*$/i.test(text)) return [];
   const parts = text.split(/[\s,]+/).filter(Boolean);
   return parts.every((part) => /^0*[1-9]\d*$/.test(part)) ? parts.map(Number) : null;
 }
 
-function showFault(field, message) {
-  for (const each of form.elements) each.setAttribute("aria-invalid", each === field);
+function showFault(name, message = "") {
+  for (const each of form.elements) each.setAttribute("aria-invalid", each.name === name);
   byId("fault").textContent = message && `${message} The run below keeps its settings.`;
 }
 
-// [field, message] for the first setting that cannot be used.
+function weightCount(problem, settings) {
+  const widths = widthsOf(problem, settings);
+  return total(widths.slice(1).map((units, l) => (widths[l] + 1) * units));
+}
+
+// [name, message] for the first setting that cannot be used, or null.
 function faultIn(problem, settings) {
-  const fields = form.elements;
   const { hidden } = settings;
   if (!hidden)
-    return [
-      fields.hidden,
-      "Give each hidden layer's units, such as 8, 4, or 0 for no hidden layer.",
-    ];
-  const widths = widthsOf(problem, settings);
+    return ["hidden", "Give each hidden layer's units, such as 8, 4, or 0 for no hidden layer."];
   const counts = {
     layers: hidden.length,
-    units: Math.max(0, ...hidden),
-    weights: widths.slice(1).reduce((sum, units, l) => sum + (widths[l] + 1) * units, 0),
+    units: largestOf(hidden, 0),
+    weights: weightCount(problem, settings),
   };
   for (const [name, count] of Object.entries(counts)) {
     const { most, noun } = limits[name];
     if (count > most)
-      return [fields.hidden, `A page has room for ${whole(most)} ${noun}, not ${whole(count)}.`];
+      return ["hidden", `A page has room for ${whole(most)} ${noun}, not ${whole(count)}.`];
   }
-  const wrong = NUMBER_FIELDS.map((name) => fields[name]).find((field) => !field.validity.valid);
-  if (wrong || !(settings.learning_rate > 0)) {
-    const field = wrong ?? fields.learning_rate;
-    return [field, `${field.labels[0].firstChild.data.trim()} must be ${field.dataset.wanted}.`];
+  for (const [name, { wanted, isValid }] of Object.entries(NUMBER_FIELDS)) {
+    const label = form.elements[name].labels[0].firstChild.data.trim();
+    if (!isValid(settings[name])) return [name, `${label} must be ${wanted}.`];
   }
   return null;
 }
 
-function readSettings(changed) {
+// Trains by the form's settings, and plays the new run if `plays`.
+function applySettings(plays) {
   const { run } = session;
   const fields = form.elements;
-  let [problem, pairing] = [PROBLEMS[fields.problem.value], PAIRINGS[fields.pairing.selectedIndex]];
-  if (changed === fields.pairing) problem = problemFor(pairing, problem);
-  else if (problem !== run.problem) pairing = pairingOf({ problem, settings: problem.settings });
+  const problem = PROBLEMS[fields.problem.value];
+  if (session.kept.has(problem)) return session.retrain(session.kept.get(problem), plays);
+  const pairing =
+    problem === run.problem
+      ? PAIRINGS[fields.pairing.selectedIndex]
+      : pairingOf({ problem, settings: problem.settings });
   const settings = {
     ...run.settings,
     hidden: widthsIn(fields.hidden.value),
     activation: fields.activation.value,
     solver: fields.solver.value,
-    ...Object.fromEntries(NUMBER_FIELDS.map((name) => [name, fields[name].valueAsNumber])),
     ...pairing.settings,
   };
+  for (const name in NUMBER_FIELDS) settings[name] = fields[name].valueAsNumber;
   // What the reader has left at its default follows the default of the new problem or solver.
   const [old, fresh] = [
     defaultsOf(run.problem, run.settings.solver),
@@ -127,8 +143,11 @@ function readSettings(changed) {
   }
   const fault = faultIn(problem, settings);
   if (fault) return showFault(...fault);
-  if (problem === run.problem && isSame(settings, run.settings)) return showSettings(run);
-  session.retrain({ problem, settings });
+  if (problem !== run.problem)
+    return session.retrain({ problem, settings, points: [], edits: [] }, plays);
+  if (!isSame(settings, run.settings)) return session.retrain({ settings }, plays);
+  showSettings(run);
+  if (plays) session.replay();
 }
 
 form.elements.problem.append(
@@ -137,13 +156,18 @@ form.elements.problem.append(
 form.elements.activation.append(...Object.keys(ACTIVATIONS).map((name) => new Option(name, name)));
 form.elements.solver.append(...Object.entries(SOLVERS).map(([key, name]) => new Option(name, key)));
 
+// A menu or Enter plays the new run. Typing does not: Play would turn into Pause on the way to it.
 let typingTimer;
-form.oninput = ({ target }) => {
+on(form, "input", ({ target }) => {
   clearTimeout(typingTimer);
-  if (target.value) typingTimer = setTimeout(() => readSettings(target), 500);
-};
-form.onchange = ({ target }) => {
+  showFault(); // now, or the line would go, and move the buttons, in the middle of a click
+  if (target.value) typingTimer = setTimeout(() => applySettings(false), TYPING_MILLISECONDS);
+});
+on(form, "change", ({ target }) => {
   clearTimeout(typingTimer);
-  readSettings(target);
-};
-form.onsubmit = (event) => event.preventDefault();
+  applySettings(target.matches("select"));
+});
+on(form, "keydown", ({ key, target }) => {
+  if (key === "Enter" && target.matches("input")) applySettings(true);
+});
+on(form, "submit", (event) => event.preventDefault());

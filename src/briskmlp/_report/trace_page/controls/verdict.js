@@ -12,39 +12,72 @@ function momentText(now) {
   return `${epochName(run)} ${whole(epochs)}${updates} · ${scoreText(run, now)}`;
 }
 
-// {text, isTrouble}, for a run that has ended.
+const OVERSHOOT =
+  "An update that is too long overshoots the lowest point, and can land higher on the other side.";
+
+// What shows that a finished run's rate is too high, or "".
+function signOfHighRate(run) {
+  const { checkpoints, trial, total } = run;
+  const [first, last] = [checkpoints[0].loss, checkpoints.at(-1).loss];
+  const peak = checkpoints.reduce((a, b) => (b.loss > a.loss && Number.isFinite(b.loss) ? b : a));
+  const climb = `from ${format(first)} to ${format(peak.loss)} in ${counted(peak.done, "update")}`;
+  if (run.ending === "diverged") return peak.done ? `The loss rose ${climb}.` : "";
+  if (run.isFullBatch || run.edits.length) return "";
+  if (peak.loss > 10 * first && last > first / 2)
+    return `This run diverged: the loss rose ${climb}.`;
+  if (last > first) return "The loss did not fall.";
+  // Differences that are small beside the starting loss do not count.
+  const isAbove = (loss, other) => loss > 1.25 * other && loss - other > 0.05 * first;
+  if (trial && isAbove(last, trial.loss))
+    return `At a rate of ${trial.rate}, the same run ends at ${format(trial.loss)}.`;
+  const late = checkpoints.filter(({ done }) => done > total / 2).map(({ loss }) => loss);
+  const jumps = late.filter((loss, i) => i && isAbove(loss, late[i - 1])).length;
+  return jumps > Math.max(1, late.length / 10) ? "The loss jumps about, and does not settle." : "";
+}
+
+// What a finished run's dead ReLUs mean, or "".
+function deadText({ checkpoints, network }) {
+  const [atStart, dead] = [checkpoints[0].dead.length, checkpoints.at(-1).dead.length];
+  if (!dead) return "";
+  const units = counted(total(network.widths.slice(1, -1)), "ReLU");
+  return (
+    `${whole(dead)} of the ${units} ${dead === 1 ? "is" : "are"} dead, against ${whole(atStart)} at the start. ` +
+    "A dead unit's sum is at or below 0 for every row, where its slope is 0, so its weights get no gradient. " +
+    "An unlucky start or a long update puts it there; leaky_relu keeps a small slope."
+  );
+}
+
+// {text, isTooHigh, hasDead} for a run that has ended.
 function verdictOn(run) {
   const { checkpoints, settings, total } = run;
   const [first, last] = [checkpoints[0], checkpoints.at(-1)];
-  const peak = checkpoints.reduce((a, b) => (b.loss > a.loss && Number.isFinite(b.loss) ? b : a));
-  const rate = `a rate of ${settings.learning_rate}`;
-  const isEdited = run.edits.some(({ done }) => done <= total);
-  const orEdit = isEdited ? " An edited weight that is far too large does the same." : "";
-  const overshoot =
-    `With ${rate}, an update can overshoot the lowest point and land higher on the other side, ` +
-    `where the slope is steeper, so that the next overshoots further.${orEdit}`;
-  const cause = run.isFullBatch ? orEdit : overshoot;
-  const climb = `from ${format(first.loss)} to ${format(peak.loss)} in ${counted(peak.done, "update")}`;
+  const sign = signOfHighRate(run);
+  const tooHigh = `A rate of ${settings.learning_rate} is too high here. ${OVERSHOOT}`;
+  const sentences = (...parts) => parts.filter(Boolean).join(" ");
   if (run.ending === "diverged") {
-    const text =
-      `This run diverged. ${peak.done ? `The loss rose ${climb}. ` : ""}In update ${whole(total + 1)} it ` +
-      `outgrew the largest number that a computer holds, and training stopped. ${cause}`;
-    return { text, isTrouble: true };
+    const isEdited = run.edits.some(({ done }) => done <= total);
+    const text = sentences(
+      "This run diverged.",
+      sign,
+      `In update ${whole(total + 1)} the loss outgrew the largest number that a computer holds, and training stopped.`,
+      isEdited && "An edited weight that is far too large does that, and so does too high a rate.",
+      !isEdited &&
+        !run.isFullBatch &&
+        `${tooHigh} There the slope is steeper, so the next overshoots further.`,
+    );
+    return { text, isTooHigh: !run.isFullBatch };
   }
   const length = counted(total / run.perEpoch, epochName(run));
-  const early =
-    run.ending === "converged" ? " L-BFGS stopped there, as the loss had levelled off." : "";
   const score = run.problem.classes.length
     ? `, with ${whole(last.correct)} of ${whole(run.x.length)} rows right`
     : "";
-  const ending = `In ${length} the mean loss went from ${format(first.loss)} to ${format(last.loss)}${score}.${early}`;
-  const wasThrown = peak.loss > 10 * first.loss && last.loss > first.loss / 2;
-  if (run.isFullBatch || isEdited || !(wasThrown || last.loss > first.loss))
-    return { text: ending };
-  const trouble = wasThrown
-    ? `This run diverged: the loss rose ${climb}.`
-    : "The loss did not fall.";
-  return { text: `${trouble} ${ending} ${overshoot}`, isTrouble: true };
+  const text = sentences(
+    `In ${length} the mean loss went from ${format(first.loss)} to ${format(last.loss)}${score}.`,
+    run.ending === "converged" && "L-BFGS stopped there, as the loss had levelled off.",
+    sign && `${sign} ${tooHigh}`,
+    deadText(run),
+  );
+  return { text, isTooHigh: Boolean(sign), hasDead: last.dead.length > 0 };
 }
 
 const lowerRate = ({ problem, settings }) =>
@@ -56,21 +89,24 @@ const lowerRate = ({ problem, settings }) =>
   );
 
 function showVerdict(run) {
-  const { text, isTrouble = false } = run.ending ? verdictOn(run) : { text: "Training…" };
-  if (byId("verdict").textContent !== text) byId("verdict").textContent = text; // or it is read out again
+  const { text, isTooHigh = false, hasDead } = run.ending ? verdictOn(run) : { text: "Training…" };
+  setText(byId("verdict"), text);
   Object.assign(byId("trained"), {
     hidden: Boolean(run.ending),
     value: run.checkpoints.at(-1)?.done / run.total || 0,
   });
-  byId("outcome").classList.toggle("trouble", isTrouble);
-  byId("lower-rate").hidden = !isTrouble || run.isFullBatch;
-  byId("lower-rate").textContent = `Try a rate of ${lowerRate(run)}`;
+  byId("outcome").classList.toggle("trouble", isTooHigh || run.ending === "diverged");
+  byId("lower-rate").hidden = !isTooHigh;
+  setText(byId("lower-rate"), `Try a rate of ${lowerRate(run)}`);
+  byId("leaky").hidden = !hasDead;
 }
 
-byId("lower-rate").onclick = () => {
-  session.retrain({ settings: { ...session.run.settings, learning_rate: lowerRate(session.run) } });
+function trySettings(changes) {
+  session.retrain({ settings: { ...session.run.settings, ...changes } }, true);
   byId("play").focus();
-};
+}
+on(byId("lower-rate"), "click", () => trySettings({ learning_rate: lowerRate(session.run) }));
+on(byId("leaky"), "click", () => trySettings({ activation: "leaky_relu" }));
 
 function traitsOf(run) {
   const { problem, settings, points, edits } = run;

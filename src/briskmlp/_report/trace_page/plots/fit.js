@@ -1,6 +1,6 @@
-// What the network answers over the plotted inputs: its decision boundary, or its fitted curve.
+// What the network answers. If every input is plotted, that is a decision boundary or a curve.
+// If not, no region or curve could be true of the rows, so each is drawn with its own prediction.
 
-const MOST_DRAWN = { points: 600, tiles: 8, contributions: 24, classes: 40 };
 const MARKERS = [
   "M-1,0a1,1 0 1,0 2,0a1,1 0 1,0 -2,0",
   "M0,-1.25L1.15,0.85H-1.15Z",
@@ -10,103 +10,101 @@ const MARKERS = [
 ];
 const MARKER_PATHS = MARKERS.map((outline) => new Path2D(outline));
 
-// `feature` may be the place after the last, which is the target's.
-function axisOf({ problem, x, y }, feature) {
-  const values = feature < problem.features.length ? x.map((row) => row[feature]) : y;
-  const name =
-    [...problem.features, problem.target][feature] + (problem.scaled[feature] ? " (scaled)" : "");
-  return { name, range: extent(values, new Set(values).size <= 2 ? 0.3 : 0.1) };
+function fitTitle({ classes, hasUnplotted }) {
+  if (hasUnplotted) return "Each row's prediction";
+  return classes.length ? "Decision boundary" : "Fitted curve";
 }
 
-// The network's values on a grid over the plotted inputs, with the others at their means.
-// `units` is [column][unit][place], for the first units of each column and for every output;
-// `z` is [output][place].
-function* surveyOf({ run, theta }) {
-  const { network, problem } = run;
-  const plotted = [...problem.plotted];
-  const axes = plotted.map((feature) => axisOf(run, feature));
-  const side = clamp(Math.floor(Math.sqrt(2e7 / network.size)), 20, 64);
-  const [columns, rows] = axes.length === 2 ? [side, side] : [2 * side, 1];
-  const units = network.widths.map((width, column) => {
-    const most =
-      column === network.last
-        ? width
-        : MOST_DRAWN[problem.classes.length ? "tiles" : "contributions"];
-    return range(Math.min(width, most)).map(() => new Float64Array(columns * rows));
-  });
-  const z = units.at(-1).map((grid) => grid.slice());
-  // A place is the middle of its cell.
-  const along = ({ range: [low, high] }, i, count) => low + ((high - low) * (i + 0.5)) / count;
-  const input = [...problem.means];
-  for (let at = 0; at < columns * rows; at++) {
-    input[plotted[0]] = along(axes[0], at % columns, columns);
-    if (axes[1]) input[plotted[1]] = along(axes[1], Math.floor(at / columns), rows);
-    network.forward(theta, input);
-    units.forEach((grids, column) =>
-      grids.forEach((grid, unit) => (grid[at] = network.h[column][unit])),
-    );
-    z.forEach((grid, k) => (grid[at] = network.a[network.last][k]));
-    if (run.isTimeToYield()) yield;
-  }
-  const across = range(columns).map((i) => along(axes[0], i, columns));
-  return { run, theta, plotted, axes, columns, rows, across, units, z };
-}
-
-// Returns the plot, with the axes that a click in it is read by.
+// Draws the rows and what the network answers, and returns the plot.
 function drawFit(figure, survey) {
   const { run, axes, plotted } = survey;
-  const { problem } = run;
-  const { classes } = problem;
-  const classAxis = { name: "class", range: [-0.7, classes.length - 0.3], format: () => "" };
-  const up = axes[1] ?? (classes.length ? classAxis : axisOf(run, problem.features.length));
+  const { classes, features } = run.problem;
+  const classAxis = { name: "class", range: [-0.7, classes.length - 0.3], label: () => "" };
+  const up = axes[1] ?? (classes.length ? classAxis : axisOf(run, features.length));
   const plot = drawAxes(figure, axes[0], up);
-  if (classes.length) drawRegions(plot, survey);
-
-  const size = clamp(
-    50 / Math.sqrt(Math.min(run.x.length, MOST_DRAWN.points)),
-    2.6,
-    classes.length ? 8 : 4,
-  );
-  const stride = Math.max(1, problem.x.length / MOST_DRAWN.points);
-  const drawn = range(Math.round(problem.x.length / stride)).map((i) => Math.floor(i * stride));
-  for (const row of [...drawn, ...run.points.map((_, i) => problem.x.length + i)]) {
-    const [x, y] = [run.x[row][plotted[0]], axes[1] ? run.x[row][plotted[1]] : run.y[row]];
-    const isAdded = row >= problem.x.length;
-    const [shape, colour] = classes.length ? [run.y[row], colourOf(run.y[row])] : [0, "#8793a0"];
-    drawMarker(
-      plot.pen,
-      plot.x(x),
-      plot.y(y),
-      isAdded ? Math.max(size, 6) : size,
-      shape,
-      colour,
-      isAdded,
-    );
-  }
-
-  const notes = [];
-  if (classes.length) {
-    addClassKeys(plot, classes);
-    notes.push("Paler where the network is less sure.");
-  } else {
-    const curve = survey.units.at(-1)[0];
-    strokePath(
-      plot.pen,
-      survey.across.map((x, i) => [plot.x(x), plot.y(curve[i])]),
-      PALETTE[0],
-      3,
-    );
-    const isInView = curve.some((value) => up.range[0] < value && value < up.range[1]);
-    notes.push(
-      isInView ? "The network's prediction, over the data." : "The prediction lies off the chart.",
-    );
-  }
-  if (problem.features.length > plotted.length) notes.push("Other inputs are held at their means.");
-  if (stride > 1) notes.push(`${MOST_DRAWN.points} of the rows are drawn.`);
-  addNote(plot, notes.join(" "));
-  return { ...plot, across: axes[0], up };
+  const places = run.x.map((x, row) => [
+    plot.x(x[plotted[0]]),
+    plot.y(axes[1] ? x[plotted[1]] : run.y[row]),
+  ]);
+  if (classes.length) drawClasses(plot, survey, places);
+  else drawRegression(plot, survey, places);
+  return plot;
 }
 
+const markerSize = ({ x }, largest) => clamp(50 / Math.sqrt(x.length), 2.6, largest);
+
+// Draws each row as its class's marker. The rings come from the predictions that are counted.
+function drawClasses(plot, survey, places) {
+  const { run, predictions, correct } = survey;
+  const { classes, features, hasUnplotted } = run.problem;
+  const { pen } = plot;
+  if (!hasUnplotted) drawRegions(plot, survey);
+  const size = markerSize(run, 8);
+  const isWrong = (row) => predictions[row] !== run.y[row];
+  for (const row of range(run.x.length).sort((a, b) => isWrong(a) - isWrong(b))) {
+    const isAdded = row >= run.problem.x.length;
+    const own = isAdded ? Math.max(size, 6) : size;
+    pen.beginPath();
+    pen.arc(...places[row], 1.25 * own + 2.5, 0, 2 * Math.PI);
+    if (hasUnplotted) {
+      // The disc is opaque, so that no row lies on the colour of its neighbour's prediction.
+      Object.assign(pen, { fillStyle: theme.card }).fill();
+      const fillStyle = colourOf(predictions[row]) ?? theme.card;
+      Object.assign(pen, { fillStyle, globalAlpha: 0.42 }).fill();
+      pen.globalAlpha = 1;
+    }
+    if (isWrong(row)) Object.assign(pen, { strokeStyle: theme.ink, lineWidth: 1 }).stroke();
+    drawMarker(pen, places[row], own, run.y[row], colourOf(run.y[row]), isAdded);
+  }
+  addClassKeys(plot, classes);
+  const wrong = run.x.length - correct;
+  const rings = wrong ? `Ringed: the ${counted(wrong, "wrong row")}.` : "No row is wrong.";
+  const colours = hasUnplotted
+    ? `A row's faint disc has the colour of the class predicted from all ${whole(features.length)} inputs.`
+    : "Fainter where the network is less sure.";
+  addNote(plot, `${colours} ${rings}`);
+}
+
+// Draws each row's target, and the curve or each row's prediction.
+function drawRegression(plot, { run, predictions, across, units }, places) {
+  const { features, hasUnplotted } = run.problem;
+  const size = markerSize(run, 4);
+  places.forEach((place, row) => {
+    const isAdded = row >= run.problem.x.length;
+    drawMarker(plot.pen, place, isAdded ? 6 : size, 0, theme.muted, isAdded);
+  });
+  const values = hasUnplotted ? predictions : units.at(-1)[0];
+  if (hasUnplotted) {
+    places.forEach(([x], row) =>
+      drawMarker(plot.pen, [x, plot.y(values[row])], size, 3, theme.accent),
+    );
+    addMarkerKey(plot, "target", 0, theme.muted);
+    addMarkerKey(plot, `predicted from all ${whole(features.length)} inputs`, 3, theme.accent);
+  } else {
+    const curve = across.map((x, i) => [plot.x(x), plot.y(values[i])]);
+    strokePath(plot.pen, curve, theme.accent, 3);
+    addNote(plot, "The network's prediction, over the data.");
+  }
+  const [low, high] = plot.up.range;
+  if (!values.some((value) => low < value && value < high))
+    addNote(plot, "The prediction lies off the chart.");
+}
+
+// Draws each row's prediction against its target, for a regression with several inputs.
+function drawAgreement(figure, { run, predictions }) {
+  const axis = axisOf(run, run.problem.features.length);
+  const plot = drawAxes(figure, axis, { ...axis, name: "prediction" });
+  const placeOf = (target, prediction) => [plot.x(target), plot.y(prediction)];
+  const size = markerSize(run, 4);
+  run.y.forEach((y, row) =>
+    drawMarker(plot.pen, placeOf(y, predictions[row]), size, 3, theme.accent),
+  );
+  const diagonal = axis.range.map((end) => placeOf(end, end));
+  strokePath(plot.pen, diagonal, theme.ink, 1.5, [6, 4]);
+  addNote(plot, "A row on the dashed line is predicted exactly.");
+}
+
+// Paints each class's region, and draws the boundaries between them.
 function drawRegions(plot, survey) {
   const { columns, rows } = survey;
   const outputs = survey.units.at(-1);
@@ -168,33 +166,36 @@ function drawRegions(plot, survey) {
       }
     }
   }
-  Object.assign(pen, { strokeStyle: "#1f2933", lineWidth: 1.5, lineCap: "round" }).stroke();
+  Object.assign(pen, { strokeStyle: theme.ink, lineWidth: 1.5, lineCap: "round" }).stroke();
 }
 
-function drawMarker(pen, x, y, size, shape, fillStyle, isAdded) {
+function drawMarker(pen, [x, y], size, shape, fillStyle, isAdded = false) {
+  if (Number.isNaN(y)) return;
   pen.save();
   pen.transform(size, 0, 0, size, x, y);
-  const outline = isAdded
-    ? { strokeStyle: "black", lineWidth: 2 / size }
-    : { strokeStyle: "white", lineWidth: 0.9 / size };
-  Object.assign(pen, { fillStyle, ...outline });
+  const [strokeStyle, width] = isAdded ? [theme.ink, 2] : [theme.card, 0.9];
+  Object.assign(pen, { fillStyle, strokeStyle, lineWidth: width / size });
   pen.fill(MARKER_PATHS[shape % MARKERS.length]);
   pen.stroke(MARKER_PATHS[shape % MARKERS.length]);
   pen.restore();
 }
 
+function addMarkerKey({ caption }, text, shape, fill) {
+  const key = caption.appendChild(document.createElement("span"));
+  const icon = draw(key, "svg", { viewBox: "-1.3 -1.3 2.6 2.6", "aria-hidden": true });
+  draw(icon, "path", { d: MARKERS[shape % MARKERS.length], fill });
+  key.append(` ${text}`);
+}
+
 function addClassKeys(plot, classes) {
-  classes.slice(0, MOST_DRAWN.classes).forEach((name, k) => {
-    const key = plot.caption.appendChild(document.createElement("span"));
-    const icon = draw(key, "svg", { viewBox: "-1.3 -1.3 2.6 2.6", "aria-hidden": true });
-    draw(icon, "path", { d: MARKERS[k % MARKERS.length], fill: colourOf(k) });
-    key.append(` ${name}`);
-  });
+  classes
+    .slice(0, MOST_DRAWN.classes)
+    .forEach((name, k) => addMarkerKey(plot, name, k, colourOf(k)));
   if (classes.length > MOST_DRAWN.classes)
     plot.caption.append(`and ${classes.length - MOST_DRAWN.classes} more`);
 }
 
-// For regression: v_j h_j of the last hidden layer.
+// Draws v_j h_j of the last hidden layer, for a regression with one input.
 function drawContributions(figure, { run, theta, axes, across, units }) {
   const { network } = run;
   const layer = network.last - 1;
@@ -205,7 +206,7 @@ function drawContributions(figure, { run, theta, axes, across, units }) {
     name: "weight × activation",
     range: extent([-1, 1, ...curves.flat()]),
   });
-  const colours = PALETTE.filter((colour) => colour !== "#f0e442"); // too pale for a thin line
+  const colours = theme.palette.filter((colour) => colour !== "#f0e442"); // too pale for a thin line
   curves.forEach((curve, j) => {
     const [colour, isDashed] = [colours[j % colours.length], j >= colours.length];
     strokePath(
@@ -219,5 +220,6 @@ function drawContributions(figure, { run, theta, axes, across, units }) {
   });
   const all = network.widths[layer];
   const part = curves.length < all ? ` The first ${curves.length} of ${all} are drawn.` : "";
-  addNote(plot, `With the output's bias, they add up to the curve.${part}`);
+  const scaled = run.problem.scalings.at(-1) ? ", in its scaled units" : "";
+  addNote(plot, `With the output's bias, they add up to the curve${scaled}.${part}`);
 }

@@ -1,8 +1,6 @@
 // The whole network as it trains: each unit as a tile that shows its value over the plotted inputs.
 
-const SIGN_RGBS = [content.colours.positive, content.colours.negative].map(rgbOf);
-
-// A click on it opens the editor at θ[index].
+// Draws a weight's line. A click on it opens the editor at θ[index].
 function drawEdge(parent, from, to, index, weight, largest, style = {}) {
   const ends = { x1: from.x, y1: from.y, x2: to.x, y2: to.y };
   const edge = draw(parent, "g", { class: "edge", "data-weight": index });
@@ -10,17 +8,17 @@ function drawEdge(parent, from, to, index, weight, largest, style = {}) {
   draw(edge, "line", { ...ends, stroke: "transparent", "stroke-width": 9 });
   draw(edge, "line", {
     ...ends,
-    stroke: weight < 0 ? content.colours.negative : content.colours.positive,
+    stroke: signColour(weight),
     "stroke-width": (style.least ?? 0.5) + 4 * Math.min(1, Math.abs(weight) / largest || 0),
     opacity: style.opacity ?? 0.55,
   });
 }
 
 const largestOf = (values, least) =>
-  values.reduce((most, value) => Math.max(most, Math.abs(value)), least);
+  values.reduce((most, value) => Math.max(most, Math.abs(value) || 0), least);
 
 function drawOverview(figure, survey) {
-  const { run, theta, units } = survey;
+  const { run, theta, dead, units } = survey;
   const { network, problem } = run;
   const { widths, last } = network;
   const plot = clearFigure(figure);
@@ -57,13 +55,10 @@ function drawOverview(figure, survey) {
       const { y } = placeOf(column, unit);
       const box = [x - side / 2, y - side / 2, side, side];
       paintTile(plot.pen, survey, units[column][unit], box);
-      const tile = draw(plot.svg, "rect", {
-        x: box[0],
-        y: box[1],
-        width: side,
-        height: side,
-        class: "tile",
-      });
+      const outline = `M${box[0]},${box[1]}h${side}v${side}h${-side}z`;
+      const cross = `l${side},${side}m0,${-side}l${-side},${side}`;
+      const isDead = dead.some((each) => each.column === column && each.unit === unit);
+      const tile = draw(plot.svg, "path", { d: outline + (isDead ? cross : ""), class: "tile" });
       draw(tile, "title", {}, unitName(run, column, unit));
       const isEnd = width > 1 && (column === 0 || column === last);
       if (isEnd)
@@ -89,34 +84,31 @@ function drawOverview(figure, survey) {
       }
     }
   });
-  addKey(plot, "positive", content.colours.positive);
-  addKey(plot, "negative", content.colours.negative);
+  addKey(plot, "positive", theme.positive);
+  addKey(plot, "negative", theme.negative);
   const inputs = problem.plotted.length === 1 ? "input" : "inputs";
-  addNote(plot, `Each unit's value over the plotted ${inputs}. Click a line to edit its weight.`);
+  const where = problem.hasUnplotted ? "at the rows, placed by" : "over";
+  addNote(
+    plot,
+    `Each unit's value ${where} the plotted ${inputs}. Click a line to edit its weight.`,
+  );
+  if (dead.length)
+    addNote(plot, `${counted(dead.length, "dead ReLU")}, crossed out: 0 for every row.`);
 }
 
+// Paints one unit's values: as tints over two inputs, or as a curve over one.
 function paintTile(pen, survey, values, [left, top, side]) {
   const largest = largestOf(values, 1);
   if (survey.rows > 1) {
-    const tintAt = (at) => [
-      SIGN_RGBS[Number(values[at] < 0)],
-      (0.85 * Math.abs(values[at])) / largest,
-    ];
+    const rgbs = [theme.positive, theme.negative].map(rgbOf);
+    const tintAt = (at) => [rgbs[Number(values[at] < 0)], (0.85 * Math.abs(values[at])) / largest];
     return paintGrid(pen, survey, tintAt, left, top, side, side);
   }
   const middle = top + side / 2;
-  strokePath(
-    pen,
-    [
-      [left, middle],
-      [left + side, middle],
-    ],
-    "#d5dbe1",
-    1,
-  );
+  strokeLine(pen, left, middle, left + side, middle, theme.line);
   const placeOf = (value, i) => [
     left + (side * (i + 0.5)) / values.length,
     middle - (0.42 * side * value) / largest,
   ];
-  strokePath(pen, Array.from(values, placeOf), "#1f2933", 1.5);
+  strokePath(pen, Array.from(values, placeOf), theme.ink, 1.5);
 }

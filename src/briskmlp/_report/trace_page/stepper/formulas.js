@@ -1,8 +1,15 @@
 // Each formula twice from one template: in symbols, and with the step's numbers in their places.
 // `_tracing/notation.py` describes the templates.
 
-// `names` maps each {name} to a quantity. `sum` is a part of an axis, with the `index` that the
-// symbols use and the `names(place, index)` of each term of Σ⟨…⟩. Without it, Σ adds up each column.
+// The log loss without g, by output. Far from z = 0 a computer rounds g to 0 or 1, whose log is lost.
+const LOG_LOSS_FROM_SCORES = {
+  logistic: "Σ⟨log(1 + exp((1 − 2*{y})⊙{z}))⟩",
+  softmax: "log(Σ⟨exp({z} − {zy})⟩)",
+};
+
+// A template as HTML. `names` maps each {name} to a quantity.
+// `sum` is a part of an axis, with the `index` that the symbols use and the `names(place, index)`
+// of each term of Σ⟨…⟩. Without it, Σ adds up each column.
 function fill(template, names, inNumbers, sum) {
   const hasMatrix = (text) =>
     [...text.matchAll(/\{(.+?)\}/g)].some(([, name]) => names[name]?.isMatrix);
@@ -41,11 +48,11 @@ function fill(template, names, inNumbers, sum) {
       }),
     );
     middle = [
-      sum.before ? turnButton(sum, true, "⋯") : "",
+      sum.before ? turnButton(sum, true) : "",
       ...terms.map((text) =>
         term.length < 16 && !isWide ? `<span class="term">${text}</span>` : text,
       ),
-      sum.after ? `+ ${turnButton(sum, false, "⋯")}` : "",
+      sum.after ? `+ ${turnButton(sum, false)}` : "",
     ]
       .join(" ")
       .trim();
@@ -58,21 +65,13 @@ function fill(template, names, inNumbers, sum) {
 
 const hasTerms = (sum) => sum.places.length > 1 || sum.before > 0 || sum.after > 0;
 
-function formula(result, template, names, { sum, sign = "=", isWorked = true } = {}) {
-  const symbols = `${result.symbol} ${sign} ${fill(template, names, false, sum)}`;
-  if (!isWorked) return `<div class="formula other"><div class="symbols">${symbols}</div></div>`;
-  const isCopy =
-    /^\{[^}]*\}$/.test(template) || (/^Σ⟨\{[^}]*\}⟩$/.test(template) && !hasTerms(sum));
-  return formulaRow(symbols, isCopy ? "" : fill(template, names, true, sum), result);
-}
-
 function formulaRow(symbols, working, result) {
   return `<div class="formula"><div class="symbols">${symbols}</div><div class="numbers">
-    ${working && `= <span class="working">${working}</span>`}
-    <span class="term">= <span class="result">${result.html}</span></span></div></div>`;
+    ${working && `<span class="equals">=</span> <span class="working">${working}</span>`}
+    <span class="term"><span class="equals">=</span> <span class="result">${result.html}</span></span></div></div>`;
 }
 
-// The formulas of one frame, as HTML.
+// The formulas of one frame as {html}, and the {templates} that they were made from.
 function formulasFor(view, { kind, layer, unit, isBias, line }) {
   const { step, example, asMatrix, starts, room } = view;
   const { run } = step;
@@ -88,7 +87,18 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
     z: q.value("a", last, k, index),
     g: q.value("h", last, k, index),
     y: q.value("y", last, k, index),
+    ...(output === "softmax" && { zy: q.ownScore() }),
   });
+
+  const templates = [];
+  function formula(result, template, names, { sum, sign = "=", isWorked = true } = {}) {
+    templates.push(template);
+    const symbols = `${result.symbol} ${sign} ${fill(template, names, false, sum)}`;
+    if (!isWorked) return `<div class="formula other"><div class="symbols">${symbols}</div></div>`;
+    const isCopy =
+      /^\{[^}]*\}$/.test(template) || (/^Σ⟨\{[^}]*\}⟩$/.test(template) && !hasTerms(sum));
+    return formulaRow(symbols, isCopy ? "" : fill(template, names, true, sum), result);
+  }
 
   // A matrix product needs no terms. A sum over one output is written as its only term.
   const over = (column, index, names) =>
@@ -104,7 +114,7 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
     const part = partOf(axis, count, room.lines, starts);
     const others = part.before + part.after;
     const more = others
-      ? `<p class="more">${turnButton(part, false, `${counted(others, `more ${noun}`)} ⋯`)}</p>`
+      ? `<p class="more">${turnButton(part, false, counted(others, `more ${noun}`))}</p>`
       : "";
     return [...part.places.flatMap(rowsOf), more];
   }
@@ -114,15 +124,19 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
   function input() {
     const given = (quantity, name) =>
       formulaRow(`${quantity.symbol} <span class="about">${escaped(name)}</span>`, "", quantity);
-    const { target, classes } = run.problem;
+    const { target, classes, scalings } = run.problem;
+    const noted = (name, place) => (scalings.at(place) ? `${name} (scaled)` : name);
     const meaning = (k) =>
-      classes.length ? `1 if ${target} is ${classes[widths[last] > 1 ? k : 1]}` : target;
+      classes.length ? `1 if ${target} is ${classes[widths[last] > 1 ? k : 1]}` : noted(target, -1);
     if (asMatrix) {
       const names = (column, nameOf) =>
         q.units(column).places.map(nameOf).filter(Boolean).join(", ");
       const inputs = given(
         q.value("h", 0),
-        names(0, (i) => inputName(run, i)),
+        noted(
+          names(0, (i) => inputName(run, i)),
+          0,
+        ),
       );
       return [
         inputs,
@@ -130,7 +144,9 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
       ];
     }
     return [
-      ...forEach("inputs", widths[0], "input", (i) => given(q.value("h", 0, i), inputName(run, i))),
+      ...forEach("inputs", widths[0], "input", (i) =>
+        given(q.value("h", 0, i), noted(inputName(run, i), i)),
+      ),
       ...forEach("outputs", widths[last], "target", (k) =>
         given(q.value("y", last, k), meaning(k)),
       ),
@@ -158,7 +174,11 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
   function loss() {
     const own = (i) => q.scalar("<i>J</i>", "losses", i);
     const [result, names] = asMatrix ? [q.losses(), atOutput()] : [own(example), q.constants];
-    const first = formula(result, lossOfOne, names, { sum: overOutputs });
+    const isSaturated = (i) => step.example(i).h[last].some((g) => g > 1 - 1e-9 || g < 1e-300);
+    const needsScores =
+      run.settings.loss === "log_loss" && (asMatrix ? q.batch.places : [example]).some(isSaturated);
+    const template = needsScores ? LOG_LOSS_FROM_SCORES[output] : lossOfOne;
+    const first = formula(result, template, names, { sum: overOutputs });
     if (step.rows.length === 1) return [first];
     const terms = overBatch((i) => ({ J: own(i) }));
     return [
@@ -248,5 +268,10 @@ function formulasFor(view, { kind, layer, unit, isBias, line }) {
     "error and gradient": () => [...error(), ...forSources(gradient)],
     update: () => forSources(update),
   };
-  return builders[kind]().join("");
+  const html = builders[kind]().join("");
+  // One button turns all the matrices that share an axis.
+  const turns = [q.batch, ...range(last + 1).map((column) => q.units(column))]
+    .filter(({ axis }) => html.includes(`data-cut="${axis}"`))
+    .map((part) => turnButton(part, false, `more ${part.noun}`));
+  return { html: `${html}<p class="more">${turns.join("")}</p>`, templates };
 }

@@ -74,8 +74,21 @@ const UPDATE_WORDS = {
   lbfgs: "L-BFGS bends −∇ into a direction d by the curvature seen so far. A line search finds η.",
 };
 
-// A heading, and a sentence or two on what happens.
-function wordsFor({ step, example, asMatrix }, { phase, kind, layer, unit, isBias }) {
+// Why no error passes back through a ReLU whose sum is not above 0.
+function reluWords({ step, example, asMatrix }, { phase, kind, layer, unit }) {
+  const { activation, last } = step.run.network;
+  if (activation !== "relu" || phase !== "backward" || layer === last - 1) return "";
+  const sums = step.example(example).a[layer + 1];
+  if (asMatrix ? kind !== "slope" : sums[unit] > 0 || kind === "gradient") return "";
+  return (
+    "Where a ≤ 0 a ReLU is flat, so no error passes, and that row does not move its weights. " +
+    "If this holds for every row, the unit is dead."
+  );
+}
+
+// A frame's heading, and a sentence or two on what happens.
+function wordsFor(view, frame) {
+  const [{ step, example, asMatrix }, { phase, kind, layer, unit, isBias }] = [view, frame];
   const { run, rows } = step;
   const isOutput = layer === run.network.last - 1;
   const name = layer === undefined ? "" : unitName(run, layer + 1, unit);
@@ -122,12 +135,23 @@ function wordsFor({ step, example, asMatrix }, { phase, kind, layer, unit, isBia
     backward: `Backward pass: ${name}`,
     update: `Update: the ${isBias ? "biases of" : "weights into"} ${name}`,
   }[phase];
-  const [lossOfOne, delta] = content.formulas.losses[`${run.settings.loss} ${run.network.output}`];
-  const template = {
-    output: content.formulas.outputs[run.network.output],
-    loss: lossOfOne,
-    error: isOutput && delta,
-  }[kind];
-  const sumsColumns = asMatrix && run.network.widths.at(-1) > 1 && /Σ/.test(template);
-  return [heading, explanation + (sumsColumns ? " Σ adds up each column." : "")];
+  return [heading, `${explanation} ${reluWords(view, frame)}`.trim()];
+}
+
+// What the terms mean that a frame's templates use.
+function definitionsOf(templates, { step, asMatrix }) {
+  const { definitions } = content.formulas;
+  const text = templates.join(" ");
+  const used = Object.keys(definitions).filter((term) => text.includes(term));
+  const hasColumns = asMatrix && step.run.network.widths.at(-1) > 1;
+  return [
+    ...used.map((term) => definitions[term]),
+    ...(hasColumns && templates.some((each) => /Σ⟨.*\{[gz]\}/.test(each))
+      ? ["Σ adds up each column."]
+      : []),
+    ...(text.includes("{zy}") ? ["z(y) is the score of the row's own class."] : []),
+    ...(Object.values(LOG_LOSS_FROM_SCORES).some((each) => templates.includes(each))
+      ? ["Here g is too close to 0 or 1 to be written, so the same J is worked out from z."]
+      : []),
+  ].join(" ");
 }

@@ -8,6 +8,7 @@ const DIAGRAM = {
   leastGap: 66,
   labelledGap: 118,
   names: 105,
+  nameLines: 3,
   mostRows: 8,
 };
 
@@ -68,7 +69,10 @@ function layOut({ step, starts }, frame, { width, height }) {
     const isBias = unit === widths[column];
     return { x, y: start + (isBias ? size * spacing + 34 : (unit - before + 0.5) * spacing) };
   }
-  const label = (column, unit) => fitted(nameAt(column, unit), margins[column ? 1 : 0]);
+  function label(column, unit) {
+    const shown = parts[column].places.map((each) => nameAt(column, each));
+    return fitted(nameAt(column, unit), shown, margins[column ? 1 : 0], DIAGRAM.nameLines);
+  }
   return { columns, parts, placeOf, gap, label, titleY: spareHeight / 2 + 9 };
 }
 
@@ -192,12 +196,10 @@ function drawColumn(svg, view, frame, layout, column) {
     const { y } = layout.placeOf(column, unit);
     drawUnit(svg, view, frame, column, unit, { x, y });
     const [side, anchor] = column ? [1, "start"] : [-1, "end"];
-    draw(
-      svg,
-      "text",
-      { x: x + side * (DIAGRAM.radius + 5), y, class: anchor },
-      layout.label(column, unit),
-    );
+    layout.label(column, unit).forEach((line, i, { length }) => {
+      const place = { x: x + side * (DIAGRAM.radius + 5), y: y + 15 * (i - (length - 1) / 2) };
+      if (line) draw(svg, "text", { ...place, class: anchor }, line);
+    });
   }
   if (before + after)
     draw(svg, "text", { x, y: bias.y - 26, class: "muted halo" }, `${whole(before + after)} more`);

@@ -1,5 +1,5 @@
 // The quantities that formulas are made of. Each is {symbol, html}: its name, and its numbers.
-// A number's `data-path` says which of the step's numbers it is.
+// A number's `data-path` says which of the step's numbers it is, and `data-value` holds all of it.
 
 const sub = (text) => `<sub>${text}</sub>`;
 
@@ -19,13 +19,16 @@ function partOf(axis, count, room, starts, focus = 0) {
   };
 }
 
-function turnButton(part, isBack, text) {
+// A button that turns to the next part of an axis, or back. Without `words`, it reads ⋯.
+function turnButton(part, isBack, words) {
   const start = isBack ? Math.max(0, part.before - part.size) : part.next;
   const label = `Show the ${isBack ? `${part.before} before` : `other ${part.after || part.before}`}`;
-  return `<button class="turn" data-axis="${part.axis}" data-start="${start}" title="${label}" aria-label="${label}">${text}</button>`;
+  const named = words ? "" : `title="${label}" aria-label="${label}"`;
+  return `<button class="turn" data-axis="${part.axis}" data-start="${start}" ${named}>${words ?? ""} ⋯</button>`;
 }
 
-// `view` is {step, example, asMatrix, starts, room}; `room` is {units, examples, lines, digits}.
+// The makers of quantities for one view, which is {step, example, asMatrix, starts, room}.
+// `room` is {units, examples, lines, digits}.
 function quantities({ step, example, asMatrix, starts, room }) {
   const { run } = step;
   const { network } = run;
@@ -34,7 +37,7 @@ function quantities({ step, example, asMatrix, starts, room }) {
     last > 2 && column > 0 && column < last ? `<sup>(${column})</sup>` : "";
 
   function number(value, path, attributes = "") {
-    const html = `<span class="number" data-path="${path.join(".")}" ${attributes}>${format(value, room.digits)}</span>`;
+    const html = `<span class="number" data-path="${path.join(".")}" data-value="${value}" ${attributes}>${format(value, room.digits)}</span>`;
     return { html, isNegative: value < 0 };
   }
   const stored = (path, attributes) =>
@@ -57,10 +60,12 @@ function quantities({ step, example, asMatrix, starts, room }) {
   const units = (column, kind = "h") => ({
     ...partOf(`column ${column}`, widths[column], room.units, starts),
     label: (unit) => symbolOf(kind === "slopes" ? "a" : kind, column, unit + 1),
+    noun: column === 0 ? "inputs" : column === last ? "outputs" : `<i>h</i>${layerMark(column)}`,
   });
   const batch = {
     ...partOf("batch", step.rows.length, room.examples, starts, example),
     label: (i) => run.rowName(step.rows[i]),
+    noun: "examples",
     chosen: step.rows.length > 1 ? example : null,
   };
   const single = { places: [0], label: () => "" };
@@ -76,8 +81,8 @@ function quantities({ step, example, asMatrix, starts, room }) {
     ];
     const isGap = (slot) => typeof slot === "string";
     function header(axis, slot, scope, dots) {
-      const text = isGap(slot) ? turnButton(axis, slot === "before", dots) : axis.label(slot);
-      return `<th scope="${scope}" class="${slot === axis.chosen ? "chosen" : ""}">${text}</th>`;
+      if (isGap(slot)) return `<th class="gap" data-cut="${axis.axis}">${dots}</th>`;
+      return `<th scope="${scope}" class="${slot === axis.chosen ? "chosen" : ""}">${axis.label(slot)}</th>`;
     }
     const cell = (i, j) =>
       isGap(i) || isGap(j)
@@ -108,13 +113,20 @@ function quantities({ step, example, asMatrix, starts, room }) {
     );
   }
 
+  // The score z of each example's own class.
+  function ownScore() {
+    const symbol = "<i>z</i>(<i>y</i>)";
+    const at = (i) => atUnit("a", last, run.y[step.rows[i]], i);
+    return asMatrix ? matrix(symbol, single, batch, (_, i) => at(i)) : { symbol, ...at(example) };
+  }
+
   const transposed = (column) =>
     matrix(`${symbolOf("h", column)}<sup>T</sup>`, batch, units(column), (i, j) =>
       atUnit("h", column, j, i),
     );
 
-  // `root` says which vector: ["gradient"], ["before", "θ"], … `name` turns W or w into its symbol.
-  // In matrix notation, `source` only tells the biases from the weights.
+  // A weight or bias, or their matrix. `root` says which vector: ["gradient"], ["before", "θ"], …
+  // `name` turns W or w into its symbol. In matrix notation, `source` only tells the biases from the weights.
   function parameter(
     root,
     name,
@@ -161,6 +173,7 @@ function quantities({ step, example, asMatrix, starts, room }) {
     units,
     batch,
     value,
+    ownScore,
     transposed,
     parameter,
     transposedWeights,

@@ -20,11 +20,12 @@ const stepper = {
   asMatrix: false,
   starts: {}, // of each axis that the reader has turned
 
-  // The same frame of another update, or the like frame of another network.
+  // Shows an update, at the same frame as before, or at the like frame of another network.
   show(step) {
     const isLast = this.position < 0;
     if (step.run !== this.step?.run) this.reframe(step.run);
-    if (isLast) this.position = this.frames.length - 1;
+    if (isLast || this.position >= this.frames.length) this.position = this.frames.length - 1;
+    if (step.number !== this.step?.number) byId("update").value = step.number;
     this.step = step;
     this.example = Math.min(this.example, step.rows.length - 1);
     setOptions(
@@ -33,16 +34,22 @@ const stepper = {
       this.example,
     );
     byId("example").closest("label").hidden = step.run.batchSize === 1;
-    Object.assign(byId("update"), { value: step.number, max: step.run.lastUpdate });
+    byId("update").max = step.run.lastUpdate;
     this.draw();
   },
 
+  // Shows the next update that comes at this place, whatever was shown before.
+  restore(place) {
+    Object.assign(this, { step: null, frames: [], ...place });
+  },
+
   reframe(run) {
-    const old = this.frames[this.position] ?? {};
+    const old = this.frames[this.position];
+    this.frames = framesOf(run, this.asMatrix);
+    if (!old) return;
     const keys = ["phase", "layer", "kind", "unit", "isBias", "line"];
     const likeness = (frame) =>
       [...keys.map((key) => frame[key] === old[key]), false].indexOf(false);
-    this.frames = framesOf(run, this.asMatrix);
     const likenesses = this.frames.map(likeness);
     this.position = likenesses.indexOf(likenesses.reduce((a, b) => Math.max(a, b)));
   },
@@ -68,22 +75,27 @@ const stepper = {
     byId("position").value = position / (frames.length - 1);
     this.fitFormulas(frame);
     drawNetwork(byId("network"), this, frame);
+    address.save();
   },
 
   fitFormulas(frame) {
     const [card, formulas] = [byId("working"), byId("formulas")];
     let tried;
     for (const room of ROOMS) {
-      const html = `<div style="font-size:${room.size}rem">${formulasFor({ ...this, room }, frame)}</div>`;
-      if (html === tried) continue;
-      formulas.innerHTML = tried = html;
+      const { html, templates } = formulasFor({ ...this, room }, frame);
+      if (room.size + html === tried) continue;
+      tried = room.size + html;
+      formulas.style.fontSize = `${room.size}rem`;
+      formulas.innerHTML = html;
+      for (const row of formulas.querySelectorAll(".numbers")) roundTruly(row, room.digits);
+      byId("definitions").textContent = definitionsOf(templates, this);
       if (card.scrollHeight <= card.clientHeight && formulas.scrollWidth <= formulas.clientWidth)
         break;
     }
     card.scrollTop = 0;
   },
 
-  // Whatever the reader does here holds the run before the update that is shown.
+  // Applies the reader's choice, and pauses a run that is playing.
   change(changes) {
     if (!this.step) return;
     const wasMatrix = this.asMatrix;
@@ -95,7 +107,7 @@ const stepper = {
     byId("step").scrollIntoView({ block: "nearest" });
   },
 
-  // By one frame, or to the start of a phase.
+  // Moves by one frame, or to the start of a phase.
   move(direction, byPhase) {
     const { frames, step } = this;
     if (!step || this.position < 0) return;
@@ -111,32 +123,34 @@ const stepper = {
   },
 };
 
-byId("back").onclick = () => stepper.move(-1);
-byId("next").onclick = () => stepper.move(1);
+on(byId("back"), "click", () => stepper.move(-1));
+on(byId("next"), "click", () => stepper.move(1));
 for (const button of byId("phases").children) {
   const isOwn = (frame) => frame.phase === button.dataset.phase;
-  button.onclick = () => stepper.change({ position: stepper.frames.findIndex(isOwn) });
+  on(button, "click", () => stepper.change({ position: stepper.frames.findIndex(isOwn) }));
 }
-for (const button of byId("notations").children) {
-  button.onclick = () => stepper.change({ asMatrix: button.dataset.notation === "matrix" });
-}
-byId("update").onchange = ({ target }) =>
-  session.goTo(clamp(Math.round(target.valueAsNumber) || 1, 1, session.run.lastUpdate) - 1);
-byId("example").onchange = ({ target }) =>
+for (const button of byId("notations").children)
+  on(button, "click", () => stepper.change({ asMatrix: button.dataset.notation === "matrix" }));
+on(byId("update"), "change", ({ target }) => {
+  target.value = clamp(Math.round(target.valueAsNumber) || 1, 1, session.run.lastUpdate);
+  session.goTo(target.valueAsNumber - 1);
+});
+on(byId("example"), "change", ({ target }) =>
   stepper.change({
     example: target.selectedIndex,
     starts: { ...stepper.starts, batch: undefined },
-  });
-byId("formulas").onclick = ({ target }) => {
+  }),
+);
+on(byId("formulas"), "click", ({ target }) => {
   const { axis, start } = target.closest(".turn")?.dataset ?? {};
   if (!axis) return;
   stepper.change({ starts: { ...stepper.starts, [axis]: Number(start) } });
   [...byId("formulas").querySelectorAll(`[data-axis="${axis}"]`)]
     .at(-1)
     ?.focus({ preventScroll: true });
-};
+});
 
-document.addEventListener("keydown", (event) => {
+on(document, "keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, pre"))
     return;
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];

@@ -1,4 +1,4 @@
-// The arithmetic: a twin of `_network/reference.py`, one example at a time. As there, squared
+// The network's arithmetic: a twin of `_network/reference.py`, one example at a time. As there, squared
 // losses are halved; `step.js` puts the textbook's factor of 2 back.
 
 const { leakySlope, geluLinear, geluCubic } = content.constants;
@@ -24,11 +24,12 @@ const ACTIVATIONS = {
   identity: { value: (a) => a, slope: () => 1 },
 };
 
-function logSumExp(z) {
-  let [most, sum] = [-Infinity, 0];
-  for (const value of z) most = Math.max(most, value);
-  for (const value of z) sum += Math.exp(value - most);
-  return most + Math.log(sum);
+// log Σ exp(z − from). The largest term stays out of the sum, so that tiny ones are not lost.
+function logSumExp(z, from = 0) {
+  let [best, others] = [0, 0];
+  for (let k = 1; k < z.length; k++) if (z[k] > z[best]) best = k;
+  for (let k = 0; k < z.length; k++) if (k !== best) others += Math.exp(z[k] - z[best]);
+  return z[best] - from + Math.log1p(others);
 }
 
 // g = o(z).
@@ -43,13 +44,12 @@ const HUBER_THRESHOLD = 1;
 
 // Returns J, and fills δ = ∂J/∂z. No term of a log loss counts for more than `ceiling`.
 function lossAndDelta(loss, output, z, g, y, delta, ceiling) {
-  const shift = output === "softmax" ? logSumExp(z) : 0;
   let [J, overlap] = [0, 0];
   for (let k = 0; k < z.length; k++) overlap += (g[k] - y[k]) * g[k];
   for (let k = 0; k < z.length; k++) {
     const residual = (delta[k] = g[k] - y[k]);
     if (loss === "log_loss" && output === "softmax") {
-      if (y[k]) J += Math.min(shift - z[k], ceiling);
+      if (y[k]) J += Math.min(logSumExp(z, z[k]), ceiling);
     } else if (loss === "log_loss") {
       J += Math.min(softplus(y[k] ? -z[k] : z[k]), ceiling);
     } else if (loss === "squared_error") {

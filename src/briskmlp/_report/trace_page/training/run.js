@@ -1,20 +1,5 @@
 // A whole run. It keeps checkpoints, and reaches any other update by training on from one.
 
-const PROBLEMS = content.problems;
-for (const [key, problem] of Object.entries(PROBLEMS)) {
-  const text = atob(problem.x);
-  const bytes = new DataView(new ArrayBuffer(text.length));
-  for (let i = 0; i < text.length; i++) bytes.setUint8(i, text.charCodeAt(i));
-  const inputs = problem.features.length;
-  problem.key = key;
-  problem.x = problem.y.map((_, row) =>
-    new Float64Array(inputs).map((_, i) => bytes.getFloat64(8 * (row * inputs + i), true)),
-  );
-  problem.means = range(inputs).map(
-    (i) => problem.x.reduce((sum, x) => sum + x[i], 0) / problem.x.length,
-  );
-}
-
 const WORK_IN_A_TURN = 100_000; // products; a job yields after so many
 const CHECKPOINTS = { most: 140, least: 4, numbers: 1e7 };
 
@@ -41,8 +26,9 @@ class Run {
     this.scale = settings.loss === "squared_error" ? 2 : 1; // the textbook's loss over the estimator's
     this.total = settings.epochs * this.perEpoch; // updates; fewer if it ends early
     this.ending = null; // then "complete", "converged" or "diverged"
-    this.checkpoints = []; // {done, loss, correct, trainer}
+    this.checkpoints = []; // {done, trainer}, and what `score` gives
     this.repeatsUntil = null; // the update after which rounding shows in the loss, if it does
+    this.trial = null; // {rate, loss} of the same run at a lower rate, once that is tried
     this.latest = null; // the trainer that `seek` gave last
     this.target = new Float64Array(this.network.widths.at(-1));
     this.work = 0;
@@ -60,6 +46,11 @@ class Run {
     return run;
   }
 
+  // This run's updates by the epoch that `other` reaches in `done`; its end if that one has ended.
+  sameEpochAs(other, done) {
+    return done >= other.total ? Infinity : Math.round((done / other.perEpoch) * this.perEpoch);
+  }
+
   rowName(row) {
     const { rowNumbers } = this.problem;
     return row < rowNumbers.length
@@ -74,7 +65,7 @@ class Run {
     return this.target;
   }
 
-  // Counts one example's work.
+  // Counts one example's work, and says whether the job's turn is over.
   isTimeToYield() {
     this.work += this.network.size + 100;
     if (this.work < WORK_IN_A_TURN) return false;
@@ -97,18 +88,38 @@ class Run {
     return { loss: loss / rows.length, gradient };
   }
 
-  // The textbook's mean loss over all rows, and how many of them get their class.
+  // The textbook's mean loss over all rows, each row's prediction, and how many get their class.
+  // `dead` lists the {column, unit} of each ReLU that is 0 for every row.
   *score(theta) {
     const { network } = this;
-    let [loss, correct] = [0, 0];
+    const predictions = new Float32Array(this.x.length); // a class's index, or a number
+    const relus = network.activation === "relu" ? network.widths.slice(1, -1) : [];
+    const isActive = relus.map((units) => new Uint8Array(units));
+    let loss = 0;
     for (let row = 0; row < this.x.length; row++) {
       network.forward(theta, this.x[row]);
       loss += network.loss(this.settings.loss, this.targetOf(row));
-      const z = network.a[network.last];
-      correct += this.y[row] === (z.length === 1 ? Number(z[0] >= 0) : z.indexOf(Math.max(...z)));
+      predictions[row] = this.decide(network.a[network.last]);
+      isActive.forEach((flags, l) => network.h[l + 1].forEach((h, j) => (flags[j] |= h !== 0)));
       if (this.isTimeToYield()) yield;
     }
-    return { loss: (this.scale * loss) / this.x.length, correct };
+    return {
+      loss: (this.scale * loss) / this.x.length,
+      predictions,
+      correct: this.y.filter((y, row) => y === predictions[row]).length,
+      dead: isActive.flatMap((flags, l) =>
+        range(flags.length)
+          .filter((unit) => !flags[unit])
+          .map((unit) => ({ column: l + 1, unit })),
+      ),
+    };
+  }
+
+  // The prediction that the scores z stand for; NaN if they overflowed.
+  decide(z) {
+    if (z.some(Number.isNaN)) return NaN;
+    if (!this.problem.classes.length) return z[0];
+    return z.length === 1 ? Number(z[0] >= 0) : z.indexOf(Math.max(...z));
   }
 
   // Where checkpoints are due: closest in the early updates, where most changes.
@@ -142,7 +153,15 @@ class Run {
       : "diverged";
   }
 
-  // The same run from weights that differ by rounding. Where the two part, so may the estimator's.
+  // Trains again at another rate, and keeps the loss at which that ends as `trial`.
+  *tryRate(rate) {
+    const other = new Run({ ...this, settings: { ...this.settings, learning_rate: rate } });
+    const trainer = new Trainer(other);
+    yield* trainer.advanceTo(other.total);
+    this.trial = { rate, loss: (yield* other.score(trainer.theta)).loss };
+  }
+
+  // Trains again from weights that differ by rounding. Where the two part, so may the estimator's.
   *testRepeatability() {
     const shadow = new Trainer(this);
     shadow.theta = shadow.theta.map((value, i) => value * (1 + (i % 2 ? 1e-14 : -1e-14)));

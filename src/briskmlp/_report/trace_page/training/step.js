@@ -31,7 +31,7 @@ function* recordStep(trainer) {
     losses.push(scale * network.loss(settings.loss, run.targetOf(row)));
     if (run.isTimeToYield()) yield;
   }
-  const sum = losses.reduce((a, b) => a + b);
+  const sum = total(losses);
 
   // The values at each unit, as [column][unit], for the few examples that are looked at.
   const examples = new Map();
@@ -55,7 +55,6 @@ function* recordStep(trainer) {
     rows,
     example,
     losses,
-    sum,
     mean: sum / rows.length,
     constants,
     gradient: times(scale, gradient),

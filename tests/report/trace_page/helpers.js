@@ -1,34 +1,37 @@
-// Helpers that test_trace_page.py runs in the page.
+// Helpers that the tests run in the page.
 
 // Clicks through one update. For each formula, its working and its result as text in which every
-// number or matrix is N(<paths>); and each number as the reader sees it.
+// number or matrix is N(<paths>), and again with N(<printed numbers>); and each number by its path.
 window.walk = (notation) => {
-  const pathsOf = (node) =>
+  const numbersOf = (node) =>
     node.matches(".number")
-      ? [[node.dataset.path]]
-      : [...node.tBodies[0].rows].map((row) =>
-          [...row.querySelectorAll(".number")].map((n) => n.dataset.path),
-        );
-  const read = (node) => {
-    if (node.nodeType === Node.TEXT_NODE) return node.data;
-    if (node.matches(".number, .matrix")) return `N(${JSON.stringify(pathsOf(node))})`;
-    return ({ SUP: "**", SUB: "_" }[node.tagName] ?? "") + [...node.childNodes].map(read).join("");
-  };
+      ? [[node]]
+      : [...node.tBodies[0].rows].map((row) => [...row.querySelectorAll(".number")]);
+  const reader = (textOf) =>
+    function read(node) {
+      if (node.nodeType === Node.TEXT_NODE) return node.data;
+      if (node.matches(".number, .matrix"))
+        return `N(${JSON.stringify(numbersOf(node).map((row) => row.map(textOf)))})`;
+      const parts = [...node.childNodes].map(read);
+      return ({ SUP: "**", SUB: "_" }[node.tagName] ?? "") + parts.join("");
+    };
   document.body.hidden = true; // laying out every frame would take the longest
   document.querySelector(`[data-notation=${notation}]`).click();
   document.querySelector("[data-phase=forward]").click();
-  const formulas = [],
-    numbers = {};
+  const [formulas, printed, numbers] = [[], [], {}];
   while (true) {
-    for (const working of document.querySelectorAll(".working"))
-      formulas.push([read(working), read(working.parentElement.querySelector(".result"))]);
+    for (const working of document.querySelectorAll(".working")) {
+      const sides = [working, working.parentElement.querySelector(".result")];
+      formulas.push(sides.map(reader((number) => number.dataset.path)));
+      printed.push(sides.map(reader((number) => number.textContent)));
+    }
     for (const number of document.querySelectorAll(".number"))
       numbers[number.dataset.path] = number.textContent;
     if (byId("position").value === 1) break;
     byId("next").click();
   }
   document.body.hidden = false;
-  return JSON.stringify({ formulas, numbers });
+  return JSON.stringify({ formulas, printed, numbers });
 };
 
 // Over the frames of an update: what is cut off or out of sight, the smallest digits, and how many
@@ -61,3 +64,20 @@ window.survey = (notation) => {
   });
   return { faults, least, rows: [...rows] };
 };
+
+// The [red, green, blue, alpha] of each pixel of a plot. A copy is read, or Chromium would warn.
+window.pixelsOf = (id) => {
+  const canvas = byId(id).querySelector("canvas");
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
+  return range(data.length / 4).map((i) => data.subarray(4 * i, 4 * i + 4));
+};
+
+window.opaqueColoursIn = (id) => [
+  ...new Set(
+    pixelsOf(id)
+      .filter((pixel) => pixel[3] === 255)
+      .map(([r, g, b]) => `rgb(${r}, ${g}, ${b})`),
+  ),
+];

@@ -1,13 +1,14 @@
-"""The trace page in Chromium: its arithmetic against the reference, its controls and its layout."""
+"""The trace page's numbers: against the reference, as printed, and repeated in Python."""
 
 import functools
+import io
 import itertools
 import json
-import math
 import re
 import shlex
-from dataclasses import replace
+import sys
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -15,15 +16,22 @@ import scipy.optimize
 from numpy.testing import assert_allclose
 
 from briskmlp import trace
+from briskmlp._cli import trace as command
 from briskmlp._cli.main import main
 from briskmlp._network import reference
 from briskmlp._network.architecture import Architecture, Network, Objective, Optimiser, glorot
-from briskmlp._report.trace_page import trace_page
 from briskmlp._tracing.notation import ACTIVATIONS
-from briskmlp._tracing.problems import BUILT_IN
 from briskmlp._workflow import trace_problem
+from tests.report.trace_page.helpers import (
+    EXAMPLES,
+    PROBLEMS,
+    choose,
+    flat,
+    settled,
+    theta_shown,
+    write_table,
+)
 
-PROBLEMS = {name: make() for name, make in BUILT_IN.items()}
 SOLVERS = ["sgd", "momentum", "nesterov", "adam", "lbfgs"]
 # (problem, output, loss), in the order of the page's menu: the guide's seven, then two more.
 PAIRINGS = [
@@ -37,73 +45,6 @@ PAIRINGS = [
     ("sine", "identity", "absolute_error"),
     ("sine", "identity", "huber"),
 ]
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def settled(page):
-    page.wait_for_selector("body[aria-busy=false]", state="attached")
-    return page
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    """One for all tests, as a new one costs more than most of them; and what went wrong in it."""
-    page, faults = browser.new_page(offline=True), []
-    page.add_init_script(path=Path(__file__).with_name("trace_page_helpers.js"))
-    page.on("pageerror", faults.append)
-    page.on("console", faults.append)  # which also hears of anything that the page tries to fetch
-    return page, faults
-
-
-@pytest.fixture
-def open_problem(tab):
-    """Without motion, a change of settings shows the end of the new run and does not play it."""
-    page, faults = tab
-    faults.clear()
-
-    def open_it(problem="xor", width=1280, height=800, **changes):
-        if problem is not None:
-            problem = PROBLEMS[problem] if isinstance(problem, str) else problem
-            text = trace_page(problem, problem.settings.changed(**changes))
-            Path("page.html").write_text(text, encoding="utf-8")
-        page.set_viewport_size({"width": width, "height": height})
-        page.emulate_media(reduced_motion="reduce")
-        page.goto(Path("page.html").resolve().as_uri())
-        return settled(page)
-
-    yield open_it
-    settled(page)
-    assert not faults
-
-
-def choose(page, **settings):
-    """As a reader does, one field after another."""
-    page.evaluate(
-        """(settings) => {
-          for (const [name, value] of Object.entries(settings)) {
-            const field = document.querySelector(`#settings [name=${name}]`);
-            field.value = value;
-            field.dispatchEvent(new Event("change", {bubbles: true}));
-          }
-        }""",
-        settings,
-    )
-    return settled(page)
-
-
-def theta_shown(page):
-    return np.array(settled(page).evaluate("[...session.now.theta]"))
-
-
-def flat(weights, biases):
-    return np.concatenate([a.ravel() for pair in zip(weights, biases, strict=True) for a in pair])
-
-
-# The arithmetic
 
 
 def by_the_reference(name, settings):
@@ -231,12 +172,16 @@ FUNCTIONS = {
 SIGNS = {"−": "-", "×": "@", "⊙": "*", "²": "**2", "√": "sqrt", "Σ": "sum", "′": "_slope"}
 
 
-def worked_out(text, numbers):
-    """The formula as a reader would work it out, from the trace's unrounded numbers."""
+def read_printed(text):
+    return float(text.replace("−", "-"))
+
+
+def worked_out(text, read):
+    """The formula as a reader would work it out, with `read` to give each of its numbers."""
     values = []
 
     def keep(match):
-        rows = [[value_at(numbers, path) for path in row] for row in json.loads(match[1])]
+        rows = [list(map(read, row)) for row in json.loads(match[1])]
         values.append(np.array(rows, float).view(Factor))
         return f"(v{len(values) - 1})"
 
@@ -245,8 +190,20 @@ def worked_out(text, numbers):
     return eval(text, FUNCTIONS | {f"v{i}": value for i, value in enumerate(values)})
 
 
+def go_to(page, **state):
+    """Change the page's address, which is quicker than its form."""
+    page.evaluate(
+        """(query) => new Promise((loaded) => {
+          addEventListener("hashchange", () => loaded(), {once: true});
+          location.hash = query;
+        })""",
+        urlencode(state),
+    )
+    return settled(page)
+
+
 def test_every_number_of_an_update_is_the_traces_and_every_formula_works_out(open_problem):
-    page = open_problem(epochs=3)
+    page = open_problem(epochs=1)
     for pairing, activation, solver, hidden, batch_size in [
         (0, "tanh", "sgd", (2,), 1),
         (0, "identity", "lbfgs", (2,), 4),
@@ -261,14 +218,13 @@ def test_every_number_of_an_update_is_the_traces_and_every_formula_works_out(ope
     ]:
         name, output, loss = PAIRINGS[pairing]
         settings = {"activation": activation, "solver": solver, "batch_size": batch_size}
-        settings |= {"learning_rate": 0.1}
-        choose(page, problem=name, pairing=pairing, **settings, hidden=",".join(map(str, hidden)))
+        settings |= {"learning_rate": 0.1, "hidden": hidden, "loss": loss, "epochs": 3}
+        settings |= {"output_activation": output} if name != "sine" else {}
         number = 1 if solver == "lbfgs" else 2  # the second has the optimiser's state in it
+        go_to(page, data=name, **settings | {"hidden": ",".join(map(str, hidden))})
         page.fill("#update", f"{number}")
         page.press("#update", "Enter")
         problem, rng = PROBLEMS[name], np.random.RandomState(0)
-        settings |= {"hidden": hidden, "loss": loss}
-        settings |= {"output_activation": output} if problem.is_classification else {}
         model = problem.estimator(problem.settings.changed(**settings))
         classes = {"classes": np.unique(problem.y)} if problem.is_classification else {}
         rng.uniform(size=len(theta_shown(page)))
@@ -280,29 +236,42 @@ def test_every_number_of_an_update_is_the_traces_and_every_formula_works_out(ope
         for batch in batches[:-1]:
             model.partial_fit(*batch, **classes)
         numbers = numbers_of(trace(model, *batches[-1], **classes))
+        read = functools.partial(value_at, numbers)
         for notation in "unit", "matrix":
             seen = json.loads(page.evaluate("walk", notation))
             for path, text in seen["numbers"].items():
                 expected = pytest.approx(value_at(numbers, path), rel=6e-4)
-                assert float(text.replace("−", "-")) == expected, (pairing, path)
+                assert read_printed(text) == expected, (pairing, path)
             assert len(seen["formulas"]) >= 6
             for working, result in seen["formulas"]:
-                sides = (worked_out(side, numbers) for side in (working, result))
+                sides = (worked_out(side, read) for side in (working, result))
                 assert_allclose(*sides, 1e-7, 1e-12, err_msg=working)
 
 
-# Repeating a run
-
-
-def write_table(rows=40):
-    """Ten inputs. Column n holds each row's number, and every fourth row has no target."""
-    rng, names = np.random.default_rng(0), [f"measurement number {i}" for i in range(9)]
-    lines = [";".join(["n", *names, "it's kind"])]
-    for row in range(1, rows + 1):
-        kind = "" if row % 4 == 0 else ["it's, so", "-not"][row % 2]
-        lines.append(";".join([f"{row / 10}", *map(str, rng.uniform(-2, 2, 9).round(2)), kind]))
-    Path("my rows.csv").write_text("\n".join(lines))
-    return ["trace", "my rows.csv", "--target", "it's kind", "--sep", ";", "-o", "page.html"]
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("xor", {"solver": "adam", "learning_rate": 0.3, "epochs": 60}),
+        ("xor", {"activation": "gelu", "solver": "lbfgs"}),
+        ("xor", {"activation": "relu", "epochs": 1, "edit": "0,8,45"}),  # a bias that makes g 1
+        ("spiral", {"activation": "leaky_relu", "epochs": 1, "edit": "0,14,60"}),
+        ("spiral", {"activation": "silu", "loss": "squared_error", "learning_rate": 1}),
+        ("sine", {"loss": "huber", "solver": "momentum", "batch_size": 1}),
+    ],
+)
+def test_the_rounded_numbers_work_out_as_printed(open_problem, name, changes):
+    settings = {"hidden": 2, "batch_size": 4, "epochs": 20, "after": "end"} | changes
+    page = open_problem(address=f"#{urlencode({'data': name} | settings)}")
+    page.click("[data-phase=loss]")
+    assert ("worked out from z" in page.inner_text("#definitions")) == ("edit" in changes)
+    assert "≈" in page.inner_text("#formulas")
+    for notation in "unit", "matrix":
+        for working, result in json.loads(page.evaluate("walk", notation))["printed"]:
+            # log(1 + 1e-20) is beyond float64 here, though it is printed truly.
+            margin = 1e-15 if "log" in working else 1e-300
+            with np.errstate(over="ignore"):
+                sides = [worked_out(side, read_printed) for side in (working, result)]
+            assert_allclose(*sides, 3e-3, margin, equal_nan=False, err_msg=working)
 
 
 def run_python(page, *blocks):
@@ -321,8 +290,8 @@ def test_the_command_and_the_python_repeat_the_run(open_problem, monkeypatch, ca
     for settings in [
         {"seed": 2**32 - 1, "solver": "momentum", "decay": 0.5, "batch_size": 7},
         {"pairing": 4, "solver": "adam", "hidden": "3, 2", "batch_size": 999},
-        {"pairing": 5, "solver": "lbfgs"},
-        {"pairing": 6, "solver": "nesterov", "hidden": "0", "batch_size": 5},
+        {"problem": "spiral", "pairing": 5, "solver": "lbfgs"},
+        {"problem": "sine", "solver": "nesterov", "hidden": "0", "batch_size": 5},
         {"problem": "xor", "solver": "sgd", "hidden": "3", "decay": 0},
     ]:
         choose(page, **settings)
@@ -353,7 +322,7 @@ def test_an_edit_changes_the_run_from_there_on_and_is_in_the_download(open_probl
     before, verdict = theta_shown(page), page.inner_text("#verdict")
     page.click("#next")
     page.locator("#formulas [data-weight]").nth(1).click()
-    page.fill("[name=weight]", "2.5")
+    page.keyboard.type("2.5")
     edited = theta_shown(page)
     assert (np.flatnonzero(edited != before).tolist(), edited[4]) == ([4], 2.5)
     assert "2.5 ×" in page.inner_text("#formulas").replace("\xa0", " ")
@@ -375,142 +344,32 @@ def test_an_edit_changes_the_run_from_there_on_and_is_in_the_download(open_probl
     assert page.is_hidden("#not-repeated")
 
 
-# The controls
+def test_the_examples_in_the_help_end_where_their_pages_do(open_problem, capsys):
+    examples = re.findall(r"^ +briskmlp (trace .*) -o", command.trace.__doc__, re.MULTILINE)
+    assert len(examples) == 4
+    for example in examples:
+        arguments = [str(EXAMPLES / w) if w.endswith(".csv") else w for w in example.split()]
+        assert main([*arguments, "-o", "page.html"]) == 0
+        printed = capsys.readouterr()
+        page = open_problem(None)
+        assert printed.out.removeprefix("The").rstrip(".\n") in page.inner_text("#verdict")
+        assert page.is_hidden("#unstable")
+        assert "rounding" not in printed.err
 
 
-def test_stepping_by_buttons_and_keys(open_problem):
-    page = open_problem(epochs=2)
-    heading, lit = page.locator("#heading"), page.locator(".unit.lit")
-    assert page.is_disabled("#back")
-    page.click("#next")
-    page.keyboard.press("ArrowRight")
-    assert heading.text_content() == "Forward pass: hidden unit 2"
-    assert lit.text_content().startswith("h₂")
-    assert page.locator(".unit.known").count() == 4
-    page.keyboard.press("Shift+ArrowRight")
-    assert heading.text_content().startswith("Loss")
-    page.click("[data-phase=backward]")
-    page.keyboard.press("n")
-    page.click("#next")
-    assert page.locator(".symbols").text_content() == "∇W2 = δ\u2009hT"
-    for _ in range(2):
-        page.keyboard.press("Shift+ArrowRight")
-    assert settled(page).input_value("#update") == "2"
-    assert "1 update ·" in page.inner_text("#progress")
-    page.click("#back")
-    assert settled(page).input_value("#update") == "1"
-    assert heading.text_content() == "Update: the biases of the hidden layer"
-    page.click("#to-end")
-    assert settled(page).input_value("#update") == "8"
-    assert page.is_disabled("#next")
-
-
-def test_a_change_trains_at_once_beside_the_pinned_run(open_problem):
-    page = open_problem(epochs=2)
-    page.emulate_media(reduced_motion="no-preference")
-    page.click("#to-end")
-    page.click("#pin")
-    pinned = settled(page).inner_text("#progress")
-    page.select_option("[name=activation]", "relu")
-    assert page.inner_text("#play") == "Pause"
-    page.get_by_role("button", name="Play").wait_for()
-    now = settled(page).inner_text("#progress")
-    assert now.startswith("epoch 2 ")
-    assert now != pinned
-    assert page.inner_text("#pinned figcaption").endswith(f"{pinned}\ntanh")
-    assert page.inner_text("#fit figcaption").endswith(f"{now}\nrelu")
-    assert "pinned" in page.inner_text("#loss")
-    pictures = page.evaluate(
-        "['fit', 'pinned'].map((id) => byId(id).querySelector('canvas').toDataURL())"
-    )
-    assert pictures[0] != pictures[1]
-
-
-def test_divergence_is_explained_and_bad_settings_are_refused(open_problem):
-    page = open_problem("sine", learning_rate=50, epochs=20)
-    page.click("#to-end")
-    assert "diverged" in settled(page).inner_text("#verdict")
-    for phase in "loss", "backward", "update":
-        page.click(f"[data-phase={phase}]")
-        assert not re.search("NaN|Infinity|undefined", page.inner_html("main"))
-    page.click("#lower-rate")
-    verdict = settled(page).inner_text("#verdict")
-    assert verdict.startswith("In 20 epochs")
-    for name, value, message in [
-        ("hidden", "4, x", "such as 8, 4"),
-        ("hidden", "900, 900", "200,000 weights"),
-        ("learning_rate", "0", "above 0"),
-        ("batch_size", "1.5", "whole number"),
-        ("seed", "", "whole number"),
-    ]:
-        good = page.input_value(f"[name={name}]")
-        assert message in choose(page, **{name: value}).inner_text("#fault")
-        assert page.inner_text("#verdict") == verdict
-        assert not choose(page, **{name: good}).inner_text("#fault")
-
-
-def test_names_from_a_file_stay_text(open_problem):
-    name = "</script><img src=x>"
-    labels = np.array([name, "<!--", "<!--", name])
-    problem = replace(PROBLEMS["xor"], title=name, feature_names=[name, "{a}"], y=labels)
-    page = open_problem(replace(problem, target_name=name), epochs=1)
-    page.click("#changes [data-weight]")
-    settled(page)
-    for place in "h1", "#network", "#formulas", "#fit svg", "#fit figcaption", "#editor":
-        assert name in page.text_content(place)
-    assert page.locator("img").count() == 0
-
-
-# The layout
-
-
-def test_a_files_rows_keep_their_numbers_and_every_frame_fits(open_problem, monkeypatch):
-    monkeypatch.setattr(trace_problem, "_MOST_ROWS", 24)
-    flags = "--hidden 6,4 --solver adam --batch-size 8 --epochs 1 --steps 2"
-    assert main([*write_table(), *flags.split()]) == 0
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_page_made_from_standard_input_is_repeated_from_itself(open_problem, monkeypatch):
+    piped = io.TextIOWrapper(io.BytesIO((EXAMPLES / "penguins.csv").read_bytes()))
+    monkeypatch.setattr(sys, "stdin", piped)
+    assert main(["trace", "-", "--target", "species", "--epochs", "2", "-o", "page.html"]) == 0
     page = open_problem(None)
-    notes = page.inner_text("#notes")
-    assert "10 of the 40 rows" in notes
-    assert "24 of the 30 rows" in notes
-    assert page.input_value("#update") == "2"
-    for example in range(8):
-        page.select_option("#example", index=example)
-        row = re.search(r"row (\d+)", page.inner_text("#heading"))[1]
-        assert float(page.locator(".result").first.inner_text()) == int(row) / 10
-
-    page.click("[data-phase=loss]")
-    names = page.locator("#network .name").all_text_contents()
-    assert {"h₁(1)", "h₁(2)"} <= set(names)
-    for width, height, notation in [
-        (390, 844, "unit"),
-        (390, 844, "matrix"),
-        (1024, 768, "matrix"),
-        (1920, 1080, "matrix"),
-    ]:
-        page.set_viewport_size({"width": width, "height": height})
-        found = settled(page).evaluate("survey", notation)
-        assert found["faults"] == [], (width, notation)
-        assert found["least"] >= 11.9
-        assert width == 390 or found["rows"] == [8]
-
-
-def test_a_wide_network_is_shown_in_parts_and_trains_in_slices(open_problem):
-    page = open_problem("xor", 390, 844, hidden=(300, 200), epochs=1)
-    page.click("[data-notation=matrix]")
-    page.click("#next")
-    first = page.locator(".result tbody th").all_text_contents()
-    page.locator(".result .turn").last.click()
-    assert page.locator(".result tbody th").nth(1).text_content() == f"a{len(first)}(1)"
-    # However long a run, its job gives way after a bounded number of examples.
-    examples = page.evaluate(
-        """() => {
-          const settings = {...session.run.settings, output_activation: "softmax", solver: "lbfgs"};
-          const run = new Run({problem: PROBLEMS.spiral, settings}), job = run.train();
-          let count = 0;
-          const forward = run.network.forward.bind(run.network);
-          run.network.forward = (...given) => (count++, forward(...given));
-          for (let turn = 0; turn < 100; turn++) job.next();
-          return count;
-        }"""
-    )
-    assert examples == 100 * math.ceil(100_000 / 61_703)
+    page.click("#add-point")
+    model = run_python(settled(page), "#python")["model"]
+    assert_allclose(flat(model.coefs_, model.intercepts_), theta_shown(page), 0, 1e-9)
+    parts = page.locator("h1, #verdict, #notes, #fit")
+    shown = parts.all_text_contents()
+    assert main(shlex.split(page.text_content("#command"))[1:]) == 0
+    Path("repeat.html").replace("page.html")
+    open_problem(None).click("#to-end")
+    settled(page)
+    assert parts.all_text_contents() == shown
