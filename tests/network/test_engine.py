@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from briskmlp._engine import engine as engine_module
-from briskmlp._engine import work
+from briskmlp._engine import passes, work
 from briskmlp._engine.engine import Engine
 from briskmlp._engine.prediction import apply_layer, predict
 from briskmlp._engine.rows import Rows
+from briskmlp._engine.threads import ThreadChooser
 from briskmlp._kernels.codes import Activation
 from briskmlp._kernels.compiler.host import lane_count
 from briskmlp._network import reference
@@ -201,12 +201,12 @@ def test_any_thread_count_gives_the_same_bits(precision, kind, hidden, monkeypat
     rows = Rows.of(scipy.sparse.csr_array(x) if kind == "sparse" else x, y, dtype=dtype)
     monkeypatch.setattr(work, "_THREAD_WORK", 1)
     monkeypatch.setattr(work, "_SHARDED_THREAD_WORK", 1)
-    monkeypatch.setattr(engine_module.ThreadChooser, "choose", lambda _, threads, in_doubt: threads)
+    monkeypatch.setattr(ThreadChooser, "choose", lambda _, threads, in_doubt: threads)
     monkeypatch.setattr(work, "_THREAD_START_WORK", 0)
     for batch_size in 3, 100, 500:
         results = set()
         for threads in 1, 2, 5:
-            monkeypatch.setattr(engine_module, "fair_share", lambda _, threads=threads: threads)
+            monkeypatch.setattr(passes, "fair_share", lambda _, threads=threads: threads)
             optimiser = Optimiser("adam", 0.9, 0.99, uses_dropout=True)
             objective = Objective("log_loss", penalty=0.1)
             engine = Engine(network, objective, optimiser, **options)

@@ -6,7 +6,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from briskmlp import MLPRegressor
-from briskmlp._engine import engine, work
+from briskmlp._engine import passes, work
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -30,7 +30,7 @@ def test_columns_that_run_ahead_end_where_the_others_do(options, monkeypatch):
     monkeypatch.setattr(work, "_THREAD_WORK", 1)
 
     def fitted(limit, n_jobs):
-        monkeypatch.setattr(engine, "_LOOKAHEAD_BYTES", limit)
+        monkeypatch.setattr(passes, "_LOOKAHEAD_BYTES", limit)
         settings = {"hidden_layer_sizes": 19, "max_iter": 2, "random_state": 0, "n_jobs": n_jobs}
         return MLPRegressor(**settings | options).fit(x, y, weights)
 

@@ -67,7 +67,7 @@ def chunks_in_slice(chunk_work: float) -> int:
 
 
 def slices(rows: int, batch_size: int, chunk_rows: int, chunks: int) -> Iterator[tuple[int, int]]:
-    """Stretches of about `chunks` chunks, each ending where a chunk does."""
+    """The slices of a pass: each of about `chunks` chunks, and ending where a chunk does."""
     chunks_in_batch = ceil_div(batch_size, chunk_rows)
     start = done = 0
     while start < rows:

@@ -88,8 +88,9 @@ class Workspace:
         work = own if self._shard_rows else self._own[0][0]
         return Buffers(state, work, scratch, own if self._is_split else work, self.rounded)
 
-    def share_among(self, threads: int) -> None:
-        plan, layout = self.plan[0], self._layout
+    def share_among(self, threads: int, plan: np.void) -> None:
+        """Write to a plan how this many threads divide a chunk. `buffers` then gives theirs."""
+        layout = self._layout
         self._is_split = (
             self.trains and layout.is_wide and 1 < threads <= layout.stages[1]["vectors"]
         )

@@ -33,6 +33,12 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in mid-comp
     )
 
 
+def _within_bounds(call: Callable[[], int]) -> int:
+    if (result := call()) == entry.OUT_OF_BOUNDS:
+        raise IndexError("a kernel reached outside its array")
+    return result
+
+
 class EntryPoint:
     """A kernel that releases the GIL and returns an integer or nothing.
 
@@ -45,10 +51,7 @@ class EntryPoint:
         self._compiled: dict[tuple[Any, ...], Callable[..., int]] = {}
 
     def __call__(self, *arguments: Any) -> int:
-        result = self.bound(*arguments)()
-        if host.CHECKS_BOUNDS and result == entry.OUT_OF_BOUNDS:
-            raise IndexError("a kernel reached outside its array")
-        return result
+        return self.bound(*arguments)()
 
     def bound(self, *arguments: Any) -> Callable[[], int]:
         """The call, ready to be made any number of times."""
@@ -61,7 +64,8 @@ class EntryPoint:
             for a in flat
         ])  # fmt: skip
         compiled = self._compiled.get(signature) or self._compile(signature, arguments)
-        return functools.partial(compiled, *flat)
+        call = functools.partial(compiled, *flat)
+        return functools.partial(_within_bounds, call) if host.CHECKS_BOUNDS else call
 
     def _compile(self, signature: tuple[Any, ...], example: tuple[Any, ...]) -> Callable[..., int]:
         global _seconds_compiling

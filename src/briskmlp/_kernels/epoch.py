@@ -1,4 +1,4 @@
-"""The kernel that Python calls: a stretch of an epoch, or of a prediction.
+"""The kernel that Python calls: a slice of an epoch, or of a prediction.
 
 A batch is worked in chunks that fit the cache, and a chunk in two phases. First each block of rows
 goes forward and back. Then each block of parameters sums its gradient over the chunk and, at the
@@ -35,7 +35,6 @@ from .records import (
     RowArrays,
     RowBlock,
     Run,
-    Stretch,
     Tables,
     Worker,
 )
@@ -118,13 +117,14 @@ def _looks_ahead(lookahead: Lookahead, task: Record) -> bool:
 
 
 @EntryPoint
-def run_stretch(
-    tables: Tables, buffers: Buffers, data: RowArrays, epoch: Epoch, stretch: Stretch,
+def run_slice(
+    tables: Tables, buffers: Buffers, data: RowArrays, epoch: Epoch,
     lookahead: Lookahead | None, worker: Worker,
 ) -> None:  # fmt: skip
     run, control = Run(tables, buffers, data, epoch), flush_denormals()
     plan, state, size = tables.plan[0], buffers.state, buffers.state.shape[1]
-    position, stop, momentum_power, beta_2_power = stretch
+    position, stop = plan.start, plan.stop
+    momentum_power, beta_2_power = plan.momentum_power, plan.beta_2_power
     batch, jobs = position // plan.batch_size, len(tables.tasks) if plan.mode == Mode.TRAIN else 1
     phase, due, tasks_here = 0, 0, own_tasks(worker, tables.tasks, jobs)
     is_dense = tables.columns is None and not data.is_sparse
@@ -173,7 +173,7 @@ def run_stretch(
                 if job == 0 and not plan.sharded and plan.mode != Mode.PREDICT:
                     epoch.totals[0] += summed_loss(plan, buffers.work, rows) * batch_rows
                 if lookahead is not None and _looks_ahead(lookahead, tables.tasks[job]):
-                    penalty = step_columns(run, stretch, lookahead, job, position, rows)
+                    penalty = step_columns(run, lookahead, job, position, rows)
                     epoch.totals[job * SLOT + 1] += penalty
                 elif plan.mode == Mode.TRAIN:
                     _update_block(run, chunk, step, job, worker.threads)

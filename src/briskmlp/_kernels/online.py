@@ -15,7 +15,7 @@ from .layers import PREFETCH_ROWS, backward, forward_hidden, gather
 from .losses import score_outputs
 from .machine import flush_denormals, restore_denormals
 from .optimisers import StepSizes, settings_of, step_sizes, update
-from .records import DROPOUT, Buffers, Epoch, Record, RowArrays, RowBlock, Run, Stretch, Tables
+from .records import DROPOUT, Buffers, Epoch, Record, RowArrays, RowBlock, Run, Tables
 
 
 @inlined
@@ -49,18 +49,16 @@ def _update(run: Run, task: Record, step: StepSizes) -> Vector:
 
 
 @EntryPoint
-def run_online(
-    tables: Tables, buffers: Buffers, data: RowArrays, epoch: Epoch, stretch: Stretch
-) -> None:
+def run_online(tables: Tables, buffers: Buffers, data: RowArrays, epoch: Epoch) -> None:
     control = flush_denormals()
     plan, stages, tasks = tables.plan[0], tables.stages, tables.tasks
     run, work = Run(tables, buffers, data, epoch), buffers.work
     order, batch_weights, _, totals, _ = epoch
     x, y, y_width, outputs = data.x, data.y, data.y.shape[1], stages[len(stages) - 1]
-    position, stop, momentum_power, beta_2_power = stretch
+    momentum_power, beta_2_power = plan.momentum_power, plan.beta_2_power
     store(work + plan.weights, repeat(work, 1.0))  # a row is all of its batch's weight
     loss = penalty = 0.0
-    for place in range(position, stop):
+    for place in range(plan.start, plan.stop):
         inputs, left = work + plan.gathered, len(order) - place
         gather(inputs, 0, x, x.shape[1], order + place, 1, left)
         if left > PREFETCH_ROWS:

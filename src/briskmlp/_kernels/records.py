@@ -39,11 +39,13 @@ COLUMN = _table("part source size parameters target")
 
 PLAN = _table(
     "mode rule output loss batch_size chunk_rows block_rows row_multiple sharded splits_units"
+    " start stop"  # the slice of the epoch's order to work through; both ends lie between chunks
     " step seed"  # updates made so far; dropout's seed
     " writes_predictions raw_outputs"  # z instead of g
     " numeric waves periodic_start knots gathered gathered_stride"  # for an encoded table
     " targets weights losses deltas zeros one",  # workspace
-    "loss_parameter loss_ceiling penalty momentum beta_2 epsilon",
+    "loss_parameter loss_ceiling penalty momentum beta_2 epsilon"
+    " momentum_power beta_2_power",  # β₁ᵗ and β₂ᵗ at the slice's first update
 )
 
 # Rows of the optimiser's state, each laid out like the parameter vector.
@@ -109,15 +111,6 @@ class RowBlock(NamedTuple):
     step: int
     dropout: float
     scale: float  # 1 over the batch's weight
-
-
-class Stretch(NamedTuple):
-    """The part of an epoch's order that one call works through. Both ends lie between chunks."""
-
-    start: int
-    stop: int
-    momentum_power: float  # β₁ᵗ and β₂ᵗ at its first update
-    beta_2_power: float
 
 
 class Worker(NamedTuple):

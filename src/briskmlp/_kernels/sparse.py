@@ -4,7 +4,7 @@ A large one is updated without carrying all of it through memory at every batch.
 A batch holds few of the columns, yet the weights of every column move at each step, by momentum,
 penalty and decay. Those steps need no data. So when a column comes up, it takes this batch's step
 and all the steps until the batch that holds it next, while it is in the nearest cache. The weights
-are the same, and at the end of a stretch every column has taken every step.
+are the same, and at the end of a slice every column has taken every step.
 """
 
 from typing import Any, NamedTuple
@@ -13,16 +13,16 @@ from .compiler.arithmetic import total
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, repeat, store
 from .optimisers import StepSizes, batch_scale, step_sizes, update_column
-from .records import Record, Run, Stretch
+from .records import Record, Run
 
-MOST_BATCHES = 62  # in a stretch: a bit for each, and one for the end
+MOST_BATCHES = 62  # in a slice: a bit for each, and one for the end
 STEP_FIELDS = 4  # `StepSizes`, and the batch's rows
 
 
 class Lookahead(NamedTuple):
-    """When each sparse column is next used. Zeros as a stretch starts, and empty if not in use."""
+    """When each sparse column is next used. Zeros as a slice starts, and empty if not in use."""
 
-    uses: Any  # (columns,): bit b is set if the stretch's batch b holds the column
+    uses: Any  # (columns,): bit b is set if the slice's batch b holds the column
     slots: Any  # (columns,): the column's row in this batch's gradient, from 1; else 0
     steps: Any  # (tasks, MOST_BATCHES · STEP_FIELDS)
 
@@ -74,10 +74,11 @@ def sparse_gradient(run: Run, task: Record, out: Grid, order: Span, rows: int) -
 
 
 @inlined
-def _plan_steps(run: Run, task: Record, stretch: Stretch, uses: Span, steps: Span) -> None:
+def _plan_steps(run: Run, task: Record, uses: Span, steps: Span) -> None:
     """Note each batch's step, and which of the task's columns it holds."""
     plan, data, epoch, index = run.tables.plan[0], run.data, run.epoch, 0
-    start, stop, momentum_power, beta_2_power = stretch
+    start, stop = plan.start, plan.stop
+    momentum_power, beta_2_power = plan.momentum_power, plan.beta_2_power
     for position in range(start, stop, plan.batch_size):
         batch, rows = position // plan.batch_size, min(plan.batch_size, stop - position)
         penalty = plan.penalty * batch_scale(epoch, batch, rows)
@@ -121,22 +122,20 @@ def _sum_gradients(run: Run, task: Record, slots: Span, order: Span, rows: int) 
 
 @inlined
 def _next_due(slots: Span, column: int, columns: int, index: int) -> int:
-    """The first column from this one on that the batch holds. In a stretch's first, all are due."""
+    """The first column from this one on that the batch holds. In a slice's first, all are due."""
     while index > 0 and column < columns and slots[column] == 0:
         column += 1
     return column
 
 
 @inlined
-def step_columns(
-    run: Run, stretch: Stretch, lookahead: Lookahead, job: int, position: int, rows: int
-) -> float:
+def step_columns(run: Run, lookahead: Lookahead, job: int, position: int, rows: int) -> float:
     """Step the columns of the batch at `position`. Returns each step's penalty times its rows."""
     plan, task, (state, work, scratch, *_) = run.tables.plan[0], run.tables.tasks[job], run.buffers
     uses, slots, steps = lookahead
-    steps, index = steps + job * steps.shape[1], (position - stretch.start) // plan.batch_size
+    steps, index = steps + job * steps.shape[1], (position - plan.start) // plan.batch_size
     if index == 0:
-        _plan_steps(run, task, stretch, uses, steps)
+        _plan_steps(run, task, uses, steps)
     _sum_gradients(run, task, slots, run.epoch.order + position, rows)
     uses, slots, zeros = uses + task.first, slots + task.first, Grid(work + plan.zeros, 0, 0)
     column, width, penalty = _next_due(slots, 0, task.runs, index), task.length * lanes(work), 0.0
