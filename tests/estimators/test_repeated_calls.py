@@ -99,3 +99,15 @@ def test_the_validation_score_is_r2(weights):
     model.fit(X, y, X_val=X, y_val=y, sample_weight_val=weights)
     expected = r2_score(y, model.predict(X), sample_weight=weights)
     assert model.validation_scores_ == [pytest.approx(expected)]
+
+
+def test_partial_fit_leaves_the_callers_arrays_alone_and_reads_each_batch():
+    rng = np.random.default_rng(0)
+    batches = [(rng.normal(size=(9, 3)), rng.normal(size=9), rng.uniform(size=9)) for _ in range(3)]
+    before = copy.deepcopy(batches)
+    kept, anew = (MLPRegressor(random_state=0) for _ in range(2))
+    for batch in batches:
+        kept.partial_fit(*batch)
+        anew = copy.deepcopy(anew).partial_fit(*batch)
+    np.testing.assert_equal(batches, before)
+    np.testing.assert_equal(kept.coefs_, anew.coefs_)

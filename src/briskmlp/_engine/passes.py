@@ -73,6 +73,7 @@ class Pass:
     ) -> None:
         order, schedule = contiguous(order, np.int64), contiguous(schedule, np.float64)
         _check(engine, mode, rows, order, out)
+        self.rows, self.order, self.schedule = rows, order, schedule
         self._batch_size = batch_size = batch_size or len(order)
         batches = ceil_div(len(order), batch_size)
         if schedule.shape not in ((1, 3), (batches, 3)):
@@ -89,7 +90,7 @@ class Pass:
         keeps_whole = self._is_online or (is_alone and can_shard(layout))
         self._tasks = engine.whole_tasks if keeps_whole else engine.tasks
 
-        self._plan = self._workspace.plan.copy()
+        self._plan = _copied(self._workspace.plan)
         plan = self._plan[0]
         plan["mode"], plan["batch_size"] = int(mode), batch_size
         plan["writes_predictions"], plan["raw_outputs"] = out is not None, raw
@@ -182,7 +183,7 @@ class Pass:
         return Tables(plan, self._workspace.stages, columns, self._tasks)
 
     def _bind(self, threads: int) -> _Calls:
-        workspace, plan = self._workspace, self._plan.copy()
+        workspace, plan = self._workspace, _copied(self._plan)
         workspace.share_among(threads, record := plan[0])
         jobs = max(len(self._tasks), workspace.chunk_rows, threads) if threads > 1 else 0
         counters = np.zeros(scheduling.FIRST_CLAIM + scheduling.SLOT * jobs, np.int64)
@@ -197,6 +198,11 @@ class Pass:
                 shares.append(run_slice.bound(*run, self._lookahead, worker))
         self._calls[threads] = _Calls(shares, record, counters)
         return self._calls[threads]
+
+
+def _copied(plan: Array) -> Array:
+    """A copy by bytes, as NumPy copies a record field by field."""
+    return np.ndarray(1, plan.dtype, bytearray(plan.tobytes()))
 
 
 def _check(engine: "Engine", mode: Mode, rows: Rows, order: Array, out: Array | None) -> None:

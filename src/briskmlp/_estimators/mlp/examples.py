@@ -1,5 +1,6 @@
 """One call's checked rows, their split into training and validation, and the latter's score."""
 
+import functools
 import inspect
 import math
 import warnings
@@ -32,11 +33,11 @@ class Examples:
     def subset(self, chosen: Array) -> "Examples":
         return replace(self, chosen=chosen)
 
-    @property
+    @functools.cached_property
     def y(self) -> Array:
         return self.rows.y[self.chosen]
 
-    @property
+    @functools.cached_property
     def weights(self) -> Array | None:
         return self.rows.weights[self.chosen] if len(self.rows.weights) else None
 

@@ -3,17 +3,21 @@
 import functools
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from ..._engine.engine import Engine, OptimiserState
+from ..._engine.passes import Pass
+from ..._kernels.codes import Mode
 from ..._network.architecture import Architecture
 from ..._training.schedules import EpochSchedule
+from .examples import Examples
 from .parameters import WHOLE
 
+_FEW_NUMBERS = 2**16
 FRESH = OptimiserState(0, None, None)
 
 
@@ -93,6 +97,7 @@ class CallCache:
         self._valid: tuple[Any, ...] = ()
         self._rng: np.random.RandomState | None = None
         self._idle: tuple[Engine, tuple[Any, ...], Progress] | None = None
+        self._epoch: tuple[tuple[Any, ...], Pass] | None = None
 
     def validate_parameters(self, model: Any) -> None:
         # Lists and dicts can change in place, but their contents are checked where they are used.
@@ -110,6 +115,21 @@ class CallCache:
         else:
             self._rng.seed(seed)
         return self._rng
+
+    def epoch(self, engine: Engine, training: Examples, batch_size: int) -> Pass:
+        """A training pass. A few dense rows are copied into the last call's, if they fit it."""
+        rows, order = training.rows, training.chosen
+        if rows.is_sparse or rows.x.size + rows.y.size > _FEW_NUMBERS:
+            self._epoch = None
+            return Pass(engine, Mode.TRAIN, rows, order.copy(), batch_size, np.zeros((1, 3)))
+        key = engine, batch_size, rows.x.shape, rows.y.shape, len(rows.weights), len(order)
+        if self._epoch is None or self._epoch[0] != key:
+            own = replace(rows, x=rows.x.copy(), y=rows.y.copy(), weights=rows.weights.copy())
+            epoch = Pass(engine, Mode.TRAIN, own, order.copy(), batch_size, np.zeros((1, 3)))
+            self._epoch = key, epoch
+        own, epoch = self._epoch[1].rows, self._epoch[1]
+        own.x[:], own.y[:], own.weights[:], epoch.order[:] = rows.x, rows.y, rows.weights, order
+        return epoch
 
     def keep_engine(self, engine: Engine, settings: tuple[Any, ...], progress: Progress) -> None:
         self._idle = engine, settings, progress

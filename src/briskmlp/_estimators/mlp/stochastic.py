@@ -8,11 +8,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._engine.engine import Engine, Losses
-from ..._engine.passes import Pass
 from ..._engine.threads import sharing_cores
 from ..._errors import InputError
-from ..._kernels.codes import Mode
-from ..._kernels.records import RATE
 from ..._kernels.shuffling import shuffle
 from ..._network.architecture import Network
 from ..._training.schedules import EpochSchedule, Patience
@@ -177,15 +174,13 @@ class StochasticRun:
 
     def _run_epochs(self, epochs: int) -> bool:
         """Train for at most this many epochs. True if the run stopped by itself."""
-        schedule, batch_size = self.schedule, self._batch_size()
-        order = self.training.chosen.astype(np.int64)  # each epoch shuffles that of the last
-        settings = np.array([[0.0, schedule.weight_decay, schedule.dropout]])
-        epoch = Pass(self.engine, Mode.TRAIN, self.training.rows, order, batch_size, settings)
+        schedule = self.schedule
+        epoch = self.cache.epoch(self.engine, self.training, self._batch_size())
         with sharing_cores():
             for _ in range(epochs):
                 if self.estimator.shuffle:
-                    shuffle(order, self.rng)
-                settings[0, RATE] = schedule.rate
+                    shuffle(epoch.order, self.rng)  # each epoch shuffles the order of the last
+                epoch.schedule[0] = schedule.rate, schedule.weight_decay, schedule.dropout
                 if self._end_epoch(epoch.run()):
                     return True
         return False
