@@ -12,15 +12,17 @@ FIGURES = Path(__file__).parent.parent / "docs" / "figures"
 
 
 def machine() -> str:
-    from briskmlp._kernels.compiler.host import VECTOR_BYTES
+    from briskmlp._kernels.compiler.host import VECTOR_BYTES  # which loads NumPy, and its BLAS
 
     name, info = platform.machine(), Path("/proc/cpuinfo")
     for line in info.read_text().splitlines() if info.exists() else []:
         if line.startswith("model name"):
             name = line.partition(":")[2].strip()
     cores = f"{os.cpu_count()} cores, {8 * VECTOR_BYTES}-bit vectors"
-    blas = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
-    return f"{name}, {cores}, Python {platform.python_version()}, BLAS for {' and '.join(blas)}"
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    kernels = {f"{pool['internal_api']} {pool.get('architecture', '')}" for pool in pools}
+    blas = " and ".join(sorted(kernels)) or "unknown"
+    return f"{name}, {cores}, Python {platform.python_version()}, BLAS kernel {blas}"
 
 
 def cpu_has_bfloat16() -> bool:
