@@ -14,6 +14,7 @@ from ..._network.architecture import Network
 from .examples import Examples
 
 _WORSE = 1.05  # times a constant's loss
+_CHEAP_MULTIPLICATIONS = 2 * 10**8
 _FAR_FROM_UNIT_SCALE = 1e3
 _LOPSIDED = 0.85  # the share of rows in the largest class
 
@@ -30,6 +31,13 @@ def divergence_message(model: Any) -> str:
         f"and need to be preprocessed. Training diverged in iteration {max(model.n_iter_, 1)}. "
         f"{_rate_advice(model)}."
     )
+
+
+def _sample(examples: Examples, most: int) -> Examples:
+    """At most this many rows, at random: even steps could meet one class of a table that cycles."""
+    if len(examples.chosen) <= most:
+        return examples
+    return examples.subset(np.random.default_rng(0).choice(examples.chosen, most, replace=False))
 
 
 def _constant_loss(engine: Engine, examples: Examples) -> float:
@@ -59,9 +67,12 @@ def warn_if_worse_than_constant(
     model: Any, start: Network, engine: Engine, training: Examples, loss: float, stacklevel: int
 ) -> None:
     """Warn if a constant beats the fit. The last epoch's `loss` clears most fits at no cost."""
-    if loss <= _WORSE * _constant_loss(engine, training.thinned(1024)):
+    if loss <= _WORSE * _constant_loss(engine, _sample(training, 1024)):
         return
-    sample = training.thinned(50_000)
+    # A large network is judged on fewer rows, so that this takes a small share of a short fit.
+    cheap = _CHEAP_MULTIPLICATIONS // engine.architecture.n_parameters
+    affordable = max(256, cheap, model.n_iter_ * len(training.chosen) // 16)
+    sample = _sample(training, min(affordable, 50_000))
     if (sample.y == sample.y[0]).all():
         return
     loss, constant = engine.loss(sample.rows, sample.chosen), _constant_loss(engine, sample)
