@@ -282,3 +282,14 @@ def test_shapes_are_checked_before_the_kernels_run():
     broken.indices[0] = 3
     with pytest.raises(ValueError, match="not a valid sparse matrix"):
         Rows.of(broken, dtype=float)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_wide_layers_gradient_from_packed_operands(dtype):
+    rng, shape = np.random.default_rng(0), Architecture((1031, 150, 70, 1), "tanh", "identity")
+    x, y = rng.normal(size=(101, 1031)), np.ones(101)
+    engine = Engine(network := cases.random_network(shape, rng, dtype))
+    _, found = next(engine.gradients(Rows.of(x, y, dtype=dtype), np.arange(101)))
+    assert engine.workspace(True, 101, 0).plan["packed"] >= 0
+    _, expected = reference.objective_and_gradients(network, Objective(), x, y[:, None])
+    assert_close(found, engine.packed(expected), dtype)

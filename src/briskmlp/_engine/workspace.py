@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import Array
-from .._kernels.codes import PIECEWISE_OUTPUTS
+from .._kernels.codes import PIECEWISE_OUTPUTS, Part
 from .._kernels.products import DOT_ROWS
 from .._kernels.records import PLAN, Buffers
 from .layout import ParameterLayout, aligned_zeros, ceil_div, odd_multiple, round_up
@@ -12,6 +12,7 @@ _L1_BYTES = 24 * 1024  # what a block may fill of that cache
 _SHARD_ROWS = 48  # the fewest that repay summing a gradient of their own
 _SHARDED_BYTES = 64 * 1024
 MOST_SHARDS = 4
+_PACKED_ROW_BYTES, _PACKED_ROWS = 4096, 96  # from which a gradient's operands are packed
 
 
 def can_shard(layout: ParameterLayout) -> bool:
@@ -75,6 +76,7 @@ class Workspace:
         knots = PIECEWISE_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
         self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch
         self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
+        self._place_packed(tasks[tasks["part"] == Part.WEIGHTS])
         self._own: list[tuple[Array, Array]] = []  # pages that a thread never writes cost nothing
         self._is_split = False
 
@@ -125,6 +127,15 @@ class Workspace:
         stage = self.stages[index]
         stage["half"] = half = odd_multiple(stage["stride"] * self._rows // 2, self._layout.line)
         stage[name] = self._reserve(2 * half)
+
+    def _place_packed(self, tasks: Array) -> None:
+        layout, self.plan["packed"] = self._layout, -1
+        is_wide = self.stages["stride"][:-1].max() * layout.dtype.itemsize >= _PACKED_ROW_BYTES
+        is_long = self.trains and self._rows >= _PACKED_ROWS and self.rounded is None
+        if is_wide and is_long and len(tasks):
+            row = (tasks["length"] + (tasks["runs"] + 3) * layout.lanes).max()
+            self.plan["packed"] = start = round_up(self._scratch_size, layout.line)
+            self._scratch_size = start + self._rows * int(row)
 
     def _place_inputs(self, trains: bool) -> None:
         layout, plan = self._layout, self.plan

@@ -10,10 +10,20 @@ from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .compiling import EntryPoint
 from .losses import activate_outputs
-from .products import AS_IS, RELU, THROUGH_RELU, Finish, Product, multiply, multiply_transposed
+from .products import (
+    AS_IS,
+    RELU,
+    THROUGH_RELU,
+    TILE_VECTORS,
+    Finish,
+    Product,
+    multiply,
+    multiply_transposed,
+)
 from .records import Buffers, Record, RowBlock, Run
 
 PREFETCH_ROWS = 8
+PACKED_INPUTS = 64  # the fewest in a task that repay packing its gradient's operands
 # Spreads the dropout streams of successive steps and layers over the 32-bit counters.
 STREAM_SPACING = 0x9E3779B1
 
@@ -159,6 +169,16 @@ def backward(run: Run, first: int, rows: int) -> None:
 
 
 @inlined
+def _packed(room: Span, source: Grid, rows: int, vectors: int) -> Grid:
+    """A compact copy of (rows, vectors). Rows that lie pages apart would overrun the TLB."""
+    copy = Grid(room, (vectors | 1) * lanes(room), lanes(room))
+    for row in range(rows):
+        for vector in range(vectors):
+            store(copy.entry(row, vector), load(source.entry(row, vector)))
+    return copy
+
+
+@inlined
 def dense_gradient(run: Run, task: Record, out: Grid, adds: bool, rows: int) -> None:
     """The task's gradient summed over the chunk, as (runs, length) vectors in `out`."""
     plan, stages, buffers = run.tables.plan[0], run.tables.stages, run.buffers
@@ -177,6 +197,11 @@ def dense_gradient(run: Run, task: Record, out: Grid, adds: bool, rows: int) -> 
         left = Grid(source + (below.values + task.first), 1, below.stride)
         right = rows_of(stage, work, stage.errors + task.unit, 0)
         out, height, vectors = Grid(out.start, out.across, out.down), task.length, task.runs
+        if plan.packed >= 0 and height >= PACKED_INPUTS and vectors >= TILE_VECTORS:
+            room, inputs = buffers.scratch + plan.packed, (height + step - 1) // step
+            right = _packed(room, right, rows, vectors)
+            copy = _packed(right.entry(rows, 0), Grid(left.start, left.across, step), rows, inputs)
+            left = Grid(copy.start, 1, copy.down)
     elif task.part == Part.OUTPUT_WEIGHTS:  # ∇W = δᵀ h; a run is one unit's weights
         left = Grid(work + (stage.errors + task.unit * stage.stride), stage.stride, 1)
         right = rows_of(below, work, below.values + task.first, 0)

@@ -3,6 +3,7 @@
 Each result is summed in one fixed order, whatever tile or thread it falls to.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from .activations import relu, through_relu
 from .compiler.arithmetic import Vector
 from .compiler.frontend import inlined, kernel
 from .compiler.host import REGISTERS, VECTOR_BYTES
-from .compiler.values import Grid, Span, lanes, load, load_repeated, repeat, store
+from .compiler.values import Grid, Span, lanes, load, load_repeated, prefetch, repeat, store
 
 # A tile's sums, one row of operands and a broadcast value must all stay in registers.
 TILE_ROWS = 4
@@ -83,6 +84,11 @@ def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> N
     _store_finished([out.entry(row + i, vector + j) for i, j in cells], sums, finish)
 
 
+def _prefetch_tile(out: Grid, row: int, vector: int, vectors: int) -> None:
+    for i, j in itertools.product(range(TILE_ROWS), range(vectors)):
+        prefetch(out.entry(row + i, vector + j), True)
+
+
 @inlined
 def _multiply_row(product: Product, row: int, vectors: int) -> None:
     for vector in range(0, vectors, _ROW_VECTORS):
@@ -115,6 +121,8 @@ def _multiply_tiles(whole: Product, rows: int, vectors: int) -> None:
             for size in _TILES:
                 if count == size:
                     for row in range(0, tiled_rows, TILE_ROWS):
+                        if whole.depth > 4 * _DEPTH_BLOCK:  # sums leave the cache between blocks
+                            _prefetch_tile(out, row + TILE_ROWS, vector, size)
                         _tile(TILE_ROWS, size, product, row, vector)
             vector += count
         for row in range(tiled_rows, rows):

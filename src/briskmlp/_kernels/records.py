@@ -43,6 +43,7 @@ PLAN = _table(
     " step seed"  # updates made so far; dropout's seed
     " writes_predictions raw_outputs"  # z instead of g
     " numeric waves periodic_start knots gathered gathered_stride"  # for an encoded table
+    " packed"  # where in a scratch a wide layer's gradient packs its operands
     " targets weights losses deltas zeros one",  # workspace
     "loss_parameter loss_ceiling penalty momentum beta_2 epsilon"
     " momentum_power beta_2_power",  # β₁ᵗ and β₂ᵗ at the slice's first update
