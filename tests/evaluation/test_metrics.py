@@ -8,7 +8,9 @@ from briskmlp._evaluation.result import score
 
 
 def scored(truth, network, labels=None, rivals=None, **more):
-    return score(Outcomes(truth, {"network": network, **(rivals or {})}, labels, **more), None, "")
+    return score(
+        [Outcomes(truth, {"network": network, **(rivals or {})}, labels, **more)], None, ""
+    )
 
 
 def two_classes(rng, rows):

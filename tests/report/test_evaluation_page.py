@@ -209,7 +209,7 @@ def test_the_command_on_the_page_flags_the_rows_that_its_table_counts(reports, o
     found = json.loads(
         run("evaluate", model, data, "--threshold", "20%", "--json", "--report", path)
     )
-    _, *words = shlex.split(open_page(path).inner_text("pre"))
+    _, *words = shlex.split(open_page(path).inner_text("pre:visible"))
     words[words.index(model.name)] = model
     answers = pl.read_csv(run(*(data if word == "NEW.csv" else word for word in words)).encode())
     flagged, table = answers["prediction"].to_numpy() == MARKUP, pl.read_csv(data)
@@ -255,13 +255,13 @@ def test_every_figure_on_the_page_is_in_the_json(reports, open_page, case):
     )
     # Less what is the same on every page: axes, the metrics' meanings, and the bands' numbers.
     page.evaluate(
-        "document.querySelectorAll('svg, .scores th, .bands th').forEach(e => e.remove())"
+        "document.querySelectorAll('svg, .command, .scores th, .bands th').forEach(e => e.remove())"
     )
     values = list(leaves(found | {"report": found["report"] | {"charts": None}}))
     text = page.inner_text("main").replace(path.with_suffix(".mlp").name, "")
     for sentence in sorted((v for v in values if isinstance(v, str) and len(v) > 9), key=len)[::-1]:
         text = text.replace(sentence, "")
-    text = re.sub(r"95% intervals|fewer than 30|6 commonest|2 levels", "", text)
+    text = re.sub(r"95% intervals|fewer than 30|6 commonest|2 levels|flag from 20%", "", text)
     numbers = np.abs([value for value in values if type(value) in (int, float)])
     shown = re.findall(r"([+−]?)(\d[\d,]*)(?:\.(\d+))?(%?)", text)
     assert len(shown) > 40

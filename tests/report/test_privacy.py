@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
 def planted(rows):
     """A table in which every number, time, note and every tenth street is some one row's."""
     rng = np.random.default_rng(rows)
-    balance, street = rng.uniform(1e6, 9e6, rows).round(), rng.integers(0, 4, rows)
+    balance, street = rng.uniform(1e9, 9e9, rows).round(), rng.integers(0, 4, rows)
     seconds = 1_700_000_000 + rng.permutation(rows) * 100_003
     return pl.DataFrame(
         {
@@ -27,14 +27,14 @@ def planted(rows):
             "at": seconds.astype("M8[s]").astype("M8[us]"),
             "street": [f"Lane{n}End" if n % 10 == 0 else f"Road{k}" for n, k in enumerate(street)],
             "note": [f"{'late' if k else 'fine'} call qx{n}z" for n, k in enumerate(street)],
-            "pay": (balance + 2e6 * street + (seconds - seconds.min()) / 20).round(),
+            "pay": (balance + 2e9 * street + 50 * (seconds - seconds.min())).round(),
         }
     )
 
 
 def leaks(table, *outputs):
     text = re.sub(r"(?<=\d),(?=\d{3})", "", " ".join(map(str, outputs)))
-    numbers = {float(each) for each in re.findall(r"\d{7,8}(?:\.\d+)?", text)}
+    numbers = {float(each) for each in re.findall(r"(?<![\d.])\d{10,11}(?:\.\d+)?", text)}
     times = {re.sub("T", " ", each) for each in re.findall(r"\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d", text)}
     return [
         *numbers & {*table["balance"], *table["pay"]},
@@ -53,7 +53,7 @@ def test_no_planted_value_leaves_an_evaluation(rows, loss):
     else:
         model = TabularRegressor("fast", loss=loss, **settings)
     result = evaluate(model, X, y, report=True)
-    baselines = Provenance.of(result.model).baselines
+    (baselines,) = Provenance.of(result.model).baselines
     stored = [*baselines.constant, *baselines.biases, round(np.exp(baselines.log_ceiling or 0))]
     page, figures = result.report.html, result.report.figures
     assert not leaks(table, page, list(leaves(figures)), result.to_dict(), stored)

@@ -13,6 +13,9 @@ def evaluate(
     model: flags.ModelFile,
     data: flags.Data,
     report: flags.Report = None,
+    against: Annotated[
+        str | None, option("--against", "OLD", "A saved model to compare with, on the same rows.")
+    ] = None,
     target: Annotated[
         str | None, option("--target", "COL", "The column of true values, if not as in training.")
     ] = None,
@@ -32,12 +35,14 @@ def evaluate(
       briskmlp evaluate churn.mlp last-month.csv
       briskmlp evaluate churn.mlp last-month.csv --report last-month.html --json
       briskmlp evaluate churn.mlp last-month.csv --threshold 30%
+      briskmlp evaluate retrained.mlp last-month.csv --against churn.mlp
     """
-    check_outputs({"--report": report}, model, data)
+    check_outputs({"--report": report}, model, data, against)
     from .._workflow.saved import open_model, score_saved
     from . import results
 
     saved = open_model(model, threads)
     saved = replace(saved, predictor=saved.predictor.with_threshold(threshold, "--threshold"))
-    result = score_saved(saved, data, reading, (target, weight), positive)
-    results.show(result, json, report, model, data)
+    rival = None if against is None else open_model(against, threads)
+    result = score_saved(saved, data, reading, (target, weight), positive, rival)
+    results.show(result, json, report, model, data, against, rival_file=against)

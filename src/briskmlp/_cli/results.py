@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .. import _console as console
 from .._evaluation.findings import Findings, Subject, findings_of
@@ -19,10 +20,11 @@ def show(
     report: str | None,
     model_file: str | None,
     *paths: str | None,
+    **other_files: str | None,
 ) -> None:
     """Print the scores, save a new model as `model_file`, and write the report.
 
-    `paths` are the command's other files and folders.
+    `paths` are the command's other files and folders, and `other_files` those that `Subject` names.
     """
     target, is_new = result.roles.target.name, result.scored.run.trained is not None
     redact = redactor_for(result.cells, [target, *result.scored.names], model_file, report, *paths)
@@ -34,7 +36,7 @@ def show(
         console.show(f"{evaluation.task.capitalize()} of {quoted(target)}{positive}.\n{evaluation}")
     with saving(result, model_file) if is_new and model_file else nullcontext():
         if as_json or report:
-            findings = _findings(result, redact, kept, model_file)
+            findings = _findings(result, redact, kept, {"model_file": model_file, **other_files})
         if report:
             with console.working("Writing the report"):
                 from .._report.page import report_of  # late, as it brings matplotlib
@@ -61,7 +63,7 @@ def _kept_model(scored: Scored, path: str | None) -> str:
     return f"Saved the scored model to {path}."
 
 
-def _findings(result: ScoredFile, redact: Redactor, kept: str, model_file: str | None) -> Findings:
+def _findings(result: ScoredFile, redact: Redactor, kept: str, files: dict[str, Any]) -> Findings:
     raw, scored = result.cells.raw, result.scored
     with console.working("Inspecting the model"):
         subject = Subject(
@@ -71,6 +73,8 @@ def _findings(result: ScoredFile, redact: Redactor, kept: str, model_file: str |
             missing_counts(raw, scored.run.schema),
             [redact(str(note)) for note in (*result.cells.notes, *notes_on(scored.run.schema))],
             redact(kept),
-            model_file and Path(model_file).name,
+            group=result.roles.group,
+            time=result.roles.time,
+            **{role: path and Path(path).name for role, path in files.items()},
         )
         return findings_of(scored.evaluation, scored.run, subject)

@@ -194,7 +194,9 @@ def train(
         "distill": distill,
     }
     request = workflow.Request(*(values.get(field.name) for field in fields(workflow.Request)))
-    results.show(workflow.train(request), json, report, output, data, test, checkpoint)
+    results.show(
+        workflow.train(request), json, report, output, data, test, checkpoint, test_file=test
+    )
 
 
 def _directions(lists: Sequence[str]) -> list[tuple[str, int]]:

@@ -1,5 +1,6 @@
 """Fit a model and its baselines on training rows, and have them all predict the test rows."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,10 +10,11 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
-from .._messages import counted, listing
+from .._messages import counted, listing, quoted
 from .._model.encoder import Encoder
 from .._model.losses import loss_of
 from .._model.target import ClassTarget
+from .._table.cells import Objects
 from .._table.dataset import Dataset, numbered
 from .._table.schema import Schema
 from .._table.table import Table
@@ -20,12 +22,22 @@ from .._training.source import RowSource
 from .._training.summary import encoder_for
 from . import audit
 from .baselines import Baselines, fit_baselines
-from .outcomes import NETWORK, Outcomes, label_text, positions, widened, with_new_labels
+from .outcomes import (
+    AGAINST,
+    NETWORK,
+    Outcomes,
+    label_text,
+    positions,
+    target_columns,
+    widened,
+    with_new_labels,
+)
 from .predictor import Predictor
 from .provenance import Provenance
 from .splits import split_rows
 
 _TIME_BLOCKS = 20  # neighbours in time err alike, so stretches of it are the independent units
+_MOST_KEPT_FOLDS = 10  # whose models a report inspects
 
 
 @dataclass(frozen=True)
@@ -41,25 +53,54 @@ class Trained:
 
     predictor: Predictor
     encoder: Encoder  # the baselines'
-    baselines: Baselines
+    baselines: list[Baselines]  # for each target
     rows: int
     hashes: Array  # of those rows; see `audit.telling_hashes`
 
 
 @dataclass(frozen=True)
+class Side:
+    """The rows on one side of a split: their number, their groups and their times."""
+
+    rows: int
+    seen: int  # the rest is known of so many of them
+    groups: int | None
+    times: Array | None
+
+    @classmethod
+    def of(cls, data: Dataset, rows: int | None = None) -> "Side":
+        groups = None if data.groups is None else len(np.unique(data.groups))
+        return cls(rows or len(data), len(data), groups, data.times)
+
+
+@dataclass(frozen=True)
 class HeldOutRun:
-    outcomes: Outcomes
+    """The outcomes of all test rows, and the models that predicted them."""
+
+    targets: list[Outcomes]  # one that no test row has is left out
     warnings: list[str]
-    #: The last fold's model and its test rows.
-    predictor: Predictor
-    test: Dataset
+    rows: Dataset  # of all folds in turn, without their features
+    folds: list[tuple[Predictor, Dataset]]  # the last few, each with its test rows
+    sides: list[tuple[Side | None, Side]]  # the training and test rows of every fold
+    levels: dict[str, int]  # how many each category has
     trained: Trained | None = None
+    rival: Predictor | None = None
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.folds[-1][0]
+
+    @property
+    def test(self) -> Dataset:
+        return self.folds[-1][1]
 
     @property
     def schema(self) -> Schema:
         return self.predictor.schema
 
 
+#: For each target: the classes that the models know, if any, and each one's predictions.
+_Predictions = list[tuple[Array | None, dict[str, Array]]]
 Fit = Callable[[TrainingSet], Predictor]
 
 
@@ -74,12 +115,21 @@ def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Tr
         partial(audit.telling_hashes, test_hashes),
     )
     assert hashes is not None
-    baselines = _baselines(encoder, sample, predictor.labels, predictor)
+    baselines = [
+        _baselines(encoder, own, known, predictor) for own, known in _by_target(sample, predictor)
+    ]
     return Trained(predictor, encoder, baselines, train.rows, hashes)
 
 
 def _hashes(classifies: bool, test_hashes: Array, position: int, part: Dataset) -> Array:
     return audit.telling_hashes(test_hashes, [audit.row_hashes(part, classifies)])
+
+
+def _by_target(data: Dataset, predictor: Predictor) -> list[tuple[Dataset, Array | None]]:
+    """Give each target's rows, with it alone as their y, and the classes that the model knows."""
+    columns = target_columns(data.y)
+    own = (replace(data if len(y) == len(data) else data.take(rows), y=y) for rows, y in columns)
+    return list(zip(own, predictor.classes(len(columns)), strict=True))
 
 
 def _baselines(encoder: Encoder, train: Dataset, labels: Any, predictor: Predictor) -> Baselines:
@@ -96,96 +146,150 @@ def cross_validate(
     labels: Sequence[Any] | None,
     positive: int,
 ) -> HeldOutRun:
-    """Train and predict in each fold, and pool the predictions. `labels` are all the classes."""
-    tests, predictions, bounds, repeated = [], [], [], 0
+    """Train and predict in each fold, and pool the predictions.
+
+    `labels` are all the classes of a single target. Those of several are taken from the models.
+    """
+    tests, sides, predictions, bounds, repeated = [], [], [], [], 0
+    kept: deque[tuple[Predictor, Dataset]] = deque(maxlen=_MOST_KEPT_FOLDS)
     leaks: list[str] = []
     unlearned: list[Any] = []
     losses: set[str] = set()
     for train, test in folds:
         if labels is not None:  # what is wrong with the test rows should show before the training
             unlearned += _unlearned(test.y, ClassTarget.fit(train.sample.y).labels)
-        leaks = leaks or _leaks(train.sample, labels is not None)
         hashes = audit.row_hashes(test, labels is not None)
         trained = train_with_baselines(fit, train, hashes)
-        losses.add(trained.baselines.metric)
-        own = trained.baselines.predict(trained.encoder, test.table)
-        own[NETWORK] = _network_outputs(trained.predictor, test)
-        predictions.append(_for_all_labels(own, trained.predictor.labels, labels))
-        bounds.append(trained.predictor.bounds(test))
+        predictor = trained.predictor
+        leaks = leaks or _leaks(train.sample, predictor)
+        losses.add(predictor.loss.metric)
+        predictions.append(_predicted(predictor, test, trained.baselines, trained.encoder))
+        bounds.append(predictor.bounds(test))
         repeated += int(np.isin(hashes, trained.hashes).sum())
         tests.append(replace(test, table=Table({}, len(test))))
+        sides.append((Side.of(train.sample, train.rows), Side.of(test)))
+        kept.append((predictor, test))
     if len(losses) > 1:
         raise InputError("The search chose different losses in different folds. Give it one.")
-    test_rows = Dataset.joined(tests)
-    outcomes = _outcomes(test_rows, predictions, bounds, labels, positive, trained.predictor)
-    warnings = leaks + audit.duplicate_warnings(repeated, len(outcomes.truth))
+    rows = Dataset.joined(tests)
+    targets, warnings = _outcomes(rows, predictions, bounds, labels, positive, predictor)
+    warnings += leaks + audit.duplicate_warnings(repeated, len(rows))
     warnings += _unlearned_warnings(unlearned)
-    return HeldOutRun(outcomes, warnings, trained.predictor, test, trained)
+    levels = _level_counts(train.sample.table, test.table)
+    return HeldOutRun(targets, warnings, rows, list(kept), [*sides], levels, trained)
 
 
 def apply_fitted(
     predictor: Predictor, test: Dataset, provenance: Provenance, positive: int
 ) -> HeldOutRun:
     """Score a model as it is, beside its own baselines or ones cross-validated on these rows."""
-    known, estimator = predictor.labels, predictor.estimator
-    labels = None if known is None else with_new_labels(known.tolist(), test.y)
-    warnings = [] if known is None else _unlearned_warnings(_unlearned(test.y, known))
-    predicted = _for_all_labels({NETWORK: _network_outputs(predictor, test)}, known, labels)
-    if provenance.baselines:
-        stored = provenance.baselines.predict(estimator._model.ensemble.encoder, test.table)
-        predicted |= _for_all_labels(stored, known, labels)
-    else:
-        predicted |= _cross_fitted_baselines(test, predictor, labels)
-        if known is not None and len(test) > 1 and (test.y == test.y[0]).all():
+    encoder = predictor.estimator._model.ensemble.encoder if provenance.baselines else None
+    predicted, warnings = _predicted(predictor, test, provenance.baselines, encoder), []
+    for at, ((rows, y), (known, own)) in enumerate(
+        zip(target_columns(test.y), predicted, strict=True)
+    ):
+        if known is not None:
+            warnings += _unlearned_warnings(_unlearned(y, known))
+        if provenance.baselines:
+            continue
+        labels = None if known is None else np.array(with_new_labels(known.tolist(), y), object)
+        own[NETWORK] = widened(own[NETWORK], known, labels)  # type: ignore[arg-type]
+        predicted[at] = labels, own | _cross_fitted_baselines(test, rows, y, predictor, labels)
+        if known is not None and len(y) > 1 and (y == y[0]).all():
             warnings.append(
                 "These rows are all of one class, so baselines fitted on them cannot lose."
             )
-    if provenance.sketch:
-        warnings += audit.overlap_warnings(provenance.sketch, test, known is not None)
-    warnings += _leaks(test, known is not None)
+    warnings += _leaks(test, predictor) + _doubts(predictor, test, provenance)
+    bounds = [predictor.bounds(test)]
+    targets, lacking = _outcomes(test, [predicted], bounds, None, positive, predictor)
+    folds, sides = [(predictor, test)], [(None, Side.of(test))]
+    return HeldOutRun(targets, lacking + warnings, test, folds, [*sides], _level_counts(test.table))
+
+
+def with_rival(run: HeldOutRun, rival: Predictor, rows: Dataset, option: str) -> HeldOutRun:
+    """Add another fitted model's predictions. `rows` hold the test rows, read by its schema."""
+    count, numbers = rows.y.size // len(rows), rows.row_numbers
+    assert numbers is not None
+    if (rival.labels is None) != (run.predictor.labels is None):
+        kinds = ("numbers", "classes")[:: 1 if rival.labels is None else -1]
+        raise InputError("{}: that model predicts {}, and the new one {}.".format(option, *kinds))
+    rows = rows.take(np.searchsorted(numbers, run.rows.row_numbers))  # type: ignore[arg-type]
+    try:
+        predicted = list(zip(rival.classes(count), rival.by_target(rows), strict=True))
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+    names, targets = rival.names(count), []
+    for outcomes in run.targets:
+        known, own = predicted[
+            names.index(outcomes.name) if outcomes.name in names else outcomes.target
+        ]
+        if known is not None and (positions(known, outcomes.labels or ()) < 0).all():
+            raise InputError(
+                f"{option}: that model has other classes: {_names(known.tolist())}, against "
+                f"{_names(list(outcomes.labels or ()))}."
+            )
+        own = widened(own[outcomes.rows], known, outcomes.labels)
+        targets.append(replace(outcomes, predicted=outcomes.predicted | {AGAINST: own}))
+    doubts = _doubts(rival, rows, Provenance.of(rival.estimator))
+    warnings = run.warnings + [f"For the old model: {doubt}" for doubt in doubts]
+    return replace(run, targets=targets, warnings=warnings, rival=rival)
+
+
+def _doubts(predictor: Predictor, test: Dataset, provenance: Provenance) -> list[str]:
+    """Warn of test rows that a fitted model was trained on, or that are unlike those."""
+    sketch, classifies = provenance.sketch, predictor.labels is not None
+    found = audit.overlap_warnings(sketch, test, classifies) if sketch else []
     if predictor.is_tabular:
-        warnings += map(str, estimator._model.data_warnings(test.table))
-    outcomes = _outcomes(test, [predicted], [predictor.bounds(test)], labels, positive, predictor)
-    return HeldOutRun(outcomes, warnings, predictor, test)
+        found += map(str, predictor.estimator._model.data_warnings(test.table))
+    return found
 
 
-def _cross_fitted_baselines(data: Dataset, predictor: Predictor, labels: Any) -> dict[str, Array]:
-    data = replace(data, groups=None, times=None)
+def _predicted(predictor: Predictor, test: Dataset, baselines: Any, encoder: Any) -> _Predictions:
+    check_test_targets(predictor.estimator, test)
+    models = [{NETWORK: outputs} for outputs in predictor.by_target(test)]
+    for own, fitted in zip(models, baselines or (), strict=False):
+        own |= fitted.predict(encoder, test.table)
+    return list(zip(predictor.classes(len(models)), models, strict=True))
+
+
+def _cross_fitted_baselines(
+    test: Dataset, rows: Array, y: Array, predictor: Predictor, labels: Any
+) -> dict[str, Array]:
+    """Predict each of `rows`, whose targets are `y`, by baselines fitted on the others."""
+    data = replace(test.take(rows), y=y, groups=None, times=None)
     predicted: dict[str, Array] = {}
-    for train, test in split_rows(data, labels is not None, None, 5, 0) if len(data) >= 5 else ():
-        rows = data.take(train)
-        encoder = encoder_for(predictor.schema, rows.table)
-        baselines = _baselines(encoder, rows, labels, predictor)
-        for name, values in baselines.predict(encoder, data.table.take(test)).items():
-            predicted.setdefault(name, np.empty((len(data), *values.shape[1:])))[test] = values
+    for train, held in split_rows(data, labels is not None, None, 5, 0) if len(y) >= 5 else ():
+        encoder = encoder_for(predictor.schema, (others := data.take(train)).table)
+        baselines = _baselines(encoder, others, labels, predictor)
+        for name, values in baselines.predict(encoder, data.table.take(held)).items():
+            shape = len(test), *values.shape[1:]
+            predicted.setdefault(name, np.zeros(shape))[rows[held]] = values
     return predicted
 
 
-def _leaks(rows: Dataset, classifies: bool) -> list[str]:
-    return audit.leak_warnings(rows.table, numbered(rows.y) if classifies else rows.y, classifies)
+def _leaks(data: Dataset, predictor: Predictor) -> list[str]:
+    targets, found = _by_target(data, predictor), []
+    for name, (rows, known) in zip(predictor.names(len(targets)), targets, strict=True):
+        truth = rows.y if known is None else numbered(rows.y)
+        leaks = audit.leak_warnings(rows.table, truth, known is not None) if len(rows) else []
+        found += [f"For {quoted(name)}: {leak}" if len(targets) > 1 else leak for leak in leaks]
+    return found
+
+
+def _level_counts(*tables: Table) -> dict[str, int]:
+    return {
+        name: len({level for table in tables for level in table[name].values} - {None})
+        for name, values in tables[0].columns.items()
+        if isinstance(values, Objects)
+    }
 
 
 def check_test_targets(estimator: Any, test: Dataset) -> None:
     """Raise if the estimator's loss is undefined on these rows."""
     try:
-        loss_of(estimator).check(test.y)
+        loss_of(estimator).check(test.y if test.y.ndim == 1 else test.y[test.y == test.y])
     except InputError as error:
         raise InputError(f"The test rows cannot be scored: {error}") from None
-
-
-def _network_outputs(predictor: Predictor, test: Dataset) -> Array:
-    check_test_targets(predictor.estimator, test)
-    outputs = predictor.outputs(test)
-    several_labels = getattr(predictor.estimator, "_label_form", "column") != "column"
-    if several_labels or (predictor.labels is None and outputs.ndim > 1):
-        raise InputError("This model predicts several targets, and only one can be evaluated.")
-    return outputs
-
-
-def _for_all_labels(predicted: dict[str, Array], known: Any, labels: Any) -> dict[str, Array]:
-    if labels is None:
-        return predicted
-    return {name: widened(chances, known, labels) for name, chances in predicted.items()}
 
 
 def _unlearned(y: Array, known: Array) -> list[Any]:
@@ -212,24 +316,46 @@ def _names(labels: list[Any]) -> str:
 
 def _outcomes(
     test: Dataset,
-    predictions: list[dict[str, Array]],
+    folds: list[_Predictions],
     bounds: list[Any],
-    labels: Sequence[Any] | None,
+    given_labels: Sequence[Any] | None,
     positive: int,
     predictor: Predictor,
-) -> Outcomes:
+) -> tuple[list[Outcomes], list[str]]:
+    """Pool the folds' predictions, target by target, and warn of any that no test row has."""
     units = None if test.groups is None else numbered(test.groups)
-    if test.times is not None:
+    if test.times is not None and (units is None or not units.any()):
         units = np.argsort(np.argsort(test.times, kind="stable")) * _TIME_BLOCKS // len(test)
-    return Outcomes(
-        test.y if labels is None else positions(test.y, labels),
-        {name: np.concatenate([own[name] for own in predictions]) for name in predictions[0]},
-        labels,
-        test.weights,
-        units,
-        positive,
-        predictor.class_weight is not None,
-        predictor.loss,
-        predictor.threshold(labels, positive),
-        None if any(each is None for each in bounds) else np.concatenate(bounds),
-    )
+    pooled_bounds = None if any(each is None for each in bounds) else np.concatenate(bounds)
+    columns, targets, warnings = target_columns(test.y), [], []
+    names, classes = predictor.names(len(columns)), predictor.classes(len(columns))
+    for at, (rows, y) in enumerate(columns):
+        if not len(rows):
+            warnings.append(
+                f"No test row has a value for {quoted(names[at])}, so it is not scored."
+            )
+            continue
+        own, labels = [fold[at] for fold in folds], given_labels
+        if labels is None and (known := classes[at]) is not None:
+            labels = with_new_labels(known.tolist(), y)
+        predicted = {
+            model: np.concatenate([widened(each[model], known, labels) for known, each in own])[
+                rows
+            ]
+            for model in own[0][1]
+        }
+        outcomes = Outcomes(
+            y.astype(np.float64) if labels is None else positions(y, labels),
+            predicted,
+            labels,
+            None if test.weights is None else test.weights[rows],
+            None if units is None else units[rows],
+            positive,
+            predictor.class_weight is not None,
+            predictor.loss,
+            predictor.threshold(classes[at], labels, positive),
+            None if pooled_bounds is None else pooled_bounds[rows, at],
+        )
+        name = names[at] if len(columns) > 1 else ""
+        targets.append(replace(outcomes, target=at, name=name, rows=rows))
+    return targets, warnings

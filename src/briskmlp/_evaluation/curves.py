@@ -1,12 +1,15 @@
 """The points of a report's charts."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._arrays import Array
 from .bins import bins_along, neighbourhoods, rounded
-from .outcomes import LINEAR, NETWORK, Outcomes, label_text
+from .metrics import main_loss
+from .outcomes import AGAINST, LINEAR, NETWORK, Outcomes, label_text
+from .wording import model_names
 
 MOST_LINES = 6
 _MOST_POINTS = 400
@@ -35,6 +38,34 @@ class Dots:
     rows: Array
 
 
+@dataclass(frozen=True)
+class Timeline:
+    """Each model's loss in successive stretches of the test rows' time."""
+
+    times: list[Any]  # the middle of each stretch: a number, a datetime or a period's name
+    rows: list[int]
+    losses: dict[str, list[float]]  # by model
+
+
+def timeline(outcomes: Outcomes, times: Array, are_dates: bool) -> Timeline | None:
+    """Score each model in up to 20 stretches of time, unless there is only one."""
+    distinct, ranks = np.unique(times, return_inverse=True)
+    bins = bins_along(ranks, int(np.clip(len(times) // 20, 3, 20)))
+    if len(bins) < 2:
+        return None
+    if times.dtype == object:
+        middles = [distinct[int(np.median(ranks[rows]))] for rows in bins]
+    else:
+        middles = rounded([times[rows].mean() for rows in bins], times.astype(float))
+        middles = np.array(middles).astype("M8[s]").tolist() if are_dates else middles
+    truth, shares, loss = outcomes.truth, outcomes.shares, outcomes.loss
+    losses = {
+        model: [main_loss(truth[rows], own[rows], shares[rows], loss).value for rows in bins]
+        for model, own in outcomes.predicted.items()
+    }
+    return Timeline(middles, list(map(len, bins)), losses)
+
+
 def dots(outcomes: Outcomes) -> Dots:
     rows = np.random.default_rng(0).permutation(len(outcomes.truth))[:_MOST_DOTTED_ROWS]
     actual, predicted = outcomes.truth[rows], outcomes.predicted[NETWORK][rows]
@@ -54,8 +85,8 @@ def class_curves(outcomes: Outcomes) -> ClassCurves:
         is_case = truth == outcomes.positive
         rankings = [
             (name, is_case, outcomes.predicted[model][:, outcomes.positive])
-            for model, name in ((NETWORK, NETWORK), (LINEAR, "logistic baseline"))
-            if model in outcomes.predicted
+            for model, name in model_names(outcomes.predicted, ["log_loss"]).items()
+            if model in (NETWORK, AGAINST, LINEAR)
         ]
     else:
         leading = commonest(truth, len(outcomes.labels), MOST_LINES)

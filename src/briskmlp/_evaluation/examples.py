@@ -14,7 +14,8 @@ from .._table.disclosure import FEWEST_ROWS, GROUP_ROWS
 from .._table.table import Table
 from .bins import rounded
 from .cross_validation import HeldOutRun
-from .outcomes import NETWORK, label_text, positions
+from .outcomes import NETWORK, Outcomes, label_text, positions
+from .predictor import Predictor
 
 _MOST_REASONS = 5
 _ERRORS = "large errors"
@@ -43,43 +44,61 @@ class Example:
     row: None = None  # a released key of the JSON; a group has no row number
 
 
-def explained_rows(run: HeldOutRun) -> list[Example]:
-    estimator, outcomes, test = run.predictor.estimator, run.outcomes, run.test
-    if not run.predictor.is_tabular or estimator._model.background is None:
+def explained_rows(run: HeldOutRun, outcomes: Outcomes) -> list[Example]:
+    """Explain a few groups of a target's test rows, each row by its own fold's model."""
+    predictor, labels = run.predictor, outcomes.labels
+    if not predictor.is_tabular or predictor.estimator._model.background is None:
         return []
-    known, labels = run.predictor.labels, outcomes.labels
-    if not run.schema.used or (known is not None and len(known) < 2):
+    if not run.schema.used or (labels is not None and len(labels) < 2):
         return []
-    # The last fold's rows come last.
-    truth, predicted = outcomes.truth[-len(test) :], outcomes.predicted[NETWORK][-len(test) :]
+    table = Table.joined([test.table for _, test in run.folds])
+    folds = np.repeat(np.arange(len(run.folds)), [len(test) for _, test in run.folds])
+    places = np.arange(table.height - len(run.rows), table.height)[outcomes.rows]  # in `table`
+    is_kept = places >= 0  # the kept folds are the last
+    truth, predicted = outcomes.truth[is_kept], outcomes.predicted[NETWORK][is_kept]
     examples = []
-    for chosen_as, rows in _telling_groups(truth, predicted, outcomes.positive).items():
-        effects, base = reasons_of(estimator, test.table.take(rows), estimator._model.background)
-        effects, prediction, output = effects.mean(axis=0), predicted[rows].mean(axis=0), 0
-        if known is None or labels is None:
-            actual: Any = rounded(truth[rows].mean(), truth)
-            count, of_class = len(rows), None
+    for chosen_as, members in _telling_groups(truth, predicted, outcomes.positive).items():
+        rows, prediction = places[is_kept][members], predicted[members].mean(axis=0)
+        if labels is None:
+            actual: Any = rounded(truth[members].mean(), truth)
+            count, position, of_class = len(rows), 0, None
         else:
-            if len(known) == 2:  # one output, for the second class
-                effects, base = np.hstack([-effects, effects]), np.append(1 - base, base)
-            is_binary = len(known) == len(labels) == 2
-            position = outcomes.positive if is_binary else int(prediction.argmax())
-            output = positions(known, labels).tolist().index(position)
-            actual, count = Counter(label_text(labels[k]) for k in truth[rows]).most_common(1)[0]
+            position = outcomes.positive if len(labels) == 2 else int(prediction.argmax())
+            actual, count = Counter(label_text(labels[k]) for k in truth[members]).most_common(1)[0]
             prediction, of_class = prediction[position], label_text(labels[position])
-        sizes = dict(zip(run.schema.columns, effects[:, output].tolist(), strict=True))
-        ranked = sorted(run.schema.used, key=lambda column: -abs(sizes[column]))
+        parts = [
+            _shapley_values(run.folds[k][0], table.take(rows[folds[rows] == k]), outcomes, position)
+            for k in np.unique(folds[rows])
+        ]
+        *effects, base = np.concatenate(parts).mean(axis=0).tolist()
+        sizes = {
+            column.name: size for column, size in zip(run.schema.columns, effects, strict=True)
+        }
+        ranked = sorted(run.schema.used, key=lambda column: -abs(sizes[column.name]))
         reasons = [
-            Reason(column.name, _typical_value(column, test.table, rows), sizes[column])
+            Reason(column.name, _typical_value(column, table, rows), sizes[column.name])
             for column in ranked[:_MOST_REASONS]
         ]
-        rest = [sizes[column] for column in ranked[_MOST_REASONS:]]
-        ends = float(prediction), float(base[output])
+        rest = [sizes[column.name] for column in ranked[_MOST_REASONS:]]
+        ends = float(prediction), base
         others = sum(rest) if rest else None
         examples.append(
             Example(chosen_as, len(rows), actual, count, of_class, *ends, reasons, others)
         )
     return examples
+
+
+def _shapley_values(predictor: Predictor, table: Table, outcomes: Outcomes, position: int) -> Array:
+    """Explain a target, or its class at `position`: (rows, columns and then the base)."""
+    effects, base = reasons_of(predictor.estimator, table, predictor.estimator._model.background)
+    values = np.hstack([effects, np.broadcast_to(base, (table.height, 1, len(base)))])
+    if outcomes.labels is None:
+        return values[..., outcomes.target]
+    known: Any = predictor.classes(1)[outcomes.target]
+    if len(known) == 2:  # one output, for the second class
+        values = values[..., [outcomes.target]] * [-1, 1]
+        values[:, -1, 0] += 1
+    return values @ (positions(known, outcomes.labels) == position)
 
 
 def _typical_value(column: Column, table: Table, rows: Array) -> Any:

@@ -33,7 +33,7 @@ def likely_group(raw: RawTable, schema: Schema, data: Dataset, classifies: bool)
     target = Objects([], numbered(data.y)) if classifies else data.y.reshape(len(data), -1)[:, 0]
     candidates = []
     for column in schema.columns:
-        is_named = _is_named_like_a_group(column.name)
+        is_named = is_named_like_a_group(column.name)
         keys = _repeated_keys(column, raw, data, is_named)
         if keys is None:
             continue
@@ -54,7 +54,7 @@ def likely_group(raw: RawTable, schema: Schema, data: Dataset, classifies: bool)
     return None
 
 
-def _is_named_like_a_group(name: str) -> bool:
+def is_named_like_a_group(name: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])
     return bool(_GROUP_NAME.fullmatch(" ".join(re.findall(r"[^\W_]+", spaced)).lower()))
 

@@ -62,7 +62,7 @@ def estimates(outcomes: Outcomes, model: str) -> dict[str, Estimate]:
     }
     if outcomes.rebalanced:
         recalls = [mean(right, shares * (truth == label)) for label in np.unique(truth)]
-        found["balanced_accuracy"] = _average(recalls)
+        found["balanced_accuracy"] = average(recalls)
     if outcomes.threshold is not None:
         found["precision"] = mean(right, shares * (answers == outcomes.positive))
         found["recall"] = mean(right, shares * (truth == outcomes.positive))
@@ -89,7 +89,7 @@ def mean(values: Array, shares: Array) -> Estimate:
     return Estimate(value, shares / shares.sum() * (values - value), int(np.count_nonzero(shares)))
 
 
-def _average(parts: list[Estimate]) -> Estimate:
+def average(parts: list[Estimate]) -> Estimate:
     total = Estimate(sum(p.value for p in parts), np.sum([p.influence for p in parts], axis=0))
     return total.times(1 / len(parts))
 
@@ -188,17 +188,22 @@ def _wilson(share: float, trials: float, t: float) -> tuple[float, float]:
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
 
 
+def gap(own: Estimate, rival: Estimate, outcomes: Outcomes) -> tuple[float, float]:
+    """Give a model's score less a rival's, and half the width of its paired 95% interval."""
+    error, t = _standard_error(own.influence - rival.influence, outcomes.units)
+    return own.value - rival.value, t * error
+
+
 def compare(own: Estimate, rival: Estimate, constant: Estimate, outcomes: Outcomes) -> str:
     """Tell whether a model is "better" or "worse" than a rival, or that this is "unclear".
 
     It is clear if the gap matters and its 95% interval leaves out 0.
     """
-    error, t = _standard_error(own.influence - rival.influence, outcomes.units)
-    metric, gain = outcomes.judged_by, own.value - rival.value
+    metric, (gain, reach) = outcomes.judged_by, gap(own, rival, outcomes)
     least = _LEAST_AUC_GAIN
     if metric not in _SHARES:
         of_rival, of_constant = _LEAST_DEVIANCE_GAINS if metric == "deviance" else _LEAST_GAINS
         gain, least = -gain, max(of_rival * rival.value, of_constant * constant.value)
-    if not abs(gain) > max(t * error, least):
+    if not abs(gain) > max(reach, least):
         return "unclear"
     return "better" if gain > 0 else "worse"

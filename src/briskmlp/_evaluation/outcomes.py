@@ -1,7 +1,7 @@
 """What was true of the held-out rows, and what each model predicted for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from .._messages import listing, quoted
 from .._model.losses import RegressionLoss, SquaredError
 from .._table.kinds.categories import label_positions as positions
 
-NETWORK, CONSTANT, LINEAR = "network", "constant", "linear"
+NETWORK, CONSTANT, LINEAR, AGAINST = "network", "constant", "linear", "against"
 LEVELS = (0.5, 0.8, 0.9, 0.95)  # of the prediction intervals that are checked
 
 
@@ -47,6 +47,10 @@ class Outcomes:
     threshold: Threshold | None = None
     #: The network's prediction intervals, as (rows, `LEVELS`, 2).
     bounds: Array | None = None
+    #: Of several targets: this one's position and name, and the positions of the rows that have it.
+    target: int = 0
+    name: str = ""
+    rows: Array | slice = field(default_factory=lambda: slice(None))
 
     @property
     def positive_threshold(self) -> float | None:
@@ -83,16 +87,27 @@ def label_text(label: Any) -> str:
     return str(label).lower() if isinstance(label, bool | np.bool_) else str(label)
 
 
+def target_columns(y: Array) -> list[tuple[Array, Array]]:
+    """Split targets into columns: for each, the positions of the rows that have it, and theirs."""
+    found = []
+    for column in y.reshape(len(y), -1).T:
+        rows = np.flatnonzero((column == column) & ~np.equal(column, None))  # type: ignore[call-overload]
+        found.append((rows, column[rows]))
+    return found
+
+
 def with_new_labels(labels: Sequence[Any], values: Array) -> list[Any]:
     """Extend `labels` by those of `values` that are not among them."""
     return [*labels, *dict.fromkeys(values[positions(values, labels) < 0].tolist())]
 
 
-def widened(probabilities: Array, known: Array, labels: Sequence[Any]) -> Array:
+def widened(probabilities: Array, known: Array | None, labels: Sequence[Any] | None) -> Array:
     """Spread the probabilities of `known` classes over all `labels`; the others get 0."""
-    wide = np.zeros((len(probabilities), len(labels)))
+    if known is None or labels is None:
+        return probabilities  # values of a regression
+    wide = np.zeros((len(probabilities), len(labels) + 1))  # the last takes classes not in `labels`
     wide[:, positions(known, labels)] = probabilities
-    return wide
+    return wide[:, :-1]
 
 
 def positive_position(positive: Any, labels: Sequence[Any] | None, option: str) -> int:

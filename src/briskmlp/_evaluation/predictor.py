@@ -33,6 +33,8 @@ class Predictor:
     X: Any = None
     #: For the positive class, in place of the estimator's own threshold.
     given_threshold: float | None = None
+    #: Of several targets, for an estimator that does not record them.
+    target_names: tuple[str, ...] = ()
 
     @property
     def is_tabular(self) -> bool:
@@ -48,18 +50,31 @@ class Predictor:
 
     def with_threshold(self, level: float | None, option: str) -> "Predictor":
         labels = self.labels
-        if level is not None and (labels is None or len(labels) != 2):
+        if level is not None and (labels is None or len(self.classes(1)[0]) != 2):  # type: ignore[arg-type]
             found = "predicts a number" if labels is None else f"has {len(labels):,}"
             raise InputError(f"{option} needs a model of two classes, and this one {found}.")
         return replace(self, given_threshold=level)
 
-    def threshold(self, labels: Any, positive: int) -> Threshold | None:
-        """How the model decides between two classes, as positions among all the `labels`."""
-        if self.labels is None or len(self.labels) != 2:
+    def classes(self, targets: int) -> list[Array | None]:
+        """List the classes of each of so many targets. A regression has None for each."""
+        if (labels := self.labels) is None:
+            return [None] * targets
+        if np.ndim(labels[0]):
+            return list(labels)
+        return [labels] if targets == 1 else [np.arange(2)] * targets  # columns of 0 and 1
+
+    def names(self, targets: int) -> list[str]:
+        known = getattr(self.estimator, "target_names_", self.target_names)
+        numbered = [f"target {k}" for k in range(targets)]
+        return list(map(str, known)) if known is not None and len(known) == targets else numbered
+
+    def threshold(self, known: Array | None, labels: Any, positive: int) -> Threshold | None:
+        """Say how the model decides between two `known` classes, as positions among `labels`."""
+        if known is None or len(known) != 2:
             return None
         if self.given_threshold is not None:
             return Threshold(self.given_threshold, positive, 1 - positive)
-        model, (below, above) = last_step(self.estimator), positions(self.labels, labels).tolist()
+        model, (below, above) = last_step(self.estimator), positions(known, labels).tolist()
         level = getattr(model, "threshold", None) if isinstance(model, BaseTabular) else None
         return None if level is None else Threshold(float(level), above, below)
 
@@ -83,18 +98,39 @@ class Predictor:
         else:
             X = self.matrix(table) if self.X is None else self._own_rows(rows, donors)
             method = self.estimator.predict if self.labels is None else self.estimator.predict_proba
-            outputs = np.asarray(method(X), np.float64)
+            if isinstance(given := method(X), list):  # probabilities for each of several targets
+                if any(own.shape[1] != 2 for own in given):
+                    raise InputError(
+                        "Several targets can be evaluated only if each has two classes."
+                    )
+                given = np.column_stack([own[:, 1] for own in given])
+            outputs = np.asarray(given, np.float64)
         return outputs[:, 0] if self.labels is None and outputs.shape[1:] == (1,) else outputs
 
+    def by_target(self, rows: Dataset, donors: Dataset | None = None) -> list[Array]:
+        """Give `outputs` for each target: values (rows,), or probabilities (rows, its classes)."""
+        outputs, wanted = self.outputs(rows, donors), rows.y.size // len(rows)
+        has_labels = getattr(self.estimator, "_label_form", "column") != "column"
+        if self.labels is not None and not (has_labels or np.ndim(self.labels[0]) or wanted > 1):
+            return [outputs]
+        columns = list(outputs.reshape(len(rows), -1).T)
+        if len(columns) != wanted:
+            raise InputError(
+                f"This model predicts {counted(len(columns), 'target')}, and there are true "
+                f"values for {wanted:,}. Give one column for each."
+            )
+        return columns if self.labels is None else [np.column_stack([1 - p, p]) for p in columns]
+
     def bounds(self, rows: Dataset) -> Array | None:
-        """Prediction intervals as (rows, `LEVELS`, 2). A level that the model lacks is NaN."""
+        """Predict intervals (rows, targets, `LEVELS`, 2). A level that the model lacks is NaN."""
         if not self.is_tabular or self.estimator._model.intervals is None:
             return None
         levels = np.ravel([interval_levels(level) for level in LEVELS])
         known = self.estimator._model.intervals.supports(levels)
-        bounds = np.full((len(rows), len(levels)), np.nan)
-        bounds[:, known] = quantiles_of(self.estimator, rows.table, levels[known])
-        return bounds.reshape(len(rows), -1, 2)
+        quantiles = quantiles_of(self.estimator, rows.table, levels[known])
+        bounds = np.full((len(rows), rows.y.size // len(rows), len(levels)), np.nan)
+        bounds[..., known] = quantiles.reshape(*bounds.shape[:2], -1)
+        return bounds.reshape(len(rows), -1, len(LEVELS), 2)
 
     def matrix(self, table: Table) -> Any:
         """Turn a table of numbers into the array or frame that a drop-in estimator takes."""

@@ -19,9 +19,10 @@ class Provenance:
     weight: str | None = None
     positive: str | None = None
     rows: int | None = None  # that this very model was trained on
+    source: str | None = None  # the name of their file, without its folder
     state: str | None = None  # "scored", "refit" or "interrupted"
     evaluation: dict[str, Any] | None = None  # `Evaluation.to_dict()`, with None for NaN
-    baselines: Baselines | None = None
+    baselines: list[Baselines] | None = None  # for each target
     sketch: Any = None  # `audit.sketch_of` the training rows
 
     def positive_of(self, labels: list[Any] | None) -> str | None:
@@ -29,18 +30,21 @@ class Provenance:
         return self.positive if labels is not None and len(labels) == 2 else None
 
     def attach_to(self, estimator: Any) -> None:
-        stored = vars(self) | {
+        stored: dict[str, Any] = vars(self) | {
             "target": to_record(self.target, Column | None, {}, "target"),
-            "baselines": self.baselines and self.baselines.to_json(),
+            "baselines": self.baselines and [own.to_json() for own in self.baselines],
         }
         set_metadata(estimator, json.loads(json.dumps(stored), parse_constant=lambda _: None))
 
     @classmethod
     def of(cls, estimator: Any) -> "Provenance":
-        metadata = get_metadata(estimator)
+        """Read it from any fitted estimator. Only a tabular one has any."""
+        metadata = get_metadata(estimator) if hasattr(estimator, "_model") else {}
         stored: dict[str, Any] = {field.name: metadata.get(field.name) for field in fields(cls)}
         if target := stored["target"]:
             target = target if "legacy" in target else migrated_column(target)
             stored["target"] = from_record(target, Column, {}, "target")
-        stored["baselines"] = stored["baselines"] and Baselines.from_json(stored["baselines"])
+        if listed := stored["baselines"]:  # formats 1 and 2 have one, not in a list
+            listed = [listed] if isinstance(listed, dict) else listed
+            stored["baselines"] = list(map(Baselines.from_json, listed))
         return cls(**stored)

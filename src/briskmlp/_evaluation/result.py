@@ -1,7 +1,7 @@
 """The result of an evaluation: the scores, and what they amount to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from .._messages import quoted
 from . import wording
-from .metrics import compare, estimates, interval, mean
+from .metrics import Estimate, average, compare, estimates, gap, interval, mean
 from .outcomes import CONSTANT, LEVELS, NETWORK, Outcomes, label_text
 
 _SHORTFALL = 0.03  # of coverage; a smaller one is not worth a warning, however sure
@@ -30,13 +30,15 @@ class Evaluation:
         "accuracy", "log_loss" and "roc_auc", or "rmse", "mae" and "r2". NaN where undefined.
         A loss, class weights or a threshold may add others.
     baselines : dict
-        The same metrics for "constant" and for "linear", on the same rows.
+        The same metrics on the same rows for "constant", "linear" and any model as "against".
     intervals : dict
-        For "network", "constant" and "linear", each metric's 95% interval.
+        For "network" and each baseline, each metric's 95% interval.
     judged_by : str
         The metric on which the model is compared with the baselines.
     comparison : dict
         For each baseline, whether the model is "better", "worse" or "unclear".
+    gaps : dict
+        For each baseline, the model's score less its own ("gap"), and the paired 95% "interval".
     verdict, split, method : str
         In words: the comparison, how the rows were divided, and any unusual loss or threshold.
     warnings : tuple of str
@@ -53,6 +55,8 @@ class Evaluation:
     coverage : list of dict
         If the model gives prediction intervals, for each "level" the share of rows "covered",
         that share's 95% "interval", and the mean "width".
+    targets : dict of Evaluation
+        With several targets, each one's by its name. The metrics above are then their means.
     report : Report or None
         The page, if one was asked for. A notebook shows it inline.
     """
@@ -74,11 +78,14 @@ class Evaluation:
     method: str = ""
     threshold: float | None = None
     coverage: list[dict[str, Any]] = field(default_factory=list)
+    gaps: dict[str, dict[str, Any]] = field(default_factory=dict)
+    targets: dict[str, "Evaluation"] = field(default_factory=dict)
     report: Any = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the model and the report, as plain data."""
-        return {name: v for name, v in vars(self).items() if name not in ("model", "report")}
+        plain = {name: v for name, v in vars(self).items() if name not in ("model", "report")}
+        return plain | {"targets": {name: own.to_dict() for name, own in self.targets.items()}}
 
     def __repr__(self) -> str:
         return wording.evaluation_text(self.to_dict())
@@ -91,6 +98,7 @@ class Evaluation:
             f"<p>{escape(f'{self.split} {self.method}')} Small figures are 95% intervals.</p>",
             _html_table(rows),
             _html_table(wording.coverage_rows(self.coverage)) if self.coverage else "",
+            _html_table(wording.target_rows(self.to_dict())) if self.targets else "",
             f"<p><strong>{escape(self.verdict)}</strong></p>",
             *(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings),
         ]
@@ -113,19 +121,80 @@ def _html_table(rows: list[list[str]]) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
+_Estimates = dict[str, dict[str, Estimate]]  # by model, and then by metric
+
+
 def score(
-    outcomes: Outcomes, train_rows: int | None, split: str, warnings: Sequence[str] = ()
+    targets: Sequence[Outcomes], train_rows: int | None, split: str, warnings: Sequence[str] = ()
 ) -> Evaluation:
-    """Judge arrays of predictions. `split` is a sentence that says where the rows came from."""
-    labels, judged_by, coverage = outcomes.labels, outcomes.judged_by, _coverage(outcomes)
-    found = {name: estimates(outcomes, name) for name in outcomes.predicted}
-    values = {name: {m: e.value for m, e in own.items()} for name, own in found.items()}
-    judged = {name: own[judged_by] for name, own in found.items()}
-    comparison = {
-        name: compare(judged[NETWORK], rival, judged[CONSTANT], outcomes)
-        for name, rival in judged.items()
-        if name != NETWORK
+    """Judge the predictions of each target, and of several overall.
+
+    `split` is a sentence that says where the rows came from.
+    """
+    found = [{model: estimates(own, model) for model in own.predicted} for own in targets]
+    each = [_judged(*pair, train_rows, split) for pair in zip(targets, found, strict=True)]
+    if not targets[0].name:
+        return replace(each[0], warnings=(*warnings, *each[0].warnings))
+    by_name = {own.name: result for own, result in zip(targets, each, strict=True)}
+    overall = _judged(*_pooled(targets, found), train_rows, split)
+    own_warnings = (
+        f"For {quoted(n)}: {text}" for n, own in by_name.items() for text in own.warnings
+    )
+    method = "" if targets[0].labels else overall.method
+    return replace(
+        overall,
+        positive=None,
+        method=f"{method} The overall scores are means over {len(each):,} targets.".lstrip(),
+        verdict=f"{overall.verdict} {wording.tally([own.comparison for own in each])}".rstrip(),
+        warnings=(*warnings, *own_warnings),
+        targets=by_name,
+    )
+
+
+def _pooled(targets: Sequence[Outcomes], found: list[_Estimates]) -> tuple[Outcomes, _Estimates]:
+    """Average each metric over the targets. A row's influence is that on all of its targets."""
+    everyone = np.unique(np.concatenate([own.rows for own in targets]))
+    weights, units = np.ones(len(everyone)), np.arange(len(everyone))
+    parts: dict[str, dict[str, list[Estimate]]] = {}
+    for own, by_model in zip(targets, found, strict=True):
+        rows = np.searchsorted(everyone, own.rows)  # type: ignore[arg-type]
+        weights[rows] = 1 if own.weights is None else own.weights
+        units[rows] = rows if own.units is None else own.units
+        if len(by_model) < max(map(len, found)):
+            continue  # it has too few rows for baselines
+        for model, metrics in by_model.items():
+            if own.labels is None and CONSTANT in by_model:  # targets may have different units
+                ratio = metrics[own.judged_by].over(by_model[CONSTANT][own.judged_by])
+                metrics = metrics | {wording.RELATIVE_ERROR: ratio}
+            for metric, estimate in metrics.items():
+                influence = np.bincount(rows, estimate.influence, len(everyone))
+                listed = parts.setdefault(model, {}).setdefault(metric, [])
+                listed.append(Estimate(estimate.value, influence))
+    means = {
+        model: {
+            metric: average([each for each in listed if np.isfinite(each.value)] or listed)
+            for metric, listed in metrics.items()
+        }
+        for model, metrics in parts.items()
     }
+    truth = np.zeros(len(everyone))
+    return replace(targets[0], truth=truth, weights=weights, units=units, bounds=None), means
+
+
+def _judged(
+    outcomes: Outcomes, found: _Estimates, train_rows: int | None, split: str
+) -> Evaluation:
+    labels, coverage = outcomes.labels, _coverage(outcomes)
+    is_relative = wording.RELATIVE_ERROR in found[NETWORK]
+    judged_by = wording.RELATIVE_ERROR if is_relative else outcomes.judged_by
+    values = {name: {m: e.value for m, e in own.items()} for name, own in found.items()}
+    rivals = {name: own[judged_by] for name, own in found.items()}
+    network = rivals.pop(NETWORK)
+    comparison = {
+        name: compare(network, rival, rivals.get(CONSTANT, rival), outcomes)
+        for name, rival in rivals.items()
+    }
+    gaps = {name: gap(network, rival, outcomes) for name, rival in rivals.items()}
     is_binary = labels is not None and len(labels) == 2
     return Evaluation(
         task="regression" if labels is None else "classification",
@@ -140,12 +209,16 @@ def score(
         comparison=comparison,
         verdict=wording.verdict(judged_by, values, comparison),
         split=split,
-        warnings=(*warnings, *_coverage_warnings(coverage)),
+        warnings=tuple(_coverage_warnings(coverage)),
         positive=label_text(labels[outcomes.positive]) if labels and is_binary else None,
         loss=outcomes.loss.name if labels is None else "log_loss",
         method=_method(outcomes),
         threshold=outcomes.positive_threshold,
         coverage=coverage,
+        gaps={
+            name: {"gap": size, "interval": (size - reach, size + reach)}
+            for name, (size, reach) in gaps.items()
+        },
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from .._arrays import Array
 from .bins import bins_along, rounded
 from .outcomes import NETWORK, Outcomes, label_text
+from .wording import FEW_ROWS
 
-FEW_ROWS = 30  # a share of fewer can be off by 18 points
 MOST_IN_MATRIX = 30  # classes
 _RARE = 0.15  # a class's share of the rows
 

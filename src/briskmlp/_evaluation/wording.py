@@ -1,16 +1,19 @@
 """Scores as text, the same in the terminal and in the report."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from .._messages import inert
 from .._model.losses import RegressionLoss
-from .outcomes import CONSTANT, LINEAR, NETWORK, Outcomes
+from .outcomes import AGAINST, CONSTANT, LINEAR, NETWORK, Outcomes
 
+FEW_ROWS = 30  # a share of fewer can be off by 18 points
 #: By model, and then by metric.
 Scores = Mapping[str, Mapping[str, float]]
 Intervals = Mapping[str, Mapping[str, tuple[float, float]]]
 
+RELATIVE_ERROR = "relative_error"  # of several regressions: each loss over the constant's
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
@@ -25,12 +28,27 @@ METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    RELATIVE_ERROR: "relative error",
 }
 
 
-def model_name(model: str, judged_by: str) -> str:
-    special = {"log_loss": "logistic", "roc_auc": "logistic", "deviance": "GLM"}
-    return special.get(judged_by, model) if model == LINEAR else model
+_STANDINGS = {"better": "beaten", "unclear": "unclear", "worse": "wins"}
+
+
+def linear_name(metrics: Collection[str]) -> str:
+    """Name the linear baseline of an evaluation that has these metrics."""
+    return "logistic" if "log_loss" in metrics else "GLM" if "deviance" in metrics else "linear"
+
+
+def model_names(models: Collection[str], metrics: Collection[str]) -> dict[str, str]:
+    """Name an evaluation's models in words, in the order in which they are shown."""
+    names = {
+        NETWORK: "new model" if AGAINST in models else "network",
+        AGAINST: "old model",
+        LINEAR: f"{linear_name(metrics)} baseline",
+        CONSTANT: "constant baseline",
+    }
+    return {model: name for model, name in names.items() if model in models}
 
 
 def capitalised(text: str) -> str:
@@ -73,18 +91,14 @@ def metric_text(metric: str, value: float) -> str:
 
 def score_cells(values: Scores, intervals: Intervals) -> dict[str, dict[str, tuple[str, str]]]:
     """Write each score and its interval, by the model's name in words and then by metric."""
-    judged_by = "log_loss" if "log_loss" in values[NETWORK] else next(iter(values[NETWORK]))
 
     def cell(model: str, metric: str) -> tuple[str, str]:
         ends = (metric_text(metric, end) for end in intervals[model][metric] if not math.isnan(end))
         return metric_text(metric, values[model][metric]), " to ".join(ends)
 
     return {
-        model_name(model, judged_by) + ("" if model == NETWORK else " baseline"): {
-            metric: cell(model, metric) for metric in values[model]
-        }
-        for model in (NETWORK, LINEAR, CONSTANT)
-        if model in values
+        name: {metric: cell(model, metric) for metric in values[model]}
+        for model, name in model_names(values, values[NETWORK]).items()
     }
 
 
@@ -115,6 +129,20 @@ def coverage_rows(coverage: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     ]
 
 
+def target_rows(stored: Mapping[str, Any]) -> list[list[str]]:
+    """Tabulate each target of an `Evaluation.to_dict()`: its scores, and each comparison."""
+    names, rows = model_names(stored["intervals"], stored["metrics"]), []
+    for target, own in stored["targets"].items():
+        metric = own["judged_by"]
+        rows.append(
+            [inert(target), f"{own['rows']['test']:,}", metric_text(metric, own["metrics"][metric])]
+        )
+        for model in list(names)[1:]:
+            score = metric_text(metric, own["baselines"].get(model, {}).get(metric, math.nan))
+            rows[-1].append(f"{score}\n{_STANDINGS.get(own['comparison'].get(model), '')}")
+    return [[f"{METRIC_NAMES[metric]} by target", "rows", *names.values()], *rows]
+
+
 def evaluation_text(stored: Mapping[str, Any]) -> str:
     """Write out an `Evaluation.to_dict()`. One from an early model file lacks the later keys."""
     values = {NETWORK: stored["metrics"], **stored["baselines"]}
@@ -122,12 +150,14 @@ def evaluation_text(stored: Mapping[str, Any]) -> str:
         f"{stored['split']} {stored.get('method', '')}".rstrip(),
         _score_table(values, stored["intervals"]),
         stored.get("coverage") and _aligned(coverage_rows(stored["coverage"])),
+        stored.get("targets") and _aligned(target_rows(stored)),
         stored["verdict"],
     ]
     return "\n\n".join(filter(None, parts))
 
 
 def _aligned(rows: list[list[str]]) -> str:
+    rows = [[cell.replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -147,9 +177,8 @@ def loss_sentence(loss: RegressionLoss) -> str:
 
 
 def verdict(metric: str, values: Scores, comparison: Mapping[str, str]) -> str:
-    if CONSTANT not in comparison:
-        return "There are too few rows to fit a baseline to compare with."
-    name, linear = METRIC_NAMES[metric], f"the {model_name(LINEAR, metric)} baseline"
+    """Say in a sentence or two whether the model beats any old one, and its baselines."""
+    name, linear = METRIC_NAMES[metric], f"the {linear_name(values[NETWORK])} baseline"
 
     def against(rival: str) -> str:
         own, other = (metric_text(metric, values[side][metric]) for side in (NETWORK, rival))
@@ -160,13 +189,31 @@ def verdict(metric: str, values: Scores, comparison: Mapping[str, str]) -> str:
             return f"it is clearly worse ({against(rival)})"
         return f"the gap ({against(rival)}) could be chance, or is too small to matter"
 
-    if comparison[CONSTANT] != "better":
-        return (
-            f"The network does not beat a constant guess: {falls_short(CONSTANT)}. "
-            "Do not rely on it."
-        )
-    if LINEAR not in comparison:
-        return f"The network beats a constant guess ({against(CONSTANT)})."
-    if comparison[LINEAR] == "better":
-        return f"The network beats both a constant guess and {linear} ({against(LINEAR)})."
-    return f"The network beats a constant guess, but does not beat {linear}: {falls_short(LINEAR)}."
+    def of_baselines(model: str) -> str:
+        if CONSTANT not in comparison:
+            return "There are too few rows to fit a baseline to compare with."
+        if comparison[CONSTANT] != "better":
+            shortfall = falls_short(CONSTANT)
+            return f"{model} does not beat a constant guess: {shortfall}. Do not rely on it."
+        if LINEAR not in comparison:
+            return f"{model} beats a constant guess ({against(CONSTANT)})."
+        if comparison[LINEAR] == "better":
+            return f"{model} beats both a constant guess and {linear} ({against(LINEAR)})."
+        return f"{model} beats a constant guess, but does not beat {linear}: {falls_short(LINEAR)}."
+
+    if AGAINST not in comparison:
+        return of_baselines("The network")
+    if comparison[AGAINST] == "better":
+        return f"The new model beats the old one ({against(AGAINST)}). {of_baselines('It')}"
+    return f"The new model does not beat the old one: {falls_short(AGAINST)}. {of_baselines('It')}"
+
+
+def tally(comparisons: Sequence[Mapping[str, str]]) -> str:
+    """Count the targets on which the model beats each rival, as a mean can hide one that fails."""
+    rivals = {AGAINST: "the old model", CONSTANT: "a constant guess", LINEAR: "the other baseline"}
+    counts = []
+    for rival, name in rivals.items():
+        if any(found := [own.get(rival) for own in comparisons]):
+            lost = f" (and is worse on {found.count('worse'):,})" * ("worse" in found)
+            counts.append(f"{name} on {found.count('better'):,}{lost}")
+    return f"Of the {len(comparisons):,} targets, it beats {', '.join(counts)}." * bool(counts)

@@ -1,5 +1,6 @@
 """A report's charts, as inline SVG that is sized for a phone and scales up."""
 
+import datetime as dt
 import io
 import math
 import re
@@ -16,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from .._evaluation.curves import Dots, Line
+from .._evaluation.curves import Dots, Line, Timeline
 from .._evaluation.importance import Effect
 from .._evaluation.tables import Band
 from ..plots import plot_history
@@ -40,6 +41,7 @@ _STYLE = {
 }
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (3, 1)))
 _LEGEND_LETTERS = 40
+_dates: Any = matplotlib.dates  # it has no annotations
 _GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": ":"}
 
 
@@ -119,8 +121,31 @@ def _lines(ax: Axes, lines: Sequence[Line], **settings: Any) -> None:
     _legend(ax, handles, [line.name for line in lines])
 
 
-def learning(estimator: Any) -> Markup:
-    return _svg(plot_history(estimator, ax=_axes()), "Loss through the training")
+def learning(estimators: Sequence[Any]) -> Markup:
+    """Draw the learning curves of one model, or of each fold's over one another."""
+    ax = _axes()
+    for estimator in estimators:
+        plot_history(estimator, ax=ax)
+    for line in ax.lines if len(estimators) > 1 else ():
+        line.set(linewidth=1.2, alpha=0.8)
+    entries = dict(zip(*reversed(ax.get_legend_handles_labels()), strict=True))
+    ax.legend(entries.values(), entries, frameon=False)
+    return _svg(ax, "Loss through the training")
+
+
+def over_time(found: Timeline, names: dict[str, str], metric: str) -> Markup:
+    """Draw the loss of each of the models in `names` against time."""
+    ax, is_named = _axes(), isinstance(found.times[0], str)
+    times: Any = np.arange(len(found.times)) if is_named else found.times
+    _lines(ax, [Line(n, times, np.array(found.losses[m])) for m, n in names.items()], marker=".")
+    ax.set(ylabel=metric, ylim=0)
+    _as_numbers(ax.yaxis)
+    if is_named:
+        step = -(-len(times) // 4)
+        ax.set_xticks(times[::step], labels(found.times[::step]), parse_math=False)
+    else:
+        _as_values(ax.xaxis, found.times)
+    return _svg(ax, "Error over time")
 
 
 def roc(lines: Sequence[Line]) -> Markup:
@@ -223,18 +248,18 @@ def _value_lines(ax: Axes, found: Effect) -> list[Any]:
         ax.plot(found.values, means, color=colour, linestyle=dashes, marker=marker)[0]
         for means, colour, dashes in zip(found.lines.values(), PALETTE, _DASHES, strict=False)
     ]
-    if found.column.kind != "datetime":
-        _as_numbers(ax.xaxis)
-        if all(value == int(value) for value in found.values):
-            ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-        return handles
-    dates: Any = matplotlib.dates
-    locator = dates.AutoDateLocator(minticks=2, maxticks=6)
-    ax.xaxis.set_major_locator(locator)
-    clock = dates.DateFormatter("%H:%M")
-    ax.xaxis.set_major_formatter(
-        clock
-        if getattr(found.column, "time_of_day", False)
-        else dates.ConciseDateFormatter(locator)
-    )
+    _as_values(ax.xaxis, found.values)
+    if getattr(found.column, "time_of_day", False):
+        ax.xaxis.set_major_formatter(_dates.DateFormatter("%H:%M"))
     return handles
+
+
+def _as_values(axis: Any, values: Sequence[Any]) -> None:
+    """Mark an axis with dates, whole numbers or any numbers, as the values are."""
+    if isinstance(values[0], dt.datetime):
+        axis.set_major_locator(locator := _dates.AutoDateLocator(minticks=2, maxticks=6))
+        axis.set_major_formatter(_dates.ConciseDateFormatter(locator))
+        return
+    _as_numbers(axis)
+    if all(value == int(value) for value in values):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))

@@ -1,27 +1,19 @@
-"""The report on an evaluation: one HTML file with no scripts, which needs no network."""
+"""The report on an evaluation."""
 
-import math
 import os
-import re
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-import jinja2
 import numpy as np
-from markupsafe import Markup
 
 from .._atomic import replacing
-from .._evaluation import wording
+from .._evaluation.examples import Example
 from .._evaluation.findings import Findings
-from .._evaluation.outcomes import NETWORK
-from .._evaluation.tables import FEW_ROWS, ClassTables
-from .._messages import counted
-from .._version import __version__
+from .._evaluation.tables import ClassTables
 from ..plots._style import labels
-from . import charts, sentences
-
-_LONGEST_VALUE = 60
+from . import about, sentences
+from .frame import render
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,66 +47,17 @@ class Report:
 
 
 def report_of(findings: Findings) -> Report:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "evaluation_page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"charts": charts, "sentences": sentences, "wording": wording}
-    environment.globals |= {"few_rows": FEW_ROWS, "version": __version__}
-    environment.filters |= {
-        "percent": wording.percent,
-        "exact_percent": wording.exact_percent,
-        "figure": wording.figure,
-        "count": "{:,}".format,
-        "counted": counted,
-        "ratio": _ratio,
-        "name": _name,
-        "signed": _signed,
-        "value": _value,
-    }
-    with charts.style():
-        page = environment.get_template("page.html").render(_content(findings))
-    return Report(page.encode(errors="replace").decode(), findings.figures())
+    """Write the page on an evaluation."""
+    helpers = {"about": about, "sentences": sentences, "matrix_of": _matrix, "longest": _longest}
+    classifies = findings.evaluation.task == "classification"
+    content = vars(findings) | helpers | {"findings": findings, "classifies": classifies}
+    return Report(render("evaluation.html", **content), findings.figures())
 
 
-def _name(text: str) -> Markup:
-    """Mark up a user's name for something, so that lines may break between its parts."""
-    parts = re.split(r"(?<=[_/.])(?=[^\W\d_])|(?<=[a-z]{3})(?=[A-Z])", sentences.visible(text))
-    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(parts))
-
-
-def _ratio(value: float) -> str:
-    return "–" if math.isinf(value) else f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
-
-
-def _signed(value: float, longest: float) -> str:
-    """Write a bar's length with its sign, to the decimals that give the longest three digits."""
-    decimals = 2 - math.floor(math.log10(longest)) if 0 < longest < math.inf else 0
-    text = f"{value:+,.{max(decimals, 0)}f}" if abs(decimals) <= 6 else f"{value:+.3g}"
-    return text.replace("-", "−", 1) if value < 0 else text
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, str):
-        return value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 1]}…"
-    return "various" if value is None else "missing" if math.isnan(value) else f"{value:.7g}"
-
-
-def _content(findings: Findings) -> dict[str, Any]:
-    evaluation, tables = findings.evaluation, findings.tables
-    values = {NETWORK: evaluation.metrics, **evaluation.baselines}
-    steps = [reason.effect for each in findings.examples for reason in each.reasons]
-    steps += [each.others or 0.0 for each in findings.examples]
-    return vars(findings) | {
-        "findings": findings,
-        "classifies": isinstance(tables, ClassTables),
-        "scores": wording.score_cells(values, evaluation.intervals),
-        "matrix": _matrix(tables) if isinstance(tables, ClassTables) else None,
-        "longest_step": max(map(abs, steps), default=0.0) or 1.0,
-    }
+def _longest(examples: list[Example]) -> float:
+    """Find the longest step of the explained cases, whose bars share one scale."""
+    steps = [reason.effect for each in examples for reason in each.reasons]
+    return max(map(abs, [*steps, *(each.others or 0.0 for each in examples)])) or 1.0
 
 
 def _matrix(tables: ClassTables) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from .._estimators.checks import checked_weights
 from .._model.target import as_regression_target, target_array
 from .._table.arrays import from_column
 from .._table.cells import Objects, RawTable
-from .._table.columns import find_column
+from .._table.columns import Column, find_column
 from .._table.containers import raw_table
 from .._table.dataset import Dataset, group_keys
 from .._table.schema import Schema
@@ -48,6 +48,8 @@ class GivenRows:
     raw: RawTable
     beside: tuple[Any, ...]  # the targets, weights, groups and times
     X: Any  # as the caller holds it, less the columns that are no features
+    time: Column | None = None  # how the times were read
+    target_names: tuple[str, ...] = ()  # of several
 
     def dataset(self, schema: Schema, model: Any) -> Dataset:
         y, weights, groups, times = self.beside
@@ -83,10 +85,11 @@ def given_rows(
         if values is not None and np.shape(values)[:1] != (raw.height,):
             raise InputError(f"{role} must have a value for each of the {raw.height:,} rows of X.")
     weights, times = checked_weights(given["sample_weight"], raw.height), None
+    column = None
     if time is not None:
         name = named.get("time", "time")
         moments = RawTable([name], raw.height, lambda _: from_column(given["time"]))
-        times = times_of(moments, value_column(moments, name, "time"), "time")
+        times = times_of(moments, column := value_column(moments, name, "time"), "time")
     beside = (
         targets.ravel() if is_classifier(model) else as_regression_target(targets).ravel(),
         weights,
@@ -95,7 +98,8 @@ def given_rows(
     )
     rows = np.arange(raw.height) if weights is None else np.flatnonzero(weights)
     X = X.tocsr() if scipy.sparse.issparse(X) else X
-    return GivenRows(raw.take(rows), tuple(v if v is None else v[rows] for v in beside), X)
+    kept, names = tuple(v if v is None else v[rows] for v in beside), getattr(y, "columns", ())
+    return GivenRows(raw.take(rows), kept, X, column, tuple(map(str, names)))
 
 
 def _without_columns(X: Any, is_kept: list[bool]) -> Any:

@@ -24,6 +24,7 @@ from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
 from .._table.cells import RawTable
+from .._table.dataset import Dataset
 from .._table.inference import infer_schema
 from .._table.outliers import Extremes
 from .._table.schema import Schema
@@ -45,6 +46,7 @@ def evaluate(
     sample_weight: Any = None,
     positive: Any = None,
     refit: bool = False,
+    against: Any = None,
     random_state: Any = 0,
     report: str | os.PathLike[str] | bool | None = None,
 ) -> Evaluation:
@@ -76,6 +78,9 @@ def evaluate(
         Of two classes, the one that the report looks for. By default the second.
     refit : bool, default=False
         After scoring, train on all of X and return that model.
+    against : fitted estimator, default=None
+        The model in service. It predicts the same test rows, as it is, and the result's
+        `comparison["against"]` says whether `model` is "better", "unclear" or "worse".
     random_state : int, RandomState or None, default=0
         For the split. The model keeps its own.
     report : str, path-like or bool, default=None
@@ -97,15 +102,16 @@ def evaluate(
     roles, splitting = (sample_weight, groups, time), Splitting(test_size, cv, seed)
     with _recorded_warnings() as raised:
         rows = given_rows(model, X, y, *roles)
+        rival = None if against is None else _rival(against, test or (X, y), roles, test is None)
         if _is_fitted(model) and not (test or test_size or cv or refit):
-            is_tabular = isinstance(model, BaseTabular)
-            schema = model._model.schema if is_tabular else _schema(model, rows.raw)
-            provenance = Provenance.of(model) if is_tabular else Provenance()
-            predictor, data = Predictor(model, schema, rows.X), rows.dataset(schema, model)
-            scored = score_fitted(predictor, data, provenance, positive, "positive")
+            predictor, data = _as_it_is(model, rows)
+            scored = score_fitted(predictor, data, Provenance.of(model), positive, "positive")
         else:
             scored = _fit_and_score(model, rows, roles, test, splitting, positive, refit)
-    name = str(y if isinstance(y, str) else getattr(y, "name", None) or "the target")
+        if rival:
+            scored = scored.against(*rival, "against")
+    name = ", ".join(scored.evaluation.targets)
+    name = name or str(y if isinstance(y, str) else getattr(y, "name", None) or "the target")
     redact = Redactor([name, *scored.names])
     texts = (str(each.message) for each in raised if issubclass(each.category, UserWarning))
     scored = scored.with_warnings(dict.fromkeys(map(redact, texts)))
@@ -115,7 +121,11 @@ def evaluate(
         return scored.evaluation
     from .._report.page import report_of  # late, as it brings matplotlib
 
-    subject = Subject(name, "", rows.raw.height, missing_counts(rows.raw, scored.run.schema))
+    missing, group = (
+        missing_counts(rows.raw, scored.run.schema),
+        groups if isinstance(groups, str) else None,
+    )
+    subject = Subject(name, "", rows.raw.height, missing, group=group, time=rows.time)
     page = report_of(findings_of(scored.evaluation, scored.run, subject))
     if path is not None:
         page.save(path)
@@ -133,6 +143,28 @@ def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
     finally:
         for text, category in dict.fromkeys((str(w.message), w.category) for w in raised):
             warnings.warn(text, category, stacklevel=4)
+
+
+def _as_it_is(model: Any, rows: GivenRows) -> tuple[Predictor, Dataset]:
+    schema = model._model.schema if isinstance(model, BaseTabular) else _schema(model, rows.raw)
+    predictor = Predictor(model, schema, rows.X, target_names=rows.target_names)
+    return predictor, rows.dataset(schema, model)
+
+
+def _rival(
+    model: Any, test: tuple[Any, Any], roles: tuple[Any, ...], has_roles: bool
+) -> tuple[Predictor, Dataset]:
+    """Read the test rows for the model to compare with, before any time is spent on training."""
+    weights, groups, _ = (role if has_roles or isinstance(role, str) else None for role in roles)
+    # A tabular model finds its columns by name, and the groups may be one of them.
+    groups = None if isinstance(model, BaseTabular) else groups
+    try:
+        check_choices(model, {})
+        if not _is_fitted(model):
+            raise InputError("it must be fitted, as it is scored as it is. Fit or load it first.")
+        return _as_it_is(model, given_rows(model, *test, weights, groups))
+    except InputError as error:
+        raise InputError(f"against: {error}") from None
 
 
 def _fit_and_score(
@@ -158,7 +190,7 @@ def _fit_and_score(
     folds.check_for(model)
     if test is None and data.groups is None and data.times is None:
         folds.likely_group = LikelyGroup.among(rows.raw, schema, data, classifies, splitting)
-    return fit_and_score(partial(_fit, model, rows.X, other.X), folds, positive, "positive", refit)
+    return fit_and_score(partial(_fit, model, rows, other.X), folds, positive, "positive", refit)
 
 
 def _schema(model: Any, raw: RawTable) -> Schema:
@@ -170,8 +202,8 @@ def _schema(model: Any, raw: RawTable) -> Schema:
     return schema
 
 
-def _fit(model: Any, X: Any, X_test: Any, train: TrainingSet) -> Predictor:
-    estimator, rows = clone(model), train.sample
+def _fit(model: Any, given: GivenRows, X_test: Any, train: TrainingSet) -> Predictor:
+    estimator, rows, X = clone(model), train.sample, given.X
     if isinstance(estimator, BaseTabular):
         estimator.fit(train.source, None)
     elif rows.weights is None:
@@ -180,7 +212,7 @@ def _fit(model: Any, X: Any, X_test: Any, train: TrainingSet) -> Predictor:
         estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y, sample_weight=rows.weights)
     else:
         raise InputError(f"{type(model).__name__}.fit takes no sample_weight.")
-    return Predictor(estimator, train.source.schema, X_test)
+    return Predictor(estimator, train.source.schema, X_test, target_names=given.target_names)
 
 
 def _is_fitted(model: Any) -> bool:

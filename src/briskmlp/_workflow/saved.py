@@ -18,7 +18,16 @@ from .._table.columns import default_names
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema
 from . import inputs
-from .roles import Labels, Roles, in_file_order, labelled_rows, target_roles, value_column
+from .roles import (
+    Labels,
+    Roles,
+    dataset_of,
+    in_file_order,
+    labelled_rows,
+    target_roles,
+    usable_rows,
+    value_column,
+)
 from .scoring import Scored, score_fitted
 
 
@@ -91,15 +100,17 @@ def score_saved(
     reading: ReadOptions,
     names: tuple[str | None, str | None],
     positive: str | None,
+    rival: Saved | None = None,
 ) -> ScoredFile:
     """Score a saved model. `names` are the target's and the weights', if not those of training."""
     (target, weight), stored, schema = names, saved.provenance.target, saved.schema
+    keep = [c.name for c in rival.schema.used if c.kind == "categorical"] if rival else []
     if stored and target in (None, stored.name):
-        cells = inputs.read(source, reading, in_file_order(schema, stored), [stored.name])
+        cells = inputs.read(source, reading, in_file_order(schema, stored), [stored.name, *keep])
         roles = Roles(stored).within(cells.raw)
         roles = replace(roles, labels=Labels.of(cells.raw, stored)) if roles.classifies else roles
     else:
-        cells = inputs.read(source, reading, schema.columns)
+        cells = inputs.read(source, reading, schema.columns, keep)
         task = "regression" if saved.predictor.labels is None else "classification"
         roles = target_roles(cells.raw, _target_name(target, cells, schema), task)
     raw = cells.raw
@@ -112,6 +123,12 @@ def score_saved(
     rows = labelled_rows(raw, schema, roles)
     with console.working("Scoring"):
         scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
+        if rival:
+            try:
+                own = dataset_of(usable_rows(raw, roles)[0], rival.schema, roles)
+            except InputError as error:
+                raise InputError(f"--against: {error}") from None
+            scored = scored.against(rival.predictor, own, "--against")
     return ScoredFile(scored, roles, cells)
 
 

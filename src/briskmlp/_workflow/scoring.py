@@ -19,10 +19,10 @@ from .._evaluation.cross_validation import (
     check_test_targets,
     cross_validate,
     train_with_baselines,
+    with_rival,
 )
 from .._evaluation.groups import likely_group
-from .._evaluation.metrics import estimates
-from .._evaluation.outcomes import NETWORK, label_text, positive_position, with_new_labels
+from .._evaluation.outcomes import label_text, positive_position, with_new_labels
 from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation, score
@@ -103,17 +103,27 @@ class Scored:
     @property
     def names(self) -> list[str]:
         """The model's columns and classes, which a shared message may quote."""
-        labels = map(label_text, self.run.outcomes.labels or ())
-        return [*(column.name for column in self.run.schema.columns), *labels]
+        models, targets = filter(None, (self.run.predictor, self.run.rival)), self.run.targets
+        columns = (column.name for model in models for column in model.schema.columns)
+        labels = (label_text(label) for own in targets for label in own.labels or ())
+        return [*columns, *labels, *self.run.predictor.names(self.run.rows.y[0:1].size)]
 
     def with_warnings(self, texts: Iterable[str]) -> "Scored":
         return replace(self, evaluation=replace(self.evaluation, warnings=tuple(texts)))
+
+    def against(self, rival: Predictor, rows: Dataset, option: str) -> "Scored":
+        """Score again beside another fitted model, for which `rows` are the test rows."""
+        run, before = with_rival(self.run, rival, rows, option), self.evaluation
+        after = score(run.targets, before.rows["train"], before.split, run.warnings)
+        warn_of_each(text for text in after.warnings if text not in before.warnings)
+        after = replace(after, rows=before.rows, model=before.model, refit=before.refit)
+        return replace(self, evaluation=after, run=run)
 
     def provenance(self) -> Provenance:
         """What the kept model's file should record."""
         assert self.kept
         assert self.run.trained
-        held_out = row_hashes(self.run.test, self.run.outcomes.labels is not None)
+        held_out = row_hashes(self.run.test, self.run.predictor.labels is not None)
         return Provenance(
             positive=self.evaluation.positive,
             rows=self.kept.rows,
@@ -130,14 +140,16 @@ def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: boo
     run = cross_validate(fit, folds.pairs, folds.labels, position)
     assert run.trained
     text, doubts = folds.description, run.warnings
-    if (sample := run.trained.baselines.rows) < run.trained.rows:
+    if (
+        sample := max(own.rows for own in run.trained.baselines)
+    ) < run.trained.rows and run.rows.y.ndim == 1:
         text += f" To save memory, the baselines were fitted on a sample of {sample:,}."
     if folds.is_separate:
         doubts = doubts + _separation_warnings(*next(iter(folds.pairs)), run.trained)
     kept = run.trained if folds.count == 1 else None
     if refit:
         kept = train_with_baselines(fit, folds.everything, np.zeros(0, np.uint64))
-    evaluation = score(run.outcomes, None, text, doubts)
+    evaluation = score(run.targets, None, text, doubts)
     warn_of_each(evaluation.warnings)
     if folds.likely_group:
         warn_of_each([folds.likely_group.warning(fit, evaluation)])
@@ -174,7 +186,7 @@ class LikelyGroup:
         with warnings.catch_warnings(action="ignore"), suppress(ValueError):
             folds = folds_in_memory(self.schema, self.data, None, self.splitting, classifies)
             run = cross_validate(fit, folds.pairs, folds.labels, 1)
-            by_group = metric_text(metric, estimates(run.outcomes, NETWORK)[metric].value)
+            by_group = metric_text(metric, score(run.targets, None, "").metrics[metric])
             scores = (
                 f" The {METRIC_NAMES[metric]} is {metric_text(metric, at_random.metrics[metric])} "
                 f"at random, and {by_group} with whole groups held out of "
@@ -192,7 +204,7 @@ def score_fitted(
 ) -> Scored:
     labels = None if predictor.labels is None else predictor.labels.tolist()
     positive = provenance.positive_of(labels) if positive is None else positive
-    if provenance.baselines and provenance.baselines.metric != predictor.loss.metric:
+    if provenance.baselines and provenance.baselines[0].metric != predictor.loss.metric:
         provenance = replace(provenance, baselines=None)  # early files' are for the squared error
     run = apply_fitted(predictor, test, provenance, positive_position(positive, labels, option))
     caveat = "" if provenance.sketch else ", which the model must not have been trained on"
@@ -200,7 +212,7 @@ def score_fitted(
     if provenance.baselines:
         source = "The baselines were fitted on the model's own training rows."
     text = f"Scored on {counted(len(test), 'row')}{caveat}. {source}"
-    evaluation = score(run.outcomes, provenance.rows, text, run.warnings)
+    evaluation = score(run.targets, provenance.rows, text, run.warnings)
     warn_of_each(evaluation.warnings)
     return Scored(replace(evaluation, model=predictor.estimator), run)
 

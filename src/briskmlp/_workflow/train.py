@@ -240,7 +240,8 @@ class _Fits:
 def saving(result: ScoredFile, path: str) -> Iterator[None]:
     """Save the model at once, but replace a file at `path` only after a block with no Ctrl-C."""
     model, is_interrupted = result.scored.evaluation.model, False
-    spare = _save_beside(model, path, result.roles, result.scored.provenance())
+    provenance = replace(result.scored.provenance(), source=Path(result.cells.raw.source).name)
+    spare = _save_beside(model, path, result.roles, provenance)
     try:
         yield
     except KeyboardInterrupt:
