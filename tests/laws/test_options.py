@@ -73,3 +73,41 @@ def test_intervals_and_a_plain_network_on_dask(on_dask):
     assert on_dask(y, preset="plain", epochs=9, ignore="note")[0].score(TABLE, y) > 0.8
     with pytest.raises(InputError, match='solver="lbfgs" needs all rows in memory'):
         on_dask(y, preset="plain", solver="lbfgs", ignore="note")
+
+
+@pytest.mark.parametrize("as_names", [True, False])
+def test_times_and_groups_on_dask(client, as_names):
+    import dask.dataframe as dd
+
+    from briskmlp.distributed import DaskTabularRegressor
+
+    table = TABLE[["dose"]].assign(
+        shop=np.arange(ROWS) % 20, day=pd.date_range("2020", periods=ROWS)
+    )
+    rows = dd.from_pandas(table.assign(y=np.arange(ROWS) + 9 * table.dose), 3)
+    X = rows[["dose", "day", "shop"] if as_names else ["dose", "day"]]
+    roles = (
+        {"time": "day", "groups": "shop"} if as_names else {"time": rows.day, "groups": table.shop}
+    )
+    model = DaskTabularRegressor("fast", n_networks=1).fit(X, rows.y, **roles)
+    later = {"dose": [0], "day": [pd.Timestamp("2020") + pd.Timedelta(days=800)]}
+    assert model.predict(later) == pytest.approx(800, rel=0.02)
+    assert (model._model.training.time, model._model.training.groups) == ("day", 20)
+    for method in model.update, model.calibrate:
+        with pytest.raises(InputError, match="update, calibrate"):
+            method(X, rows.y)
+
+
+def test_several_targets_on_dask(client):
+    import dask.dataframe as dd
+
+    from briskmlp.distributed import DaskTabularClassifier, DaskTabularRegressor
+
+    X = dd.from_pandas(TABLE[["dose"]], 3)
+    numbers = pd.DataFrame({"up": TABLE.dose, "down": -TABLE.dose.mask(TABLE.index < 200)})
+    labels = pd.DataFrame({"high": TABLE.dose > 1, "low": np.where(TABLE.dose < 0, "y", "n")})
+    for kind, Y in (DaskTabularRegressor, numbers), (DaskTabularClassifier, labels):
+        model = kind("fast", n_networks=1).fit(X, dd.from_pandas(Y, 2))
+        assert model.target_names_ == list(Y)
+        assert model.predict(X).compute().shape == (ROWS, 2)
+        assert model.score(X, Y) > 0.95
