@@ -12,7 +12,7 @@ from briskmlp._engine import memory
 
 @pytest.mark.parametrize("hidden", [(10**6, 10**6), (10**12,), (10**30,)])
 def test_a_network_larger_than_any_machine_is_refused(hidden):
-    with pytest.raises(briskmlp.InputError, match="narrower layers"):
+    with pytest.raises(ValueError, match="narrower layers"):
         briskmlp.MLPClassifier(hidden).fit(np.eye(4), [0, 1, 0, 1])
 
 
@@ -21,7 +21,7 @@ def test_a_containers_limit_counts_and_lbfgs_needs_more(tmp_path, monkeypatch):
     (limit := tmp_path / "memory.max").write_text(f"{2**27}\n")
     monkeypatch.setattr(memory, "_CONTAINER_LIMITS", [limit])
     model = briskmlp.MLPClassifier((1000, 1000), max_iter=1).fit(np.eye(4), [0, 1, 0, 1])
-    with pytest.raises(briskmlp.InputError, match="1,007,001 weights"):
+    with pytest.raises(ValueError, match="1,007,001 weights"):
         model.set_params(solver="lbfgs").fit(np.eye(4), [0, 1, 0, 1])
 
 

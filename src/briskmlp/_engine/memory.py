@@ -33,7 +33,10 @@ def _can_have(size: int) -> bool:
 
 
 def check_fits_in_memory(
-    architectures: Sequence[Architecture], itemsize: int, copies: int = COPIES
+    architectures: Sequence[Architecture],
+    itemsize: int,
+    copies: int = COPIES,
+    error: type[ValueError] = InputError,
 ) -> None:
     """Refuse networks that cannot all be kept in memory while they are trained one at a time."""
     largest = max(architectures, key=lambda architecture: architecture.n_parameters)
@@ -42,7 +45,7 @@ def check_fits_in_memory(
     training = (copies - 1) * largest.n_parameters + _NUMBERS_A_UNIT * (sum(hidden) + outputs)
     if (size := (weights + training) * itemsize) > _ALWAYS_THERE and not _can_have(size):
         several = f" in {len(architectures)} networks" * (len(architectures) > 1)
-        raise InputError(
+        raise error(
             f"hidden_layer_sizes={tuple(hidden)} between {inputs:,} inputs and {outputs:,} outputs "
             f"makes {weights:,} weights{several}. Training them needs {size // 2**20:,} MiB of "
             "memory, which is more than can be had here. Use narrower layers."

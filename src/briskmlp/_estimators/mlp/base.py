@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
+from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import validate_data
 
 from ..._arrays import Array
@@ -182,7 +183,9 @@ class BaseMLP(FittedMLP, metaclass=ABCMeta):
         if not continues:
             architecture = Architecture(widths, self.activation, self.out_activation_)
             copies = COPIES + (LBFGS_COPIES if self.solver == "lbfgs" else 0)
-            check_fits_in_memory([architecture], matrix.dtype.itemsize, copies)
+            check_fits_in_memory(
+                [architecture], matrix.dtype.itemsize, copies, InvalidParameterError
+            )
             return glorot(architecture, rng, matrix.dtype), examples, rng
         network = self._network(matrix.dtype)
         if network.architecture.widths != widths:
