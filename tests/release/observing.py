@@ -13,6 +13,7 @@ import typer
 
 import briskmlp
 from briskmlp._cli.main import app, main
+from briskmlp._model.losses import CLASSIFICATION_LOSSES, REGRESSION_LOSSES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROWS = 12  # of each table, whose predictions are compared
@@ -58,6 +59,8 @@ def flags():
         for place, flag in enumerate(command.params):
             hint = get_type_hints(command.callback)[flag.name]
             choices = [c for h in (hint, *get_args(hint)) for c in get_args(h) if type(c) is str]
+            if (verb, flag.name) == ("train", "loss"):  # it takes any that is registered
+                choices = [*CLASSIFICATION_LOSSES, *REGRESSION_LOSSES]
             traits = choices + [t for t in ("is_flag", "multiple") if getattr(flag, t, False)]
             for spelling in [*flag.opts, *flag.secondary_opts]:
                 name = spelling if spelling.startswith("-") else f"argument {place}"
