@@ -18,6 +18,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+# Selenium's driver for WebKitGTK calls Selenium in a way that Selenium has deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:setting remote_server_addr:DeprecationWarning")
 
 
 def program(*names):
