@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._saving.predictor import load_predictor
     from ._tracing.gradient_check import check_gradients
     from ._tracing.step import trace
+    from ._workflow.drift import drift
     from ._workflow.evaluate import evaluate
     from ._workflow.trace_problem import trace_data
 
@@ -32,6 +33,7 @@ __all__ = [
     "TabularRegressor",
     "__version__",
     "check_gradients",
+    "drift",
     "evaluate",
     "from_sklearn",
     "load",
@@ -52,6 +54,7 @@ _HOMES = {
     "TabularClassifier": "._estimators.tabular.classifier",
     "TabularEncoder": "._estimators.tabular.encoder",
     "TabularRegressor": "._estimators.tabular.regressor",
+    "drift": "._workflow.drift",
     "evaluate": "._workflow.evaluate",
     "from_sklearn": "._estimators.conversion",
     "load_predictor": "._saving.predictor",

@@ -23,7 +23,7 @@ import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
 
 import briskmlp  # noqa: E402
-from briskmlp import InputError, MLPClassifier, TabularClassifier  # noqa: E402
+from briskmlp import InputError, MLPClassifier, TabularClassifier, drift  # noqa: E402
 from briskmlp._cli.main import main  # noqa: E402
 from briskmlp._files.options import ReadOptions  # noqa: E402
 from briskmlp.distributed import (  # noqa: E402
@@ -90,6 +90,12 @@ def test_awkward_partitions_train_as_well_as_one_machine(client, fitted, by_clas
     assert fitted._model.ensemble.encoder == alone._model.ensemble.encoder
     for model in fitted, fit_awkward(client, by_class, _workers.FEWEST_STEPS):
         assert model.score(test, test.y) > alone.score(test, test.y) - 0.005
+
+
+def test_drift_is_measured_against_all_partitions(fitted):
+    later = table(500, 1)
+    assert not drift(fitted, later).drifted
+    assert drift(fitted, later.assign(a=later.a + 0.5 * later.a.std())).drifted == ["a"]
 
 
 def test_prediction_is_lazy_and_keeps_the_order(fitted, by_class):

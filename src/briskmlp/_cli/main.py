@@ -16,6 +16,7 @@ from .._errors import InputError, MissingExtraError
 from .._version import __version__
 from .compile import compile_kernels
 from .draw import draw
+from .drift import drift
 from .evaluate import evaluate
 from .export import export
 from .inspect import inspect
@@ -53,7 +54,7 @@ app = typer.Typer(
         "default_map": {"help": False},
     },
 )
-for verb in (train, predict, evaluate, inspect, export, draw, trace):
+for verb in (train, predict, evaluate, drift, inspect, export, draw, trace):
     app.command(cls=_Verb)(verb)
 app.command("compile", cls=_Verb)(compile_kernels)
 
@@ -80,7 +81,8 @@ def _briskmlp(
       briskmlp predict churn.mlp new.csv --proba --keep id -o scored.csv
       briskmlp export churn.mlp -o churn.onnx --check new.csv
 
-    Exit codes: 0 for success, 1 for bad input, 2 for a wrong command, 130 for Ctrl-C.
+    Exit codes: 0 for success, 1 for bad input or drift under --strict, 2 for a wrong command, 130
+    for Ctrl-C.
     """
 
 

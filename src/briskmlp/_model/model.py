@@ -19,6 +19,7 @@ from .._table.table import ColumnWarning, Table
 from .ensemble import Ensemble, Forward
 from .intervals import Intervals
 from .part import Part
+from .profile import Profile
 from .target import Target
 from .training_record import TrainingRecord
 from .trend import Trend
@@ -82,6 +83,7 @@ class Model:
     intervals: Intervals | None = None
     background: Background | None = None
     training: TrainingRecord | None = None
+    profile: Profile | None = None
 
     @functools.cached_property
     def parts(self) -> list[Part]:

@@ -35,6 +35,7 @@ class Column:
     title: ClassVar[str]  # of a list of such columns
     holds_lists: ClassVar[bool] = False  # one cell may be a list
     refuses_strays: ClassVar[bool] = False  # else a cell of another kind is read as missing
+    measure: ClassVar[str] = ""  # what `measured` gives, unless it is the values themselves
 
     name: str
     reason: str = ""  # why it is of its kind
@@ -74,6 +75,10 @@ class Column:
     def averaged(self, values: Any, groups: Array, rng: "np.random.Generator") -> Any:
         """One value for each group of rows, which shows no single row's."""
         return disclosure.averaged(values, groups, rng)
+
+    def measured(self, values: Any) -> Array | Objects:
+        """What is watched for drift: a float or a level for each row. `measure` names it."""
+        return values
 
     def shown(self, values: Any) -> Array:
         """The values as a person would read them: floats, or objects that are text or NaN."""

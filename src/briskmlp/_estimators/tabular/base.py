@@ -21,6 +21,7 @@ from ..._kernels.codes import Activation
 from ..._kernels.compiling import working_time
 from ..._model.ensemble import Forward
 from ..._model.model import MOST_BACKGROUND_ROWS, Model
+from ..._model.profile import Profile
 from ..._model.target import ClassTarget, LabelsTarget, is_present
 from ..._progress import progress_bar
 from ..._shapley.background import choose_background, updated_background
@@ -143,7 +144,10 @@ class BaseTabular(Explains, metaclass=ABCMeta):
             background = choose_background(
                 fitted.model, fitted.sample, self.background_rows, forward_of(self)
             )
-            self._publish(replace(fitted, model=replace(fitted.model, background=background)))
+            rows = fitted.sample
+            profile = Profile.fit(fitted.model, rows, forward_of(self)) if rows else None
+            model = replace(fitted.model, background=background, profile=profile)
+            self._publish(replace(fitted, model=model))
             if fitted.interrupted:
                 raise Interrupted
         return self
@@ -194,7 +198,9 @@ class BaseTabular(Explains, metaclass=ABCMeta):
             assert rows is not None
             old_rows, count = old_rows_of(self._model, len(rows)), self.background_rows
             background = updated_background(fitted.model, rows, old_rows, count, forward)
-            self._publish(replace(fitted, model=replace(fitted.model, background=background)))
+            profile = Profile.after_update(self._model, fitted.model, rows, forward)
+            model = replace(fitted.model, background=background, profile=profile)
+            self._publish(replace(fitted, model=model))
         return self
 
     def calibrate(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
@@ -208,7 +214,9 @@ class BaseTabular(Explains, metaclass=ABCMeta):
             At least 20 recent rows, which the model has not learned from.
         """
         source = self._new_rows(X, y, sample_weight)
-        self._model = calibrate(self._model, source, settings_of(self))
+        old, new = self._model, calibrate(self._model, source, settings_of(self))
+        profile = old.profile and old.profile.shifted(old, new, forward_of(self))
+        self._model = replace(new, profile=profile)
         return self
 
     def _new_rows(self, X: Any, y: Any, weights: Any) -> RowSource:

@@ -35,6 +35,7 @@ class ListColumn(Column):
     title: ClassVar[str] = "Lists"
     holds_lists: ClassVar[bool] = True
     refuses_strays: ClassVar[bool] = True
+    measure: ClassVar[str] = "norm "
 
     length: int = 0
 
@@ -91,6 +92,11 @@ class ListColumn(Column):
 
     def suits(self, feature: object) -> bool:
         return isinstance(feature, Entries) and len(feature.names) == self.length + 1
+
+    def measured(self, values: Array) -> Array:
+        norms = np.sqrt(np.nansum(np.square(values, dtype=np.float64), axis=1))
+        # Rounded, as lists that were scaled to one norm differ in it only by noise.
+        return np.where(np.isnan(values).all(axis=1), np.nan, norms.round(3))
 
     def shown(self, values: Array) -> Array:
         texts = np.array([f"[{first:.3g}, …]" for first in values[:, 0]], object)

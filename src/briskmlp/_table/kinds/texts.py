@@ -20,12 +20,16 @@ class TextColumn(Column):
     kind: ClassVar[str] = "text"
     title: ClassVar[str] = "Text"
     holds_lists: ClassVar[bool] = True
+    measure: ClassVar[str] = "length "
 
     def read(self, cells: Cells, hints: Hints) -> Reading:
         objects, markers = cells.objects(), TEXT_MARKERS.union(self.missing, [""])
         values = objects.values if self.legacy else map(_parsed_if_list, objects.values)
         texts = (None if text in markers else text for text in map(_text, values))
         return Reading(self, Objects(list(texts), objects.codes))
+
+    def measured(self, values: Objects) -> Array:
+        return values.per_row(np.array([len(text) if text else np.nan for text in values.values]))
 
     def averaged(self, values: Objects, groups: Array, rng: "np.random.Generator") -> Any:
         return disclosure.averaged(values, groups, rng, is_text=True)
