@@ -3,11 +3,12 @@ VENV ?= .venv
 TABLES ?= ../shared/tables
 SPECIAL ?= ../shared/special
 ARENA ?= ../shared/arena
+SHIFT ?= ../shared/shift
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
 
 .PHONY: demo test test-integration test-lowest test-oldest lint
-.PHONY: bench bench-programs bench-more bench-accuracy bench-arena
+.PHONY: bench bench-programs bench-more bench-accuracy bench-arena bench-shift bench-update
 .PHONY: bench-decisions bench-serving bench-text bench-reasons
 
 $(VENV)/.product: pyproject.toml
@@ -76,12 +77,18 @@ bench-more: $(VENV)/.product
 	$(BIN)/python -m benchmarks.cliffs
 	$(BIN)/python -m benchmarks.behaviour
 
-# TABLES, SPECIAL and ARENA are folders of tables. PEERS="catboost realmlp" installs those and runs them too.
-bench-accuracy: bench-arena $(if $(PEERS),$(VENV)/.accuracy-peers)
+# TABLES, SPECIAL, ARENA and SHIFT are folders of tables. PEERS="catboost realmlp" installs those and runs them too.
+bench-accuracy: bench-arena bench-shift $(if $(PEERS),$(VENV)/.accuracy-peers)
 	$(BIN)/python -m benchmarks.accuracy $(TABLES) --models fast default best sklearn_mlp $(PEERS) $(ARGS)
 
 bench-arena: $(VENV)/.table-peers
 	$(BIN)/python -m benchmarks.arena $(ARENA) $(ARENA_ARGS)
+
+bench-shift: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.shift $(SHIFT) $(SHIFT_ARGS)
+
+bench-update: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.update $(TABLES) $(ARGS)
 
 bench-serving: $(VENV)/.table-peers
 	$(BIN)/python -m benchmarks.serving $(ARGS)
