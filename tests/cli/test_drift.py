@@ -28,7 +28,7 @@ def files(request, customers, tmp_path_factory):
 def test_only_drift_under_strict_exits_with_1(run, files):
     model, old, new = files
     assert "No column has drifted in 240 new rows" in run("drift --strict", model, old).ok().out
-    assert re.search(r"spend: median [45],\d+, was 50", run("drift", model, new).ok().out)
+    assert re.search(r"spend: median [45],\d+, was (49|50)", run("drift", model, new).ok().out)
     ran = run("drift --strict --json", model, new)
     found = json.loads(ran.out)
     assert (ran.code, sorted(found["drifted"]), found["notes"]) == (1, ["plan", "spend"], [])

@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._messages import counted, inert, listing, quoted
 from .._model.forward import numpy_forward
 from .._model.model import Model
-from .._model.profile import moments_of
+from .._model.profile import MOST_PREDICTED_ROWS, moments_of
 from .._model.target import ClassTarget
 from .._table.table import Table
 from .changes import Bin, Comparison, Tally, upper_limits
@@ -212,9 +212,11 @@ def _predictions(model: Model, sample: Table) -> PredictionDrift:
     rows = sample.take(slice(0, max(200, _MOST_OUTPUTS // target.n_outputs)))
     means, deviations = map(np.array, moments_of(model.predict(rows, numpy_forward)))
     before = spreads = np.full(len(means), np.nan)
+    fewest = min(rows.height, MOST_PREDICTED_ROWS)  # of the rows behind either mean
     if model.profile:
         before, spreads = np.array(model.profile.means), np.array(model.profile.deviations)
     elif model.background:
+        fewest = min(fewest, model.background.height)
         before, spreads = map(np.array, moments_of(model.predict(model.background, numpy_forward)))
     spreads = np.where(spreads > 0, spreads, np.where(deviations > 0, deviations, np.inf))
     shifts = (means - before) / spreads
@@ -227,7 +229,7 @@ def _predictions(model: Model, sample: Table) -> PredictionDrift:
     words = _in_words(output, target.classifies, means[at], before[at])
     if np.isnan(before[at]):
         return PredictionDrift(output, float(means[at]), None, None, False, words)
-    noise = 4 * max(1, deviations[at] / spreads[at]) / np.sqrt(min(rows.height, 1000))
+    noise = 4 * max(1, deviations[at] / spreads[at]) / np.sqrt(fewest)
     changed = bool(abs(shifts[at]) >= max(_LEAST_SHIFT, noise))
     figures = float(means[at]), float(before[at]), float(shifts[at])
     return PredictionDrift(output, *figures, changed, words)
@@ -235,7 +237,9 @@ def _predictions(model: Model, sample: Table) -> PredictionDrift:
 
 def _in_words(output: str, classifies: bool, *means: float) -> str:
     known = (mean for mean in means if mean == mean)
-    figures = (f"{mean:.1%}" if classifies else f"{float(f'{mean:.4g}'):,.12g}" for mean in known)
+    figures = (
+        f"{mean:.1%}" if classifies else f"{float(f'{mean:.4g}') + 0.0:,.12g}" for mean in known
+    )
     subject = "probability " * classifies + f"of {quoted(output)} " * bool(output)
     return f"mean {subject}{', was '.join(figures)}"
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 BUCKETS = 16  # that the levels with no bin of their own are hashed into
 
-_MOST_ROWS, _MOST_PREDICTED_ROWS = 100_000, 1000
+_MOST_ROWS, MOST_PREDICTED_ROWS = 100_000, 1000
 _FEWEST_NEW_ROWS = 200
 _QUANTILES = np.array([0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.98])
 _LEAST_SHARE = 0.01  # of the rows, for a level or a repeated number to have a bin of its own
@@ -135,7 +135,7 @@ class Profile(Part):
             Histogram.fit(column.name, column.measured(rows.table[column.name]), groups)
             for column in model.schema.used
         )
-        predictions = model.predict(sample.table.take(order[:_MOST_PREDICTED_ROWS]), forward)
+        predictions = model.predict(sample.table.take(order[:MOST_PREDICTED_ROWS]), forward)
         return cls(histograms, *moments_of(predictions))
 
     @classmethod
