@@ -9,7 +9,7 @@ import briskmlp
 from briskmlp._cli.main import main
 from briskmlp._workflow import inputs
 
-VERBS = ("train", "predict", "evaluate", "inspect", "export")
+VERBS = ("train", "predict", "evaluate", "update", "inspect", "export")
 
 
 @pytest.mark.parametrize("verb", ["", *VERBS])
@@ -39,7 +39,6 @@ def test_version(run):
         ("--target y --colour", "--colour"),
         ("--target y --cv 1", "--cv"),
         ("--target y --cv 3 --test-size 0.1", "--cv"),
-        ("--target y --group a --time b", "--time"),
         ("--target y --test-size 20", "--test-size"),
         ("--target y --test-size nan", "--test-size"),
         ("--target y --time-limit 0", "--time-limit"),

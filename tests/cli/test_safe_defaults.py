@@ -17,7 +17,7 @@ from briskmlp._cli import results
     ("command", "named"),
     [
         ("train a.csv --target y --seed 1 --seed=2", "--seed"),
-        ("train a.csv --target y --target z", "--target"),
+        ("update m.mlp a.csv -o a -o b", "--output"),
         ("train a.csv --target y -o a.mlp --output b.mlp", "--output"),
         ("inspect a.csv --header --no-header", "--header"),
         ("predict m.mlp a.csv --threshold 0.1 --threshold 0.2", "--threshold"),
@@ -125,10 +125,8 @@ def test_a_finished_model_survives_its_report(run, data, monkeypatch, fault, cod
     Path("m.mlp").write_text("old")
     monkeypatch.setattr(results, "findings_of", fail)
     assert run("train data.csv --target churn --preset fast -o m.mlp --report r.html").code == code
-    *_, new = names = sorted((path.name for path in Path().glob("*.mlp")), key=len)
-    assert len(names) == (2 if code == 130 else 1)
-    assert (Path("m.mlp").read_bytes() == b"old") == (code == 130)
-    assert run(f"inspect {new} --json").json["state"] == "scored"
+    assert Path("m.mlp").read_text() == "old"
+    assert run("inspect m.interrupted.mlp --json").json["state"] == "scored"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="elsewhere SIGTERM cannot be caught")

@@ -44,7 +44,7 @@ def test_evaluate_needs_the_target(run, model, data):
 
 
 def test_evaluate_a_model_saved_from_python(run, data):
-    fitted = briskmlp.TabularClassifier("fast").fit(data["spend", "plan"], data["churn"])
+    fitted = briskmlp.TabularClassifier("fast").fit(data["spend", "plan"], data["churn"].to_numpy())
     briskmlp.save(fitted, "m.mlp")
     run("evaluate m.mlp data.csv").refused("--target", "'churn'")
     result = run("evaluate m.mlp data.csv --target churn --json").json

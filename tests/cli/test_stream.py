@@ -117,14 +117,17 @@ def test_duplicates_are_sought_in_all_rows_and_groups_keep_them_apart(run, tiny)
     assert grouped["rows"]["test"] == pytest.approx(1200, abs=200)
 
 
-def test_the_latest_rows_choose_nothing(run, tiny):
+def test_the_latest_rows_choose_nothing_in_the_scored_model(run, tiny, monkeypatch):
     days = pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(pl.len()).shuffle(0) % 100)
     frame = table(3000).with_columns(day=days)
     is_late = pl.col("day") > pl.date(2020, 3, 30)
     frame.with_columns(a=pl.when(is_late).then(500).otherwise("a")).write_csv("data.csv")
+    models, fit = [], briskmlp.TabularClassifier.fit
+    monkeypatch.setattr(briskmlp.TabularClassifier, "fit", lambda *a: models.append(fit(*a)))
     result = run(BRIEF, "--time", "day", "--json", "-o", "model.mlp").json
     assert result["rows"]["test"] == pytest.approx(600, abs=150)
-    assert briskmlp.load("model.mlp")._model.ensemble.encoder.numbers[0].high < 10
+    scored, saved = (each._model.ensemble.encoder.numbers[0].high for each in models)
+    assert scored < 10 < saved
 
 
 def test_a_table_with_no_usable_column_gives_a_constant(run):

@@ -186,8 +186,7 @@ def test_a_class_that_appears_only_later(run):
     pl.DataFrame({"day": range(20), "y": ["fine"] * 18 + ["worn"] * 2}).write_csv("t.csv")
     ran = run(f"train t.csv --target y --time day -o m.mlp {QUICK}").ok()
     assert "lacked the class of 2 test rows" in ran.err
-    assert set(run("predict m.mlp t.csv").table["prediction"]) == {"fine"}
-    assert run("evaluate m.mlp t.csv --json").json["metrics"]["accuracy"] == pytest.approx(0.9)
+    assert set(run("predict m.mlp t.csv").table["prediction"]) == {"fine", "worn"}  # by the refit
 
 
 def test_a_plain_networks_faults_name_flags(run, data):

@@ -54,27 +54,3 @@ def test_only_equal_rows_hash_alike():
     hashes = audit.row_hashes(dataset_of(frame, [0, 0, 1, 0, 0, 0]), True)
     assert hashes[0] == hashes[5]
     assert len(set(hashes)) == 5
-
-
-def test_a_sketch_estimates_the_share_of_training_rows():
-    data = dataset_of(pl.DataFrame({"x": np.arange(40_000.0)}), np.zeros(40_000))
-    sketch = audit.sketch_of(audit.row_hashes(data, False)[:20_000], 0.0)
-    assert not audit.overlap_warnings(sketch, data.take(np.arange(20_000, 40_000)), False)
-    (warning,) = audit.overlap_warnings(sketch, data, False)
-    assert 44 <= int(warning.split()[1][:-1]) <= 56
-
-
-def test_a_sketch_says_nothing_of_the_targets():
-    frame = pl.DataFrame({"x": np.arange(50.0)})
-    first, second = (audit.row_hashes(dataset_of(frame, np.full(50, y)), False) for y in (1.0, 2.0))
-    assert audit.sketch_of(first, 0.0) == audit.sketch_of(second, 0.0)
-
-
-@pytest.mark.parametrize("values", [10, 3000])
-def test_features_that_recur_by_chance_are_no_overlap(values):
-    x = np.random.default_rng(0).integers(values, size=(3, 800)).astype(float)
-    train, test, new = (dataset_of(pl.DataFrame({"x": part}), np.zeros(800)) for part in x)
-    hashes = audit.row_hashes(train, False)
-    sketch = audit.sketch_of(hashes, audit.shared_features(hashes, audit.row_hashes(test, False)))
-    assert not audit.overlap_warnings(sketch, new, False)
-    assert bool(audit.overlap_warnings(sketch, train, False)) == (values == 3000)

@@ -8,7 +8,7 @@ from briskmlp._evaluation.splits import split_rows
 from briskmlp._table.containers import raw_table
 from briskmlp._table.dataset import Dataset
 from briskmlp._table.table import Table
-from briskmlp._workflow.roles import times_of, value_column
+from briskmlp._table.times import time_column, times_of
 from tests.tables import dataset_of
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
@@ -81,7 +81,7 @@ def test_training_is_always_before_the_test(times, share, cv):
 )
 def test_times_as_text_sort_by_their_meaning(texts):
     raw = raw_table({"when": texts})
-    later, earlier = times_of(raw, value_column(raw, "when", "time"), "time")
+    later, earlier = times_of(raw, time_column(raw, "when", "time"), "time")
     assert earlier < later
 
 
@@ -89,3 +89,15 @@ def test_rows_that_are_equal_by_chance_are_split_like_any_others():
     x, y = np.random.default_rng(0).integers(8, size=(2, 500))
     split = split_rows(dataset_of({"x": x.astype(float)}, y), True, None, None, 0)
     assert (split.warnings, (split.parts == 0).sum()) == ([], 100)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.parametrize("do_groups_last", [True, False])
+def test_with_times_and_groups_later_rows_of_other_groups_are_scored(cv, do_groups_last):
+    times = np.arange(600.0)
+    groups = np.arange(600) % 30 if do_groups_last else np.arange(600) // 7
+    data = Dataset(Table({}, 600), np.zeros(600), groups=groups, times=times)
+    for train, test in split_rows(data, False, None, cv, 0):
+        assert times[train].max() < times[test].min()
+        assert not set(groups[train]) & set(groups[test])
+        assert len(test) >= (40 if do_groups_last else 110)

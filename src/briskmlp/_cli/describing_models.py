@@ -1,6 +1,7 @@
 """What `briskmlp inspect` says of a model."""
 
 import math
+from itertools import count
 from typing import Any
 
 from .._evaluation.outcomes import label_text
@@ -26,8 +27,12 @@ def describe_model(path: str) -> tuple[dict[str, Any], str]:
     facts: dict[str, Any] = {
         "estimator": type(estimator).__name__,
         "task": "regression" if labels is None else "classification",
-        "target": provenance.target and provenance.target.name,
-        "classes": None if labels is None else [label_text(label) for label in labels.tolist()],
+        "target": ", ".join(saved.target_names) or None,
+        "classes": None
+        if labels is None or saved.pairs
+        else list(map(label_text, labels.tolist())),
+        "targets": saved.target_names,
+        "classes_by_target": [list(map(label_text, pair.tolist())) for pair in saved.pairs] or None,
         "positive": provenance.positive,
         "rows": provenance.rows,
         "state": provenance.state,
@@ -81,7 +86,7 @@ def _option_lines(facts: dict[str, Any]) -> list[str]:
         way = "falls" if sign > 0 else "rises"
         lines += [f"{output} never {way} as {quoted(name)} rises."] * abs(sign)
     if facts["threshold"] is not None:
-        second = quoted(facts["classes"][-1])
+        second = quoted(facts["classes"][-1]) if facts["classes"] else "each second class"
         lines.append(f"It predicts {second} from a probability of {facts['threshold']:g}.")
     if facts["agreement"]:
         lines.append(f"It was distilled from an ensemble. {agreement_text(facts['agreement'])}")
@@ -89,13 +94,20 @@ def _option_lines(facts: dict[str, Any]) -> list[str]:
 
 
 def _summary(path: str, facts: dict[str, Any], sentences: list[str]) -> list[str | None]:
-    target = f" of {quoted(facts['target'])}" if facts["target"] else ""
+    target = f" of {listing(facts['targets'], 20)}" if facts["target"] else ""
+    pairs = facts["classes_by_target"] or ()
     positive = f" The positive one is {quoted(facts['positive'])}." if facts["positive"] else ""
     return [
         f"{path}: a model for {facts['task']}{target}, saved as {facts['estimator']}.",
         facts["classes"] and f"Classes: {listing(facts['classes'], 20)}.{positive}",
+        *(
+            f"Classes of {quoted(str(name))}: {listing(pair)}."
+            for name, pair in zip(facts["targets"] or count(), pairs, strict=False)
+        ),
         *sentences,
-        facts["rows"] and f"It was trained on {counted(facts['rows'], 'row')}.",
+        None
+        if "training" in facts
+        else facts["rows"] and f"It was trained on {counted(facts['rows'], 'row')}.",
         *_option_lines(facts),
         _STATES.get(facts["state"]),
     ]

@@ -16,12 +16,8 @@ def evaluate(
     against: Annotated[
         str | None, option("--against", "OLD", "A saved model to compare with, on the same rows.")
     ] = None,
-    target: Annotated[
-        str | None, option("--target", "COL", "The column of true values, if not as in training.")
-    ] = None,
-    weight: Annotated[
-        str | None, option("--weight", "COL", "The column of weights, if not as in training.")
-    ] = None,
+    target: flags.TrueValues = None,
+    weight: flags.Weights = None,
     positive: flags.Positive = None,
     threshold: flags.Threshold = None,
     threads: flags.Threads = None,
@@ -38,11 +34,13 @@ def evaluate(
       briskmlp evaluate retrained.mlp last-month.csv --against churn.mlp
     """
     check_outputs({"--report": report}, model, data, against)
-    from .._workflow.saved import open_model, score_saved
+    from .._workflow.saved import open_model, read_labelled, score_saved
     from . import results
 
     saved = open_model(model, threads)
     saved = replace(saved, predictor=saved.predictor.with_threshold(threshold, "--threshold"))
     rival = None if against is None else open_model(against, threads)
-    result = score_saved(saved, data, reading, (target, weight), positive, rival)
+    levels = [c.name for c in rival.schema.used if c.kind == "categorical"] if rival else []
+    cells, roles = read_labelled(saved, data, reading, target or (), weight, levels)
+    result = score_saved(saved, cells, roles, positive, rival)
     results.show(result, json, report, model, data, against, rival_file=against)

@@ -76,6 +76,25 @@ Report = Annotated[str | None, option("--report", "FILE.html", "Write a report."
 Positive = Annotated[
     str | None, option("--positive", "LABEL", "Of two classes, the one that is looked for.")
 ]
+TrueValues = Annotated[
+    list[str] | None,
+    option("--target", "A,B", "The columns of true values, if not as in training."),
+]
+Weights = Annotated[
+    str | None, option("--weight", "COL", "The column of weights, if not as in training.")
+]
+TestSize = Annotated[
+    float | None,
+    option(
+        "--test-size",
+        "SHARE",
+        "Share of the rows to hold out for scoring; 0.2 by default.",
+        callback=between(0, 1, "a share between 0 and 1"),
+    ),
+]
+TimeLimit = Annotated[
+    float | None, option("--time-limit", "S", "Seconds for all the training.", callback=above_zero)
+]
 Drop = Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out.")]
 Categorical = Annotated[
     list[str] | None, option("--categorical", "A,B", "Columns to read as categories.")

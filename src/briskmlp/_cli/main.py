@@ -23,6 +23,7 @@ from .inspect import inspect
 from .predict import predict
 from .trace import trace
 from .train import train
+from .update import update
 
 BAD_INPUT, INTERRUPTED = 1, 130
 
@@ -54,7 +55,7 @@ app = typer.Typer(
         "default_map": {"help": False},
     },
 )
-for verb in (train, predict, evaluate, drift, inspect, export, draw, trace):
+for verb in (train, predict, evaluate, update, drift, inspect, export, draw, trace):
     app.command(cls=_Verb)(verb)
 app.command("compile", cls=_Verb)(compile_kernels)
 

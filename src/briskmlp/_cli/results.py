@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _console as console
 from .._evaluation.findings import Findings, Subject, findings_of
-from .._messages import Redactor, quoted
+from .._messages import Redactor, listing, quoted
 from .._workflow.inputs import missing_counts, notes_on, redactor_for
 from .._workflow.saved import ScoredFile
 from .._workflow.scoring import Scored
@@ -26,14 +26,20 @@ def show(
 
     `paths` are the command's other files and folders, and `other_files` those that `Subject` names.
     """
-    target, is_new = result.roles.target.name, result.scored.run.trained is not None
-    redact = redactor_for(result.cells, [target, *result.scored.names], model_file, report, *paths)
+    target, is_new = (
+        ", ".join(result.roles.names),
+        bool(result.provenance or result.scored.run.trained),
+    )
+    redact = redactor_for(
+        result.cells, [*result.roles.names, *result.scored.names], model_file, report, *paths
+    )
     scored = result.scored.with_warnings(console.shareable_warnings(redact))
     result, evaluation = replace(result, scored=scored), scored.evaluation
     kept = _kept_model(scored, model_file) if is_new else ""
     if not as_json:
         positive = f", looking for {quoted(evaluation.positive)}" if evaluation.positive else ""
-        console.show(f"{evaluation.task.capitalize()} of {quoted(target)}{positive}.\n{evaluation}")
+        names = listing(result.roles.names)
+        console.show(f"{evaluation.task.capitalize()} of {names}{positive}.\n{evaluation}")
     with saving(result, model_file) if is_new and model_file else nullcontext():
         if as_json or report:
             findings = _findings(result, redact, kept, {"model_file": model_file, **other_files})
@@ -53,8 +59,10 @@ def show(
 
 def _kept_model(scored: Scored, path: str | None) -> str:
     """A sentence on whether the saved model is the scored one."""
-    if path is None or scored.kept is None:
+    if path is None:
         return "No model was saved. To keep one, pass -o FILE."
+    if scored.kept is None:
+        return f"Saved the new model, which has learned from the held-out rows too, to {path}."
     if scored.evaluation.refit:
         return (
             f"Saved a refit on all {scored.kept.rows:,} rows to {path}. The scores are those of "
@@ -67,7 +75,7 @@ def _findings(result: ScoredFile, redact: Redactor, kept: str, files: dict[str, 
     raw, scored = result.cells.raw, result.scored
     with console.working("Inspecting the model"):
         subject = Subject(
-            result.roles.target.name,
+            ", ".join(result.roles.names),
             Path(raw.source).name,
             raw.height,
             missing_counts(raw, scored.run.schema),

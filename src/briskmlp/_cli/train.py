@@ -10,7 +10,7 @@ from .._atomic import check_outputs
 from . import flags
 from .flags import misuse, option
 
-_RIVALS = [("test", "test_size"), ("test", "cv"), ("test_size", "cv"), ("group", "time")]
+_RIVALS = [("test", "test_size"), ("test", "cv"), ("test_size", "cv")]
 _RIVALS += [("stream", "scheduler"), ("cv", "stream"), ("cv", "scheduler")]
 _PLAIN = ("hidden", "activation", "solver", "learning_rate", "batch_size", "epochs")
 _FOR_ENSEMBLES = ("preset", "intervals", "monotone", "distill")
@@ -25,7 +25,7 @@ _DIRECTION = re.compile(r"(.+?)=\s*([+-]?1|0)\s*(?:,|$)")
 def train(
     data: flags.Data,
     target: Annotated[
-        str, option("--target", "COL", "The column to predict, by name or 1-based position.")
+        list[str], option("--target", "A,B", "The columns to predict, by name or 1-based position.")
     ],
     output: Annotated[str | None, option("--output", "MODEL", "Save the model.", "-o")] = None,
     report: flags.Report = None,
@@ -90,23 +90,18 @@ def train(
         ),
     ] = None,
     test: Annotated[str | None, option("--test", "FILE", "Score on this file.")] = None,
-    test_size: Annotated[
-        float | None,
-        option(
-            "--test-size",
-            "SHARE",
-            "Share of the rows to hold out for scoring; 0.2 by default.",
-            callback=flags.between(0, 1, "a share between 0 and 1"),
-        ),
-    ] = None,
+    test_size: flags.TestSize = None,
     cv: Annotated[
         int | None, option("--cv", "K", "Score by K-fold cross-validation.", min=2)
     ] = None,
     group: Annotated[
-        str | None, option("--group", "COL", "Keep rows that share this value on one side.")
+        str | None, option("--group", "COL", "Predict for new groups: hold out whole ones.")
     ] = None,
     time: Annotated[
-        str | None, option("--time", "COL", "Train on earlier rows and score on later ones.")
+        str | None,
+        option(
+            "--time", "COL", "Predict later rows: score on the latest, and save a refit on all."
+        ),
     ] = None,
     refit: Annotated[
         bool, option("--refit", None, "After scoring, train again on all rows and save that.")
@@ -115,10 +110,7 @@ def train(
         Literal["fast", "default", "best"] | None,
         option("--preset", "NAME", "How much computing to spend: fast, default or best."),
     ] = None,
-    time_limit: Annotated[
-        float | None,
-        option("--time-limit", "S", "Seconds for all the training.", callback=flags.above_zero),
-    ] = None,
+    time_limit: flags.TimeLimit = None,
     precision: Annotated[
         Literal["float32", "bfloat16"] | None,
         option("--precision", "NAME", "float32, or bfloat16, which some CPUs train faster in."),
@@ -154,8 +146,9 @@ def train(
     Examples:
       briskmlp train penguins.csv --target species
       briskmlp train customers.xlsx --target churn --drop id -o churn.mlp --report churn.html
-      briskmlp train sales.csv --target units --time date --refit -o sales.mlp
+      briskmlp train sales.csv --target units --time date -o sales.mlp
       briskmlp train visits.csv --target outcome --group patient --cv 5 --json
+      briskmlp train energy.csv --target heating,cooling -o energy.mlp
       briskmlp train concrete.csv --target 9 --hidden 8,4 --activation tanh --epochs 500
       briskmlp train claims.csv --target rate --weight exposure --loss poisson -o claims.mlp
       briskmlp train loans.csv --target default --monotone income=-1 --threshold 30% -o risk.mlp
@@ -190,7 +183,7 @@ def train(
         "parameters": parameters,
         "directions": directions,
         "splitting": Splitting(test_size, cv, seed),
-        "refit": refit or bool(cv and output),
+        "refit": refit or bool(output and (cv or (time and not test))),
         "distill": distill,
     }
     request = workflow.Request(*(values.get(field.name) for field in fields(workflow.Request)))

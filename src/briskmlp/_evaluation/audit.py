@@ -8,6 +8,8 @@ from scipy.stats import rankdata
 
 from .._arrays import Array
 from .._messages import counted, listing, quoted
+from .._model.model import Model
+from .._model.sketch import RowSketch
 from .._table.arrays import from_numpy
 from .._table.cells import Objects, text_of
 from .._table.dataset import Dataset
@@ -17,8 +19,6 @@ from .._table.table import Table, bits_of, mixed
 _SAMPLE_ROWS = 50_000
 _FEWEST_CHANGES = 8  # expected between neighbours; with fewer, a perfect order may be luck
 _SUSPECT = {True: 0.9, False: 0.97}  # for classes, and for numbers
-_SKETCH_SIZE = 512
-_TARGET_BITS = np.uint64(11)  # the other 53 fit a number in JSON
 
 
 def strengths(table: Table, truth: Array, classifies: bool) -> dict[str, float]:
@@ -69,26 +69,20 @@ def leak_warnings(table: Table, truth: Array, classifies: bool) -> list[str]:
 
 
 def row_hashes(data: Dataset, classifies: bool) -> Array:
-    """Hash each row into a uint64: 53 bits of its features, and below them 11 of its target.
-
-    Model files hold the upper bits of some, which thus cannot confirm a guess of a target.
-    """
-    features, target = data.table.row_hashes(), mixed(mixed(_target_bits(data, classifies)))
-    return (features >> _TARGET_BITS << _TARGET_BITS) | (target >> (np.uint64(64) - _TARGET_BITS))
-
-
-def _target_bits(data: Dataset, classifies: bool) -> Array:
-    if not classifies:
-        return bits_of(data.y)
-    labels = from_numpy(data.y).objects()
-    levels = [canonical(text_of(label) or "") for label in labels.values]
-    return bits_of(Objects(levels, labels.codes))
+    """Hash each row's features and targets into a uint64, as files of formats 1 and 2 did."""
+    hashes = np.zeros(len(data), np.uint64)
+    for y in data.y.reshape(len(data), -1).T:
+        are_labels = classifies if data.y.ndim == 1 else y.dtype.kind not in "iuf"
+        if are_labels:
+            labels = from_numpy(y).objects()
+            y = Objects([canonical(text_of(label) or "") for label in labels.values], labels.codes)
+        hashes = mixed(hashes) ^ bits_of(y)
+    return data.table.row_hashes(hashes)
 
 
-def telling_hashes(test_hashes: Array, parts: Sequence[Array]) -> Array:
-    """Of training rows' hashes, those that a test row shares and those for the sketch."""
-    hashes = np.unique(np.concatenate(parts))
-    return hashes[np.isin(hashes, test_hashes) | (np.arange(len(hashes)) < 8 * _SKETCH_SIZE)]
+def shared_hashes(test_hashes: Array, parts: Sequence[Array]) -> Array:
+    """Keep those of the training rows' hashes that a test row has too."""
+    return np.intersect1d(np.concatenate(parts), test_hashes)
 
 
 def duplicate_warnings(repeated: int, rows: int) -> list[str]:
@@ -101,37 +95,26 @@ def duplicate_warnings(repeated: int, rows: int) -> list[str]:
     ]
 
 
-def sketch_of(hashes: Array, chance: float) -> dict[str, Any]:
-    """Keep the least hashes of the training rows' features, to recognise those rows later.
+def seen_row_warnings(model: Model, old_sketch: Any, data: Dataset) -> list[str]:
+    """Warn of rows that a model has learned from, or that are no later than those.
 
-    `chance` is the share of new rows that have a training row's features all the same.
+    `old_sketch` is that of a file of format 1 or 2, whose hashes cover the target too.
     """
-    return {"features": np.unique(hashes >> _TARGET_BITS)[:_SKETCH_SIZE].tolist(), "chance": chance}
-
-
-def shared_features(trained: Array, hashes: Array) -> float:
-    """Estimate the share of rows, given as `hashes`, that have the features of a `trained` one."""
-    seen = _seen(sketch_of(trained, 0.0)["features"], hashes)
-    return float(seen.mean()) if len(seen) else 0.0
-
-
-def _seen(least: Sequence[int], hashes: Array) -> Array:
-    """For each row whose hash is small enough to be judged, whether it is among the `least`."""
-    hashes = hashes >> _TARGET_BITS
-    comparable = hashes if len(least) < _SKETCH_SIZE else hashes[hashes <= least[-1]]
-    return np.isin(comparable, np.array(least, np.uint64))
-
-
-def overlap_warnings(sketch: Any, data: Dataset, classifies: bool) -> list[str]:
-    """Warn if more of the rows are in a model's sketch than chance explains."""
-    if isinstance(sketch, dict):
-        seen, chance = _seen(sketch["features"], data.table.row_hashes()), sketch["chance"]
-    else:  # a file of format 1 or 2, whose hashes cover the target too
-        seen, chance = _seen(sketch, data.table.row_hashes(_target_bits(data, classifies))), 0.0
-    margin = np.sqrt(chance * (1 - chance)) * (0.3 + 3 / np.sqrt(max(len(seen), 1)))
-    if not seen.any() or seen.mean() <= chance + margin:
-        return []
-    return [
-        f"About {max(seen.mean(), 0.01):.0%} of these rows are duplicates of rows that the model "
-        "was trained on. If they are the same records, the scores are too good."
-    ]
+    share, found = model.sketch.share_seen(data.table.row_hashes()) if model.sketch else 0.0, []
+    if old_sketch:
+        hashes = row_hashes(data, model.target.classifies)
+        share = max(share, RowSketch(tuple(old_sketch), 0.0).share_seen(hashes))
+    if share:
+        found.append(
+            f"About {max(share, 0.01):.0%} of these rows are duplicates of rows that the model "
+            "was trained on. If they are the same records, the scores are too good."
+        )
+    span = model.training and model.training.span
+    if span and data.times is not None and span[-1].count("-") > 1:  # numbers are rounded outward
+        end = np.datetime64(span[-1], "s").astype(np.float64)
+        if early := int(np.sum(data.times < end)):
+            found.append(
+                f"The model has learned from rows up to {span[-1]}, which is later than "
+                f"{early:,} of these. On rows of the future it may do worse."
+            )
+    return found

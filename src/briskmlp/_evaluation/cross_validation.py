@@ -55,7 +55,7 @@ class Trained:
     encoder: Encoder  # the baselines'
     baselines: list[Baselines]  # for each target
     rows: int
-    hashes: Array  # of those rows; see `audit.telling_hashes`
+    hashes: Array  # of those rows; see `audit.shared_hashes`
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Tr
         encoder = encoder_for(predictor.schema, sample.table)
     hashes = train.source.parts.reduce(
         partial(_hashes, predictor.labels is not None, test_hashes),
-        partial(audit.telling_hashes, test_hashes),
+        partial(audit.shared_hashes, test_hashes),
     )
     assert hashes is not None
     baselines = [
@@ -122,7 +122,7 @@ def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Tr
 
 
 def _hashes(classifies: bool, test_hashes: Array, position: int, part: Dataset) -> Array:
-    return audit.telling_hashes(test_hashes, [audit.row_hashes(part, classifies)])
+    return audit.shared_hashes(test_hashes, [audit.row_hashes(part, classifies)])
 
 
 def _by_target(data: Dataset, predictor: Predictor) -> list[tuple[Dataset, Array | None]]:
@@ -237,11 +237,11 @@ def with_rival(run: HeldOutRun, rival: Predictor, rows: Dataset, option: str) ->
 
 def _doubts(predictor: Predictor, test: Dataset, provenance: Provenance) -> list[str]:
     """Warn of test rows that a fitted model was trained on, or that are unlike those."""
-    sketch, classifies = provenance.sketch, predictor.labels is not None
-    found = audit.overlap_warnings(sketch, test, classifies) if sketch else []
-    if predictor.is_tabular:
-        found += map(str, predictor.estimator._model.data_warnings(test.table))
-    return found
+    if not predictor.is_tabular:
+        return []
+    model = predictor.estimator._model
+    seen = audit.seen_row_warnings(model, provenance.sketch, test)
+    return [*seen, *map(str, model.data_warnings(test.table))]
 
 
 def _predicted(predictor: Predictor, test: Dataset, baselines: Any, encoder: Any) -> _Predictions:

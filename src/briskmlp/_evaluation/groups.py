@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from .._arrays import Array
+from .._model.target import is_present
 from .._table.cells import Objects, RawTable
 from .._table.columns import Column
 from .._table.dataset import Dataset, numbered
@@ -30,7 +31,8 @@ def likely_group(raw: RawTable, schema: Schema, data: Dataset, classifies: bool)
     Its rows must be alike in the target. It must also be named like an identifier, or have rows
     that are near copies of each other in most features. `raw` holds the cells of `data`'s rows.
     """
-    target = Objects([], numbered(data.y)) if classifies else data.y.reshape(len(data), -1)[:, 0]
+    y = max(data.y.reshape(len(data), -1).T, key=lambda own: is_present(own).sum())
+    target = Objects([], numbered(y)) if classifies else y
     candidates = []
     for column in schema.columns:
         is_named = is_named_like_a_group(column.name)

@@ -15,7 +15,7 @@ from .baselines import Baselines
 class Provenance:
     """A model that was saved straight after `fit` has none of it."""
 
-    target: Column | None = None  # with its spelling in the training file
+    targets: tuple[Column, ...] = ()  # with their spelling in the training file
     weight: str | None = None
     positive: str | None = None
     rows: int | None = None  # that this very model was trained on
@@ -23,16 +23,17 @@ class Provenance:
     state: str | None = None  # "scored", "refit" or "interrupted"
     evaluation: dict[str, Any] | None = None  # `Evaluation.to_dict()`, with None for NaN
     baselines: list[Baselines] | None = None  # for each target
-    sketch: Any = None  # `audit.sketch_of` the training rows
+    sketch: Any = None  # the hashes of rows in a file of format 1 or 2
 
     def positive_of(self, labels: list[Any] | None) -> str | None:
         """The recorded positive class, unless one of the two occurred only among the test rows."""
         return self.positive if labels is not None and len(labels) == 2 else None
 
     def attach_to(self, estimator: Any) -> None:
-        stored: dict[str, Any] = vars(self) | {
-            "target": to_record(self.target, Column | None, {}, "target"),
-            "baselines": self.baselines and [own.to_json() for own in self.baselines],
+        stored: dict[str, object] = {
+            **vars(self),
+            "targets": to_record(self.targets, tuple[Column, ...], {}, "targets"),
+            "baselines": [own.to_json() for own in self.baselines or ()] or None,
         }
         set_metadata(estimator, json.loads(json.dumps(stored), parse_constant=lambda _: None))
 
@@ -41,9 +42,9 @@ class Provenance:
         """Read it from any fitted estimator. Only a tabular one has any."""
         metadata = get_metadata(estimator) if hasattr(estimator, "_model") else {}
         stored: dict[str, Any] = {field.name: metadata.get(field.name) for field in fields(cls)}
-        if target := stored["target"]:
-            target = target if "legacy" in target else migrated_column(target)
-            stored["target"] = from_record(target, Column, {}, "target")
+        if target := metadata.get("target"):  # formats 1 and 2 have one
+            stored["targets"] = [migrated_column(target)]
+        stored["targets"] = from_record(stored["targets"] or [], tuple[Column, ...], {}, "targets")
         if listed := stored["baselines"]:  # formats 1 and 2 have one, not in a list
             listed = [listed] if isinstance(listed, dict) else listed
             stored["baselines"] = list(map(Baselines.from_json, listed))

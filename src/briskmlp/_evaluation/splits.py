@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
 from .._messages import counted
+from .._model.target import is_present
 from .._table.dataset import Dataset, numbered
+from .._table.table import mixed
 from .._training.splits import Copies
+from .audit import row_hashes
 
 TEST_SIZE = 0.2
+RESERVED_GROUPS = 1 / 3  # of them, are for scoring where rows are held out by time and by group
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Split:
     in_time_order: bool  # a fold trains on the parts before it, not on all the others
     description: str
     warnings: list[str]
+    #: With times and groups: each row's group, and whether no fold may train on that group.
+    groups: tuple[Array, Array] | None = None
 
     def __len__(self) -> int:
         return int(self.parts.max()) + 1
@@ -30,16 +36,26 @@ class Split:
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
         for part in range(len(self)):
             trains = self.parts < part if self.in_time_order else self.parts != part
-            yield np.flatnonzero(trains), np.flatnonzero(self.parts == part)
+            tests = self.parts == part
+            if self.groups:
+                groups, is_reserved = self.groups
+                trains &= ~is_reserved
+                tests &= ~np.isin(groups, groups[trains])
+            yield np.flatnonzero(trains), np.flatnonzero(tests)
+
+    @property
+    def rows(self) -> dict[str, int]:
+        """Count the rows of each side. Several folds train on all rows between them."""
+        trained, tested = np.sum([list(map(len, sides)) for sides in self], axis=0).tolist()
+        return {"train": trained if len(self) == 1 else len(self.parts), "test": tested}
 
 
 def split_rows(
     data: Dataset, stratified: bool, test_size: float | None, cv: int | None, seed: int
 ) -> Split:
-    """By time if the rows have times; else at random, by groups, or with copies kept together."""
+    """Hold out the latest rows, whole groups, or both; else at random, with copies together."""
     share, rng = test_size or TEST_SIZE, np.random.default_rng(seed)
-    strata = numbered(data.y) if stratified else np.zeros(len(data), np.intp)
-    warnings = []
+    strata, warnings = _strata(data.y, stratified), []
     if data.times is not None:
         parts, how = _by_time(data.times, share, cv), "by time"
     elif data.groups is not None:
@@ -49,25 +65,59 @@ def split_rows(
         firsts = np.unique(records, return_index=True)[1]
         parts = _at_random(strata[firsts], share, cv, rng)[records]
         warnings = duplicate_warnings(data, copies)
-        how = "at random within each class" if stratified else "at random"
-    tested = int((parts >= 0).sum())
+        how = "at random within each class" if stratified and data.y.ndim == 1 else "at random"
+    split = Split(parts, data.times is not None, "", warnings)
+    if data.times is not None and data.groups is not None:
+        split = _with_new_groups(split, numbered(data.groups), rng)
+    trained, tested = split.rows.values()
     if cv is None:
-        held = f"the latest {tested:,}" if data.times is not None else f"{tested:,} held out {how}"
-        text = f"Trained on {counted(len(data) - tested, 'row')} and scored on {held}."
+        held = f"the latest {tested:,}" if split.in_time_order else f"{tested:,} held out {how}"
+        held += " of other groups" * bool(split.groups)
+        text = f"Trained on {counted(trained, 'row')} and scored on {held}."
     else:
-        rest = "all earlier rows" if data.times is not None else "the other folds"
+        rest = "all earlier rows" if split.in_time_order else "the other folds"
         text = (
-            f"Scored on {tested:,} rows in {cv} folds made {how}, "
-            f"each by a model trained on {rest}."
+            f"Scored on {tested:,} rows in {cv} folds made {how}, each by a model trained on "
+            f"{'earlier rows of other groups' if split.groups else rest}."
         )
-    return Split(parts, data.times is not None, text, warnings)
+    return replace(split, description=text)
+
+
+def _strata(y: Array, classifies: bool) -> Array:
+    """Number the classes. Of several targets, take the one with the rarest class or value."""
+    if y.ndim == 1:
+        return numbered(y) if classifies else np.zeros(len(y), np.intp)
+    known = map(is_present, y.T)
+    strata = [
+        numbered(np.where(rows, own.astype(object), None) if classifies else rows)
+        for own, rows in zip(y.T, known, strict=True)
+    ]
+    return min(strata, key=lambda each: np.bincount(each).min())
+
+
+def _with_new_groups(split: Split, groups: Array, rng: np.random.Generator) -> Split:
+    """Score a split by time only on groups that training lacks.
+
+    Where too few of the later rows are of new groups, some groups are kept out of all training.
+    """
+    _require(count := groups.max() + 1, 2, "group", None)
+    sizes = np.bincount(split.parts + 1)[1:]
+    drawn = (rng.permutation(count) < math.ceil(RESERVED_GROUPS * count))[groups]
+    for is_reserved, share in ((np.zeros(len(groups), bool), RESERVED_GROUPS), (drawn, 0)):
+        split = replace(split, groups=(groups, is_reserved))
+        sides = zip(split, share * sizes, strict=True)
+        if all(len(trains) and len(tests) > fewest for (trains, tests), fewest in sides):
+            return split
+    raise InputError(
+        "There are too few groups to score on later rows of other groups than training's. Split "
+        "by time or by group alone."
+    )
 
 
 def duplicate_warnings(data: Dataset, copies: Copies) -> list[str]:
     """Warn of rows that repeat another's features and target, and that a split keeps with it."""
-    targets = data.y.reshape(len(data), -1).T
-    pairs = np.column_stack([numbered(each) for each in (copies.keys(data), *targets)])
-    repeats = len(data) - len(np.unique(pairs, axis=0)) if copies.are_kept_together else 0
+    records = copies.keys(data) + mixed(row_hashes(data, data.y.dtype.kind != "f"))
+    repeats = len(data) - len(np.unique(records))
     text = (
         f"Duplicate rows: {repeats:,} of {len(data):,} repeat the features and target of an "
         "earlier row. Each stayed on that row's side of the split. If they are copies of one "

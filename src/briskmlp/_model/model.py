@@ -20,6 +20,7 @@ from .ensemble import Ensemble, Forward
 from .intervals import Intervals
 from .part import Part
 from .profile import Profile
+from .sketch import RowSketch
 from .target import Target
 from .training_record import TrainingRecord
 from .trend import Trend
@@ -84,6 +85,7 @@ class Model:
     background: Background | None = None
     training: TrainingRecord | None = None
     profile: Profile | None = None
+    sketch: RowSketch | None = None
 
     @functools.cached_property
     def parts(self) -> list[Part]:

@@ -15,6 +15,7 @@ from .._engine.memory import check_fits_in_memory
 from .._errors import DataWarning, InputError
 from .._kernels.compiling import working_time
 from .._model.model import Model
+from .._model.sketch import RowSketch, least_hashes, merged_hashes
 from .._model.training_record import TrainingRecord
 from .._table.dataset import Dataset
 from .._table.times import joined_spans, span_of
@@ -79,7 +80,8 @@ def fit_model(
         raise KeyboardInterrupt
     joined = join(members, problem)
     model = Model(problem.schema, joined.ensemble, problem.target, problem.trend)
-    model = replace(model, training=training_record(source, sample, problem.rows))
+    record, sketch = training_record(source, sample, problem.rows), sketch_of(source, problem)
+    model = replace(model, training=record, sketch=sketch)
     if problem.target.loss.output == "exp":
         model, joined = balanced(model, joined, source, sample, settings.n_jobs)
     if settings.intervals and not trainer.interrupted:
@@ -93,6 +95,12 @@ def fit_model(
         report(1.0)
         _warn_if_undertrained(joined.members, trainer.constant_loss, settings)
     return Fitted(model, *mean_curves(joined.members), trainer.interrupted, sample)
+
+
+def sketch_of(source: RowSource, problem: Problem) -> RowSketch:
+    least = source.parts.reduce(least_hashes, merged_hashes)
+    assert least is not None
+    return RowSketch.of(least, problem.copies.are_kept_together)
 
 
 def training_record(

@@ -22,7 +22,7 @@ from .._table.features import Category
 from .._table.table import Table
 from .distillation import row_maker
 from .ensemble import Bag, held_out_mix, sharpened, usable
-from .fit import Fitted, mean_curves, training_record
+from .fit import Fitted, mean_curves, sketch_of, training_record
 from .forward import kernel_forward
 from .growth import grown
 from .intervals import recalibrated
@@ -74,12 +74,14 @@ def update(model: Model, source: RowSource, settings: Settings, report: Report) 
     y = new.y if model.target.loss.output == "softmax" else model.target.as_outputs(new.y)
     weights = np.ones(len(new)) if new.weights is None else new.weights
     derived = (each.updated(new.table, y, weights, old_rows) for each in ensemble.encoder.derived)
+    sketch = sketch_of(source, problem)
     updated = replace(
         model,
         ensemble=replace(ensemble, encoder=replace(ensemble.encoder, derived=tuple(derived))),
         intervals=_refreshed(model, new.take(rows), g, settings),
         target=model.target.including(data.y),
         training=model.training and training_record(source, data, problem.rows, model.training),
+        sketch=model.sketch.extended(sketch) if model.sketch else sketch,
     )
     return Fitted(updated, *mean_curves(members), sample=data)
 

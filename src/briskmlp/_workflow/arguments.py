@@ -1,6 +1,6 @@
 """The arguments of `evaluate`, checked and turned into rows with their roles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,15 +9,13 @@ import scipy.sparse
 from sklearn.base import is_classifier, is_regressor
 
 from .._errors import InputError
-from .._estimators.checks import checked_weights
-from .._model.target import as_regression_target, target_array
-from .._table.arrays import from_column
+from .._estimators.tabular.rows import GivenRows, targets_of
 from .._table.cells import Objects, RawTable
-from .._table.columns import Column, find_column
+from .._table.columns import find_column
 from .._table.containers import raw_table
-from .._table.dataset import Dataset, group_keys
+from .._table.dataset import Dataset
 from .._table.schema import Schema
-from .roles import times_of, value_column
+from .._training.source import RowSource
 
 _MOST_DENSE_CELLS = 50_000_000
 
@@ -28,9 +26,8 @@ def check_choices(model: Any, splitting: dict[str, Any]) -> None:
         raise InputError(f"model must be an estimator, such as TabularClassifier(); got {model!r}.")
     if not (is_regressor(model) or (is_classifier(model) and hasattr(model, "predict_proba"))):
         raise InputError("model must be a regressor, or a classifier that has predict_proba.")
-    for rivals in (("test", "test_size", "cv"), ("groups", "time")):
-        if len(both := [name for name in rivals if name in splitting]) > 1:
-            raise InputError(f"{both[0]} cannot go with {both[1]}. Choose one.")
+    if len(both := [name for name in ("test", "test_size", "cv") if name in splitting]) > 1:
+        raise InputError(f"{both[0]} cannot go with {both[1]}. Choose one.")
     share, folds = splitting.get("test_size", 0.5), splitting.get("cv", 2)
     if not (isinstance(share, Real) and 0 < float(share) < 1):
         raise InputError(f"test_size must be a share between 0 and 1, not {share!r}.")
@@ -42,64 +39,80 @@ def check_choices(model: Any, splitting: dict[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class GivenRows:
-    """The rows whose weight is not 0, before the features have a schema."""
+class EvaluatedRows:
+    """The rows that `evaluate` was given, before the features have a schema."""
 
-    raw: RawTable
-    beside: tuple[Any, ...]  # the targets, weights, groups and times
+    given: GivenRows
     X: Any  # as the caller holds it, less the columns that are no features
-    time: Column | None = None  # how the times were read
-    target_names: tuple[str, ...] = ()  # of several
 
-    def dataset(self, schema: Schema, model: Any) -> Dataset:
-        y, weights, groups, times = self.beside
-        table = schema.read(self.raw, type(model).__name__)
-        return Dataset(table, y, weights, groups, times, self.raw.numbered_rows())
+    @property
+    def raw(self) -> RawTable:
+        return self.given.raw
+
+    @property
+    def time_name(self) -> str | None:
+        return self.given.times.names[0] if self.given.times else None
+
+    def dataset(self, schema: Schema) -> Dataset:
+        data = self.given.dataset(schema, self.given.time_column(schema))
+        return replace(data, y=data.y[:, 0]) if data.y.shape[1:] == (1,) else data
+
+    def named_in(self, source: RowSource) -> RowSource:
+        """Tell a source of rows which columns have roles, for the model to remember."""
+        time = self.given.time_column(source.schema)
+        return replace(source, time=time, group=self.given.group, targets=self.given.targets)
+
+
+def remembered_roles(model: Any, X: Any, groups: Any, time: Any) -> tuple[Any, Any]:
+    """Give the groups and times, by default the columns of X that a fitted model names."""
+    record = getattr(getattr(model, "_model", None), "training", None)
+    if record is None or groups is not None or time is not None:
+        return groups, time
+    names = raw_table(_dense(X)).names if record.group or record.time else []
+    group, time = (name if name in names else None for name in (record.group, record.time))
+    return group, time
 
 
 def given_rows(
     model: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
-) -> GivenRows:
-    """Gather X with its targets, weights, groups and times, each as values or a column's name.
+) -> EvaluatedRows:
+    """Gather X with its targets, weights, groups and times, each as values or by column name.
 
     A column so named is no feature, except for the time.
     """
-    raw = raw_table(_dense(X))
-    given = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}
-    named = {
-        role: find_column(name, raw.names, option=role)
-        for role, name in given.items()
-        if isinstance(name, str)
-    }
-    cells = {role: raw[name] for role, name in named.items()}
-    given |= {
-        role: c.to_array() if isinstance(c, Objects) else c.array for role, c in cells.items()
-    }
-    if spent := {name for role, name in named.items() if role != "time"}:
+    raw, spent = raw_table(_dense(X)), []
+
+    def values(given: Any, option: str) -> Any:
+        if isinstance(given, str):
+            spent.append(find_column(given, raw.names, option=option))
+            cells = raw[spent[-1]]
+            return cells.to_array() if isinstance(cells, Objects) else cells.array
+        if (
+            given is not None
+            and not isinstance(given, dict)
+            and np.shape(given)[:1] != (raw.height,)
+        ):
+            raise InputError(
+                f"{option} must have a value for each of the {raw.height:,} rows of X."
+            )
+        return given
+
+    if isinstance(y, str) or _are_names(y, raw):
+        columns = [values(name, "y") for name in ([y] if isinstance(y, str) else y)]
+        y = dict(zip(spent, columns, strict=True))
+    order = model._model.target.names if hasattr(model, "_model") else ()
+    y, names = targets_of(values(y, "y"), "y", is_classifier(model), order)
+    given = GivenRows.of(raw, y, values(sample_weight, "sample_weight"), groups, time)
+    spent += filter(None, [given.group])
+    if spent:
         X = _without_columns(X, [name not in spent for name in raw.names])
-        raw = raw.without(*spent)
-    targets = target_array(given["y"])
-    if targets.ndim == 2 and targets.shape[1] > 1:
-        raise InputError(f"y has {targets.shape[1]} columns, and only one can be evaluated.")
-    for role, values in given.items():
-        if values is not None and np.shape(values)[:1] != (raw.height,):
-            raise InputError(f"{role} must have a value for each of the {raw.height:,} rows of X.")
-    weights, times = checked_weights(given["sample_weight"], raw.height), None
-    column = None
-    if time is not None:
-        name = named.get("time", "time")
-        moments = RawTable([name], raw.height, lambda _: from_column(given["time"]))
-        times = times_of(moments, column := value_column(moments, name, "time"), "time")
-    beside = (
-        targets.ravel() if is_classifier(model) else as_regression_target(targets).ravel(),
-        weights,
-        None if groups is None else group_keys(from_column(given["groups"])),
-        times,
-    )
-    rows = np.arange(raw.height) if weights is None else np.flatnonzero(weights)
-    X = X.tocsr() if scipy.sparse.issparse(X) else X
-    kept, names = tuple(v if v is None else v[rows] for v in beside), getattr(y, "columns", ())
-    return GivenRows(raw.take(rows), kept, X, column, tuple(map(str, names)))
+    given = replace(given, raw=given.raw.without(*spent), targets=names)
+    return EvaluatedRows(given, X.tocsr() if scipy.sparse.issparse(X) else X)
+
+
+def _are_names(y: Any, raw: RawTable) -> bool:
+    is_list = isinstance(y, list | tuple) and 0 < len(y) != raw.height
+    return is_list and all(isinstance(name, str) and name in raw.names for name in y)
 
 
 def _without_columns(X: Any, is_kept: list[bool]) -> Any:

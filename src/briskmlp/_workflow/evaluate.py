@@ -23,12 +23,11 @@ from .._evaluation.predictor import Predictor
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
-from .._table.cells import RawTable
 from .._table.dataset import Dataset
 from .._table.inference import infer_schema
 from .._table.outliers import Extremes
 from .._table.schema import Schema
-from .arguments import GivenRows, check_choices, given_rows
+from .arguments import EvaluatedRows, check_choices, given_rows, remembered_roles
 from .inputs import missing_counts, warn_of_each
 from .scoring import LikelyGroup, Scored, Splitting, fit_and_score, folds_in_memory, score_fitted
 
@@ -61,7 +60,7 @@ def evaluate(
     model : estimator
         Any scikit-learn regressor, or classifier with `predict_proba`, for one target.
     X : data frame or array of shape (n_samples, n_features)
-    y : array-like of shape (n_samples,), or the name of a column of X
+    y : array-like of shape (n_samples,) or (n_samples, n_targets), or names of columns of X
     test : (X_test, y_test), default=None
         Rows to score on, instead of a part of X.
     test_size : float, default=None
@@ -71,7 +70,8 @@ def evaluate(
     groups : array-like or column name, default=None
         Rows with the same value stay on one side of the split.
     time : array-like or column name, default=None
-        Train on earlier rows and score on later ones.
+        Train on earlier rows and score on later ones; with `groups`, on those of other groups.
+        Without either, a fitted tabular model's own columns of times and groups are used.
     sample_weight : array-like or column name, default=None
         How much each row counts, in training and in the scores.
     positive : label, default=None
@@ -92,14 +92,15 @@ def evaluate(
     evaluation : Evaluation
         With `metrics`, `baselines`, `intervals`, `verdict`, `warnings` and `model`. Print it.
     """
-    choices = {"test": test, "test_size": test_size, "cv": cv, "groups": groups, "time": time}
+    choices = {"test": test, "test_size": test_size, "cv": cv}
     check_choices(model, {name: value for name, value in choices.items() if value is not None})
     path = None if isinstance(report, bool) else report
     if path is not None:
         check_writable(path, "report")
     seed = int(check_random_state(random_state).randint(2**31 - 1))
     seed = random_state if isinstance(random_state, int) else seed  # as --seed splits
-    roles, splitting = (sample_weight, groups, time), Splitting(test_size, cv, seed)
+    roles = sample_weight, *remembered_roles(model, X, groups, time)
+    splitting = Splitting(test_size, cv, seed)
     with _recorded_warnings() as raised:
         rows = given_rows(model, X, y, *roles)
         rival = None if against is None else _rival(against, test or (X, y), roles, test is None)
@@ -110,8 +111,7 @@ def evaluate(
             scored = _fit_and_score(model, rows, roles, test, splitting, positive, refit)
         if rival:
             scored = scored.against(*rival, "against")
-    name = ", ".join(scored.evaluation.targets)
-    name = name or str(y if isinstance(y, str) else getattr(y, "name", None) or "the target")
+    name = ", ".join(scored.evaluation.targets or rows.given.targets) or "the target"
     redact = Redactor([name, *scored.names])
     texts = (str(each.message) for each in raised if issubclass(each.category, UserWarning))
     scored = scored.with_warnings(dict.fromkeys(map(redact, texts)))
@@ -121,11 +121,11 @@ def evaluate(
         return scored.evaluation
     from .._report.page import report_of  # late, as it brings matplotlib
 
-    missing, group = (
+    missing, times = (
         missing_counts(rows.raw, scored.run.schema),
-        groups if isinstance(groups, str) else None,
+        rows.given.time_column(scored.run.schema),
     )
-    subject = Subject(name, "", rows.raw.height, missing, group=group, time=rows.time)
+    subject = Subject(name, "", rows.raw.height, missing, group=rows.given.group, time=times)
     page = report_of(findings_of(scored.evaluation, scored.run, subject))
     if path is not None:
         page.save(path)
@@ -145,10 +145,10 @@ def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
             warnings.warn(text, category, stacklevel=4)
 
 
-def _as_it_is(model: Any, rows: GivenRows) -> tuple[Predictor, Dataset]:
-    schema = model._model.schema if isinstance(model, BaseTabular) else _schema(model, rows.raw)
-    predictor = Predictor(model, schema, rows.X, target_names=rows.target_names)
-    return predictor, rows.dataset(schema, model)
+def _as_it_is(model: Any, rows: EvaluatedRows) -> tuple[Predictor, Dataset]:
+    schema = model._model.schema if isinstance(model, BaseTabular) else _schema(model, rows)
+    predictor = Predictor(model, schema, rows.X, target_names=rows.given.targets)
+    return predictor, rows.dataset(schema)
 
 
 def _rival(
@@ -169,7 +169,7 @@ def _rival(
 
 def _fit_and_score(
     model: Any,
-    rows: GivenRows,
+    rows: EvaluatedRows,
     roles: tuple[Any, ...],
     test: tuple[Any, Any] | None,
     splitting: Splitting,
@@ -177,13 +177,13 @@ def _fit_and_score(
     refit: bool,
 ) -> Scored:
     """Score clones of a model. `roles` (weights, groups, times) carry over to `test` as names."""
-    schema, classifies = _schema(model, rows.raw), is_classifier(model)
-    data = rows.dataset(schema, model)
+    schema, classifies = _schema(model, rows), is_classifier(model)
+    data = rows.dataset(schema)
     warn_of_each(Extremes.of(data, classifies).warnings())
     try:
         names = (role if isinstance(role, str) else None for role in roles)
         other = rows if test is None else given_rows(model, *test, *names)
-        separate = None if test is None else other.dataset(schema, model)
+        separate = None if test is None else other.dataset(schema)
     except InputError as error:
         raise InputError(f"The test rows cannot be used: {error}") from None
     folds = folds_in_memory(schema, data, separate, splitting, classifies)
@@ -193,26 +193,26 @@ def _fit_and_score(
     return fit_and_score(partial(_fit, model, rows, other.X), folds, positive, "positive", refit)
 
 
-def _schema(model: Any, raw: RawTable) -> Schema:
+def _schema(model: Any, rows: EvaluatedRows) -> Schema:
     if not isinstance(model, BaseTabular):
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # it is the baselines'
-            return infer_schema(raw)
+            return infer_schema(rows.raw)
     settings_of(model)
-    warn_of_ignored(schema := schema_for(model, raw))
+    warn_of_ignored(schema := schema_for(model, rows.raw, time=rows.time_name))
     return schema
 
 
-def _fit(model: Any, given: GivenRows, X_test: Any, train: TrainingSet) -> Predictor:
+def _fit(model: Any, given: EvaluatedRows, X_test: Any, train: TrainingSet) -> Predictor:
     estimator, rows, X = clone(model), train.sample, given.X
     if isinstance(estimator, BaseTabular):
-        estimator.fit(train.source, None)
+        estimator.fit(given.named_in(train.source), None)
     elif rows.weights is None:
         estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y)
     elif has_fit_parameter(estimator, "sample_weight"):
         estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y, sample_weight=rows.weights)
     else:
         raise InputError(f"{type(model).__name__}.fit takes no sample_weight.")
-    return Predictor(estimator, train.source.schema, X_test, target_names=given.target_names)
+    return Predictor(estimator, train.source.schema, X_test, target_names=given.given.targets)
 
 
 def _is_fitted(model: Any) -> bool:

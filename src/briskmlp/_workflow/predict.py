@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -42,7 +43,9 @@ def prediction_columns(
         if proba or threshold is not None:
             flag = "--proba" if proba else "--threshold"
             raise InputError(f"{flag} needs a model of classes, and this one predicts a number.")
-        return lambda _, outputs: list(map(pl.Series, _named("prediction", saved.width), outputs.T))
+        return lambda _, outputs: list(map(pl.Series, _named("prediction", saved), outputs.T))
+    if saved.pairs:
+        return partial(_label_columns, saved, proba, threshold)
     if threshold is not None and len(labels) != 2 and not has_several:
         raise InputError(
             f"--threshold needs a model of two classes, and this one has {len(labels):,}. "
@@ -66,6 +69,17 @@ def prediction_columns(
     return columns
 
 
+def _label_columns(
+    saved: Saved, proba: bool, threshold: float | None, table: Table, chances: Array
+) -> list[pl.Series]:
+    """Write the class of each of several targets, and with `proba` the chance of its second."""
+    level = saved.estimator.threshold if threshold is None else threshold
+    chosen = (chances >= (0.5 if level is None else level)).astype(np.int8).T
+    targets = zip(_named("prediction", saved), saved.pairs, chosen, strict=True)
+    classes = [pl.Series(name, pair.tolist()).gather(own) for name, pair, own in targets]
+    return [*classes, *map(pl.Series, _named("proba", saved) if proba else (), chances.T)]
+
+
 def interval_columns(saved: Saved, coverage: float | None, quantiles: list[float]) -> Columns:
     """Write the ends of a prediction interval, and quantiles of the target."""
     flag = "--quantiles" if coverage is None else "--interval"
@@ -76,7 +90,7 @@ def interval_columns(saved: Saved, coverage: float | None, quantiles: list[float
     ends = () if coverage is None else interval_levels(coverage).tolist()
     levels = dict(zip(("lower", "upper"), ends, strict=False))
     levels |= {f"quantile_{level}": level for level in quantiles}
-    names = [name for stem in levels for name in _named(stem, saved.width)]
+    names = [name for stem in levels for name in _named(stem, saved)]
 
     def columns(table: Table, outputs: Array) -> list[pl.Series]:
         values = quantiles_of(saved.estimator, table, np.array([*levels.values()]))
@@ -104,13 +118,13 @@ def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
     def columns(table: Table, outputs: Array) -> list[pl.Series]:
         values, rows = reasons_of(saved.estimator, table, background)[0], np.arange(table.height)
         values = values[:, [column.kind != "ignored" for column in model.schema.columns]]
-        if saved.predictor.labels is not None and outputs.shape[1] > 2:
+        if saved.predictor.labels is not None and outputs.shape[1] > 2 and not saved.pairs:
             values = values[rows, :, outputs.argmax(axis=1), None]
         elif positive == 0:
             values = -values
         shown = [column.shown(table[column.name]) for column in model.schema.used]
         order, found = np.argsort(-np.abs(values), axis=1, kind="stable"), []
-        for target, stem in enumerate(_named("reason", values.shape[2])):
+        for target, stem in enumerate(_named("reason", saved)):
             for rank, chosen in enumerate(order[:, :count, target].T, 1):
                 texts = [text_of(shown[column][row]) for row, column in enumerate(chosen)]
                 found += [
@@ -137,9 +151,11 @@ def embedding_columns(saved: Saved) -> Columns:
     return columns
 
 
-def _named(stem: str, targets: int) -> list[str]:
-    """Name a column for each target."""
-    return [stem] if targets == 1 else [f"{stem}_{target}" for target in range(targets)]
+def _named(stem: str, saved: Saved) -> list[str]:
+    """Name a column for each target: by that target's name or, if it has none, its position."""
+    if saved.width == 1 or not (saved.predictor.labels is None or saved.pairs):
+        return [stem]
+    return [f"{stem}_{target}" for target in saved.target_names or range(saved.width)]
 
 
 def predictions(

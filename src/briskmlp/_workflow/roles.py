@@ -1,14 +1,16 @@
 """The columns that are more than features, and the rows of a file that have a target."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from .. import _console as console
 from .._arrays import Array
 from .._errors import InputError
-from .._messages import counted, quoted
+from .._messages import counted, listing, quoted
 from .._table.cells import Objects, RawTable, text_of
 from .._table.columns import Column
 from .._table.dataset import Dataset, group_keys
@@ -16,6 +18,8 @@ from .._table.inference import as_values
 from .._table.kinds.categories import CategoryColumn
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema, first_stray, read_column, read_strictly
+from .._table.times import time_column, times_of
+from .._training.source import RowSource
 from .inputs import warn_of_each
 
 _MOST_NUMBERED_CLASSES = 10
@@ -46,51 +50,85 @@ class Labels:
         return cls(object, {level: str(text_of(value)).strip() for level, value in present})
 
     def named(self, levels: Objects) -> Array:
-        if self.dtype is object or not all(
-            _WHOLE.fullmatch(v) or self.dtype is bool for v in levels.values
-        ):
-            return levels.per_row(np.array([self.forms.get(v, v) for v in levels.values], object))
-        values = [level == "true" if self.dtype is bool else int(level) for level in levels.values]
-        return levels.per_row(np.array(values, self.dtype))
+        """Give each row's class, or None where it has none."""
+        present = list(filter(None, levels.values))
+        if self.dtype is bool:
+            names: dict[str, Any] = {level: level == "true" for level in present}
+        elif self.dtype is int and all(map(_WHOLE.fullmatch, present)):
+            names = {level: int(level) for level in present}
+        else:
+            names = {level: self.forms.get(level, level) for level in present}
+        values = [names.get(level) for level in levels.values]
+        is_typed = len(present) == len(values) and not any(isinstance(v, str) for v in values)
+        return levels.per_row(np.array(values, self.dtype if is_typed else object))
 
 
 @dataclass(frozen=True)
 class Roles:
-    """How to read the columns that are more than features: target, weights, groups and times."""
+    """How to read the columns that are more than features: targets, weights, groups and times."""
 
-    target: Column  # categorical for classification, numeric for regression
-    labels: Labels = field(default_factory=Labels)
+    targets: tuple[Column, ...]  # categorical for classification, numeric for regression
+    labels: tuple[Labels, ...] = ()  # of each, for classification
     weight: Column | None = None
     group: str | None = None
     time: Column | None = None
 
+    @classmethod
+    def of(cls, raw: RawTable, targets: Sequence[Column]) -> "Roles":
+        """Take these targets, which the table must have, and name their classes as it does."""
+        roles = cls(tuple(targets)).within(raw)
+        return replace(roles, labels=tuple(Labels.of(raw, t) for t in targets if roles.classifies))
+
+    @property
+    def names(self) -> list[str]:
+        return [target.name for target in self.targets]
+
     @property
     def classifies(self) -> bool:
-        return self.target.kind == "categorical"
+        return self.targets[0].kind == "categorical"
 
     def within(self, raw: RawTable) -> "Roles":
-        """The roles for another file, which needs the target and may lack the rest."""
-        if self.target.name not in raw.names:
+        """The roles for another file, which needs the targets and may lack the rest."""
+        if absent := [name for name in self.names if name not in raw.names]:
             raise InputError(
-                f"{raw.source} lacks the target, {quoted(self.target.name)}, and scoring needs the "
-                "true values. Add or rename the column; for predictions alone, use "
-                "briskmlp predict."
+                f"{raw.source} lacks the target, {listing(absent)}, and scoring needs the true "
+                "values. Add or rename the column; for predictions alone, use briskmlp predict."
             )
         weight, time = (c if c and c.name in raw.names else None for c in (self.weight, self.time))
         if self.weight and not weight:
-            warn_of_each(
-                [f"{raw.source} has no {quoted(self.weight.name)}, so its rows count equally."]
-            )
-        return Roles(
-            self.target, self.labels, weight, self.group if self.group in raw.names else None, time
-        )
+            text = f"{raw.source} has no {quoted(self.weight.name)}, so its rows count equally."
+            warn_of_each([text])
+        group = self.group if self.group in raw.names else None
+        return replace(self, weight=weight, group=group, time=time)
+
+    def named_in(self, source: RowSource) -> RowSource:
+        """Tell a source of rows which columns these are, for the model to remember."""
+        return replace(source, time=self.time, group=self.group, targets=tuple(self.names))
 
 
-def target_roles(raw: RawTable, name: str, task: str | None, loss: str | None = None) -> Roles:
-    """How to read the target, here and in other files. Says so if the task is a guess.
+def target_roles(
+    raw: RawTable, names: str | Sequence[str], task: str | None, loss: str | None = None
+) -> Roles:
+    """Settle how to read the targets, here and in other files. Says so if the task is a guess.
 
     `loss` is the one that implied the task, if the user did not name it.
     """
+    names = [names] if isinstance(names, str) else names
+    most_classes = _MOST_NUMBERED_CLASSES if len(names) == 1 else 2
+    targets = [placed(_target(raw, name, task, loss, most_classes), raw) for name in names]
+    numbers = [target.name for target in targets if target.kind == "numeric"]
+    if numbers and (classes := [name for name in names if name not in numbers]):
+        raise InputError(
+            f"--target: one model cannot predict both numbers ({listing(numbers)}) and classes "
+            f"({listing(classes)}). Train one for each kind; if all are numbers, pass --task "
+            "regression."
+        )
+    return Roles.of(raw, targets)
+
+
+def _target(
+    raw: RawTable, name: str, task: str | None, loss: str | None, most_classes: int
+) -> Column:
     reading, cells = as_values(name, raw[name], raw.hints), raw[name]
     kind = reading.column.kind if reading else "categorical"
     if kind == "ignored" or (kind == "datetime" and task != "classification"):
@@ -102,8 +140,8 @@ def target_roles(raw: RawTable, name: str, task: str | None, loss: str | None = 
     if reading and kind == "numeric":
         if task != "classification" and reading.doubt:
             warn_of_each([reading.doubt.strip()])
-        if (task or _task_for_numbers(name, reading.values)) == "regression":
-            return Roles(reading.column)
+        if (task or _task_for_numbers(name, reading.values, most_classes)) == "regression":
+            return reading.column
     elif task == "regression":
         numbers = read_column(raw, raw.names.index(name), NumberColumn(name))
         if numbers.strays and np.isnan(numbers.values).all():
@@ -111,7 +149,7 @@ def target_roles(raw: RawTable, name: str, task: str | None, loss: str | None = 
                 f"{f'--loss {loss}' if loss else 'A regression'} predicts numbers, and column "
                 f"{quoted(name)} has no numbers ({first_stray(numbers, raw)})."
             )
-        return Roles(NumberColumn(name))
+        return NumberColumn(name)
     target = CategoryColumn.of(name, cells, raw.hints)
     counts = read_column(raw, raw.names.index(name), target).values.counts()
     rows = raw.height - counts.pop(None, 0)
@@ -129,14 +167,14 @@ def target_roles(raw: RawTable, name: str, task: str | None, loss: str | None = 
             "rows, like an identifier. If they are classes, pass --task classification; if "
             "they should be numbers, --task regression shows which are not."
         )
-    return Roles(target, Labels.of(raw, target))
+    return target
 
 
-def _task_for_numbers(name: str, values: Array) -> str:
+def _task_for_numbers(name: str, values: Array, most_classes: int) -> str:
     present = values[~np.isnan(values)]
     distinct = len(np.unique(present))
     repeats = len(present) >= _ROWS_A_CLASS * distinct or distinct == 2
-    if (present % 1).any() or distinct > _MOST_NUMBERED_CLASSES or not repeats:
+    if (present % 1).any() or distinct > most_classes or not repeats:
         return "regression"
     if distinct not in (0, 2):
         console.note(
@@ -146,43 +184,27 @@ def _task_for_numbers(name: str, values: Array) -> str:
     return "classification"
 
 
-def value_column(raw: RawTable, name: str, option: str) -> Column:
-    """How to read the weights or the times."""
-    reading = as_values(name, raw[name], raw.hints)
-    if reading and reading.column.kind in ("numeric", "datetime"):
-        if reading.doubt:
-            warn_of_each([reading.doubt.strip()])
-        return reading.column
-    if "weight" in option:
+def weight_column(raw: RawTable, name: str) -> Column:
+    """Infer how to read the weights, which a table for scoring may lack."""
+    reading = as_values(name, raw[name], raw.hints) if name in raw.names else None
+    if not reading or reading.column.kind != "numeric":
         return NumberColumn(name)
-    periods = set(map(text_of, raw[name].objects().values)) - {None}
-    shapes = {re.sub("[0-9]", "0", str(period)) for period in periods}
-    if len(shapes) > 1 or not all(shape.startswith("0000") for shape in shapes):
-        raise InputError(
-            f"{option}: {quoted(name)} must hold dates, numbers or periods such as 2024-Q1, "
-            f"but it holds values such as {quoted(min(map(str, periods)))}."
-        )
-    return CategoryColumn(name)  # the year first and one layout, so that they sort as text
+    warn_of_each([reading.doubt.strip()] if reading.doubt else [])
+    return reading.column
 
 
-def times_of(raw: RawTable, column: Column, option: str) -> Array:
-    values = read_strictly(raw, column).values
-    times = values.to_array() if isinstance(values, Objects) else values
-    if count := int(np.count_nonzero((times != times) | np.equal(times, None))):  # type: ignore[call-overload]
-        raise InputError(
-            f"{option}: {quoted(column.name)} is missing in {counted(count, 'row')}, "
-            "which could be past or future. Fill in or remove those rows."
-        )
-    return times
+def time_in(raw: RawTable, schema: Schema, name: str) -> Column:
+    """Find how to read the times: as the feature that they are, if they are one."""
+    own = (c for c in schema.used if c.name == name and c.kind in ("numeric", "datetime"))
+    return next(own, None) or time_column(raw, name, "--time")
 
 
 def usable_rows(raw: RawTable, roles: Roles) -> tuple[RawTable, Array]:
-    """The rows with a target and a weight above 0, and how many lack the one and the other."""
-    y = read_strictly(raw, roles.target).values
-    is_present = (
-        y.per_row(np.array([bool(v) for v in y.values], bool)) if roles.classifies else y == y
-    )
-    labelled = raw.take(np.flatnonzero(is_present))
+    """Keep the rows with a target and a weight above 0, and count those that lack each."""
+    is_labelled = np.zeros(raw.height, bool)
+    for y in (read_strictly(raw, target).values for target in roles.targets):
+        is_labelled |= y.per_row(np.array(y.values, bool)) if roles.classifies else y == y
+    labelled = raw.take(np.flatnonzero(is_labelled))
     usable = labelled
     if roles.weight and labelled.height:
         weights = read_strictly(labelled, roles.weight).values
@@ -196,7 +218,7 @@ def usable_rows(raw: RawTable, roles: Roles) -> tuple[RawTable, Array]:
 
 
 def warn_of_dropped(dropped: Array, usable: int, roles: Roles, source: str) -> None:
-    target, (unlabelled, weightless) = quoted(roles.target.name), dropped.tolist()
+    target, (unlabelled, weightless) = " or ".join(map(quoted, roles.names)), dropped.tolist()
     if not usable:
         lack = "whose --weight is not zero" if weightless else f"with a value for {target}"
         raise InputError(f"{source} has no row {lack}.")
@@ -207,10 +229,16 @@ def warn_of_dropped(dropped: Array, usable: int, roles: Roles, source: str) -> N
 
 
 def dataset_of(usable: RawTable, schema: Schema, roles: Roles) -> Dataset:
-    y, weight, time = read_strictly(usable, roles.target).values, roles.weight, roles.time
+    weight, time = roles.weight, roles.time
+    y = [read_strictly(usable, target).values for target in roles.targets]
+    if roles.classifies:
+        y = [labels.named(own) for labels, own in zip(roles.labels, y, strict=True)]
+    kind = object if roles.classifies else np.float64
+    if len(y) > 1 or not roles.classifies:
+        y = [own.astype(kind) for own in y]
     return Dataset(
         schema.read(usable),
-        roles.labels.named(y) if roles.classifies else y.astype(np.float64),
+        y[0] if len(y) == 1 else np.column_stack(y),
         read_strictly(usable, weight).values.astype(np.float64) if weight else None,
         group_keys(usable[roles.group]) if roles.group else None,
         times_of(usable, time, "--time") if time else None,
@@ -230,7 +258,9 @@ def placed(column: Column, raw: RawTable) -> Column:
     return replace(column, place=(raw.names.index(column.name), len(raw.names)))
 
 
-def in_file_order(schema: Schema, target: Column) -> list[Column]:
-    """The features with the target in its place, as a file without a header has them."""
-    place = target.place[0] if target.place else len(schema.columns)
-    return [*schema.columns[:place], target, *schema.columns[place:]]
+def in_file_order(schema: Schema, targets: Sequence[Column]) -> list[Column]:
+    """Put the targets in their places among the features, as a file with no header has them."""
+    columns = list(schema.columns)
+    for target in sorted(targets, key=lambda target: target.place or ()):
+        columns.insert(target.place[0] if target.place else len(columns), target)
+    return columns

@@ -1,10 +1,12 @@
 """A saved model of any of the four kinds, and scoring it on a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from .. import _console as console
+from .._arrays import Array
 from .._errors import InputError
 from .._evaluation.outcomes import positive_position
 from .._evaluation.predictor import Predictor
@@ -14,19 +16,21 @@ from .._files.reading import FileCells
 from .._messages import listing, quoted, suggestion
 from .._model.model import Model
 from .._saving.estimators import load
-from .._table.columns import default_names
+from .._table.cells import RawTable
+from .._table.columns import default_names, find_column
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema
+from .._table.times import times_of
 from . import inputs
 from .roles import (
-    Labels,
     Roles,
     dataset_of,
     in_file_order,
     labelled_rows,
     target_roles,
+    time_in,
     usable_rows,
-    value_column,
+    weight_column,
 )
 from .scoring import Scored, score_fitted
 
@@ -52,6 +56,17 @@ class Saved:
         return getattr(self.estimator, "_model", None)
 
     @property
+    def target_names(self) -> list[str]:
+        """The names of the targets' columns, if the model records them."""
+        recorded = [target.name for target in self.provenance.targets]
+        return recorded or list(self.model.target.names if self.model else ())
+
+    @property
+    def pairs(self) -> list[Array]:
+        """The two classes of each target, if a tabular model has several such targets."""
+        return self.predictor.labels if isinstance(self.predictor.labels, list) else []
+
+    @property
     def has_several_labels(self) -> bool:
         return getattr(self.estimator, "_label_form", "column") != "column"
 
@@ -64,7 +79,9 @@ class Saved:
 
     def positive_position(self, given: str | None) -> int:
         """Find the class that `--positive` names, or else the one that was recorded."""
-        labels = None if self.predictor.labels is None else self.predictor.labels.tolist()
+        labels = (
+            None if self.predictor.labels is None or self.pairs else self.predictor.labels.tolist()
+        )
         return positive_position(given or self.provenance.positive_of(labels), labels, "--positive")
 
 
@@ -75,6 +92,7 @@ class ScoredFile:
     scored: Scored
     roles: Roles
     cells: FileCells
+    provenance: Provenance | None = None  # of the evaluation's model, if that is a new one
 
 
 def open_model(path: str, threads: int | None = None) -> Saved:
@@ -94,33 +112,53 @@ def open_model(path: str, threads: int | None = None) -> Saved:
     return Saved(Predictor(estimator, Schema(columns)), Provenance.of(estimator))
 
 
-def score_saved(
+def read_labelled(
     saved: Saved,
     source: str,
     reading: ReadOptions,
-    names: tuple[str | None, str | None],
-    positive: str | None,
-    rival: Saved | None = None,
-) -> ScoredFile:
-    """Score a saved model. `names` are the target's and the weights', if not those of training."""
-    (target, weight), stored, schema = names, saved.provenance.target, saved.schema
-    keep = [c.name for c in rival.schema.used if c.kind == "categorical"] if rival else []
-    if stored and target in (None, stored.name):
-        cells = inputs.read(source, reading, in_file_order(schema, stored), [stored.name, *keep])
-        roles = Roles(stored).within(cells.raw)
-        roles = replace(roles, labels=Labels.of(cells.raw, stored)) if roles.classifies else roles
+    targets: Sequence[str],
+    weight: str | None,
+    keep: Sequence[str] = (),
+) -> tuple[FileCells, Roles]:
+    """Read a file whose columns have the roles that they had in training, unless others are named.
+
+    The columns in `keep` are wanted as the file writes them.
+    """
+    stored, schema, record = (
+        saved.provenance.targets,
+        saved.schema,
+        saved.model and saved.model.training,
+    )
+    group, time = (record.group, record.time) if record else (None, None)
+    keep = [*keep, *saved.target_names, *filter(None, [group])]
+    if stored and inputs.listed_names(targets, saved.target_names) in ([], saved.target_names):
+        cells = inputs.read(source, reading, in_file_order(schema, stored), keep)
+        roles = Roles.of(cells.raw, stored)
     else:
         cells = inputs.read(source, reading, schema.columns, keep)
         task = "regression" if saved.predictor.labels is None else "classification"
-        roles = target_roles(cells.raw, _target_name(target, cells, schema), task)
-    raw = cells.raw
+        roles = target_roles(cells.raw, _target_names(targets, cells.raw, saved), task)
+    raw, weights, times = cells.raw, None, None
     if weight := inputs.column_named(weight, raw.names, "--weight") or saved.provenance.weight:
-        column = (
-            value_column(raw, weight, "--weight") if weight in raw.names else NumberColumn(weight)
-        )
-        if (roles := replace(roles, weight=column).within(raw)).weight:
-            console.note(f"Rows are weighted by {quoted(weight)}.")
-    rows = labelled_rows(raw, schema, roles)
+        weights = weight_column(raw, weight)
+    if time in raw.names:
+        try:
+            times_of(raw, times := time_in(raw, schema, time), "its times")
+        except InputError as error:
+            times = None
+            inputs.warn_of_each([f"The model's column of times is not used as such: {error}"])
+    roles = replace(roles, weight=weights, group=group, time=times).within(raw)
+    if roles.weight:
+        console.note(f"Rows are weighted by {quoted(roles.weight.name)}.")
+    return cells, roles
+
+
+def score_saved(
+    saved: Saved, cells: FileCells, roles: Roles, positive: str | None, rival: Saved | None
+) -> ScoredFile:
+    """Score a saved model on a file's rows, beside a `rival` if there is one."""
+    raw = cells.raw
+    rows = labelled_rows(raw, saved.schema, roles)
     with console.working("Scoring"):
         scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
         if rival:
@@ -132,14 +170,20 @@ def score_saved(
     return ScoredFile(scored, roles, cells)
 
 
-def _target_name(given: str | None, cells: FileCells, schema: Schema) -> str:
-    schema.positions_in(cells.raw, "the model")  # a missing feature is the likelier fault
-    features = {column.name for column in schema.columns}
-    spare = [name for name in cells.raw.names if name not in features]
-    name = inputs.column_named(given, cells.raw.names, "--target")
-    if name is None and len(spare) != 1:
+def _target_names(given: Sequence[str], raw: RawTable, saved: Saved) -> list[str]:
+    """Find the columns of true values: those given, those recorded, or the only spare ones."""
+    saved.schema.positions_in(raw, "the model")  # a missing feature is the likelier fault
+    features, own = {column.name for column in saved.schema.columns}, saved.target_names
+    spare = [name for name in raw.names if name not in features]
+    listed = inputs.listed_names(given, raw.names)
+    names = [find_column(name, raw.names, option="--target", positions=True) for name in listed]
+    if used := [column.name for column in saved.schema.used if column.name in names]:
+        raise InputError(f"--target: column {listing(used)} is one of the model's features.")
+    if own and set(own) <= set(names or spare) and len(names) in (0, len(own)):
+        return own
+    if not names and (len(spare) != 1 or len(own) > 1):
         choices = f"; it may be one of {listing(spare)}" if spare else ""
-        raise InputError(f"The model does not record its target's name. Pass --target{choices}.")
-    if name in {column.name for column in schema.used}:
-        raise InputError(f"--target: column {name!r} is one of the model's features.")
-    return spare[0] if name is None else name
+        lack = f"{raw.source} lacks the model's target, {listing(own)}"
+        lack = lack if own else "The model does not record its target's name"
+        raise InputError(f"{lack}. Pass --target{choices}.")
+    return names or spare

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .. import _console as console
-from .._evaluation.audit import row_hashes, shared_features, sketch_of
 from .._evaluation.cross_validation import (
     Fit,
     HeldOutRun,
@@ -68,7 +67,10 @@ class Folds:
 
 
 def all_labels(train: Dataset, test: Dataset, classifies: bool) -> list[Any] | None:
-    return with_new_labels(ClassTarget.fit(train.y).labels.tolist(), test.y) if classifies else None
+    """List the classes of both sides, if there is a single target of classes."""
+    if not classifies or train.y.ndim > 1:
+        return None
+    return with_new_labels(ClassTarget.fit(train.y).labels.tolist(), test.y)
 
 
 def folds_in_memory(
@@ -87,9 +89,7 @@ def folds_in_memory(
     warn_of_each(split.warnings)
     pairs: Any = ((training_set(data.take(train)), data.take(held)) for train, held in split)
     pairs = list(pairs) if len(split) == 1 else pairs  # many would each hold a copy of the rows
-    tested = int((split.parts >= 0).sum())
-    rows = {"train": len(data) - tested * (len(split) == 1), "test": tested}
-    return Folds(pairs, len(split), labels, rows, split.description, False, everything)
+    return Folds(pairs, len(split), labels, split.rows, split.description, False, everything)
 
 
 @dataclass(frozen=True)
@@ -122,15 +122,12 @@ class Scored:
     def provenance(self) -> Provenance:
         """What the kept model's file should record."""
         assert self.kept
-        assert self.run.trained
-        held_out = row_hashes(self.run.test, self.run.predictor.labels is not None)
         return Provenance(
             positive=self.evaluation.positive,
             rows=self.kept.rows,
             state="refit" if self.evaluation.refit else "scored",
             evaluation=self.evaluation.to_dict(),
             baselines=self.kept.baselines,
-            sketch=sketch_of(self.kept.hashes, shared_features(self.run.trained.hashes, held_out)),
         )
 
 
@@ -202,12 +199,15 @@ class LikelyGroup:
 def score_fitted(
     predictor: Predictor, test: Dataset, provenance: Provenance, positive: Any, option: str
 ) -> Scored:
-    labels = None if predictor.labels is None else predictor.labels.tolist()
+    """Score a model as it is. `option` is the parameter or flag that gave `positive`."""
+    known = predictor.labels
+    labels = known.tolist() if isinstance(known, np.ndarray) and test.y.ndim == 1 else None
     positive = provenance.positive_of(labels) if positive is None else positive
     if provenance.baselines and provenance.baselines[0].metric != predictor.loss.metric:
         provenance = replace(provenance, baselines=None)  # early files' are for the squared error
     run = apply_fitted(predictor, test, provenance, positive_position(positive, labels, option))
-    caveat = "" if provenance.sketch else ", which the model must not have been trained on"
+    has_sketch = provenance.sketch or (predictor.is_tabular and predictor.estimator._model.sketch)
+    caveat = "" if has_sketch else ", which the model must not have been trained on"
     source = "The model carries no baselines, so they were cross-validated on these rows."
     if provenance.baselines:
         source = "The baselines were fitted on the model's own training rows."
@@ -221,10 +221,10 @@ def _separation_warnings(training: TrainingSet, test: Dataset, trained: Trained)
     """Warn where the user's own test rows are unlike the training rows, or overlap them."""
     train, data_warnings = training.sample, trained.encoder.data_warnings(test.table)
     found = [f"Among the test rows: {each}" for each in (*test.table.data_warnings, *data_warnings)]
-    if train.groups is not None and test.groups is not None:
-        if shared := int(np.isin(test.groups, train.groups).sum()):
-            found.append(f"Training has seen the group of {counted(shared, 'test row')}.")
-    elif train.times is not None and test.times is not None:  # noqa: SIM102
-        if early := int(np.sum(test.times <= train.times.max())):
-            found.append(f"Training reaches up to or past {counted(early, 'test row')} in time.")
+    has_groups = train.groups is not None and test.groups is not None
+    if has_groups and (shared := int(np.isin(test.groups, train.groups).sum())):  # type: ignore[arg-type]
+        found.append(f"Training has seen the group of {counted(shared, 'test row')}.")
+    if train.times is not None and test.times is not None:
+        early = counted(count := int(np.sum(test.times <= train.times.max())), "test row")
+        found += [f"Training reaches up to or past {early} in time."] * bool(count)
     return found

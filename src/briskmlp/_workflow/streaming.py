@@ -5,7 +5,7 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from .. import _console as console
 from .._arrays import Array
 from .._errors import InputError
 from .._evaluation.cross_validation import TrainingSet
-from .._evaluation.splits import TEST_SIZE, duplicate_warnings
+from .._evaluation.splits import RESERVED_GROUPS, TEST_SIZE, duplicate_warnings
 from .._files.options import Note
 from .._files.pieces import Outline, Piece, read_pieces
 from .._files.reading import aligned, name_of, numbered_table, read_batches
@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 _M_MMAP_THRESHOLD = -3  # from malloc.h
 _BASELINE_NUMBERS, _MOST_INDICATORS = 8_000_000, 1000
 
-#: Marks the test rows of one piece, with no look at the other pieces.
-IsTest = Callable[[Dataset], Array]
+#: Marks the training rows and the test rows of one piece, with no look at the other pieces.
+SplitRule = Callable[[Dataset], tuple[Array, Array]]
 
 
 class StreamedTable:
@@ -70,16 +70,16 @@ class StreamedTable:
         request, outline, raw = self._request, self._outline, self.cells.raw
         seed, rows = request.splitting.seed, sum(outline.heights)
         share = 0.0 if request.test else request.splitting.test_size or TEST_SIZE
-        is_test, how = _split_rule(sample, self.cells is self.even, share, seed)
+        rule, how = _split_rule(sample, self.cells is self.even, share, seed)
         rates = [sampling_rate(int(p * rows), int(p * outline.size)) for p in (1 - share, share)]
         starts = np.cumsum([0, *outline.heights])
         read = partial(_read_piece, raw.names, raw.hints, raw.source, starts, schema, roles)
         labelled = self._pieces.map(read)
         with console.working("Splitting the rows"):
-            summarise = partial(_Sides.of, roles, is_test, rates, seed)
+            summarise = partial(_Sides.of, roles, rule, rates, seed)
             sides = labelled.reduce(summarise, partial(_Sides.merged, roles))
         assert sides is not None
-        warn_of_dropped(sides.dropped, sides.trained + sides.held_out, roles, raw.source)
+        warn_of_dropped(sides.dropped, sides.rows, roles, raw.source)
         inputs.warn_of_each([*sides.extremes.warnings(raw.source), *sides.data_warnings])
         test, held_out = sides.test, sides.held_out
         if request.test is not None:
@@ -92,14 +92,14 @@ class StreamedTable:
                 "or train in memory."
             )
 
-        def training_set(rule: IsTest | None, rows: Dataset, count: int) -> TrainingSet:
+        def training_set(rule: SplitRule | None, rows: Dataset, count: int) -> TrainingSet:
             rate = rates[0] * sides.trained / count
             source = RowSource(schema, labelled.map(partial(_training_side, rule)), rate)
             return TrainingSet(source, _baseline_sample(rows, sides.classes), count)
 
-        train = everything = training_set(is_test, sides.train, sides.trained)
+        train = everything = training_set(rule, sides.train, sides.trained)
         if request.refit and request.test is None:
-            everything = training_set(None, sample, sides.trained + held_out)
+            everything = training_set(None, sample, sides.rows)
         counts, scored = {"train": train.rows, "test": held_out}, f"{held_out:,} {how}"
         if len(test) < held_out:
             counts["scored"], scored = len(test), f"a sample of {len(test):,} of the {scored}"
@@ -113,7 +113,7 @@ class StreamedTable:
         kept: list[Dataset] = []
         keys, dropped, rows, size = np.zeros(0), np.zeros(2, int), 0, 0
         data_warnings: list[ColumnWarning] = []
-        columns = in_file_order(schema, roles.target)
+        columns = in_file_order(schema, roles.targets)
         for batch in read_batches(source, request.reading, columns, request.as_written):
             inputs.warn_of_notes(batch.notes)
             roles = roles.within(batch.raw)
@@ -170,33 +170,42 @@ def _read_piece(
     return dataset_of(usable, schema, roles), dropped
 
 
-def _split_rule(sample: Dataset, is_whole: bool, share: float, seed: int) -> tuple[IsTest, str]:
+def _split_rule(sample: Dataset, is_whole: bool, share: float, seed: int) -> tuple[SplitRule, str]:
     """Choose how to hold out rows, and say it in words."""
     if sample.times is not None and share:
         times = np.sort(sample.times)
         if not len(earlier := times[times < times[-1]]):
             raise InputError("Holding out rows to score on takes at least 2 different times.")
         last = earlier[min(max(round((1 - share) * len(times)) - 1, 0), len(earlier) - 1)]
-        return partial(_is_later, last), "held out as the latest"
+        others = " of other groups" * (sample.groups is not None)
+        return partial(_by_time, last, seed), f"held out as the latest{others}"
     copies, how = Copies.among(sample, is_whole), "held out by whole groups"
     if sample.groups is None and share:
         inputs.warn_of_each(duplicate_warnings(sample, copies))
         how = "held out at random"
-    return partial(_is_drawn, copies, share, seed), how
+    return partial(_at_random, copies, share, seed), how
 
 
-def _is_later(last: Any, data: Dataset) -> Array:
-    return data.times > last
+def _by_time(last: float, seed: int, data: Any) -> tuple[Array, Array]:
+    is_later = data.times > last
+    if data.groups is None:
+        return ~is_later, is_later
+    is_reserved = _are_drawn(data.groups, RESERVED_GROUPS, seed)
+    return ~is_later & ~is_reserved, is_later & is_reserved
 
 
-def _is_drawn(copies: Copies, share: float, seed: int, data: Dataset) -> Array:
-    keys = copies.keys(data) if data.groups is None else data.groups
+def _at_random(copies: Copies, share: float, seed: int, data: Dataset) -> tuple[Array, Array]:
+    is_test = _are_drawn(copies.keys(data) if data.groups is None else data.groups, share, seed)
+    return ~is_test, is_test
+
+
+def _are_drawn(keys: Array, share: float, seed: int) -> Array:
     return mixed(keys + np.uint64(seed)) / 2**64 < share
 
 
-def _training_side(is_test: IsTest | None, position: int, part: Sequence[Any]) -> Dataset | None:
+def _training_side(rule: SplitRule | None, position: int, part: Sequence[Any]) -> Dataset | None:
     data = part[0]
-    rows = np.flatnonzero(~is_test(data)) if is_test else np.arange(len(data))
+    rows = np.flatnonzero(rule(data)[0]) if rule else np.arange(len(data))
     return None if not len(rows) else data if len(rows) == len(data) else data.take(rows)
 
 
@@ -209,23 +218,25 @@ class _Sides:
     classes: Dataset  # a training row of each class, however rare
     trained: int
     held_out: int
+    rows: int  # by time and by group, some are on neither side
     dropped: Array  # as from `roles.usable_rows`
     extremes: Extremes
     data_warnings: list[ColumnWarning]
 
     @classmethod
     def of(
-        cls, roles: Roles, is_test: IsTest, rates: list[float], seed: int, position: int, part: Any
+        cls, roles: Roles, rule: SplitRule, rates: list[float], seed: int, position: int, part: Any
     ) -> "_Sides":
         data, dropped = part
-        held, keys = is_test(data), np.random.default_rng([seed, position, 5]).random(len(data))
-        trains = np.flatnonzero(~held)
+        (learned, held), rng = rule(data), np.random.default_rng([seed, position, 5])
+        trains, keys = np.flatnonzero(learned), rng.random(len(data))
         return cls(
-            data.take(np.flatnonzero(~held & (keys < rates[0]))),
+            data.take(np.flatnonzero(learned & (keys < rates[0]))),
             data.take(np.flatnonzero(held & (keys < rates[1]))),
             data.take(trains[_first_of_each_class(data.y[trains], roles)]),
             len(trains),
             int(held.sum()),
+            len(data),
             dropped,
             Extremes.of(data, roles.classifies),
             list(data.table.data_warnings),
@@ -240,6 +251,7 @@ class _Sides:
             classes.take(_first_of_each_class(classes.y, roles)),
             sum(part.trained for part in parts),
             sum(part.held_out for part in parts),
+            sum(part.rows for part in parts),
             np.sum([part.dropped for part in parts], axis=0),
             Extremes.merged([part.extremes for part in parts]),
             added_up(warning for part in parts for warning in part.data_warnings),
@@ -247,10 +259,11 @@ class _Sides:
 
 
 def _first_of_each_class(y: Array, roles: Roles) -> Array:
-    firsts = np.unique(numbered(y if roles.classifies else y[:0]), return_index=True)[1]
+    columns = y.reshape(len(y), len(roles.targets)).T if roles.classifies else [y[:0].ravel()]
+    firsts = reduce(np.union1d, (np.unique(numbered(c), return_index=True)[1] for c in columns))
     if len(firsts) > MOST_CLASSES:
         raise InputError(
-            f"--target: column {quoted(roles.target.name)} has more classes than the limit, "
+            f"--target: column {quoted(roles.names[0])} has more classes than the limit, "
             f"{MOST_CLASSES:,}. Is it an identifier, or a number for --task regression?"
         )
     return firsts
@@ -263,6 +276,6 @@ def _baseline_sample(rows: Dataset, classes: Dataset) -> Dataset:
     width = len(columns) + min(levels, _MOST_INDICATORS) + 1
     chosen = np.random.default_rng(0).permutation(len(rows))
     rows = rows.take(np.sort(chosen[: max(2000, _BASELINE_NUMBERS // width)]))
-    seen = set(rows.y.tolist()) if len(classes) else set()
+    seen = set(rows.y.tolist()) if len(classes) and rows.y.ndim == 1 else []
     missed = [row for row, label in enumerate(classes.y.tolist()) if label not in seen]
     return Dataset.joined([rows, classes.take(np.array(missed, np.intp))])

@@ -36,11 +36,11 @@ from .roles import (
     dataset_of,
     in_file_order,
     labelled_rows,
-    placed,
     target_roles,
+    time_in,
     usable_rows,
-    value_column,
     warn_of_dropped,
+    weight_column,
 )
 from .saved import ScoredFile
 from .scoring import Folds, LikelyGroup, Splitting, fit_and_score, folds_in_memory
@@ -53,7 +53,7 @@ class Request:
 
     data: str
     reading: ReadOptions
-    target: str
+    target: list[str]  # each may be a list such as "A,B"
     task: str | None
     implying_loss: str | None  # the one that settled the task, if the user did not
     columns: inputs.ColumnFlags
@@ -77,7 +77,12 @@ class Request:
     @property
     def as_written(self) -> tuple[str, ...]:
         """The columns whose text must reach the schema as the file has it."""
-        return (self.target, *filter(None, [self.group]), *self.columns.as_written())
+        return (
+            *self.target,
+            *inputs.listed_names(self.target, ()),
+            *filter(None, [self.group]),
+            *self.columns.as_written(),
+        )
 
 
 def train(request: Request) -> ScoredFile:
@@ -89,19 +94,20 @@ def train(request: Request) -> ScoredFile:
             cells, even = streamed.cells, streamed.even
         else:
             cells = even = inputs.read(request.data, request.reading, keep=request.as_written)
-        roles, kinds = _assign_roles(request, cells.raw)
+        roles, time, kinds = _assign_roles(request, cells.raw)
         estimator = _estimator(request, roles, kinds)
         usable, dropped = usable_rows(even.raw, roles)
         if not streamed or (cells is even and not usable.height):
             warn_of_dropped(dropped, usable.height, roles, cells.raw.source)
         # The rows that hold a sample's forms and extremes are partly made up, so all count.
-        schema = _schema(estimator, usable if cells is even else cells.raw, roles)
+        schema = _schema(estimator, raw := usable if cells is even else cells.raw, roles, time)
+        roles = replace(roles, time=time_in(raw, schema, time) if time else None)
         data = dataset_of(usable, schema, roles)
         if streamed:
             folds = streamed.folds(schema, roles, data)
         else:
             folds = _folds(request, schema, roles, data, usable.source)
-        estimator.set_params(**_decision_parameters(request, usable.names, folds.labels))
+        estimator.set_params(**_decision_parameters(request, usable.names, roles, folds.labels))
         inputs.note_columns(schema)
         if not (request.time or request.test or request.group):
             _suggest_time_split(schema)
@@ -109,40 +115,43 @@ def train(request: Request) -> ScoredFile:
                 usable, schema, data, roles.classifies, request.splitting
             )
         folds.check_for(estimator)
-        fits = _Fits(request, estimator, folds.count + request.refit, folds.likely_group)
+        fits = _Fits(request, roles, estimator, folds.count + request.refit, folds.likely_group)
         try:
             scored = fit_and_score(fits, folds, request.positive, "--positive", request.refit)
         except KeyboardInterrupt:
             console.note(_save_interrupted(fits.best_so_far, request, roles))
             raise
-    return ScoredFile(scored, roles, even)
+    kept = replace(scored.provenance(), source=Path(usable.source).name) if scored.kept else None
+    return ScoredFile(scored, roles, even, kept)
 
 
-def _assign_roles(request: Request, raw: RawTable) -> tuple[Roles, dict[str, str]]:
-    """Settle what each column that a flag names is for, and the kinds asked for the features."""
-    target = find_column(request.target, raw.names, option="--target", positions=True)
+def _assign_roles(request: Request, raw: RawTable) -> tuple[Roles, str | None, dict[str, str]]:
+    """Find the columns that flags name: their roles, the time's name, and the features' kinds."""
+    listed = inputs.listed_names(request.target, raw.names) or request.target
+    targets = [find_column(name, raw.names, option="--target", positions=True) for name in listed]
     given = {"--weight": request.weight, "--group": request.group, "--time": request.time}
     named = {flag: inputs.column_named(name, raw.names, flag) for flag, name in given.items()}
-    kinds = request.columns.resolved(raw.names)
-    kind = kinds.pop(target, "")
-    misplaced = {"--drop": kind == "ignore" and target, "--text": kind == "text" and target}
-    for flag, name in (named | misplaced).items():
-        if name == target:
+    kinds, task = request.columns.resolved(raw.names), request.task
+    for target in targets:
+        kind, is_repeated = kinds.pop(target, ""), targets.count(target) > 1
+        others = {"--drop": kind == "ignore", "--text": kind == "text", "--target": is_repeated}
+        others |= {flag: name == target for flag, name in named.items()}
+        for flag in filter(others.get, others):
             raise InputError(f"{flag}: column {quoted(target)} is the target. Choose another.")
+        own = {"categorical": "classification", "numeric": "regression"}.get(kind, task)
+        if task not in (None, own):
+            raise InputError(f"--{kind}: {quoted(target)} is the target of a {task}.")
+        task = own
     if len(raw.names) == 1:
         raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
-    task = {"categorical": "classification", "numeric": "regression"}.get(kind, request.task)
-    if request.task not in (None, task):
-        raise InputError(f"--{kind}: {quoted(target)} is the target of a {request.task}.")
-    roles = target_roles(raw, target, task, request.implying_loss)
-    weight, group, time = named.values()
-    return Roles(
-        placed(roles.target, raw),
-        roles.labels,
-        value_column(raw, weight, "--weight") if weight else None,
-        group,
-        value_column(raw, time, "--time") if time else None,
-    ), {name: "ignore" for name in (weight, group) if name} | kinds
+    if len(raw.names) == len(targets):
+        raise InputError("--target names every column, which leaves none to predict from.")
+    roles, (weight, group, time) = (
+        target_roles(raw, targets, task, request.implying_loss),
+        named.values(),
+    )
+    roles = replace(roles, weight=weight_column(raw, weight) if weight else None, group=group)
+    return roles, time, {name: "ignore" for name in (weight, group) if name} | kinds
 
 
 def _estimator(request: Request, roles: Roles, kinds: dict[str, str]) -> BaseTabular:
@@ -151,13 +160,17 @@ def _estimator(request: Request, roles: Roles, kinds: dict[str, str]) -> BaseTab
         raise InputError("--intervals is for numbers. Leave it out, or pass --task regression.")
     if not roles.classifies and "class_weight" in parameters:
         raise InputError("--class-weight needs classes, but this is regression. Leave it out.")
-    clip = not request.time and parameters["preset"] != "plain"  # the future may leave the range
+    if request.positive is not None and len(roles.targets) > 1:
+        raise InputError("--positive is for one target. Of several, it is each one's second class.")
+    clip = parameters["preset"] != "plain"
     model = TabularClassifier() if roles.classifies else TabularRegressor(clip=clip)
     settings_of(model.set_params(**parameters))  # so that a bad one fails before the long steps
     return model
 
 
-def _decision_parameters(request: Request, names: list[str], labels: Any) -> dict[str, Any]:
+def _decision_parameters(
+    request: Request, names: list[str], roles: Roles, labels: Any
+) -> dict[str, Any]:
     """Turn the threshold and the monotone directions into the estimator's, for its second class."""
     is_flipped = positive_position(request.positive, labels, "--positive") == 0
     parameters: dict[str, Any] = {}
@@ -167,19 +180,19 @@ def _decision_parameters(request: Request, names: list[str], labels: Any) -> dic
         if parameters.setdefault("monotone", {}).setdefault(name, sign) != sign:
             raise InputError(f"--monotone: column {quoted(name)} is given two directions.")
     if request.threshold is not None:
-        if labels is None or len(labels) != 2:
+        if not roles.classifies or (labels is not None and len(labels) != 2):
             raise InputError("--threshold is for a target of two classes. Leave it out.")
         parameters["threshold"] = 1 - request.threshold if is_flipped else request.threshold
     return parameters
 
 
-def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles) -> Schema:
+def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles, time: str | None) -> Schema:
     """Infer the features' kinds, and record each one's place in the file."""
     places = {name: (at, len(raw.names)) for at, name in enumerate(raw.names)}
     reasons: dict[Any, str] = {roles.group: "the groups of the split"}
     reasons[roles.weight and roles.weight.name] = "the rows' weights"
     columns = []
-    for column in schema_for(estimator, raw.without(roles.target.name)).columns:
+    for column in schema_for(estimator, raw.without(*roles.names), time=time).columns:
         reason = (column.kind == "ignored" and reasons.get(column.name)) or column.reason
         columns.append(replace(column, place=places[column.name], reason=reason))
     return Schema(tuple(columns))
@@ -188,7 +201,7 @@ def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles) -> Schema:
 def _folds(request: Request, schema: Schema, roles: Roles, data: Dataset, source: str) -> Folds:
     test = None
     if request.test is not None:
-        columns = in_file_order(schema, roles.target)
+        columns = in_file_order(schema, roles.targets)
         raw = inputs.read(request.test, request.reading, columns, request.as_written).raw
         test = labelled_rows(raw, schema, roles.within(raw))
     inputs.warn_of_each(Extremes.of(data, roles.classifies).warnings(source))
@@ -206,8 +219,11 @@ def _suggest_time_split(schema: Schema) -> None:
 class _Fits:
     """Fits the models of one run, which share its time limit, and keeps the best at hand."""
 
-    def __init__(self, request: Request, estimator: Any, count: int, group: Any) -> None:
+    def __init__(
+        self, request: Request, roles: Roles, estimator: Any, count: int, group: Any
+    ) -> None:
         self._request, self._estimator, self._started = request, estimator, 0
+        self._roles = roles
         self._candidates, self._count = count, count + bool(group)  # the last is only for a score
         self.best_so_far: BaseTabular | None = None
 
@@ -224,7 +240,7 @@ class _Fits:
         stages = self._count * (1 + request.distill)
         estimator.time_limit = estimator.time_limit and estimator.time_limit / stages
         self.best_so_far = self.best_so_far or estimator  # a finished model beats one cut short
-        estimator.fit(replace(train.source, checkpoint=checkpoint), None)
+        estimator.fit(replace(self._roles.named_in(train.source), checkpoint=checkpoint), None)
         self._keep(estimator)
         if request.distill:
             self._keep(estimator := distilled(estimator, train.sample.table))
@@ -238,20 +254,19 @@ class _Fits:
 
 @contextmanager
 def saving(result: ScoredFile, path: str) -> Iterator[None]:
-    """Save the model at once, but replace a file at `path` only after a block with no Ctrl-C."""
-    model, is_interrupted = result.scored.evaluation.model, False
-    provenance = replace(result.scored.provenance(), source=Path(result.cells.raw.source).name)
-    spare = _save_beside(model, path, result.roles, provenance)
+    """Save the model at once, but replace a file at `path` only once the block has succeeded."""
+    assert result.provenance
+    evaluation = result.scored.evaluation
+    provenance = replace(result.provenance, evaluation=evaluation.to_dict())
+    spare = _save_beside(evaluation.model, path, result.roles, provenance)
     try:
         yield
-    except KeyboardInterrupt:
-        is_interrupted = True
-        console.note(f"Interrupted. Saved the finished model to {spare}.")
+    except BaseException:
+        console.note(f"Saved the finished model to {spare}.")
         raise
-    finally:
-        if spare != path and not is_interrupted:
-            save(model, path)
-            Path(spare).unlink()
+    if spare != path:
+        save(evaluation.model, path)
+        Path(spare).unlink()
 
 
 def _save_interrupted(estimator: Any, request: Request, roles: Roles) -> str:
@@ -268,6 +283,6 @@ def _save_beside(estimator: Any, path: str, roles: Roles, provenance: Provenance
     """Save a model as `path`, or beside a file that is there, and give the name that it got."""
     estimator.set_params(verbose=False, n_jobs=None)  # they were for this run on this machine
     weight = roles.weight.name if roles.weight else None
-    replace(provenance, target=roles.target, weight=weight).attach_to(estimator)
+    replace(provenance, targets=roles.targets, weight=weight).attach_to(estimator)
     save(estimator, spare := unused_name(path, "interrupted"))
     return spare
