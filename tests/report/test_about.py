@@ -1,6 +1,7 @@
 """A report says which model and which rows each of its figures is about."""
 
 import json
+import re
 import shlex
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from briskmlp import evaluate
+from briskmlp import TabularRegressor, evaluate
 from tests.report.accessibility import serious_findings
 from tests.report.test_evaluation_page import faults_in, run
 
@@ -70,6 +71,22 @@ def test_a_saved_model_is_named_with_its_training(folder):
     text = (folder / "saved.html").read_text(encoding="utf-8")
     assert "The model in m.mlp" in text
     assert "300 rows of past.csv" in text
+    assert re.search(
+        r"trained on \d{4}-\d\d-\d\d by briskmlp .* from 2024-01-01 to 2024-10-26", text
+    )
+    assert "Error over time" in text
+
+
+def test_periods_keep_their_names_and_a_rescaled_column_is_drift():
+    rng, quarter = np.random.default_rng(0), np.arange(1000) // 125
+    x = rng.normal(5, 1, 1000) * np.where(quarter < 6, 1, 12)
+    table = pl.DataFrame({"at": [f"{2023 + q // 4}-Q{q % 4 + 1}" for q in quarter], "x": x})
+    model, y = TabularRegressor("fast", epochs=2), rng.normal(size=1000)
+    report = evaluate(model, table, y, time="at", test_size=0.25, report=True).report
+    assert "from 2023-Q1 to 2024-Q2" in report.html
+    assert report.figures["over_time"]["times"] == ["2024-Q3", "2024-Q4"]
+    assert "x" in [each["column"] for each in report.figures["drift"]["drifted"]]
+    assert "Drift since training" in report.html
 
 
 def test_every_section_of_a_cross_validation_names_its_models(folder, open_page):

@@ -62,6 +62,16 @@ def test_no_planted_value_leaves_an_evaluation(rows, loss):
     assert len(figures["explained_rows"]) == min(result.rows["test"] // 5, 4)
 
 
+def test_none_leaves_the_report_on_rows_that_have_drifted():
+    old, new = planted(300), planted(200).with_columns(pl.col("balance") * 3)
+    new = new.with_columns(street=pl.format("Lane{}End", pl.int_range(500, 700)))
+    model = TabularRegressor("fast", epochs=2).fit(old.drop("pay", "note"), old["pay"])
+    result = evaluate(model, new.drop("note"), "pay", report=True)
+    figures = result.report.figures
+    assert {"balance", "street"} <= {each["column"] for each in figures["drift"]["drifted"]}
+    assert not leaks(pl.concat([old, new]), result.report.html, figures, result.to_dict())
+
+
 def test_the_charts_of_any_estimator_still_show_the_relation():
     table = planted(1000).with_columns(pay=pl.col("balance") * 2 + 1)
     result = evaluate(LinearRegression(), table.select("balance"), table["pay"], report=True)

@@ -1,5 +1,6 @@
 """The points of a report's charts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,23 +48,21 @@ class Timeline:
     losses: dict[str, list[float]]  # by model
 
 
-def timeline(outcomes: Outcomes, times: Array, are_dates: bool) -> Timeline | None:
+def timeline(outcomes: Outcomes, times: Array, shown: Callable[[float], Any]) -> Timeline | None:
     """Score each model in up to 20 stretches of time, unless there is only one."""
-    distinct, ranks = np.unique(times, return_inverse=True)
-    bins = bins_along(ranks, int(np.clip(len(times) // 20, 3, 20)))
+    bins = bins_along(times, int(np.clip(len(times) // 20, 3, 20)))
     if len(bins) < 2:
         return None
-    if times.dtype == object:
-        middles = [distinct[int(np.median(ranks[rows]))] for rows in bins]
+    if isinstance(shown(times[0]), str):  # periods have no mean
+        middles = [times[rows[len(rows) // 2]] for rows in bins]
     else:
-        middles = rounded([times[rows].mean() for rows in bins], times.astype(float))
-        middles = np.array(middles).astype("M8[s]").tolist() if are_dates else middles
+        middles = rounded([times[rows].mean() for rows in bins], times)
     truth, shares, loss = outcomes.truth, outcomes.shares, outcomes.loss
     losses = {
         model: [main_loss(truth[rows], own[rows], shares[rows], loss).value for rows in bins]
         for model, own in outcomes.predicted.items()
     }
-    return Timeline(middles, list(map(len, bins)), losses)
+    return Timeline(list(map(shown, middles)), list(map(len, bins)), losses)
 
 
 def dots(outcomes: Outcomes) -> Dots:

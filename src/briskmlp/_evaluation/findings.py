@@ -1,24 +1,25 @@
 """Everything that a report shows, computed from a finished evaluation."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
 from .._table.columns import Column
-from .._table.disclosure import FEWEST_ROWS, outer_range
+from .._table.times import span_of
 from .cross_validation import HeldOutRun, Side
 from .curves import ClassCurves, Dots, Timeline, class_curves, dots, timeline
+from .drift import measure_drift
 from .examples import Example, explained_rows
 from .importance import Inspection, inspect_model
 from .outcomes import Outcomes
+from .provenance import Provenance
 from .result import Evaluation
 from .tables import ClassTables, ValueTables, class_tables, value_tables
 
 _MOST_DETAILED_TARGETS = 20
-_WEEK = 7 * 86_400
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Findings:
     #: For each fold, its "train" rows if they are at hand, and its "test" rows.
     folds: list[dict[str, dict[str, Any]]]
     columns: list[tuple[Column, int | None]]  # each with its number of missing values
+    drift: dict[str, Any] | None  # of the last fold's test rows, for a tabular model
 
     def figures(self, with_charts: bool = True) -> dict[str, Any]:
         """Give what the page adds to the evaluation, as plain data. Charts have many points."""
@@ -85,7 +87,7 @@ class Findings:
             for column, missing in self.columns
         ]
         found["data"] = {"rows": subject.rows, "columns": columns, "notes": list(subject.notes)}
-        found["folds"] = self.folds
+        found |= {"folds": self.folds, "drift": self.drift}
         for name in ("loss_curve", "validation_loss_curve") if with_charts else ():
             curve = getattr(self.run.predictor.estimator, f"{name}_", None)
             found.setdefault("charts", {})[name] = _plain(curve)
@@ -106,17 +108,29 @@ def _plain(value: Any) -> Any:
 
 def findings_of(evaluation: Evaluation, run: HeldOutRun, subject: Subject) -> Findings:
     """Compute a report's figures, pooled over the folds."""
-    are_dates = subject.time is not None and subject.time.kind == "datetime"
+    time, times = subject.time, run.rows.times
     detailed = replace(run, targets=run.targets[:_MOST_DETAILED_TARGETS])
 
+    def shown(moment: float) -> Any:
+        """Give a time as its column has it: a datetime, a period's name or a number."""
+        if time is None or time.kind != "categorical":
+            return (
+                np.datetime64(int(moment), "s").item()
+                if time and time.kind == "datetime"
+                else moment
+            )
+        # A period is its digits as a number, and all of a column's have one layout.
+        digits, periods = iter(number := f"{moment:.0f}"), run.test.table.columns.get(time.name)
+        layout = next(filter(None, getattr(periods, "values", ())), number)
+        return re.sub("[0-9]", lambda _: next(digits, "0"), layout)
+
     def of_target(own: Outcomes, inspection: Inspection) -> TargetFindings:
-        times = run.rows.times
         return TargetFindings(
             own.name if evaluation.targets else subject.target,
             evaluation.targets.get(own.name, evaluation),
             value_tables(own) if own.labels is None else class_tables(own),
             dots(own) if own.labels is None else class_curves(own),
-            None if times is None else timeline(own, times[own.rows], are_dates),
+            None if times is None else timeline(own, times[own.rows], shown),
             inspection,
             explained_rows(run, own),
             own.weights is not None,
@@ -124,7 +138,9 @@ def findings_of(evaluation: Evaluation, run: HeldOutRun, subject: Subject) -> Fi
         )
 
     def of_side(side: Side) -> dict[str, Any]:
-        period = None if side.times is None else _period(side.times, are_dates)
+        period = span_of(side.times, time)
+        if period is None and side.times is not None:
+            period = str(shown(side.times.min())), str(shown(side.times.max()))
         return {"rows": side.rows, "seen": side.seen, "groups": side.groups, "period": period}
 
     targets = list(map(of_target, detailed.targets, inspect_model(detailed)))
@@ -133,18 +149,14 @@ def findings_of(evaluation: Evaluation, run: HeldOutRun, subject: Subject) -> Fi
         for pair in run.sides
     ]
     columns = [(column, subject.missing.get(column.name)) for column in run.schema.columns]
-    return Findings(subject, evaluation, run, targets, folds, columns)
+    return Findings(subject, evaluation, run, targets, folds, columns, _drift(run))
 
 
-def _period(times: Array, are_dates: bool) -> list[str]:
-    """Write the first and the last time. A date is a day, or a month if few rows lie near it."""
-    times = np.sort(times)
-    if times.dtype == object:
-        return list(times[[0, -1]])
-    if not are_dates:
-        return [f"{end:.12g}" for end in outer_range(times)]
-    runs = times[:FEWEST_ROWS], times[::-1][:FEWEST_ROWS]
-    units = ("D" if np.ptp(run) <= _WEEK else "M" for run in runs)
-    return [
-        str(run[0].astype("M8[s]").astype(f"M8[{u}]")) for run, u in zip(runs, units, strict=True)
-    ]
+def _drift(run: HeldOutRun) -> dict[str, Any] | None:
+    """Sum up how the last fold's test rows differ from the rows that its model was trained on."""
+    if not (run.predictor.is_tabular and run.schema.used):
+        return None
+    estimator = run.predictor.estimator
+    found = measure_drift(estimator._model, [run.test.table], Provenance.of(estimator).rows)
+    changes = [{"column": c.name, "change": c.description} for c in found.columns if c.drifted]
+    return {"rows": found.rows, "drifted": changes, "predictions": str(found.predictions)}

@@ -10,6 +10,7 @@ from .._arrays import Array
 from .._errors import InputError
 from .._messages import listing, quoted
 from .._model.losses import RegressionLoss, SquaredError
+from .._model.target import is_present
 from .._table.kinds.categories import label_positions as positions
 
 NETWORK, CONSTANT, LINEAR, AGAINST = "network", "constant", "linear", "against"
@@ -89,11 +90,8 @@ def label_text(label: Any) -> str:
 
 def target_columns(y: Array) -> list[tuple[Array, Array]]:
     """Split targets into columns: for each, the positions of the rows that have it, and theirs."""
-    found = []
-    for column in y.reshape(len(y), -1).T:
-        rows = np.flatnonzero((column == column) & ~np.equal(column, None))  # type: ignore[call-overload]
-        found.append((rows, column[rows]))
-    return found
+    columns = ((np.flatnonzero(is_present(own)), own) for own in y.reshape(len(y), -1).T)
+    return [(rows, own[rows]) for rows, own in columns]
 
 
 def with_new_labels(labels: Sequence[Any], values: Array) -> list[Any]:

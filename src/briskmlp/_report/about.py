@@ -84,7 +84,7 @@ def _side(findings: Findings, side: dict[str, Any], source: str) -> str:
 def _origin(predictor: Predictor) -> str:
     """Say when and on what a fitted model was trained, as far as it records that."""
     known = Provenance.of(predictor.estimator)
-    record = getattr(predictor.estimator._model, "training", None) if predictor.is_tabular else None
+    record = predictor.estimator._model.training if predictor.is_tabular else None
     said = record.sentences() if record else ["It does not record when it was trained."]
     if known.rows is not None and (known.source or not record):
         said.append(f"It was fitted on {counted(known.rows, 'row')}{_of(known.source or '')}.")
