@@ -221,7 +221,7 @@ def test_monotone_constraints_take_a_yes_or_a_no(words, gaps):
 def test_a_fit_that_diverges_is_an_error_that_names_the_rate(kind, rate):
     X, y = noisy_amounts(300, 0)
     model = kind("fast", learning_rate=rate)
-    with pytest.raises(InputError, match=f"diverged.*learning_rate, which was {rate:g}"):
+    with pytest.raises(InputError, match=f"diverged.*learning_rate={rate:g}"):
         model.fit(X, y > 5)
     assert not hasattr(model, "columns_")
 

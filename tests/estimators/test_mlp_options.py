@@ -98,7 +98,7 @@ def test_one_step_follows_the_textbook(pairing):
 
 def test_no_hidden_layer_is_logistic_regression():
     model = classifier(hidden_layer_sizes=(), solver="lbfgs", alpha=1, max_iter=200, tol=1e-9)
-    reference = LogisticRegression(C=1, tol=1e-9).fit(X, RARE)
+    reference = LogisticRegression(tol=1e-9).fit(X, RARE)
     assert_allclose(model.fit(X, RARE).predict_proba(X), reference.predict_proba(X), atol=1e-4)
 
 

@@ -29,7 +29,7 @@ def test_the_verdict_and_the_old_models_scores(new, old, due):
 
 
 def test_the_gap_has_the_interval_of_a_paired_t_test():
-    new, old = (LogisticRegression(C=c).fit(X[:300], Y[:300] > 0) for c in (1, 0.01))
+    new, old = (LogisticRegression().fit(X[:300], Y[:300] > 0, np.full(300, w)) for w in (1, 0.01))
     truth = (Y[300:] > 0).astype(int)
     losses = [-np.log(m.predict_proba(X[300:])[np.arange(300), truth]) for m in (new, old)]
     found = evaluate(new, X[300:], Y[300:] > 0, against=old).gaps["against"]

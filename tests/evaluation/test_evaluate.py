@@ -98,7 +98,9 @@ def test_a_fitted_model_is_scored_as_it_is():
 def test_a_baseline_that_lacks_a_class_is_not_beaten_for_that():
     y = np.where(LINEAR > 0, "high", "low").astype(object)
     y[[0, 200]] = "rare"  # one among the test rows, so a fold of the baselines never sees it
-    result = evaluate(LogisticRegression(C=100).fit(X[:200], y[:200]), X[200:], y[200:])
+    result = evaluate(
+        LogisticRegression().fit(X[:200], y[:200], np.full(200, 100)), X[200:], y[200:]
+    )
     assert result.baselines["constant"]["log_loss"] < 0.8
     assert result.comparison["linear"] == "unclear"
 

@@ -122,7 +122,7 @@ def test_answers_are_judged_at_the_threshold(positive):
     given = {"weights": rng.random(200), "threshold": Threshold(0.2, 1, 0), "positive": positive}
     result, answers = scored(truth, chances, [0, 1], **given), chances[:, 1] >= 0.2
     precision, recall, *_ = metrics.precision_recall_fscore_support(
-        truth, answers, sample_weight=given["weights"]
+        truth, answers, average=None, sample_weight=given["weights"]
     )
     right = np.average(truth == answers, weights=given["weights"])
     found = [result.metrics[name] for name in ("accuracy", "precision", "recall")]

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from briskmlp._errors import InputError
-from briskmlp._files.formats.delimited import parser, reader
+from briskmlp._files.formats import delimited
 from briskmlp._files.options import ReadOptions
 from briskmlp._files.reading import read_batches, read_cells
 from briskmlp._table.inference import infer_schema
@@ -58,8 +58,8 @@ def kept_cells(path, names, separator, batch_bytes):
     batch_bytes=st.sampled_from([1, 20, 1000]),
 )
 def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, ending, batch_bytes):
-    monkeypatch.setattr(reader, "SAMPLE_ROWS", 2)
-    monkeypatch.setattr(parser, "_SCAN_BYTES", 5)
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(delimited, "_SCAN_BYTES", 5)
     rows = [("first", "row", "here")] + [("k", *row) for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending)
@@ -76,8 +76,8 @@ def test_written_cells_come_back(write, monkeypatch, rows, separator, quoting, e
 @example(rows=[("", '"'), ('"a"', '"')], batch_bytes=1000)
 @example(rows=[("", 'a"')], batch_bytes=9)
 def test_polars_and_the_csv_module_agree(write, monkeypatch, rows, batch_bytes):
-    monkeypatch.setattr(reader, "SAMPLE_ROWS", 2)
-    monkeypatch.setattr(parser, "_SCAN_BYTES", 5)
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(delimited, "_SCAN_BYTES", 5)
     path = write("p,q\nx,y\n" + "".join(f"{one},{other}\n" for one, other in rows))
 
     def outcome():
@@ -89,7 +89,7 @@ def test_polars_and_the_csv_module_agree(write, monkeypatch, rows, batch_bytes):
 
     quick = outcome()
     with monkeypatch.context() as patch:
-        patch.setattr(parser.Parser, "_read_quickly", lambda *_: None)
+        patch.setattr(delimited.Parser, "_read_quickly", lambda *_: None)
         assert quick == outcome()
 
 

@@ -6,7 +6,7 @@ import inspect
 import io
 import json
 from pathlib import Path
-from typing import get_args, get_type_hints
+from typing import Annotated, get_args, get_origin
 
 import pandas as pd
 import typer
@@ -57,7 +57,8 @@ def flags():
     found = {}
     for verb, command in typer.main.get_command(app).commands.items():
         for place, flag in enumerate(command.params):
-            hint = get_type_hints(command.callback)[flag.name]
+            hint = inspect.signature(command.callback).parameters[flag.name].annotation
+            hint = get_args(hint)[0] if get_origin(hint) is Annotated else hint
             choices = [c for h in (hint, *get_args(hint)) for c in get_args(h) if type(c) is str]
             if (verb, flag.name) == ("train", "loss"):  # it takes any that is registered
                 choices = [*CLASSIFICATION_LOSSES, *REGRESSION_LOSSES]

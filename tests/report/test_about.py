@@ -24,7 +24,7 @@ def folder(tmp_path_factory):
     table = pl.DataFrame(
         {
             "customer_id": [f"C{n}" for n in range(400)],
-            "day": np.datetime64("2024-01-01") + np.arange(400),
+            "day": np.datetime64("2024-01-01") + np.arange(400).astype("m8[D]"),
             "shop": [f"s{n}" for n in shop],
             "x": x,
             "churn": np.where(x + 2 * (shop % 2) - 1 + rng.normal(size=400) > 0, "yes", "no"),

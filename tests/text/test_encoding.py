@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
 from briskmlp import TabularEncoder
-from briskmlp._derived import text
+from briskmlp._derived.text import fitting as text
 from briskmlp._derived.text.projection import LONGEST_TEXT, Vocabulary, count_terms
 from briskmlp._table.containers import raw_table
 from briskmlp._table.inference import infer_schema

@@ -25,6 +25,7 @@ def test_one_command_makes_the_figures(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: None)  # the browser tests cover the page
     monkeypatch.setattr("sys.argv", ["make_figures.py", str(tmp_path)])
     runpy.run_path(str(DOCS / "make_figures.py"), run_name="__main__")
-    shown = set(re.findall(r"\(figures/(.+?)\)", GUIDE))
+    pages = GUIDE + (DOCS / "embeddings.md").read_text(encoding="utf-8")
+    shown = set(re.findall(r"\(figures/(.+?)\)", pages))
     assert {path.name for path in tmp_path.iterdir()} == shown
     assert shown <= {path.name for path in (DOCS / "figures").iterdir()}

@@ -37,8 +37,8 @@ _MOST_WEIGHT_OF_A_ROW = 0.75  # of its key's; with more, the mean would be nearl
 class Codebook:
     """Numbers a column's values from 1: its `levels`, or its `whole` numbers. Others get 0.
 
-    A number within `reach` of a whole one shares in its statistics, the more the nearer it is. So
-    they are continuous in the column.
+    A number within `reach` of a whole one shares in its statistics, the more the nearer it is, and
+    has those of 0 for the rest. So they are continuous in the column.
     """
 
     column: str
@@ -59,14 +59,16 @@ class Codebook:
         return found_at(self._whole, values) + 1
 
     def neighbours(self, table: Table) -> tuple[Array, Array]:
-        """The codes below and above each row's value, and its share in each: both (2, rows)."""
+        """The codes below and above each row's value and then 0, with its shares: (3, rows)."""
         if self.levels:
             codes = self.codes(table)
-            return np.array([codes, codes]), np.repeat([[1.0], [0.0]], len(codes), axis=1)
+            return np.array([codes] * 3), np.repeat([[1.0], [0.0], [0.0]], len(codes), axis=1)
         values = table[self.column]
         codes = self._whole.searchsorted(values, "right") + np.arange(2)[:, None]
         distances = np.abs(values - np.r_[np.nan, self._whole, np.nan][codes])
-        return codes.clip(max=len(self.whole)), 1 - np.fmin(distances, self.reach) / self.reach
+        shares = 1 - np.fmin(distances, self.reach) / self.reach
+        codes = np.pad(codes.clip(max=len(self.whole)), ((0, 1), (0, 0)))
+        return codes, np.vstack([shares, 1 - shares.sum(axis=0)])
 
     def extended(self, table: Table) -> tuple["Codebook", Array]:
         """The codebook with the values that enough of these rows have, and each old code's new."""
@@ -127,8 +129,9 @@ class Statistics(Derivation):
         first, second = self._sides
         found = self.values.take(self._places(codes[first], codes[second]), axis=0)
         if not (whole := codes[self._numeric]).all():
-            rows = np.flatnonzero(~whole.all(axis=0))
-            found[:, rows] = self._interpolated(table.take(rows))
+            values = np.array([table[self.codebooks[at].column] for at in self._numeric])
+            if len(rows := np.flatnonzero(((whole == 0) & ~np.isnan(values)).any(axis=0))):
+                found[:, rows] = self._interpolated(table.take(rows))
         return found.transpose(0, 2, 1).reshape(len(self.names), table.height)
 
     def updated(self, table: Table, y: Array, weights: Array, old_rows: int) -> "Statistics":
@@ -148,7 +151,7 @@ class Statistics(Derivation):
                 old[1][own]
             ]
             new, groups = np.unique(new, return_inverse=True)
-            shown = _are_shown((books[a], books[b]), new, groups, weights)
+            shown = _are_shown(groups, weights)
             keys = np.union1d(known, new[shown])
             values, places = np.zeros((len(keys), 1 + len(outputs))), keys.searchsorted(new[shown])
             values[keys.searchsorted(known)] = self.values[own]
@@ -170,7 +173,7 @@ class Statistics(Derivation):
         neighbours = [book.neighbours(table) for book in self.codebooks]
         codes, shares = (np.array(each) for each in zip(*neighbours, strict=True))
         (first, second), total = self._sides, np.zeros((), np.float64)
-        for a, b in itertools.product(range(2), repeat=2):
+        for a, b in itertools.product(range(3), repeat=2):
             share = shares[first, a] * np.where(
                 (first == second)[:, None], a == b, shares[second, b]
             )
@@ -310,7 +313,7 @@ def fit_statistics(
     codes = np.array([book.codes(table) for book in books])
     first, second = codes[np.transpose(places)]
     found = [np.unique(keys, return_inverse=True) for keys in keys_of(first, second)]
-    kept = [_are_shown(own, k, g, weights) for own, (k, g) in zip(crosses, found, strict=True)]
+    kept = [_are_shown(groups, weights) for _, groups in found]
     count = max(1, int((np.cumsum([each.sum() for each in kept]) <= _MOST_KEYS).sum()))
     if not (is_kept := np.concatenate(kept[:count])).any():
         return None
@@ -351,17 +354,12 @@ def fit_statistics(
     return Learned(statistics, cross_fitted, has_bins=False)
 
 
-def _are_shown(cross: tuple[Codebook, ...], keys: Array, groups: Array, weights: Array) -> Array:
-    """Whether each key's statistics are kept: they must be no one row's.
-
-    Rare levels count as one, with the code 0. Rare numbers cannot, as any other number has it too.
-    """
-    heaviest = np.zeros(len(keys))
+def _are_shown(groups: Array, weights: Array) -> Array:
+    """Whether each key's statistics are kept: they must be no one row's. Rare values share 0."""
+    heaviest = np.zeros(groups.max() + 1)
     np.maximum.at(heaviest, groups, weights)
-    codes = np.array([keys // CODE_LIMIT, keys]) % CODE_LIMIT
-    is_known = codes[[not book.levels for book in cross]].all(axis=0)
     is_shared = heaviest <= _MOST_WEIGHT_OF_A_ROW * np.bincount(groups, weights)
-    return is_known & is_shared & (np.bincount(groups) >= FEWEST_ROWS)
+    return is_shared & (np.bincount(groups) >= FEWEST_ROWS)
 
 
 @dataclass(frozen=True)

@@ -194,4 +194,5 @@ def _neighbours(
         distance = graph("Abs", graph("Sub", values, graph("Gather", whole, code)))
         distance = graph("Where", graph("Less", distance, reach), distance, reach)
         neighbours.append((code, graph("Sub", np.float64(1), graph("Div", distance, reach))))
-    return neighbours
+    rest = graph("Sub", np.float64(1), graph("Add", neighbours[0][1], neighbours[1][1]))
+    return [*neighbours, (graph("Mul", below, np.int64(0)), rest)]

@@ -110,8 +110,8 @@ def _input(column: Column, name: str) -> Input:
             meaning = "Any text. The model reads no column, so this one only counts the rows."
             return Input(name, column, "unused", meaning, dtype=object)
     raise InputError(
-        f"ONNX cannot encode the {column.kind} in {quoted(column.name)}. Fit without that column, "
-        "or serve the model with briskmlp.load_predictor."
+        f"ONNX cannot encode the {column.kind} in {quoted(column.name)}. Fit without that column "
+        "(leave it out of text= or --text), or serve the model with briskmlp.load_predictor."
     )
 
 

@@ -32,7 +32,7 @@ from .trainer import Trainer
 _RESIDUAL_ROWS, _FEWEST_ROWS_TO_DERIVE = 12_000, 400
 # A kind of derived column's share in a mix with the plain pilots, from which networks read it.
 _SHARE_FOR_SOME, _SHARE_FOR_ALL = 0.45, 0.8
-_SHARE_FOR_LEADERS = 0.6  # of the budget, when they start again on more rows
+_SHARE_FOR_LEADERS = 0.45  # of the budget, when they start again on more rows
 _MOST_ROWS, _MOST_OUTPUTS = 24_000, 16
 # In deviations of chance. The best of many candidates reaches 2 or 3 on noise, which is worth a
 # trial only where the columns are known to say something.

@@ -1,11 +1,12 @@
 """Training on a cluster: copies of each network take a round side by side, and are then averaged.
 
 A lane is a worker and the shards that stay on it. The networks are independent, so a lane trains
-another while one waits for its average. A run too short to be split over all lanes has fewer
-copies, and they move on to the next lanes with each round: the networks then keep the lanes busy.
+another while one waits for its average. Averaged copies learn less than one whole run, so there are
+only as many as keep the lanes busy. They move on to the next lanes with each round.
 """
 
 import contextlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ from ._cluster import WorkerLeftError, results, submit, workers_of
 
 INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
 FEWEST_STEPS = 4_000  # for each copy: more copies do not make up for a run shorter than this
+_TASKS_A_THREAD = 1.5  # so that no thread idles while a network waits for its average
 _AVERAGED_AT_ONCE = 10
 
 
@@ -64,7 +66,8 @@ def lanes_for(threads: dict[str, int], members: int) -> list[str]:
 class ClusterWorkers:
     def __init__(self, client: Client, lanes: int, recipes: Sequence[Recipe]) -> None:
         self._client, self._members = client, len(recipes)
-        self._copies = max(1, min(lanes, *(recipe.steps // FEWEST_STEPS for recipe in recipes)))
+        needed = math.ceil(_TASKS_A_THREAD * sum(workers_of(client).values()) / len(recipes))
+        self._copies = max(1, min(lanes, needed, *(r.steps // FEWEST_STEPS for r in recipes)))
         self.effort = 1 / self._copies
         self._homes = [""] * lanes
         self.threads = min(len(recipes), *workers_of(client).values())

@@ -142,7 +142,7 @@ def test_a_typed_rate_is_played(open_problem, way):
 
 
 def test_a_point_is_typed_in_the_files_units(open_problem):
-    days = np.datetime64("2020-01-01") + np.arange(0, 600, 20)
+    days = np.datetime64("2020-01-01") + np.arange(0, 600, 20).astype("m8[D]")
     table = {"day": days, "grams": 3000 + 7.0 * np.arange(30) ** 2, "price": np.arange(30) * 99.5}
     pl.DataFrame(table).write_csv("sales.csv")
     assert main(["trace", "sales.csv", "--target", "price", "--epochs=1", "-o", "page.html"]) == 0
