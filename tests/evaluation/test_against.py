@@ -10,7 +10,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from briskmlp import DataWarning, InputError, TabularRegressor, evaluate, save
-from tests.report.test_evaluation_page import run
+from tests.report.accessibility import serious_findings
+from tests.report.test_evaluation_page import faults_in, run
 
 RNG = np.random.default_rng(0)
 X = pl.DataFrame(RNG.normal(size=(600, 3)), schema=["a", "b", "c"])
@@ -66,7 +67,7 @@ def test_a_model_that_cannot_be_compared_is_refused(old, words):
         evaluate(LogisticRegression(), X, Y > 0, against=old)
 
 
-def test_the_command_compares_models_of_different_columns(tmp_path):
+def test_the_command_compares_models_of_different_columns(tmp_path, open_page):
     table = X.with_columns(y=Y)
     new, old, data, page = (tmp_path / name for name in ("new.mlp", "old.mlp", "t.csv", "r.html"))
     for path, columns in ((new, ["a", "b"]), (old, ["c"])):
@@ -81,3 +82,5 @@ def test_the_command_compares_models_of_different_columns(tmp_path):
     text = page.read_text(encoding="utf-8")
     assert all(words in text for words in ("beats the old one", "in new.mlp", "in old.mlp"))
     assert tmp_path.name not in text
+    shown = open_page(page, 320)
+    assert faults_in(shown, "screen", 320) == serious_findings(shown) == []

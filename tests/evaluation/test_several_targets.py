@@ -35,7 +35,7 @@ def test_each_target_is_scored_on_the_rows_that_have_it():
     assert (size.comparison["constant"], cost.comparison["constant"]) == ("unclear", "better")
     ratios = [own.metrics["rmse"] / own.baselines["constant"]["rmse"] for own in (size, cost)]
     assert result.metrics[result.judged_by] == pytest.approx(np.mean(ratios))
-    assert "a constant guess on 1" in result.verdict
+    assert "the constant baseline on 1" in result.verdict
     assert result.to_dict()["targets"]["cost"]["metrics"] == cost.metrics
 
 

@@ -70,7 +70,7 @@ def test_a_saved_model_is_named_with_its_training(folder):
     run("evaluate", folder / "m.mlp", folder / "new.csv", "--report", folder / "saved.html")
     text = (folder / "saved.html").read_text(encoding="utf-8")
     assert "The model in m.mlp" in text
-    assert "300 rows of past.csv" in text
+    assert "Its training file was past.csv" in text
     assert re.search(
         r"trained on \d{4}-\d\d-\d\d by briskmlp .* from 2024-01-01 to 2024-10-26", text
     )

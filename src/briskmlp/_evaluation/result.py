@@ -140,12 +140,13 @@ def score(
     own_warnings = (
         f"For {quoted(n)}: {text}" for n, own in by_name.items() for text in own.warnings
     )
+    tally = wording.tally([own.comparison for own in each], overall.metrics)
     method = "" if targets[0].labels else overall.method
     return replace(
         overall,
         positive=None,
         method=f"{method} The overall scores are means over {len(each):,} targets.".lstrip(),
-        verdict=f"{overall.verdict} {wording.tally([own.comparison for own in each])}".rstrip(),
+        verdict=f"{overall.verdict} {tally}".rstrip(),
         warnings=(*warnings, *own_warnings),
         targets=by_name,
     )

@@ -208,12 +208,11 @@ def verdict(metric: str, values: Scores, comparison: Mapping[str, str]) -> str:
     return f"The new model does not beat the old one: {falls_short(AGAINST)}. {of_baselines('It')}"
 
 
-def tally(comparisons: Sequence[Mapping[str, str]]) -> str:
+def tally(comparisons: Sequence[Mapping[str, str]], metrics: Collection[str]) -> str:
     """Count the targets on which the model beats each rival, as a mean can hide one that fails."""
-    rivals = {AGAINST: "the old model", CONSTANT: "a constant guess", LINEAR: "the other baseline"}
     counts = []
-    for rival, name in rivals.items():
+    for rival, name in model_names([AGAINST, LINEAR, CONSTANT], metrics).items():
         if any(found := [own.get(rival) for own in comparisons]):
             lost = f" (and is worse on {found.count('worse'):,})" * ("worse" in found)
-            counts.append(f"{name} on {found.count('better'):,}{lost}")
-    return f"Of the {len(comparisons):,} targets, it beats {', '.join(counts)}." * bool(counts)
+            counts.append(f"the {name} on {found.count('better'):,}{lost}")
+    return f"Of the {len(comparisons):,} targets, it beats {'; '.join(counts)}." * bool(counts)

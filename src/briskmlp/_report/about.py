@@ -86,8 +86,10 @@ def _origin(predictor: Predictor) -> str:
     known = Provenance.of(predictor.estimator)
     record = predictor.estimator._model.training if predictor.is_tabular else None
     said = record.sentences() if record else ["It does not record when it was trained."]
-    if known.rows is not None and (known.source or not record):
-        said.append(f"It was fitted on {counted(known.rows, 'row')}{_of(known.source or '')}.")
+    if known.source:
+        said.append(f"Its training file was {known.source}.")
+    if known.rows is not None and not record:
+        said.append(f"It has learned from {counted(known.rows, 'row')}.")
     return " ".join(said)
 
 
