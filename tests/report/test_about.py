@@ -24,7 +24,7 @@ def folder(tmp_path_factory):
     table = pl.DataFrame(
         {
             "customer_id": [f"C{n}" for n in range(400)],
-            "day": np.datetime64("2024-01-01") + np.arange(400).astype("m8[D]"),
+            "day": np.datetime64("2024-01-01") + np.arange(400).astype("m8[D]").astype("m8[D]"),
             "shop": [f"s{n}" for n in shop],
             "x": x,
             "churn": np.where(x + 2 * (shop % 2) - 1 + rng.normal(size=400) > 0, "yes", "no"),
@@ -100,6 +100,7 @@ def test_every_section_of_a_cross_validation_names_its_models(folder, open_page)
     assert faults_in(page, "screen", 320) == serious_findings(page) == []
 
 
+@pytest.mark.filterwarnings("ignore:Column .* gives the target away")
 def test_effects_and_errors_over_time_are_those_of_every_fold():
     time, x = np.arange(900), np.random.default_rng(0).normal(size=900)
     y = np.where(time < 300, 1, 3) * x  # the first fold learns a slope of 1, and the second of 2
