@@ -141,6 +141,14 @@ def test_arrays_are_matched_by_position_however_they_are_chunked(client):
     assert model.score(X, y) > 0.95
 
 
+def test_all_partitions_read_their_times_in_one_way(client):
+    days = pd.Series(pd.date_range("2021-03-01", periods=60).strftime("%d/%m/%Y"))
+    rows = dd.from_pandas(pd.DataFrame({"x": np.arange(60.0) % 7, "day": days}), npartitions=6)
+    for X, time in (rows[["x"]], rows.day), (rows, np.int64(1)):
+        model = DaskTabularRegressor("fast", client=client, epochs=1).fit(X, rows.x, time=time)
+        assert model._model.training.span == ("2021-03-01", "2021-04-29")
+
+
 def test_a_late_class_and_weights_by_class(client):
     frame = table(600).sort_values("y", ignore_index=True)
     frame.loc[599, ["kind", "y"]] = "new", "rare"

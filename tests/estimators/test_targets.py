@@ -111,9 +111,50 @@ def test_numbers_with_gaps_get_intervals():
         (TabularClassifier(class_weight="balanced"), {}, "class_weight is for one target"),
         (TabularRegressor(), {}, "'risk' must hold finite numbers"),
         (TabularRegressor(), {"risk": np.nan}, "'risk' has no values"),
+        (TabularRegressor(), {"risk": [7.25] + [None] * 49}, "'risk' is known in fewer than 3"),
     ],
 )
 def test_targets_that_cannot_go_together_are_named(model, change, message):
     X, _ = customers(50, 0)
     with pytest.raises(InputError, match=message):
         model.fit(X, labels(X).assign(**change))
+
+
+def test_records_are_targets_and_ragged_rows_are_named():
+    X, _ = customers(50, 0)
+    model = TabularClassifier("fast", epochs=1).fit(X, labels(X).to_dict("records"))
+    assert model.target_names_ == ["rich", "risk", "gold"]
+    with pytest.raises(InputError, match="no values to score"):
+        model.score(X, with_gaps(labels(X), 1))
+    with pytest.raises(InputError, match=r"y\[49\] is not a row of 2 values"):
+        model.fit(X, [[0, 1]] * 49 + [[1]])
+
+
+def test_a_model_of_one_target_finds_it_among_several_or_says_so():
+    X, _ = customers(50, 0)
+    model = TabularClassifier("fast", epochs=1).fit(X, labels(X).risk)
+    assert model.update(X, labels(X)).score(X, labels(X)) == model.score(X, labels(X).risk)
+    for own in model, TabularRegressor("fast", epochs=1).fit(X, X.debt):
+        with pytest.raises(InputError, match="2 columns; training had 1"):
+            own.calibrate(X, np.ones((50, 2)))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_target_that_is_no_longer_measured_keeps_its_intervals():
+    X, rng = customers(600, 0)
+    Y = pd.DataFrame({"a": X.income, "b": X.debt[:300]}) + rng.normal(size=(600, 2))
+    model = TabularRegressor("fast", intervals=True, epochs=2)
+    before = model.fit(X, Y, np.arange(1, 601), time=range(600))._model.intervals.positions
+    after = model.update(X, Y.assign(b=np.nan))._model.intervals.positions
+    assert (after == before).all(axis=1).tolist() == [False, True]
+
+
+def test_statistics_are_updated_by_targets_with_gaps():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(12, size=(900, 2))
+    X = pd.DataFrame(codes, columns=["job", "site"]).map("v{}".format)
+    Y = pd.DataFrame(rng.normal(size=(12, 12, 2))[*codes.T], columns=["a", "b"])
+    model = TabularRegressor(hidden_layer_sizes=8, epochs=6).fit(X[:600], Y[:600])
+    assert model.columns_[0].derived
+    before = model.score(X, Y)
+    assert copies(model.update(X[600:], with_gaps(Y[600:])))[0].score(X, Y) > before - 0.05

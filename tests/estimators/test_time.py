@@ -75,7 +75,6 @@ def test_recent_rows_count_for_more_only_where_it_pays():
     ("arguments", "message"),
     [
         ({"time": [None, *range(39)]}, "time.* is missing in 1 row"),
-        ({"time": [5] * 40}, "too few different times"),
         ({"time": ["soon", "late"] * 20}, "must hold dates, numbers or periods"),
         ({"time": "when"}, "no column named 'when'"),
         ({"time": range(39)}, "each of the 40 rows"),
@@ -125,3 +124,43 @@ def test_calibrating_on_one_class_gives_no_certainty():
     X = np.random.default_rng(0).normal(size=(200, 1))
     model = TabularClassifier("fast").fit(X, X[:, 0] > 0).calibrate(X[:30], [True] * 30)
     assert 0.5 < model.predict_proba(X)[:, 1].mean() < expit(5)
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+@pytest.mark.parametrize("networks", [1, 2])
+def test_three_groups_or_times_are_enough_for_intervals(role, networks):
+    X, day, _ = days(3, 60)
+    model = TabularRegressor("fast", intervals=True, n_networks=networks, epochs=2)
+    assert model.fit(X[["x"]], X.x, **{role: day}).predict_interval(X).shape == (180, 2)
+
+
+def test_one_time_for_all_rows_gives_ordinary_folds():
+    X, _, _ = days(1, 120)
+    model = TabularRegressor("fast", intervals=True, epochs=2)
+    wanted = model.fit(X, X.x).predict_interval(X)
+    np.testing.assert_array_equal(model.fit(X, X.x, time="date").predict_interval(X), wanted)
+
+
+def test_times_are_read_as_any_column_is():
+    X, day, _ = days(12, 5)
+    model = TabularRegressor("fast", day_first=True, epochs=1)
+    for rows, time in [
+        (X[["x"]], X.date.dt.strftime("%d/%m/%Y")),
+        (X.astype({"date": "category"}), np.int64(0)),
+    ]:
+        assert model.fit(rows, day, time=time)._model.training.span == ("2021-03-01", "2021-03-12")
+    assert model.columns_[0].kind == "datetime"
+
+
+def test_a_column_of_groups_cannot_be_asked_for_as_a_feature():
+    X, day, _ = days(12, 5)
+    with pytest.raises(InputError, match="'shop' holds the groups"):
+        TabularRegressor("fast", categorical="shop").fit(X.assign(shop=day), day, groups="shop")
+
+
+@pytest.mark.filterwarnings("error::scipy.linalg.LinAlgWarning")
+def test_a_heavy_tail_does_not_upset_the_search_for_a_trend():
+    X, day, rng = days(150, 2)
+    X["amount"] = np.exp(8 * rng.normal(size=300))
+    model = TabularRegressor("fast", epochs=1).fit(X, day + X.x, time="date")
+    assert model._model.trend.columns == ("date",)

@@ -1,5 +1,6 @@
 """Training a fitted model on, without its old rows."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import briskmlp
 from briskmlp import InputError, TabularClassifier, TabularRegressor
+from briskmlp._model.forward import numpy_forward
 from briskmlp._training.growth import grown
 from briskmlp._training.trainer import Run
 from tests.estimators.test_decisions import assert_monotone, copies, customers
@@ -70,10 +72,8 @@ def test_room_for_new_levels_changes_no_prediction(before, added, preset):
     model = TabularRegressor(preset, epochs=2).fit(X.assign(x=rng.normal(size=130)), range(130))
     X = pd.DataFrame({name: [f"v{n % (before + added)}" for n in range(200)] for name in "ab"})
     old, table = model._model.ensemble, model._read(model._model.schema, X.assign(x=9.0))
-    new, forward = grown(old, table, ()), briskmlp._model.forward.numpy_forward
-    assert [c.n_codes for c in new.encoder.categories] == [
-        c.n_codes + added for c in old.encoder.categories
-    ]
+    new, forward = grown(old, table, ()), numpy_forward
+    assert [category.n_codes for category in new.encoder.categories] == [before + added] * 2
     assert_allclose(new.outputs(table, forward), old.outputs(table, forward), atol=1e-5)
 
 
@@ -124,3 +124,49 @@ def test_released_files_update(release):
             assert copies(model.update(X[:60], y[:60]))[0].score(X, y) > 0.9
             updated += 1
     assert updated
+
+
+def test_an_update_warns_of_strange_rows_and_then_knows_them(model):
+    X, y, _ = rows(60, 1)
+    X = X.assign(plan=["once", *X.plan[1:]], debt=100 * X.debt, noise=np.nan)
+    with pytest.warns(briskmlp.DataWarning, match="'debt' has a value far.*'noise' has no value"):
+        model.update(X, y)
+    with warnings.catch_warnings(action="error"):
+        copies(model)[0].predict(X)
+    with pytest.warns(briskmlp.DataWarning, match="not seen in training"):
+        model.calibrate(X.assign(plan="never"), y)
+
+
+def test_a_pooled_level_that_becomes_common_is_learned():
+    levels = [f"v{n % 20}" for n in range(200)] + ["rare", "scarce"] * 3
+    X, y = pd.DataFrame({"a": levels}), np.random.default_rng(0).normal(size=206)
+    model = TabularRegressor("fast").fit(X, y)
+    model.update(X.assign(a=["scarce", "v1"] * 103), y + [2, 0] * 103)
+    assert np.diff(model.predict({"a": ["rare", "scarce"]})) > 0.5
+
+
+def test_a_target_that_was_constant_is_refused():
+    X, y, _ = rows(30, 0)
+    model = TabularRegressor("fast", epochs=1).fit(X, np.ones(30)).update(X, np.ones(30))
+    with pytest.raises(InputError, match="constant in training"):
+        model.update(X, y)
+
+
+def test_an_update_keeps_the_levels_that_intervals_supported():
+    model = TabularRegressor("fast", intervals=True, epochs=3).fit(*rows(1000, 0)[:2])
+    X, y, _ = rows(600, 1)
+    assert model.update(X, y).predict_interval(X, 0.99).shape == (600, 2)
+
+
+def test_times_given_as_values_age_the_old_rows_too():
+    X, y, _ = rows(900, 0)
+    y += 2 * (np.arange(900) >= 600)
+    model = TabularRegressor("fast").fit(X[:600], y[:600], time=np.arange(600))
+    assert abs(np.mean(model.update(X[600:], y[600:]).predict(X[600:]) - y[600:])) < 0.4
+
+
+def test_networks_without_an_embedding_update():
+    model = briskmlp.load(Path(__file__).parents[1] / "fixtures/version_1/table_binary.mlp")
+    X = pd.DataFrame({column.name: [None] * 5 for column in model.columns_})
+    before = model.predict_proba(X)
+    assert_allclose(model.update(X, model.predict(X)).predict_proba(X), before, atol=0.05)

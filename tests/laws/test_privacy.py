@@ -1,5 +1,6 @@
 """No output of a fit shows a value that only one training row has."""
 
+import copy
 import datetime as dt
 import json
 import pickle
@@ -105,6 +106,19 @@ def test_neither_a_file_nor_a_pickle_shows_a_row(rows, options, tmp_path):
     with warnings.catch_warnings(action="error"):
         assert np.isfinite(briskmlp.load(path).explain(X[:2]).values).all()
         assert np.isfinite(briskmlp.load_predictor(path).predict(X)).all()
+
+
+@pytest.mark.parametrize("added", [1, 2, 25, 220])
+def test_nor_does_a_model_that_was_updated_and_calibrated(added, tmp_path):
+    frame = planted(5, 100 + added).drop("reading").sort("y").with_columns(pl.col("balance").sort())
+    X, y = frame.drop("y"), frame["y"]
+    model = briskmlp.TabularRegressor("fast", intervals=True, **SMALL, **NAMED)
+    model.fit(X[:100], y[:100], time="balance").update(X[100:], y[100:])
+    for each in model, copy.deepcopy(model).calibrate(X[-20:], y[-20:]):
+        briskmlp.save(each, path := tmp_path / "model.mlp")
+        assert not shown_by_file(path, frame)
+        with warnings.catch_warnings(action="error"):
+            assert np.isfinite(briskmlp.load_predictor(path).predict(X)).all()
 
 
 def test_nor_does_the_encoder():

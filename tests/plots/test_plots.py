@@ -69,6 +69,12 @@ def test_wide_layers_are_elided(ax):
     assert {"x4", "x784", "1,000,000 hidden"} <= set(texts(ax))
 
 
+def test_a_boundary_of_several_targets_is_refused():
+    model = TabularClassifier("fast", epochs=1).fit(X, np.c_[Y, Y])
+    with pytest.raises(InputError, match="this has several"):
+        plot_decision_boundary(model, X)
+
+
 def test_names_stay_text(ax):
     names, classes = ["$\\bad{ $", "two\nlines"], np.array(["_$\\no$", "<b>"])
     frame = pd.DataFrame(X, columns=names)

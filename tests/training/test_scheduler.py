@@ -3,13 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 from briskmlp import InputError, TabularClassifier, TabularRegressor
 from briskmlp._table.containers import raw_table
 from briskmlp._table.dataset import Dataset
 from briskmlp._table.inference import infer_schema
 from briskmlp._training.checkpoint import Checkpoint
-from briskmlp._training.disk import on_disk
+from briskmlp._training.disk import DiskWorkers, on_disk
 from briskmlp._training.source import RowSource
 from briskmlp._training.splits import NO_FOLD, Copies, Folds
 from briskmlp._training.trainer import Run
@@ -69,6 +70,21 @@ def test_rows_on_the_disk_get_derived_columns_and_intervals_from_their_sample():
     assert ((low <= y[:, 0]) & (y[:, 0] <= high)).mean() == pytest.approx(0.9, abs=0.05)
 
 
+def test_ctrl_c_on_all_rows_keeps_what_the_search_on_the_sample_found(monkeypatch):
+    schema, data = typed(*by_shop_and_item(2000, 1))
+    model, advance = TabularRegressor(hidden_layer_sizes=8, epochs=12), DiskWorkers.advance
+
+    def interrupted(workers, learners, rounds):
+        if learners[0].engine.steps:
+            raise KeyboardInterrupt
+        advance(workers, learners, rounds)
+
+    monkeypatch.setattr(DiskWorkers, "advance", interrupted)
+    with on_disk([data], 1) as parts, pytest.raises(KeyboardInterrupt):
+        model.fit(RowSource(schema, parts, 0.9), None)
+    assert model.score(*by_shop_and_item(1000, 2)) > 0.7
+
+
 def test_a_search_in_memory_resumes_with_the_same_model(tmp_path, monkeypatch):
     X, y = by_shop_and_item(500, 1)
     schema, data = typed(X, y)
@@ -119,3 +135,12 @@ def test_the_squared_error_changes_only_the_loss_of_classes():
 def test_networks_too_large_for_the_machine_are_refused():
     with pytest.raises(InputError, match="narrower layers"):
         TabularRegressor("fast", hidden_layer_sizes=(100_000,) * 9).fit(*by_shop_and_item(50, 0))
+
+
+def test_a_plain_network_trains_on_while_its_loss_falls():
+    X = np.random.default_rng(0).normal(size=(100, 6))
+    model = TabularRegressor("plain", learning_rate=1e-4)
+    with pytest.warns(ConvergenceWarning, match="still falling"):
+        model.fit(X, np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2])
+    assert len(model.loss_curve_) == 1000
+    assert (np.diff(model.loss_curve_) < 0).mean() > 0.95

@@ -9,7 +9,7 @@ from .._arrays import Array
 from .._errors import InputError, require
 from .._messages import counted, listing, quoted
 from .._records.values import Labels
-from .._table.disclosure import inner_range
+from .._table.disclosure import FEWEST_ROWS, inner_range, widened_range
 from .._table.kinds.categories import label_positions
 from .._table.table import Table, warn_of
 from .losses import LogLoss, Loss, RegressionLoss, SquaredError
@@ -140,6 +140,8 @@ class ClassTarget(Target):
 
     def encode(self, y: Array) -> Array:
         """Each label's position in `labels`."""
+        if y.ndim > 1:
+            _require_columns(y, 1)
         is_coded = y.dtype != object
         distinct, codes = np.unique(y, return_inverse=True) if is_coded else (y, slice(None))
         positions = label_positions(distinct, self.labels)
@@ -281,15 +283,11 @@ class RegressionTarget(Target):
         weights: Array | None = None,
     ) -> "RegressionTarget":
         """Find the scale and the bounds of targets `y` (rows, targets)."""
-        size = np.maximum(
-            np.nanmax(np.abs(y), axis=0), np.finfo(float).tiny
-        )  # so squares are finite
         low, high = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
+        size = np.maximum(-low, high).clip(np.finfo(float).tiny)  # so that squares are finite
         mean, scale = loss.centre_and_scale(y / size, weights)
-        mean, scale = (
-            np.where(low == high, low, mean * size),
-            np.where(low == high, 0, scale * size),
-        )
+        mean = np.where(low == high, low, mean * size)
+        scale = np.where(low == high, 0, scale * size)
         if not clip:
             low, high = np.full_like(low, -np.inf), np.full_like(high, np.inf)
         figures: Any = (tuple(values.tolist()) for values in (mean, scale, low, high))
@@ -308,13 +306,22 @@ class RegressionTarget(Target):
         return (y - self.mean) / np.where(self.scale, self.scale, 1.0)
 
     def including(self, y: Array) -> "RegressionTarget":
+        _require_columns(y := y.reshape(len(y), -1), self.n_outputs)
         low, high = list(self.low), list(self.high)
-        for at, column in enumerate(y.reshape(len(y), -1).T):
-            own = np.sort(column[is_present(column)])
-            if len(own) and (own[0] < low[at] or own[-1] > high[at]):
-                least, greatest = inner_range(own)
-                least = max(least, 0.0) if own[0] >= 0 else least
-                low[at], high[at] = min(low[at], least), max(high[at], greatest)
+        for at, column in enumerate(y.T):
+            if not len(own := np.sort(column[is_present(column)])):
+                continue
+            if not self.scale[at] and (own != self.mean[at]).any():
+                raise InputError(
+                    f"The target {quoted(self.shown_names[at])} was constant in training, so the "
+                    "model has no scale for other values. Fit it again."
+                )
+            is_few, mean = len(own) < FEWEST_ROWS, self.mean[at]
+            least, greatest = widened_range(mean, mean, own) if is_few else inner_range(own)
+            if own[0] < low[at]:
+                low[at] = min(low[at], max(least, 0.0) if own[0] >= 0 else least)
+            if own[-1] > high[at]:
+                high[at] = max(high[at], greatest)
         return replace(self, low=tuple(low), high=tuple(high))
 
     def decode(self, g: Array) -> Array:

@@ -17,6 +17,7 @@ import numpy as np
 from .._arrays import Array
 from .._kernels.codes import PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS
 from .._model.ensemble import Ensemble, Forward
+from .._model.losses.base import MOST_EXPONENT
 from .._model.target import RegressionTarget
 from .._network.activations import activation
 from .._network.architecture import Embedding, Network, level_width
@@ -166,7 +167,8 @@ class GroupWalk:
         trending, target = self.sources.trending, self.sources.model.target
         z += self.has_moved[..., batch.group_of[trending]] @ drifts
         z += self.start_trend.sum(axis=1)[:, None]
-        g = activation(architecture.output, z if architecture.output != "exp" else z.clip(max=600))
+        links = z.clip(max=MOST_EXPONENT) if architecture.output == "exp" else z
+        g = activation(architecture.output, links)
         if isinstance(target, RegressionTarget):
             g = target.decode(g)
         weights = batch.weights[:, None, None] / 2

@@ -72,6 +72,12 @@ def outer_range(ascending: Array) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
+def widened_range(low: float, high: float, values: Array) -> tuple[float, float]:
+    """A range that may be shown, widened to round numbers around further values, however few."""
+    outside = values[(values < np.float64(low)) | (values > np.float64(high))]
+    return outer_range(np.sort(np.append(outside, [low, high] * FEWEST_ROWS)))
+
+
 def inner_range(ascending: Array) -> tuple[float, float]:
     """Bounds just inside the range: round numbers, or else means of the few outermost values.
 

@@ -95,7 +95,8 @@ class Category:
     levels: tuple[str | None, ...]
     pooled: int = 0
     missing_share: float = 0.0
-    rare_hashes: tuple[int, ...] = ()  # of the withheld levels, so that they raise no warning
+    #: Of the withheld levels, so that they raise no warning: a set from the fit and each update.
+    rare_hashes: tuple[tuple[int, ...], ...] = ()
 
     @property
     def n_codes(self) -> int:
@@ -117,11 +118,11 @@ class Category:
         return frozenset([None, WITHHELD, *self.code_of])
 
     def was_seen(self, level: str) -> bool:
-        return level in self.known or short_hash(level, len(self.rare_hashes)) in self._rare
+        return level in self.known or any(short_hash(level, n) in own for n, own in self._rare)
 
     @functools.cached_property
-    def _rare(self) -> frozenset[int]:
-        return frozenset(self.rare_hashes)
+    def _rare(self) -> list[tuple[int, frozenset[int]]]:
+        return [(len(hashes), frozenset(hashes)) for hashes in self.rare_hashes]
 
     def codes(self, values: Array | Objects) -> Array:
         if not isinstance(values, Objects):
@@ -250,5 +251,5 @@ def fit_category(name: str, counts: Counts) -> Category:
     if withheld:
         levels, pooled = [WITHHELD, *levels], pooled + 1
     missing_share = counts.get(None, 0) / sum(counts.values())
-    hashes = disclosure.short_hashes(withheld)
+    hashes = (disclosure.short_hashes(withheld),) if withheld else ()
     return Category(name, "value", tuple(levels), pooled, missing_share, hashes)

@@ -10,23 +10,31 @@ from .._messages import counted, quoted
 from . import disclosure
 from .cells import Objects, RawTable, text_of
 from .columns import Column
+from .features import DAY
 from .inference import as_values
 from .kinds.categories import CategoryColumn
 from .schema import read_strictly
 from .table import warn_of
 
+GIVEN_TIMES = "time="  # the name of times that are given as values, and are no column of X
+
+_DAY = re.compile(r"-?[0-9]+-[0-9]+-[0-9]+")
+
 
 def time_column(raw: RawTable, name: str, option: str) -> Column:
     """Infer how to read a column of times. `option` is the parameter or flag that named it."""
-    reading = as_values(name, raw[name], raw.hints)
+    cells = raw[name]
+    if isinstance(cells, Objects) and cells.declared:  # categories may be dates or numbers too
+        cells = Objects(cells.values, cells.codes)
+    reading = as_values(name, cells, raw.hints)
     if reading and reading.column.kind in ("numeric", "datetime"):
         warn_of([reading.doubt.strip()] if reading.doubt else [])
         return reading.column
-    periods = set(map(text_of, raw[name].objects().values)) - {None}
+    periods = set(map(text_of, cells.objects().values)) - {None}
     shapes = {re.sub("[0-9]", "0", str(period)) for period in periods}
     if len(shapes) > 1 or not all(shape.startswith("0000") for shape in shapes):
         raise InputError(
-            f"{option}: {quoted(name)} must hold dates, numbers or periods such as 2024-Q1, "
+            f"{_subject(name, option)} must hold dates, numbers or periods such as 2024-Q1, "
             f"but it holds values such as {quoted(min(map(str, periods)))}."
         )
     return CategoryColumn(name)  # the year first and one layout, so that their digits sort
@@ -40,25 +48,33 @@ def times_of(raw: RawTable, column: Column, option: str) -> Array:
         times = times.per_row(np.array([float(each or "nan") for each in digits]))
     if count := int(np.isnan(times).sum()):
         raise InputError(
-            f"{option}: {quoted(column.name)} is missing in {counted(count, 'row')}, "
+            f"{_subject(column.name, option)} is missing in {counted(count, 'row')}, "
             "which could be past or future. Fill in or remove those rows."
         )
     return times.astype(np.float64)
 
 
-def span_of(times: Array | None, column: Column | None) -> tuple[str, ...] | None:
-    """The first and the last time as text: their days, or round numbers. Periods have none."""
+def _subject(name: str, option: str) -> str:
+    return option if name == GIVEN_TIMES else f"{option}: {quoted(name)}"
+
+
+def span_of(
+    times: Array | None, column: Column | None, earlier: tuple[str, ...] | None = None
+) -> tuple[str, ...] | None:
+    """The first and the last time as text: their days, or round numbers. Periods have none.
+
+    It also covers an `earlier` span of the same kind.
+    """
     if times is None or column is None or column.kind == "categorical":
-        return None
+        return earlier
+    if earlier and bool(_DAY.fullmatch(earlier[0])) != (column.kind == "datetime"):
+        return earlier
     if column.kind == "datetime":
-        ends = np.array([times.min(), times.max()]) // 86_400
-        return tuple(np.datetime_as_string(ends.astype("datetime64[D]")).tolist())
-    return tuple(f"{end:.12g}" for end in disclosure.outer_range(np.sort(times)))
-
-
-def joined_spans(*spans: tuple[str, ...] | None) -> tuple[str, ...] | None:
-    """The span that covers all that `span_of` gave for one column."""
-    if not (ends := [end for span in spans for end in span or ()]):
-        return None
-    ends.sort(key=str if ends[0].count("-") > 1 else float)
-    return ends[0], ends[-1]
+        days = (np.array([times.min(), times.max()]) // DAY).astype("datetime64[D]")
+        days = np.sort(np.append(days, np.array(earlier or (), days.dtype)))
+        return tuple(np.datetime_as_string(days[[0, -1]]).tolist())
+    if earlier:
+        ends = disclosure.widened_range(float(earlier[0]), float(earlier[1]), times)
+    else:
+        ends = disclosure.outer_range(np.sort(times))
+    return tuple(f"{end:.12g}" for end in ends)

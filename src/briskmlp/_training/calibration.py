@@ -47,10 +47,8 @@ def _with_true_probabilities(model: Model, data: Dataset, n_jobs: int | None) ->
     ensemble, outputs = model.ensemble, model.target.n_outputs
     most = max(_MOST_LOGITS // (len(ensemble.networks) * outputs), FEWEST_ROWS)
     data = data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:most]))
-    x, is_softmax = (
-        network_inputs(ensemble.encoder, data.table),
-        model.target.loss.output == "softmax",
-    )
+    x = network_inputs(ensemble.encoder, data.table)
+    is_softmax = model.target.loss.output == "softmax"
     z = np.array([predict(each, x, raw=True, n_jobs=n_jobs) for each in ensemble.networks], float)
     y = model.target.as_outputs(data.y)
     weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.mean()

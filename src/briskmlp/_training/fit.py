@@ -18,7 +18,7 @@ from .._model.model import Model
 from .._model.sketch import RowSketch, least_hashes, merged_hashes
 from .._model.training_record import TrainingRecord
 from .._table.dataset import Dataset
-from .._table.times import joined_spans, span_of
+from .._table.times import span_of
 from .._version import __version__
 from .ensemble import balanced, join
 from .intervals import fit_intervals
@@ -29,14 +29,14 @@ from .recipe import Recipe
 from .search import SuccessiveHalving, add_text_scores
 from .shards import Encoding
 from .source import DealtParts, RowSource, added
-from .splits import Folds, row_numbers_of
+from .splits import Folds, require_enough_groups, row_numbers_of, splittable
 from .temporal import with_recency
 from .trainer import Trainer, least_seconds, threads_for
 
 # Shares of the time.
-_FOR_INTERVALS, _FOR_SEARCH_ON_SAMPLE, _LEAST_FOR_TRAINING = 0.15, 0.25, 0.25
-_FOR_RECENCY = 0.15
-_FEWEST_FOLDS_TO_SEARCH = 5
+_FOR_INTERVALS, _FOR_RECENCY = 0.15, 0.15
+_FOR_SEARCH_ON_SAMPLE, _LEAST_FOR_TRAINING = 0.25, 0.25
+_FEWEST_FOLDS, _FEWEST_FOLDS_TO_SEARCH, _MOST_HELD_OUT = 4, 5, 20_000
 _BARELY_TRAINED = 0.25  # of the planned steps
 _WORSE_THAN_CONSTANT = 1.05
 
@@ -55,9 +55,8 @@ def fit_model(
     source: RowSource, settings: Settings, validation: Dataset | None, report: Report
 ) -> Fitted:
     """Train a model. `validation` takes the place of held-out folds."""
-    if settings.overrides.solver == "lbfgs" and (
-        validation or isinstance(source.parts, DealtParts)
-    ):
+    is_dealt = isinstance(source.parts, DealtParts)
+    if settings.overrides.solver == "lbfgs" and (validation or is_dealt):
         raise InputError('solver="lbfgs" needs all rows in memory, and cannot use X_val.')
     if source.checkpoint:
         source.checkpoint.require_data(_digest(source, validation))
@@ -108,18 +107,10 @@ def training_record(
 ) -> TrainingRecord:
     """The record of a fit to a source of so many rows, or of an update of an `earlier` one."""
     today = datetime.now(UTC).date().isoformat()
-    span = span_of(sample.times, source.time)
+    span = span_of(sample.times, source.time, earlier.span if earlier else None)
     if earlier:
-        span = joined_spans(earlier.span, span)
-        return replace(
-            earlier,
-            rows=rows,
-            date=today,
-            version=__version__,
-            span=span,
-            groups=None,
-            updates=earlier.updates + 1,
-        )
+        roles, updates = (earlier.time, earlier.group), earlier.updates + 1
+        return TrainingRecord(rows, today, __version__, *roles, span, None, updates)
     names = [column.name for column in source.schema.columns]
     time = source.time.name if source.time and source.time.name in names else None
     groups = None if sample.groups is None or len(sample) < rows else len(np.unique(sample.groups))
@@ -132,6 +123,9 @@ def _plan_and_folds(
 ) -> tuple[Plan, Folds]:
     """The plan for the rows in memory, without its search if time or groups are too few for it."""
     plan = problem.plan(settings, rows)
+    if plan.folds:
+        require_enough_groups(data)
+    data = splittable(data)
     seconds = least_seconds(plan.members[0].cost(problem.encoder, problem.target))
     if plan.search and 8 * seconds <= threads_for(settings) * settings.seconds_left:
         folds = Folds.deal(data, problem.copies, plan.search.folds, settings.seed)
@@ -139,7 +133,13 @@ def _plan_and_folds(
             validated = min(plan.search.validated, folds.count - 1)
             search = replace(plan.search, folds=folds.count, validated=validated)
             return replace(plan, search=search), folds
-    return replace(plan, search=None), Folds.deal(data, problem.copies, plan.folds, settings.seed)
+    count = plan.folds
+    if rows < problem.rows and data.groups is None and data.times is None:
+        # Only the sample's rows are held out, so fewer and larger folds cost little training.
+        needed = 1 + max(recipe.split for recipe in plan.members)
+        in_proportion = math.ceil(count * rows / problem.rows)
+        count = min(count, max(_FEWEST_FOLDS, needed, rows // _MOST_HELD_OUT, in_proportion))
+    return replace(plan, search=None), Folds.deal(data, problem.copies, count, settings.seed)
 
 
 def _train(source: RowSource, trainer: Trainer, plan: Plan, report: Report) -> list[Member]:
@@ -152,9 +152,8 @@ def _train(source: RowSource, trainer: Trainer, plan: Plan, report: Report) -> l
         return search.members
     if plan.search:
         trainer.settings = settings.within(_FOR_SEARCH_ON_SAMPLE)
-        search = SuccessiveHalving(
-            trainer, plan, partial(_within, report, 0, _FOR_SEARCH_ON_SAMPLE)
-        )
+        hear = partial(_within, report, 0, _FOR_SEARCH_ON_SAMPLE)
+        search = SuccessiveHalving(trainer, plan, hear)
         search.compare()
         if trainer.interrupted:
             return search.members
@@ -162,19 +161,17 @@ def _train(source: RowSource, trainer: Trainer, plan: Plan, report: Report) -> l
         report = partial(_within, report, _FOR_SEARCH_ON_SAMPLE, 1.0)
     workers = None
     if isinstance(source.parts, DealtParts):
-        small, whole = (
-            plan.members[0],
-            trainer.problem.plan(settings, trainer.problem.rows).members[0],
-        )
+        whole = trainer.problem.plan(settings, trainer.problem.rows).members[0]
+        longer = (math.ceil(r.steps * whole.steps / plan.members[0].steps) for r in recipes)
         recipes = tuple(
-            replace(
-                r, steps=math.ceil(r.steps * whole.steps / small.steps), batch_size=whole.batch_size
-            )
-            for r in recipes
+            replace(recipe, steps=steps, batch_size=whole.batch_size)
+            for recipe, steps in zip(recipes, longer, strict=True)
         )
         workers = _dealt(source.parts, trainer, recipes)
         trainer.settings = _with_time_to_train(settings)
-    return trainer.train(trainer.affordable(recipes, workers), report, workers) or earlier
+    members = trainer.train(trainer.affordable(recipes, workers), report, workers)
+    # After Ctrl-C, the search's networks may be better than those that were cut short.
+    return earlier + members if trainer.interrupted else members or earlier
 
 
 def _dealt(parts: DealtParts, trainer: Trainer, recipes: Sequence[Recipe]) -> Workers:
@@ -213,9 +210,8 @@ def _part_digest(position: int, part: Dataset) -> int:
     digest = hashlib.sha256(b"%d" % position + part.table.row_hashes().tobytes())
     for values in part.y, part.weights, part.groups, part.times:
         if values is not None:
-            digest.update(
-                repr(values.tolist()).encode() if values.dtype == object else values.tobytes()
-            )
+            is_text = values.dtype == object
+            digest.update(repr(values.tolist()).encode() if is_text else values.tobytes())
     return int.from_bytes(digest.digest())
 
 
@@ -227,6 +223,7 @@ def _warn_if_undertrained(members: list[Member], constant_loss: float, settings:
     recipe, share = members[0].recipe, max(member.share_of_steps for member in members)
     loss = min(member.training_losses[-1] for member in members)
     is_own_rate = recipe.is_plain or settings.overrides.rate is not None
+    ran_out = share > 0.999 and len(members[0].training_losses) >= recipe.checks
     if settings.time_limit and share < _BARELY_TRAINED and not recipe.is_plain:
         message = (
             f"time_limit={settings.time_limit:g} left time for only {share:.0%} of the planned "
@@ -241,7 +238,7 @@ def _warn_if_undertrained(members: list[Member], constant_loss: float, settings:
             f"learning_rate={recipe.rate:g}."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    elif recipe.is_plain and not settings.overrides.epochs and share > 0.999:
+    elif recipe.is_plain and not settings.overrides.epochs and ran_out:
         message = "The loss was still falling when training ended. Give more than epochs=1000."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
 

@@ -26,11 +26,12 @@ from .forward import kernel_forward
 from .presets import anchor_plan
 from .problem import Report
 from .recipe import Recipe
-from .splits import Folds
+from .splits import Folds, splittable
 from .temporal import later_predictions
 from .trainer import Trainer
 
 FEWEST_ROWS = 20
+_FEWEST_ROWS_TO_REFRESH = 100
 _STEPS = 64  # from one anchor to the next
 
 
@@ -49,13 +50,12 @@ def fit_intervals(trained: Trainer, joined: Joined, recipe: Recipe, report: Repo
     numbers = filter(None, (fit_number(name, values) for name, values in columns.items()))
     n_outputs = errors.shape[1] * ANCHORS
     target = RegressionTarget(*[(0.0,) * n_outputs] * 4, loss=Quantiles(ANCHORS))  # type: ignore[arg-type, misc]
-    problem = replace(
-        problem, encoder=Encoder((*own.numbers, *numbers), own.categories), target=target
-    )
+    encoder = Encoder((*own.numbers, *numbers), own.categories)
+    problem = replace(problem, encoder=encoder, target=target)
     y = np.repeat(errors / size, ANCHORS, axis=1)
     data = replace(held, table=held.table.with_columns(columns), y=y)
     plan = anchor_plan(len(data), settings.overrides.precision)
-    folds = Folds.deal(data, problem.copies, plan.folds, settings.seed)
+    folds = Folds.deal(splittable(data, 2), problem.copies, plan.folds, settings.seed)
     trainer = Trainer(data, problem, settings, folds, folds.splits(), None, trained.checkpoint)
     members = trainer.train(plan.members, report)
     if trainer.interrupted:
@@ -80,11 +80,40 @@ def recalibrated(intervals: Intervals, rows: Dataset, g: Array, n_jobs: int | No
     return replace(intervals, positions=_tables(positions, rows.weights))
 
 
+def refreshed(
+    intervals: Intervals, rows: Dataset, g: Array, n_jobs: int | None, may_narrow: bool
+) -> Intervals:
+    """Intervals whose levels are set anew by an update's held-out rows, as far as those reach.
+
+    A target with few rows keeps its levels, and a level that the rows cannot support only widens.
+    """
+    known = (rows.y == rows.y).sum(axis=0)
+    if known.max() < _FEWEST_ROWS_TO_REFRESH:
+        return intervals
+    positions = _positions(intervals.anchors, rows, g, n_jobs)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    count = min(max(intervals.positions.shape[1], int(known.min())), MOST_POSITIONS)
+    levels = _levels(count)
+    tables = np.array([np.interp(levels, _levels(len(old)), old) for old in intervals.positions])
+    for at in np.flatnonzero(known >= _FEWEST_ROWS_TO_REFRESH):
+        own = ~np.isnan(positions[:, at])
+        new = _order_statistics(positions[own, at], weights[own], count)
+        wider = np.where(levels < 0.5, np.minimum(tables[at], new), np.maximum(tables[at], new))
+        is_supported = np.minimum(levels, 1 - levels) * (known[at] + 1) > 1 - 1e-9
+        tables[at] = np.sort(np.where(is_supported & may_narrow, new, wider))
+    return replace(intervals, positions=tables)
+
+
+def _levels(count: int) -> Array:
+    return np.arange(1, count + 1) / (count + 1)
+
+
 def _require_rows(y: Array) -> None:
     if (count := int((y == y).sum(axis=0).min())) < FEWEST_ROWS:
+        whose = " for one of the targets" if y.shape[1] > 1 else ""
         raise InputError(
             f"intervals=True needs at least {FEWEST_ROWS} held-out rows to calibrate on, and there "
-            f"are {count}."
+            f"are {count}{whose}."
         )
 
 
@@ -99,14 +128,17 @@ def _widened(tables: Array, positions: Array, weights: Array | None) -> Array:
 
     Both sides stretch alike, as the next drift may go the other way.
     """
-    middles = np.median(tables, axis=1, keepdims=True)
-    low, high = np.quantile(tables - middles, [0.05, 0.95], axis=1).clip(
-        [[-np.inf], [1e-3]], [[-1e-3], [np.inf]]
-    )
-    offsets = positions - middles.T
-    needed = np.maximum(offsets / low, offsets / high)
-    factors = np.nanquantile(needed, 0.9, axis=0, weights=weights, method="inverted_cdf")
-    return middles + np.fmax(factors, 1)[:, None] * (tables - middles)
+    weights = np.ones(len(positions)) if weights is None else weights
+    stretched = tables.copy()
+    for table, own in zip(stretched, positions.T, strict=True):
+        if (rows := ~np.isnan(own)).any():
+            middle = np.median(table)
+            low, high = np.quantile(table - middle, [0.05, 0.95])
+            offsets = own[rows] - middle
+            needed = np.maximum(offsets / min(low, -1e-3), offsets / max(high, 1e-3))
+            factor = np.quantile(needed, 0.9, weights=weights[rows], method="inverted_cdf")
+            table[:] = middle + max(factor, 1) * (table - middle)
+    return stretched
 
 
 def _tables(positions: Array, weights: Array | None) -> Array:
@@ -122,6 +154,6 @@ def _order_statistics(values: Array, weights: Array, count: int) -> Array:
     order = np.argsort(values, kind="stable")
     weights = weights[order] / weights.mean()
     ranks = (np.cumsum(weights) + (1 - weights) / 2) / (len(values) + 1)
-    steps = np.interp(np.arange(1, count + 1) / (count + 1), ranks, values[order]) * _STEPS
+    steps = np.interp(_levels(count), ranks, values[order]) * _STEPS
     # Rounded away from the middle: none is one row's exact error, and no interval gets narrower.
     return np.sort(np.where(np.arange(count) < count / 2, np.floor(steps), np.ceil(steps))) / _STEPS

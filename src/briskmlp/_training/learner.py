@@ -71,7 +71,7 @@ class Learner:
 
     @property
     def has_stopped(self) -> bool:
-        """Whether it has diverged, or has run out of patience."""
+        """Whether the network has diverged, or has run out of patience."""
         if math.inf in self._training_losses[-1:]:
             return True
         watched = self._validation_losses or self._training_losses
@@ -114,7 +114,7 @@ class Learner:
         self._validation_losses.append(loss)
 
     def member(self, finished: bool, effort: float) -> Member:
-        """The best that it has been. `effort` is the share of the steps that were meant for it."""
+        """The network at its best. `effort` is the share of the steps that were meant for it."""
         return Member(
             self.recipe,
             self.engine.network(self._best),
@@ -200,9 +200,14 @@ class ThisThread:
         return max(1, _ROUND_NUMBERS // (recipe.drawn_rows * row_numbers))
 
     def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
+        size = len(self.training)
         for learner in learners:
             engine, recipe, seed = learner.engine, learner.recipe, learner.seed
             for round_ in rounds:
                 start, count = (n * recipe.drawn_rows for n in (engine.steps, round_.steps(recipe)))
-                order = self.training[passes(len(self.training), start, count, seed)]
+                if recipe.is_plain and abs(count - size) <= recipe.drawn_rows:
+                    # An epoch takes each row once. Otherwise a lucky draw would set a lowest loss,
+                    # and the network would run out of patience while it is still learning.
+                    start, count = round_.index * size, size
+                order = self.training[passes(size, start, count, seed)]
                 learner.losses.append(round_.train(engine, recipe, self.rows, order, seed))

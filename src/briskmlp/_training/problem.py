@@ -95,13 +95,8 @@ class Problem:
     @classmethod
     def of(cls, source: RowSource, settings: Settings) -> tuple["Problem", Dataset]:
         """Summarise a source's rows, and give their problem with an even sample of them."""
-        summarise = partial(
-            Summary.of,
-            source.schema.used,
-            settings.loss is None,
-            source.sampling_rate,
-            settings.seed,
-        )
+        columns, classifies = source.schema.used, settings.loss is None
+        summarise = partial(Summary.of, columns, classifies, source.sampling_rate, settings.seed)
         if (summary := source.parts.reduce(summarise, Summary.merged)) is None:
             raise InputError("There are no rows to train on, or all have the weight zero.")
         problem = cls._summarised(source, summary, settings)
@@ -130,10 +125,9 @@ class Problem:
         if isinstance(target, ClassTarget):
             totals = np.bincount(target.encode(data.y), data.weights, len(target.labels))
         directions = directions_in(model.schema, encoder, settings.monotone)
-        class_weights, copies = _class_weights(target, totals, settings), Copies.among(data, True)
-        return cls(
-            model.schema, encoder, target, len(data), class_weights, copies, directions, model.trend
-        )
+        weights, copies = _class_weights(target, totals, settings), Copies.among(data, True)
+        problem = cls(model.schema, encoder, target, len(data), weights, copies, directions)
+        return replace(problem, trend=model.trend)
 
     def _with_trend(self, summary: Summary, clip: bool) -> "Problem":
         """The problem with a trend: in time if rows have times, else in any column if unclipped."""
@@ -142,9 +136,8 @@ class Problem:
         names = None if sample.times is None else columns_of_times(sample)
         trend, encoder = None, self.encoder
         if names or (names is None and not clip):
-            trend, encoder = find_trend(
-                self.weighted(sample), encoder, target, self.directions, names
-            )
+            rows = self.weighted(sample)
+            trend, encoder = find_trend(rows, encoder, target, self.directions, names)
         if names is not None:
             goes_on = np.any(trend.slopes, axis=0) | (not clip) if trend else not clip
             low = np.where(goes_on, np.where(summary.target_values[0] >= 0, 0, -np.inf), target.low)
@@ -158,10 +151,8 @@ class Problem:
 
     def constant_loss(self, rows: Rows) -> float:
         """The loss of always answering with the mean target."""
-        weights, outputs = (
-            rows.weights if len(rows.weights) else np.ones(len(rows)),
-            self.target.n_outputs,
-        )
+        weights = rows.weights if len(rows.weights) else np.ones(len(rows))
+        outputs = self.target.n_outputs
         if rows.y.shape[1] < outputs:  # the targets are classes' numbers
             mean = np.bincount(rows.y[:, 0].astype(np.intp), weights, outputs) / weights.sum()
         else:
@@ -209,6 +200,12 @@ def _target(summary: Summary, names: tuple[str, ...], settings: Settings) -> Tar
     settings.loss.check(values)
     y, weights = sample.y.reshape(len(sample), values.shape[1]), sample.weights
     ascending = [np.sort(own[own == own]) for own in map(with_ends, y.T, values.T)]
+    if len(sample) == summary.rows >= disclosure.FEWEST_ROWS:
+        for at in np.flatnonzero((y == y).sum(axis=0) < disclosure.FEWEST_ROWS):
+            raise InputError(
+                f"The target {quoted(names[at]) if names else at} is known in fewer than "
+                f"{disclosure.FEWEST_ROWS} rows, which is too few to learn from. Drop it."
+            )
     if len(sample) < summary.rows:
         y = np.concatenate([y, values])
         weights = None if weights is None else np.append(weights, [weights.min(initial=1)] * 2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 
@@ -18,7 +18,7 @@ from .._table.table import bits_of
 NO_FOLD = -1  # a row that no network holds out
 
 _FEWEST_ROWS = 4  # with fewer, every row is needed for training
-_FEWEST_BLOCKS = 3  # groups, or different times
+_FEWEST_BLOCKS = 3  # groups or different times, for folds to go by them
 _TIME_BLOCKS = 40
 _HORIZON = 1 / 3  # the later rows that a forward split holds out, over those that it trains on
 _FEWEST_DISTINCT_ROWS = 30
@@ -102,8 +102,6 @@ class Folds:
         elif data.times is not None:
             keys_of = partial(_time_blocks, _block_starts(data.times, blocks))
         units = numbered(keys := keys_of(data))
-        if count and (data.groups is not None or data.times is not None):
-            _require_enough(units.max() + 1, "different times" if data.groups is None else "groups")
         if not count or len(data) < _FEWEST_ROWS or not units.any():
             return cls(np.full(len(data), NO_FOLD), keys, keys_of)
         if data.groups is not None and copies.are_kept_together:
@@ -155,12 +153,21 @@ def _time_blocks(starts: Array, data: Dataset) -> Array:
     return np.searchsorted(starts, data.times, "right")
 
 
-def _require_enough(count: int, what: str) -> None:
-    if count < _FEWEST_BLOCKS:
+def require_enough_groups(data: Dataset) -> None:
+    if data.groups is not None and (count := len(np.unique(data.groups))) < _FEWEST_BLOCKS:
         raise InputError(
-            f"There are too few {what} to hold some out: {count}, and the folds need "
+            f"There are too few groups to hold some out: {count}, and the folds need "
             f"{_FEWEST_BLOCKS} or more. Give finer ones, or none."
         )
+
+
+def splittable(data: Dataset, fewest: int = _FEWEST_BLOCKS) -> Dataset:
+    """The rows without their groups, or their times, if there are fewer than so many of those."""
+
+    def kept(values: Array | None) -> Array | None:
+        return values if values is None or len(np.unique(values)) >= fewest else None
+
+    return replace(data, groups=kept(data.groups), times=kept(data.times))
 
 
 def row_numbers_of(data: Dataset) -> Array:
@@ -180,10 +187,8 @@ def _strata(y: Array, units: Array) -> tuple[Array, ...]:
     if y.dtype.kind == "f":
         return (np.bincount(units, y) / np.bincount(units),)
     # Classes: by a unit's rarest class, and then by its rows of that class.
-    rarity, rarest = (
-        np.argsort(np.argsort(np.bincount(y), kind="stable"))[y],
-        np.full(units.max() + 1, y.max() + 1),
-    )
+    rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))[y]
+    rarest = np.full(units.max() + 1, y.max() + 1)
     np.minimum.at(rarest, units, rarity)
     return -np.bincount(units, rarity == rarest[units]), rarest
 

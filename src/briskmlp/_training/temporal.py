@@ -1,4 +1,4 @@
-"""What rows with times allow: trials in which networks predict rows later than their own."""
+"""Forward validation: trials in which networks predict rows later than those they train on."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,6 +29,8 @@ def with_recency(problem: Problem, sample: Dataset, settings: Settings) -> Probl
     data = problem.weighted(sample.take(np.arange(0, len(sample), -(-len(sample) // _MOST_ROWS))))
     assert data.times is not None
     times, splits = data.times, forward_splits(data.times, _CUTS_FOR_RECENCY)
+    if not splits:
+        return problem
     recipe = forward_recipe(problem.plan(settings, len(data)).members[0])
     folds = Folds.deal(data, problem.copies, 0, settings.seed)
 
@@ -39,7 +41,7 @@ def with_recency(problem: Problem, sample: Dataset, settings: Settings) -> Probl
         return problem.target.loss.calibrated(held_out)[0] if held_out else np.nan
 
     best = [loss(split, np.inf) for split in splits]
-    for half_life in np.multiply(_HALF_LIVES, span).tolist() * bool(splits):
+    for half_life in (share * span for share in _HALF_LIVES):
         losses = [loss(split, half_life) for split in splits]
         if not np.less(losses, np.multiply(best, 1 - _LEAST_GAIN)).all():
             break
@@ -56,7 +58,10 @@ def later_predictions(trained: Trainer, recipe: Recipe) -> tuple[Array, Array] |
     trainer.shared = trained.shared
     members = _trained(trainer, [replace(recipe, split=at) for at in range(len(trainer.splits))])
     found = [(m.held, loss.predictions(m.held_out.z, Calibration())) for m in members if m.held_out]
-    return (*map(np.concatenate, zip(*found, strict=True)),) if found else None
+    if not found:
+        return None
+    rows, outputs = zip(*found, strict=True)
+    return np.concatenate(rows), np.concatenate(outputs)
 
 
 def _trained(trainer: Trainer, recipes: Sequence[Recipe]) -> list[Member]:

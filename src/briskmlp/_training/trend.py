@@ -31,7 +31,7 @@ def find_trend(
     directions: dict[str, int],
     names: Collection[str] | None,
 ) -> tuple[Trend | None, Encoder]:
-    """The straight terms of an additive model, in which seasons and categories have their own.
+    """Find the straight terms of an additive model, in which seasons and levels have their own.
 
     `sample` has encoded targets. A slope against one of the monotone `directions` is left out,
     and so is one in a column outside `names`, if those are given.
@@ -64,16 +64,13 @@ def find_trend(
         if evidence(bins, residuals, len(number.knots) + 1)[0] < _LEAST_EVIDENCE:
             smooth.add(number)
     columns, centres, scales = zip(*((n.column, n.centre, n.scale) for n in numbers), strict=True)
-    return (
-        Trend(columns, centres, scales, tuple(map(tuple, slopes[found].tolist()))),
-        replace(
-            whole, numbers=tuple(replace(n, knots=()) if n in smooth else n for n in whole.numbers)
-        ),
-    )
+    trend = Trend(columns, centres, scales, tuple(map(tuple, slopes[found].tolist())))
+    kept = tuple(replace(n, knots=()) if n in smooth else n for n in whole.numbers)
+    return trend, replace(whole, numbers=kept)
 
 
 def _terms(encoder: Encoder, sample: Dataset, u: Array, room: int) -> tuple[Array, Array]:
-    """(rows, terms), and the number that each belongs to, or -1. A number's first is its line."""
+    """The design matrix, and each term's number or -1. A number's first term is its line."""
     y = np.nan_to_num(sample.y)
     y -= y.mean(axis=0)
     likeness = np.abs(u @ y).max(axis=1, initial=0) / np.maximum(u.std(axis=1), 1e-30)
@@ -89,9 +86,8 @@ def _terms(encoder: Encoder, sample: Dataset, u: Array, room: int) -> tuple[Arra
     for category in encoder.categories:
         if len(terms) + min(category.n_codes, _MOST_LEVELS) <= room:
             terms += list(flatten(Encoder((), (category,)), sample.table, _MOST_LEVELS).T)
-    return np.array(terms, np.float64).T, np.pad(
-        owners, (0, len(terms) - len(owners)), constant_values=-1
-    )
+    owners += [-1] * (len(terms) - len(owners))
+    return np.array(terms, np.float64).T, np.array(owners)
 
 
 def _is_long(number: Number) -> bool:
@@ -102,7 +98,9 @@ def _is_long(number: Number) -> bool:
 def _solved(x: Array, z: Array) -> tuple[Array, Array]:
     """Least squares: the coefficients, and their covariance if the noise had variance 1."""
     gram = x.T @ x
-    inverse = scipy.linalg.inv(gram + np.diag(1e-8 * np.diag(gram) + 1e-8))
+    gram += np.diag(1e-8 * np.diag(gram) + 1e-8)
+    sizes = np.sqrt(np.outer(np.diag(gram), np.diag(gram)))  # a heavy tail makes them far apart
+    inverse = scipy.linalg.inv(gram / sizes) / sizes
     return inverse @ (x.T @ z), inverse
 
 

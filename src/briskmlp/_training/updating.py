@@ -12,10 +12,11 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import InputError
+from .._model.encoder import Encoder
 from .._model.ensemble import Ensemble
-from .._model.intervals import Intervals
 from .._model.losses import Calibration, HeldOut
 from .._model.model import Model
+from .._model.target import Target
 from .._table.cells import Objects
 from .._table.dataset import Dataset
 from .._table.features import Category
@@ -25,14 +26,15 @@ from .ensemble import Bag, held_out_mix, sharpened, usable
 from .fit import Fitted, mean_curves, sketch_of, training_record
 from .forward import kernel_forward
 from .growth import grown
-from .intervals import recalibrated
+from .intervals import refreshed
 from .learner import Member
 from .monotone import projected, signs_of
-from .presets import PLAIN
+from .presets import PLAIN, Overrides
 from .problem import Problem, Report, Settings
 from .recipe import Recipe
+from .search import targets_to_derive_from
 from .source import RowSource
-from .splits import NO_FOLD, Folds
+from .splits import NO_FOLD, Folds, splittable
 from .trainer import Trainer
 
 _FOLDS, _FEWEST_ROWS_TO_HOLD_OUT = 10, 200
@@ -58,11 +60,13 @@ def update(model: Model, source: RowSource, settings: Settings, report: Report) 
     share, new = len(data) / (old_rows + len(data)), problem.weighted(data)
     if not len(new):
         raise InputError("class_weight gives every new row the weight zero.")
+    target = model.target.including(data.y)
+    has_times = new.times is not None or bool(model.training and model.training.span)
     ensemble = grown(model.ensemble, new.table, problem.directions)
     problem = replace(problem, encoder=ensemble.encoder, rows=old_rows + len(data))
-    both = _with_rehearsal(new, model, old_rows, settings)
+    both = _with_rehearsal(new, model, old_rows, has_times, settings)
     count = _FOLDS if len(new) >= _FEWEST_ROWS_TO_HOLD_OUT else 0
-    folds = Folds.deal(_splittable(new), problem.copies, count, settings.seed)
+    folds = Folds.deal(splittable(new, _FOLDS), problem.copies, count, settings.seed)
     of_rows = np.pad(folds.of_rows, (0, len(both) - len(new)), constant_values=NO_FOLD)
     folds = replace(folds, of_rows=of_rows)
     trainer = Trainer(both, problem, settings, folds, folds.splits())
@@ -71,40 +75,42 @@ def update(model: Model, source: RowSource, settings: Settings, report: Report) 
         raise KeyboardInterrupt
     ensemble, rows, g = _with_members(ensemble, usable(members), problem, share)
     # Only now, or the networks would have seen each new row's target in its own statistics.
-    y = new.y if model.target.loss.output == "softmax" else model.target.as_outputs(new.y)
-    weights = np.ones(len(new)) if new.weights is None else new.weights
-    derived = (each.updated(new.table, y, weights, old_rows) for each in ensemble.encoder.derived)
-    sketch = sketch_of(source, problem)
+    ensemble = replace(ensemble, encoder=_with_statistics(ensemble.encoder, new, target, old_rows))
+    intervals, sketch = model.intervals, sketch_of(source, problem)
+    if intervals:  # room for drift is not given back
+        intervals = refreshed(intervals, new.take(rows), g, settings.n_jobs, not has_times)
     updated = replace(
         model,
-        ensemble=replace(ensemble, encoder=replace(ensemble.encoder, derived=tuple(derived))),
-        intervals=_refreshed(model, new.take(rows), g, settings),
-        target=model.target.including(data.y),
+        ensemble=ensemble,
+        intervals=intervals,
+        target=target,
         training=model.training and training_record(source, data, problem.rows, model.training),
         sketch=model.sketch.extended(sketch) if model.sketch else sketch,
     )
     return Fitted(updated, *mean_curves(members), sample=data)
 
 
-def _with_rehearsal(new: Dataset, model: Model, old_rows: int, settings: Settings) -> Dataset:
+def _with_statistics(encoder: Encoder, new: Dataset, target: Target, old_rows: int) -> Encoder:
+    """The encoder with the new rows merged into its derived columns."""
+    y = new.y if target.loss.output == "softmax" else targets_to_derive_from(new.y, target)[1]
+    weights = np.ones(len(new)) if new.weights is None else new.weights
+    derived = (each.updated(new.table, y, weights, old_rows) for each in encoder.derived)
+    return replace(encoder, derived=tuple(derived))
+
+
+def _with_rehearsal(
+    new: Dataset, model: Model, old_rows: int, has_times: bool, settings: Settings
+) -> Dataset:
     """The new rows, and then made-up ones with the model's own outputs as their targets."""
     table = _rehearsed(model, new.table, np.random.default_rng([settings.seed, old_rows]))
     outputs = model.ensemble.outputs(table, partial(kernel_forward, settings.n_jobs))
     weights = np.ones(len(new)) if new.weights is None else new.weights / new.weights.mean()
-    weight = old_rows * (_WEIGHT_OF_OLD if new.times is None else _WEIGHT_OF_EARLIER)
+    weight = old_rows * (_WEIGHT_OF_EARLIER if has_times else _WEIGHT_OF_OLD)
     return Dataset(
         Table.joined([new.table, table]),
         np.vstack([model.target.as_outputs(new.y), outputs]),
         np.append(weights, np.full(table.height, weight / table.height)),
     )
-
-
-def _splittable(data: Dataset) -> Dataset:
-    """The rows without groups or times that are too few to deal into folds."""
-    groups, times = (
-        v if v is None or len(np.unique(v)) >= _FOLDS else None for v in (data.groups, data.times)
-    )
-    return replace(data, groups=groups, times=times)
 
 
 def _rehearsed(model: Model, new: Table, rng: np.random.Generator) -> Table:
@@ -141,17 +147,17 @@ def _recipes(
     ensemble: Ensemble, problem: Problem, settings: Settings, rows: int, share: float
 ) -> list[Recipe]:
     """A recipe that starts from each network. The fewer the new rows, the less they may move."""
-    preset = "fast" if settings.preset == PLAIN else settings.preset
-    plan = problem.plan(replace(settings, preset=preset), problem.rows)
+    if settings.preset == PLAIN:  # whose rate, batches and epochs are for another optimiser
+        own = Overrides(loss=settings.overrides.loss, precision=settings.overrides.precision)
+        settings = replace(settings, preset="fast", overrides=own)
+    plan = problem.plan(settings, problem.rows)
     usual, signs = plan.members[0], signs_of(ensemble.encoder, problem.directions)
     budget = plan.search.budget if plan.search else len(plan.members)
     budget *= _SHARE_OF_A_FIT * usual.cost(ensemble.encoder.underived, problem.target)
     batch_size, rate = min(usual.batch_size, rows), _RATE * share * usual.rate
     recipe = Recipe((), 1, batch_size, rate, dropout=_DROPOUT * share, weight_decay=0.0, checks=8)
-    recipes = [
-        replace(recipe, start=network, split=at, signs=signs, precision=usual.precision)
-        for at, network in enumerate(ensemble.networks)
-    ]
+    recipe = replace(recipe, signs=signs, loss=usual.loss, precision=usual.precision)
+    recipes = [replace(recipe, start=each, split=at) for at, each in enumerate(ensemble.networks)]
     steps = budget / sum(each.cost(ensemble.encoder, problem.target) for each in recipes)
     steps = min(steps * math.sqrt(2 * min(share, 0.5)), _MOST_EPOCHS * rows / batch_size)
     return [replace(each, steps=max(math.ceil(steps), _FEWEST_STEPS)) for each in recipes]
@@ -174,17 +180,3 @@ def _with_members(
     networks = tuple(trained.get(id(network), network) for network in ensemble.networks)
     mix = held_out_mix([(member, Bag([member], calibration, 1.0)) for member in checked], problem)
     return replace(ensemble, networks=networks), *mix
-
-
-def _refreshed(model: Model, held: Dataset, g: Array, settings: Settings) -> Intervals | None:
-    """The intervals, set anew if enough rows were held out. Room for drift is not given back."""
-    if model.intervals is None or len(held) < _FEWEST_ROWS_TO_HOLD_OUT / 2:
-        return model.intervals
-    fresh = recalibrated(model.intervals, held, g, settings.n_jobs)
-    if not (model.training and model.training.span):
-        return fresh
-    count = fresh.positions.shape[1]
-    levels = np.arange(1, count + 1) / (count + 1)
-    old = np.quantile(model.intervals.positions, levels, axis=1).T
-    ends = np.minimum(old, fresh.positions), np.maximum(old, fresh.positions)
-    return replace(fresh, positions=np.sort(np.where(levels < 0.5, *ends)))

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any
 
 import dask
@@ -149,7 +150,7 @@ def aligned_parts(client: Client, X: Any, others: dict[str, Any]) -> ClusterPart
     wanted, fields = lengths["X"], [futures["X"]]
     shuffles, labels = _shuffles(blocks["X"]), _labels_of_all(client, futures["X"])
     for name, value in others.items():
-        if value is None or isinstance(value, str | int):  # a column's name, or its position
+        if value is None or isinstance(value, str | Integral):  # a column's name, or its position
             fields.append([Constant(value)] * len(wanted))
             continue
         rows = sum(lengths[name]) if name in futures else len(np.atleast_1d(value))

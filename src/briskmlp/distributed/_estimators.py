@@ -76,8 +76,8 @@ class _OnCluster(BaseTabular):
     def _read(self, schema: Schema, X: Any) -> Table:
         return super()._read(schema, _not_lazy(X))
 
-    def _new_rows(self, X: Any, y: Any, weights: Any) -> RowSource:
-        return super()._new_rows(_not_lazy(X), y, weights)
+    def _new_rows(self, X: Any, y: Any, weights: Any, learns: bool) -> RowSource:
+        return super()._new_rows(_not_lazy(X), y, weights, learns)
 
     def _twin(self) -> BaseTabular:
         parameters = self.get_params(deep=False)

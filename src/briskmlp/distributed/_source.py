@@ -12,8 +12,8 @@ from sklearn.base import is_classifier
 from .._arrays import Array
 from .._errors import InputError
 from .._estimators.tabular.base import BaseTabular
-from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored
-from .._estimators.tabular.rows import GivenRows
+from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored, with_hints
+from .._estimators.tabular.rows import GivenRows, time_column_in
 from .._table.cells import Cells, Objects, RawTable, Typed, is_missing
 from .._table.columns import Column
 from .._table.containers import raw_table
@@ -34,7 +34,7 @@ _DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
 def source_of(
     estimator: BaseTabular, parts: ClusterParts, seed: int, checkpoint: Checkpoint | None
 ) -> RowSource:
-    """`parts` are (X, y, weights, groups, times)."""
+    """Infer one schema, and type every partition. `parts` are (X, y, weights, groups, times)."""
     heights, rows, sizes = np.array(parts.reduce(partial(_size, estimator), added)).T
     if not rows.any():
         raise InputError("X has no rows, or all have the weight zero.")
@@ -42,11 +42,9 @@ def source_of(
     sample = parts.reduce(partial(_Sample.of, estimator, rate, seed), _Sample.merged)
     assert sample is not None
     schema = schema_for(estimator, sample.table(), sample.group, sample.time)
-    time = (
-        parts.reduce(partial(_time_column, estimator, schema), _same_column)
-        if sample.time
-        else None
-    )
+    time = None
+    if sample.time:
+        time = time_column_in(schema, with_hints(estimator, sample.time_table()))
     warn_of_ignored(schema)
     datasets = parts.map(partial(_dataset, estimator, schema, time, np.cumsum(heights) - heights))
     found = datasets.reduce(partial(_oddities, is_classifier(estimator)), _merged_oddities)
@@ -72,7 +70,7 @@ def _present(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> Gi
 
 
 def _size(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> list[tuple[int, ...]]:
-    """All rows, those that count, and their bytes."""
+    """Count a partition's rows, those whose weight is not 0, and the bytes of those."""
     if not (present := _present(estimator, position, fields)):
         return [(len(fields[0]), 0, 0)]
     raw = present.raw
@@ -82,7 +80,7 @@ def _size(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> list[
 
 
 def _cell_bytes(cells: Cells) -> int:
-    """About; long texts and lists of numbers count for their length."""
+    """Estimate a cell's size. Long texts and lists of numbers count for their length."""
     values = cells.sample(20) if isinstance(cells, Objects) else []
     sizes = [len(v) * (1 if isinstance(v, str) else 8) for v in values if isinstance(v, Sized)]
     return max(_BYTES_A_CELL, sum(sizes) // max(len(values), 1))
@@ -98,6 +96,7 @@ class _Sample:
     group: str | None  # the names of the columns with these roles
     time: str | None
     targets: tuple[str, ...]
+    times: list[Cells]  # of each partition, if rows have times
 
     @classmethod
     def of(
@@ -107,15 +106,23 @@ class _Sample:
             return None
         raw = rows.raw
         drawn = np.random.default_rng([seed, position, 1]).random(raw.height) < rate
-        columns = [raw.cells_at(at) for at in range(len(raw.names))]
-        chosen = [np.union1d(np.flatnonzero(drawn), _telling_rows(cells)) for cells in columns]
-        columns = [cells[own] for cells, own in zip(columns, chosen, strict=True)]
-        return cls(raw.names, raw.named, columns, rows.group, rows.time, rows.targets)
+
+        def sampled(cells: Cells) -> Cells:
+            return cells[np.union1d(np.flatnonzero(drawn), _telling_rows(cells))]
+
+        columns = [sampled(raw.cells_at(at)) for at in range(len(raw.names))]
+        times = [sampled(rows.times.cells_at(0))] if rows.times else []
+        return cls(raw.names, raw.named, columns, rows.group, rows.time, rows.targets, times)
 
     @classmethod
     def merged(cls, parts: Sequence["_Sample"]) -> "_Sample":
         columns = zip(*(part.columns for part in parts), strict=True)
-        return replace(parts[0], columns=list(map(_joined, columns)))
+        times = [cells for part in parts for cells in part.times]
+        return replace(parts[0], columns=list(map(_joined, columns)), times=times)
+
+    def time_table(self) -> RawTable:
+        cells = _joined(self.times)
+        return RawTable([str(self.time)], len(cells), lambda _: cells)
 
     def table(self) -> RawTable:
         """Its columns differ in length, which inference, going column by column, does not mind."""
@@ -124,7 +131,7 @@ class _Sample:
 
 
 def _telling_rows(cells: Cells) -> Array:
-    """Those that a sample might miss: the ends, a gap, and text of each form."""
+    """The rows that a sample might miss: the ends, a gap, and text of each form."""
     if isinstance(cells, Typed):
         values = cells.array
         ends = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -145,20 +152,6 @@ def _joined(parts: Sequence[Cells]) -> Cells:
     objects = [part.objects() for part in parts]
     rows = Objects.of([value for each in objects for value in each.to_array()])
     return Objects(rows.values, rows.codes, all(each.declared for each in objects))
-
-
-def _time_column(
-    estimator: BaseTabular, schema: Schema, position: int, fields: Sequence[Any]
-) -> Column | None:
-    rows = _present(estimator, position, fields)
-    with _in_partition(position):
-        return rows.time_column(schema) if rows else None
-
-
-def _same_column(columns: list[Column]) -> Column:
-    if len({(column.kind, getattr(column, "day_first", None)) for column in columns}) > 1:
-        raise InputError("time: the partitions' times read differently. Give them a type of dates.")
-    return columns[0]
 
 
 def _dataset(

@@ -48,6 +48,8 @@ def plot_decision_boundary(
     """
     if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
         raise InputError(f"This {type(model).__name__} is not a fitted classifier.")
+    if isinstance(model.classes_, list):
+        raise InputError("A boundary is between the classes of one target, and this has several.")
     if not (isinstance(resolution, Integral) and 2 <= resolution <= 2000):
         raise InputError(f"resolution must be a whole number from 2 to 2000, not {resolution!r}.")
     table = _Features(X)

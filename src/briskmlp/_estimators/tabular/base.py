@@ -38,7 +38,7 @@ from ..._training.problem import Settings
 from ..._training.source import OnePart, RowSource
 from ..._training.updating import old_rows_of, update
 from ..checks import N_JOBS_CONSTRAINT, Interrupted, all_or_nothing, checked_weights
-from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored
+from .columns import ReadsTables, schema_for, warn_of, warn_of_ignored, with_hints
 from .explaining import Explains
 from .rows import GivenRows, targets_of
 
@@ -165,7 +165,8 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         self, X: Any, y: Any, *beside: Any, suffix: str = "", order: Sequence[str] = ()
     ) -> GivenRows:
         values, names = targets_of(y, f"y{suffix}", is_classifier(self), order)
-        return replace(GivenRows.of(X, values, *beside, suffix=suffix), targets=names)  # type: ignore[misc]
+        rows = GivenRows.of(X, values, *beside, suffix=suffix)  # type: ignore[misc]
+        return replace(rows, targets=names, times=rows.times and with_hints(self, rows.times))
 
     def _validation(self, source: RowSource, X: Any, y: Any, weights: Any) -> Dataset | None:
         if X is None and y is None and weights is None:
@@ -181,7 +182,7 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         return data
 
     def update(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Train on with new rows, without the old ones, and keep what was learned from those.
+        """Continue training on new rows, without the old ones, and keep what those taught.
 
         New levels are learned, and a new class is refused. The columns of times and groups are
         those of `fit`. If it fails or is interrupted, the estimator stays as it was.
@@ -191,7 +192,7 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         X, y, sample_weight : as for `fit`
             Only rows that the model has not learned from.
         """
-        source, settings = self._new_rows(X, y, sample_weight), settings_of(self)
+        source, settings = self._new_rows(X, y, sample_weight, learns=True), settings_of(self)
         with all_or_nothing(self), progress_bar(bool(self.verbose), "Updating") as report:
             fitted = update(self._model, source, settings, report)
             rows, forward = fitted.sample, forward_of(self)
@@ -213,13 +214,13 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         X, y, sample_weight : as for `fit`
             At least 20 recent rows, which the model has not learned from.
         """
-        source = self._new_rows(X, y, sample_weight)
+        source = self._new_rows(X, y, sample_weight, learns=False)
         old, new = self._model, calibrate(self._model, source, settings_of(self))
         profile = old.profile and old.profile.shifted(old, new, forward_of(self))
         self._model = replace(new, profile=profile)
         return self
 
-    def _new_rows(self, X: Any, y: Any, weights: Any) -> RowSource:
+    def _new_rows(self, X: Any, y: Any, weights: Any, learns: bool) -> RowSource:
         """More rows for a fitted model, with their groups and times if X has those columns."""
         check_is_fitted(self)
         if isinstance(X, RowSource):
@@ -229,7 +230,10 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         group, time = (name if name in names else None for name in roles)
         rows = self._given(X, y, weights, group, time, order=model.target.names)
         data = rows.dataset(model.schema, column := rows.time_column(model.schema))
-        warn_of(data.table.data_warnings)
+        found = model.data_warnings(data.table)
+        if learns:  # new levels and later times are what an update is for
+            found = [w for w in found if w.kind != "unseen" and (w.kind, w.column) != ("far", time)]
+        warn_of([*found, *Extremes.of(data, is_classifier(self)).warnings()])
         return RowSource(model.schema, OnePart(data), time=column, group=group)
 
     def distill(self, X: Any) -> Self:
@@ -256,9 +260,10 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         weights, scores = checked_weights(sample_weight, len(y)), []
         for at, rows in enumerate(map(is_present, y.T)):
             own = None if weights is None else weights[rows]
-            scores += (
-                [self._score_of(at, predicted[rows, at], y[rows, at], own)] if rows.any() else []
-            )
+            if rows.any():
+                scores.append(self._score_of(at, predicted[rows, at], y[rows, at], own))
+        if not scores:
+            raise InputError("y has no values to score: every target is missing in every row.")
         return float(np.mean(scores))
 
     def _publish(self, fitted: Fitted) -> None:
@@ -269,10 +274,8 @@ class BaseTabular(Explains, metaclass=ABCMeta):
         if fitted.agreement:
             self.agreement_ = fitted.agreement
         self.n_networks_ = len(model.ensemble.networks)
-        self.loss_curve_, self.validation_loss_curve_ = (
-            fitted.loss_curve,
-            fitted.validation_loss_curve,
-        )
+        self.loss_curve_ = fitted.loss_curve
+        self.validation_loss_curve_ = fitted.validation_loss_curve
         self.target_names_ = model.target.shown_names
         if isinstance(model.target, ClassTarget | LabelsTarget):
             self.classes_ = model.target.classes
@@ -339,18 +342,20 @@ def _refuse_conflicts(estimator: Any) -> None:
     """Refuse by name what the preset or the solver cannot use."""
     if estimator.solver not in (None, "adam") and estimator.preset != PLAIN:
         raise InputError(f'solver={estimator.solver!r} is for one plain network, preset="plain".')
-    refused = {
-        'preset="plain"': estimator.preset == PLAIN and {
+    conflicts = {}
+    if estimator.preset == PLAIN:
+        conflicts['preset="plain"'] = {
             "n_networks": (estimator.n_networks or 1) > 1,
             "monotone": estimator.monotone,
             "intervals": getattr(estimator, "intervals", False),
-        },
-        'solver="lbfgs"': estimator.solver == "lbfgs" and {
+        }
+    if estimator.solver == "lbfgs":
+        conflicts['solver="lbfgs"'] = {
             "dropout": estimator.dropout,
             "weight_decay": estimator.weight_decay,
             "precision": estimator.precision != "float32",
-        },
-    }  # fmt: skip
-    for choice, others in refused.items():
-        for name in filter((others or {}).get, others or ()):
-            raise InputError(f"{name} cannot go with {choice}. Leave out one of them.")
+        }
+    for choice, others in conflicts.items():
+        for name, is_given in others.items():
+            if is_given:
+                raise InputError(f"{name} cannot go with {choice}. Leave out one of them.")

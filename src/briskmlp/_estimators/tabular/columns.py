@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
+from ..._errors import InputError
 from ..._messages import quoted
 from ..._table.cells import RawTable
 from ..._table.columns import Column
@@ -62,10 +63,8 @@ class ReadsTables(BaseEstimator):
         return schema.read(raw_table(X), type(self).__name__)
 
 
-def schema_for(
-    estimator: ReadsTables, raw: RawTable, group: str | None = None, time: str | None = None
-) -> Schema:
-    """The schema of `raw` under the estimator's parameters, and with its columns of these roles."""
+def with_hints(estimator: ReadsTables, raw: RawTable) -> RawTable:
+    """The table with what the estimator's parameters say of how its text is written."""
     given: Any = estimator.na_values
     markers = () if given is None else [given] if isinstance(given, str | Real) else given
     hints = replace(
@@ -74,18 +73,31 @@ def schema_for(
         decimal=estimator.decimal or raw.hints.decimal,
         day_first=raw.hints.day_first if estimator.day_first is None else bool(estimator.day_first),
     )
+    return replace(raw, hints=hints)
+
+
+def schema_for(
+    estimator: ReadsTables, raw: RawTable, group: str | None = None, time: str | None = None
+) -> Schema:
+    """The schema of `raw` under the estimator's parameters, and with its columns of these roles."""
     overrides = {name: getattr(estimator, name) for name in _OVERRIDES}
     asked = resolve_overrides(raw.names, overrides)
     if group is not None:
+        if asked.get(group, "ignore") != "ignore":
+            raise InputError(
+                f"Column {quoted(group)} holds the groups, so it is no feature and cannot be in "
+                f"{asked[group]}=. To have it as both, pass its values as groups=."
+            )
         overrides["ignore"] = [group, *(name for name in asked if asked[name] == "ignore")]
-    schema = infer_schema(raw := replace(raw, hints=hints), **overrides)
+    schema = infer_schema(raw := with_hints(estimator, raw), **overrides)
 
     def in_its_role(column: Column) -> Column:
         if column.name == group:
             return replace(column, reason=_GROUPS)
-        if column.name == time and column.kind == "ignored" and time not in asked:
-            own = time_column(raw, time, "time")  # such as 1, 2, 3..., which looks like a key
-            return replace(own, reason="the rows' times") if own.kind == "numeric" else column
+        # A counter looks like a key, and a container may call dates categories.
+        if column.name == time and column.kind in ("ignored", "categorical") and time not in asked:
+            own = time_column(raw, time, "time")
+            return column if own.kind == "categorical" else replace(own, reason="the rows' times")
         return column
 
     return replace(schema, columns=tuple(map(in_its_role, schema.columns)))

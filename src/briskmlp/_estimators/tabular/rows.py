@@ -1,7 +1,9 @@
 """The arguments of `fit` and `update` as typed rows with their targets, groups and times."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,14 +16,12 @@ from ..._model.target import as_regression_target, is_present, target_array
 from ..._table.arrays import from_column
 from ..._table.cells import Cells, Objects, RawTable
 from ..._table.columns import Column, find_column
-from ..._table.containers import raw_table
+from ..._table.containers import is_sequence, raw_table
 from ..._table.dataset import Dataset, group_keys
 from ..._table.inference import selected_column
 from ..._table.schema import Schema
-from ..._table.times import time_column, times_of
+from ..._table.times import GIVEN_TIMES, time_column, times_of
 from ..checks import checked_weights
-
-_GIVEN_TIME = "time="  # the name of times that are given as values
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class GivenRows:
     def of(
         cls, X: Any, y: Array, weights: Any, groups: Any = None, time: Any = None, suffix: str = ""
     ) -> "GivenRows":
-        """`y` is checked already. `groups` and `time` are values, or each names a column of X."""
+        """Line up X with checked targets. `groups` and `time` are values, or name columns of X."""
         raw = raw_table(X)
         if len(y) != raw.height:
             raise InputError(
@@ -55,7 +55,7 @@ class GivenRows:
             keys = group_keys(cells)[rows]
         if time is not None:
             name, moments = _column_or_values(raw, time, "time")
-            times = RawTable([name or _GIVEN_TIME], len(y), lambda _: moments, hints=raw.hints)
+            times = RawTable([name or GIVEN_TIMES], len(y), lambda _: moments, hints=raw.hints)
         if isinstance(rows, slice):
             return cls(raw, y, weights, keys, times, group)
         return cls(raw.take(rows), y[rows], weights[rows], keys, times and times.take(rows), group)
@@ -66,12 +66,7 @@ class GivenRows:
         return None if self.times is None else self.times.names[0]
 
     def time_column(self, schema: Schema) -> Column | None:
-        """How the times are read: as the feature that they are, if they are one."""
-        if self.times is None:
-            return None
-        (name,) = self.times.names
-        own = (c for c in schema.used if c.name == name and c.kind in ("numeric", "datetime"))
-        return next(own, None) or time_column(self.times, name, "time")
+        return time_column_in(schema, self.times) if self.times else None
 
     def dataset(self, schema: Schema, time: Column | None = None, first_row: int = 0) -> Dataset:
         raw = replace(self.raw, row_numbers=self.raw.numbered_rows() + first_row)
@@ -79,8 +74,15 @@ class GivenRows:
         return Dataset(schema.read(raw), self.y, self.weights, self.groups, times, raw.row_numbers)
 
 
+def time_column_in(schema: Schema, times: RawTable) -> Column:
+    """How a table's one column of times is read: as the feature that it is, if it is one."""
+    (name,) = times.names
+    own = (c for c in schema.used if c.name == name and c.kind in ("numeric", "datetime"))
+    return next(own, None) or time_column(times, name, "time")
+
+
 def _column_or_values(raw: RawTable, given: Any, option: str) -> tuple[str | None, Cells]:
-    if isinstance(given, str | int):
+    if isinstance(given, str | Integral):
         name = selected_column(given, raw.names, option)
         return name, raw[name]
     if np.shape(given) not in ((raw.height,), (raw.height, 1)):
@@ -99,25 +101,45 @@ def targets_of(
     One target is (rows,) for classes and else (rows, 1), with none missing. Several are (rows,
     targets) with NaN or None for a gap, in the `order` of names if that is given.
     """
-    shape: Any = getattr(y, "shape", None) or (np.shape(y) if isinstance(y, list | tuple) else ())
-    if hasattr(y, "toarray") or not (isinstance(y, dict) or (len(shape) == 2 and shape[1] > 1)):
-        values, own = target_array(y, name), getattr(y, "columns", [getattr(y, "name", None)])[0]
-        values = (
-            column_or_1d(values, warn=True) if classifies else as_regression_target(values, name)
-        )
+    if not _is_table(y):
+        values, own = target_array(y, name), getattr(y, "name", None)
+        if not classifies:
+            values = as_regression_target(values, name)
+        elif values.ndim > 1 and values.shape[1] > 1:  # each cell was a list of labels
+            return targets_of(values, name, classifies, order)
+        else:
+            values = column_or_1d(values, warn=True)
+        own = next(iter(getattr(y, "column_names", getattr(y, "columns", [own]))))
         return values, (own,) if isinstance(own, str) and own else ()
-    raw = raw_table(y)
-    if len(raw.names) == 1:
-        return targets_of(next(iter(y.values())), name, classifies)[0], tuple(raw.names)
-    names = [find_column(each, raw.names, option=name) for each in order] if raw.named else []
-    columns = [_target_column(raw[each], each, classifies) for each in names or raw.names]
+    try:
+        raw = raw_table(y)
+    except InputError as error:
+        raise InputError(re.sub(r"\bX\b", name, str(error))) from None
+    names = raw.names
+    if order and raw.named and len(names) > 1:
+        names = [find_column(each, raw.names, option=name) for each in order]
+    if len(names) == 1:
+        return targets_of(_values(raw[names[0]]), name, classifies)[0], tuple(names)
+    columns = [_target_column(raw[each], each, classifies) for each in names]
     if len({column.dtype.kind in "iuf" or column.dtype.kind for column in columns}) > 1:
         columns = [column.astype(object) for column in columns]
-    return np.column_stack(columns), tuple(names or raw.names) if raw.named else ()
+    return np.column_stack(columns), tuple(names) if raw.named else ()
+
+
+def _is_table(y: Any) -> bool:
+    """Whether targets come as a dict, as records, or as rows of several values."""
+    if isinstance(y, list | tuple):
+        return bool(y) and (isinstance(y[0], Mapping) or (is_sequence(y[0]) and len(y[0]) > 1))
+    shape: Any = getattr(y, "shape", ())
+    return not hasattr(y, "toarray") and (isinstance(y, dict) or (len(shape) == 2 and shape[1] > 1))
+
+
+def _values(cells: Cells) -> Array:
+    return cells.to_array() if isinstance(cells, Objects) else cells.array
 
 
 def _target_column(cells: Cells, name: str, classifies: bool) -> Array:
-    values = cells.to_array() if isinstance(cells, Objects) else cells.array
+    values = _values(cells)
     if classifies:
         return values
     numbers, rows = np.full(len(values), np.nan), is_present(values)
