@@ -145,6 +145,14 @@ def test_a_pooled_level_that_becomes_common_is_learned():
     assert np.diff(model.predict({"a": ["rare", "scarce"]})) > 0.5
 
 
+def test_a_small_plain_network_gains_from_an_update():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
+    model = TabularRegressor("plain", hidden_layer_sizes=(8, 4), activation="tanh")
+    before = model.fit(X[:600], y[:600]).score(X[1200:], y[1200:])
+    assert model.update(X[600:1200], y[600:1200]).score(X[1200:], y[1200:]) > before
+
+
 def test_a_target_that_was_constant_is_refused():
     X, y, _ = rows(30, 0)
     model = TabularRegressor("fast", epochs=1).fit(X, np.ones(30)).update(X, np.ones(30))

@@ -28,11 +28,8 @@ class TrainingRecord(Part):
         rows = counted(self.rows, "row")
         rows += f" in {counted(self.groups, 'group')}" if self.groups else ""
         rows += " from {} to {}".format(*self.span) if self.span else ""
-        how = (
-            f"last updated ({counted(self.updates, 'update')} in all)"
-            if self.updates
-            else "trained"
-        )
+        updated = f"last updated ({counted(self.updates, 'update')} in all)"
+        how = updated if self.updates else "trained"
         roles = {"time": self.time, "group": self.group}
         return [
             f"It was {how} on {self.date} by briskmlp {self.version}, and has learned from {rows}.",

@@ -147,15 +147,19 @@ def _recipes(
     ensemble: Ensemble, problem: Problem, settings: Settings, rows: int, share: float
 ) -> list[Recipe]:
     """A recipe that starts from each network. The fewer the new rows, the less they may move."""
-    if settings.preset == PLAIN:  # whose rate, batches and epochs are for another optimiser
-        own = Overrides(loss=settings.overrides.loss, precision=settings.overrides.precision)
+    own = settings.overrides
+    is_plain = settings.preset == PLAIN or ensemble.facts()["plain"]  # format 1 has no such preset
+    # A network that has never had dropout would be thrown off by it.
+    dropout = (0.0 if is_plain else _DROPOUT) if own.dropout is None else min(own.dropout, _DROPOUT)
+    if is_plain:  # its rate, batches and epochs are for another optimiser
+        own = Overrides(loss=own.loss, precision=own.precision)
         settings = replace(settings, preset="fast", overrides=own)
     plan = problem.plan(settings, problem.rows)
     usual, signs = plan.members[0], signs_of(ensemble.encoder, problem.directions)
     budget = plan.search.budget if plan.search else len(plan.members)
     budget *= _SHARE_OF_A_FIT * usual.cost(ensemble.encoder.underived, problem.target)
     batch_size, rate = min(usual.batch_size, rows), _RATE * share * usual.rate
-    recipe = Recipe((), 1, batch_size, rate, dropout=_DROPOUT * share, weight_decay=0.0, checks=8)
+    recipe = Recipe((), 1, batch_size, rate, dropout=dropout * share, weight_decay=0.0, checks=8)
     recipe = replace(recipe, signs=signs, loss=usual.loss, precision=usual.precision)
     recipes = [replace(recipe, start=each, split=at) for at, each in enumerate(ensemble.networks)]
     steps = budget / sum(each.cost(ensemble.encoder, problem.target) for each in recipes)
