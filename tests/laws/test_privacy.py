@@ -110,7 +110,8 @@ def test_neither_a_file_nor_a_pickle_shows_a_row(rows, options, tmp_path):
 
 @pytest.mark.parametrize("added", [1, 2, 25, 220])
 def test_nor_does_a_model_that_was_updated_and_calibrated(added, tmp_path):
-    frame = planted(5, 100 + added).drop("reading").sort("y").with_columns(pl.col("balance").sort())
+    factors = np.where(np.arange(100 + added) < 100, 1, 11)  # later times, and greater targets
+    frame = planted(5, len(factors)).drop("reading").with_columns(pl.col("balance", "y") * factors)
     X, y = frame.drop("y"), frame["y"]
     model = briskmlp.TabularRegressor("fast", intervals=True, **SMALL, **NAMED)
     model.fit(X[:100], y[:100], time="balance").update(X[100:], y[100:])

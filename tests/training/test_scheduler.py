@@ -11,6 +11,7 @@ from briskmlp._table.dataset import Dataset
 from briskmlp._table.inference import infer_schema
 from briskmlp._training.checkpoint import Checkpoint
 from briskmlp._training.disk import DiskWorkers, on_disk
+from briskmlp._training.recipe import Recipe
 from briskmlp._training.source import RowSource
 from briskmlp._training.splits import NO_FOLD, Copies, Folds
 from briskmlp._training.trainer import Run
@@ -82,6 +83,7 @@ def test_ctrl_c_on_all_rows_keeps_what_the_search_on_the_sample_found(monkeypatc
     monkeypatch.setattr(DiskWorkers, "advance", interrupted)
     with on_disk([data], 1) as parts, pytest.raises(KeyboardInterrupt):
         model.fit(RowSource(schema, parts, 0.9), None)
+    assert len(model.loss_curve_) == Recipe.checks
     assert model.score(*by_shop_and_item(1000, 2)) > 0.7
 
 
