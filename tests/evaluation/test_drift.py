@@ -10,7 +10,7 @@ import pytest
 
 import briskmlp
 from briskmlp import InputError, MLPRegressor, TabularClassifier, TabularRegressor, drift
-from briskmlp._evaluation.changes import Comparison, Tally
+from briskmlp._evaluation.changes import ColumnChange, Tally
 from briskmlp._evaluation.drift import FALSE_ALARMS, measure_drift
 from briskmlp._model.profile import Histogram
 from briskmlp._table.cells import Objects
@@ -100,7 +100,9 @@ def alarms(draw, trained_rows, new_rows, columns, rng, change=lambda values: val
         tally = Tally(np.zeros(1 + histogram.n_bins, int))
         tally.add(histogram, new, category)
         chance = FALSE_ALARMS / (3 * columns)
-        if Comparison(NumberColumn("a"), histogram, tally, new, category, chance, True).result()[0]:
+        if ColumnChange(NumberColumn("a"), histogram, tally, new, category, chance, True).result()[
+            0
+        ]:
             return True
     return False
 

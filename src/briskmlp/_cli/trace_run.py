@@ -9,16 +9,16 @@ from .._atomic import replacing
 from .._errors import InputError
 from .._files.sources import STDIN
 from .._report.trace_page import trace_page
-from .._tracing.problems import Problem, RunSettings
+from .._tracing.problems import RunSettings, TracedProblem
 from .flags import check_loss
 
 _ROUNDING = 1e-14
 
 
 def write_page(
-    problem: Problem, settings: RunSettings, points: list[str], update: int, output: str
+    problem: TracedProblem, settings: RunSettings, points: list[str], update: int, output: str
 ) -> None:
-    """Write a page that opens at `update`. `points` are rows, as `Problem.point` reads them."""
+    """Write a page that opens at `update`. `points` are rows, as `problem.point` reads them."""
     check_loss(settings.loss, problem.is_classification)
     if settings.output_activation != "auto" and not problem.is_classification:
         raise InputError("--output-activation is for classes; in regression the output is z.")
@@ -56,7 +56,7 @@ def _is_pipe(source: str) -> bool:
     )
 
 
-def _losses(problem: Problem, settings: RunSettings) -> tuple[float, float | None]:
+def _losses(problem: TracedProblem, settings: RunSettings) -> tuple[float, float | None]:
     """The mean loss before training and after it, which is None if training diverged."""
     model = problem.estimator(settings)
     first = problem.mean_loss(model)

@@ -58,7 +58,7 @@ class _Shares(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ColumnChange:
     """One column's training histogram beside its new rows."""
 
     column: Column

@@ -32,7 +32,7 @@ from .outcomes import (
     widened,
     with_new_labels,
 )
-from .predictor import Predictor
+from .predictor import FittedEstimator
 from .provenance import Provenance
 from .splits import split_rows
 
@@ -51,7 +51,7 @@ class TrainingSet:
 class Trained:
     """A fitted estimator, and baselines fitted on the same rows."""
 
-    predictor: Predictor
+    predictor: FittedEstimator
     encoder: Encoder  # the baselines'
     baselines: list[Baselines]  # for each target
     rows: int
@@ -80,14 +80,14 @@ class HeldOutRun:
     targets: list[Outcomes]  # one that no test row has is left out
     warnings: list[str]
     rows: Dataset  # of all folds in turn, without their features
-    folds: list[tuple[Predictor, Dataset]]  # the last few, each with its test rows
+    folds: list[tuple[FittedEstimator, Dataset]]  # the last few, each with its test rows
     sides: list[tuple[Side | None, Side]]  # the training and test rows of every fold
     levels: dict[str, int]  # how many each category has
     trained: Trained | None = None
-    rival: Predictor | None = None
+    rival: FittedEstimator | None = None
 
     @property
-    def predictor(self) -> Predictor:
+    def predictor(self) -> FittedEstimator:
         return self.folds[-1][0]
 
     @property
@@ -101,7 +101,7 @@ class HeldOutRun:
 
 #: For each target: the classes that the models know, if any, and each one's predictions.
 _Predictions = list[tuple[Array | None, dict[str, Array]]]
-Fit = Callable[[TrainingSet], Predictor]
+Fit = Callable[[TrainingSet], FittedEstimator]
 
 
 def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Trained:
@@ -125,14 +125,16 @@ def _hashes(classifies: bool, test_hashes: Array, position: int, part: Dataset) 
     return audit.shared_hashes(test_hashes, [audit.row_hashes(part, classifies)])
 
 
-def _by_target(data: Dataset, predictor: Predictor) -> list[tuple[Dataset, Array | None]]:
+def _by_target(data: Dataset, predictor: FittedEstimator) -> list[tuple[Dataset, Array | None]]:
     """Give each target's rows, with it alone as their y, and the classes that the model knows."""
     columns = target_columns(data.y)
     own = (replace(data if len(y) == len(data) else data.take(rows), y=y) for rows, y in columns)
     return list(zip(own, predictor.classes(len(columns)), strict=True))
 
 
-def _baselines(encoder: Encoder, train: Dataset, labels: Any, predictor: Predictor) -> Baselines:
+def _baselines(
+    encoder: Encoder, train: Dataset, labels: Any, predictor: FittedEstimator
+) -> Baselines:
     if labels is None:
         return fit_baselines(encoder, train.table, train.y, predictor.loss, train.weights)
     truth = positions(train.y, labels)
@@ -151,7 +153,7 @@ def cross_validate(
     `labels` are all the classes of a single target. Those of several are taken from the models.
     """
     tests, sides, predictions, bounds, repeated = [], [], [], [], 0
-    kept: deque[tuple[Predictor, Dataset]] = deque(maxlen=_MOST_KEPT_FOLDS)
+    kept: deque[tuple[FittedEstimator, Dataset]] = deque(maxlen=_MOST_KEPT_FOLDS)
     leaks: list[str] = []
     unlearned: list[Any] = []
     losses: set[str] = set()
@@ -180,7 +182,7 @@ def cross_validate(
 
 
 def apply_fitted(
-    predictor: Predictor, test: Dataset, provenance: Provenance, positive: int
+    predictor: FittedEstimator, test: Dataset, provenance: Provenance, positive: int
 ) -> HeldOutRun:
     """Score a model as it is, beside its own baselines or ones cross-validated on these rows."""
     encoder = predictor.estimator._model.ensemble.encoder if provenance.baselines else None
@@ -206,7 +208,7 @@ def apply_fitted(
     return HeldOutRun(targets, lacking + warnings, test, folds, [*sides], _level_counts(test.table))
 
 
-def with_rival(run: HeldOutRun, rival: Predictor, rows: Dataset, option: str) -> HeldOutRun:
+def with_rival(run: HeldOutRun, rival: FittedEstimator, rows: Dataset, option: str) -> HeldOutRun:
     """Add another fitted model's predictions. `rows` hold the test rows, read by its schema."""
     count, numbers = rows.y.size // len(rows), rows.row_numbers
     assert numbers is not None
@@ -235,7 +237,7 @@ def with_rival(run: HeldOutRun, rival: Predictor, rows: Dataset, option: str) ->
     return replace(run, targets=targets, warnings=warnings, rival=rival)
 
 
-def _doubts(predictor: Predictor, test: Dataset, provenance: Provenance) -> list[str]:
+def _doubts(predictor: FittedEstimator, test: Dataset, provenance: Provenance) -> list[str]:
     """Warn of test rows that a fitted model was trained on, or that are unlike those."""
     if not predictor.is_tabular:
         return []
@@ -244,7 +246,9 @@ def _doubts(predictor: Predictor, test: Dataset, provenance: Provenance) -> list
     return [*seen, *map(str, model.data_warnings(test.table))]
 
 
-def _predicted(predictor: Predictor, test: Dataset, baselines: Any, encoder: Any) -> _Predictions:
+def _predicted(
+    predictor: FittedEstimator, test: Dataset, baselines: Any, encoder: Any
+) -> _Predictions:
     check_test_targets(predictor.estimator, test)
     models = [{NETWORK: outputs} for outputs in predictor.by_target(test)]
     for own, fitted in zip(models, baselines or (), strict=False):
@@ -253,7 +257,7 @@ def _predicted(predictor: Predictor, test: Dataset, baselines: Any, encoder: Any
 
 
 def _cross_fitted_baselines(
-    test: Dataset, rows: Array, y: Array, predictor: Predictor, labels: Any
+    test: Dataset, rows: Array, y: Array, predictor: FittedEstimator, labels: Any
 ) -> dict[str, Array]:
     """Predict each of `rows`, whose targets are `y`, by baselines fitted on the others."""
     data = replace(test.take(rows), y=y, groups=None, times=None)
@@ -267,7 +271,7 @@ def _cross_fitted_baselines(
     return predicted
 
 
-def _leaks(data: Dataset, predictor: Predictor) -> list[str]:
+def _leaks(data: Dataset, predictor: FittedEstimator) -> list[str]:
     targets, found = _by_target(data, predictor), []
     for name, (rows, known) in zip(predictor.names(len(targets)), targets, strict=True):
         truth = rows.y if known is None else numbered(rows.y)
@@ -320,7 +324,7 @@ def _outcomes(
     bounds: list[Any],
     given_labels: Sequence[Any] | None,
     positive: int,
-    predictor: Predictor,
+    predictor: FittedEstimator,
 ) -> tuple[list[Outcomes], list[str]]:
     """Pool the folds' predictions, target by target, and warn of any that no test row has."""
     units = None if test.groups is None else numbered(test.groups)

@@ -18,7 +18,7 @@ _MOST_DOTTED_ROWS = 4500
 
 
 @dataclass(frozen=True)
-class Line:
+class ChartLine:
     name: str
     x: Array
     y: Array
@@ -26,8 +26,8 @@ class Line:
 
 @dataclass(frozen=True)
 class ClassCurves:
-    roc: list[Line]
-    precision_recall: list[Line]
+    roc: list[ChartLine]
+    precision_recall: list[ChartLine]
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ def class_curves(outcomes: Outcomes) -> ClassCurves:
         if bins:
             hits, alarms = np.cumsum([(cases[b].sum(), others[b].sum()) for b in bins], axis=0).T
             found, right = np.append(0, hits / hits[-1]).round(4), (hits / (hits + alarms)).round(4)
-            roc.append(Line(name, np.append(0, alarms / alarms[-1]).round(4), found))
-            precision_recall.append(Line(name, found[::-1], np.append(right[::-1], right[0])))
+            roc.append(ChartLine(name, np.append(0, alarms / alarms[-1]).round(4), found))
+            precision_recall.append(ChartLine(name, found[::-1], np.append(right[::-1], right[0])))
     return ClassCurves(roc, precision_recall)
 
 

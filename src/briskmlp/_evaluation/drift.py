@@ -13,7 +13,7 @@ from .._model.model import Model
 from .._model.profile import MOST_PREDICTED_ROWS, moments_of
 from .._model.target import ClassTarget
 from .._table.table import Table
-from .changes import Bin, Comparison, Tally, upper_limits
+from .changes import Bin, ColumnChange, Tally, upper_limits
 from .outcomes import label_text
 
 FALSE_ALARMS = 0.015  # at most, for all columns together
@@ -159,7 +159,9 @@ def measure_drift(model: Model, tables: Iterable[Table], trained_rows: int | Non
     for own, tally in zip(histograms, tallies, strict=True):
         column, category = columns[own.column], categories.get(own.column)
         values, is_exact = column.measured(sample[own.column]), model.profile is not None
-        comparisons[own.column] = Comparison(column, own, tally, values, category, chance, is_exact)
+        comparisons[own.column] = ColumnChange(
+            column, own, tally, values, category, chance, is_exact
+        )
     results = {name: comparison.result() for name, comparison in comparisons.items()}
     leading = sorted(results, key=results.__getitem__, reverse=True)[:_MOST_SHUFFLED_COLUMNS]
     importances, found = _importances(model, model.background or sample, leading), []

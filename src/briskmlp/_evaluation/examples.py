@@ -15,7 +15,7 @@ from .._table.table import Table
 from .bins import rounded
 from .cross_validation import HeldOutRun
 from .outcomes import NETWORK, Outcomes, label_text, positions
-from .predictor import Predictor
+from .predictor import FittedEstimator
 
 _MOST_REASONS = 5
 _ERRORS = "large errors"
@@ -88,7 +88,9 @@ def explained_rows(run: HeldOutRun, outcomes: Outcomes) -> list[Example]:
     return examples
 
 
-def _shapley_values(predictor: Predictor, table: Table, outcomes: Outcomes, position: int) -> Array:
+def _shapley_values(
+    predictor: FittedEstimator, table: Table, outcomes: Outcomes, position: int
+) -> Array:
     """Explain a target, or its class at `position`: (rows, columns and then the base)."""
     effects, base = reasons_of(predictor.estimator, table, predictor.estimator._model.background)
     values = np.hstack([effects, np.broadcast_to(base, (table.height, 1, len(base)))])

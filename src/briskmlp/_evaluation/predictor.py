@@ -24,7 +24,7 @@ from .outcomes import LEVELS, Threshold, positions
 
 
 @dataclass(frozen=True)
-class Predictor:
+class FittedEstimator:
     """A fitted estimator, ours or scikit-learn's, that predicts for the rows of a `Dataset`."""
 
     estimator: Any
@@ -48,7 +48,7 @@ class Predictor:
     def loss(self) -> RegressionLoss:
         return loss_of(self.estimator)
 
-    def with_threshold(self, level: float | None, option: str) -> "Predictor":
+    def with_threshold(self, level: float | None, option: str) -> "FittedEstimator":
         labels = self.labels
         if level is not None and (labels is None or len(self.classes(1)[0]) != 2):  # type: ignore[arg-type]
             found = "predicts a number" if labels is None else f"has {len(labels):,}"

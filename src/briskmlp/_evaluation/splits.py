@@ -20,7 +20,7 @@ RESERVED_GROUPS = 1 / 3  # of them, are for scoring where rows are held out by t
 
 
 @dataclass(frozen=True)
-class Split:
+class Partition:
     """Fold k is scored on the rows of part k. Part -1 is only ever trained on."""
 
     parts: Array  # (rows,)
@@ -52,7 +52,7 @@ class Split:
 
 def split_rows(
     data: Dataset, stratified: bool, test_size: float | None, cv: int | None, seed: int
-) -> Split:
+) -> Partition:
     """Hold out the latest rows, whole groups, or both; else at random, with copies together."""
     share, rng = test_size or TEST_SIZE, np.random.default_rng(seed)
     strata, warnings = _strata(data.y, stratified), []
@@ -66,7 +66,7 @@ def split_rows(
         parts = _at_random(strata[firsts], share, cv, rng)[records]
         warnings = duplicate_warnings(data, copies)
         how = "at random within each class" if stratified and data.y.ndim == 1 else "at random"
-    split = Split(parts, data.times is not None, "", warnings)
+    split = Partition(parts, data.times is not None, "", warnings)
     if data.times is not None and data.groups is not None:
         split = _with_new_groups(split, numbered(data.groups), rng)
     trained, tested = split.rows.values()
@@ -95,7 +95,7 @@ def _strata(y: Array, classifies: bool) -> Array:
     return min(strata, key=lambda each: np.bincount(each).min())
 
 
-def _with_new_groups(split: Split, groups: Array, rng: np.random.Generator) -> Split:
+def _with_new_groups(split: Partition, groups: Array, rng: np.random.Generator) -> Partition:
     """Score a split by time only on groups that training lacks.
 
     Where too few of the later rows are of new groups, some groups are kept out of all training.

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._evaluation.findings import Findings, TargetFindings
 from .._evaluation.groups import is_named_like_a_group
-from .._evaluation.predictor import Predictor
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._evaluation.wording import capitalised, exact_percent
@@ -81,7 +81,7 @@ def _side(findings: Findings, side: dict[str, Any], source: str) -> str:
     return f"{', '.join([text, *details])}."
 
 
-def _origin(predictor: Predictor) -> str:
+def _origin(predictor: FittedEstimator) -> str:
     """Say when and on what a fitted model was trained, as far as it records that."""
     known = Provenance.of(predictor.estimator)
     record = predictor.estimator._model.training if predictor.is_tabular else None

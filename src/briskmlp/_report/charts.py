@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from .._evaluation.curves import Dots, Line, Timeline
+from .._evaluation.curves import ChartLine, Dots, Timeline
 from .._evaluation.importance import Effect
 from .._evaluation.tables import Band
 from ..plots import plot_history
@@ -113,7 +113,7 @@ def _tick(value: float, _: int) -> str:
     return f"{value + 0.0:.9g}{suffix}".replace("-", "−")
 
 
-def _lines(ax: Axes, lines: Sequence[Line], **settings: Any) -> None:
+def _lines(ax: Axes, lines: Sequence[ChartLine], **settings: Any) -> None:
     handles = [
         ax.plot(line.x, line.y, color=colour, linestyle=dashes, **settings)[0]
         for line, colour, dashes in zip(lines, PALETTE, _DASHES, strict=False)
@@ -137,7 +137,9 @@ def over_time(found: Timeline, names: dict[str, str], metric: str) -> Markup:
     """Draw the loss of each of the models in `names` against time."""
     ax, is_named = _axes(), isinstance(found.times[0], str)
     times: Any = np.arange(len(found.times)) if is_named else found.times
-    _lines(ax, [Line(n, times, np.array(found.losses[m])) for m, n in names.items()], marker=".")
+    _lines(
+        ax, [ChartLine(n, times, np.array(found.losses[m])) for m, n in names.items()], marker="."
+    )
     ax.set(ylabel=metric, ylim=0)
     _as_numbers(ax.yaxis)
     if is_named:
@@ -148,7 +150,7 @@ def over_time(found: Timeline, names: dict[str, str], metric: str) -> Markup:
     return _svg(ax, "Error over time")
 
 
-def roc(lines: Sequence[Line]) -> Markup:
+def roc(lines: Sequence[ChartLine]) -> Markup:
     ax = _axes()
     ax.plot([0, 1], [0, 1], **_GUIDE)
     _lines(ax, lines)
@@ -156,7 +158,7 @@ def roc(lines: Sequence[Line]) -> Markup:
     return _svg(ax, "ROC curve")
 
 
-def precision_recall(lines: Sequence[Line], prevalence: float | None) -> Markup:
+def precision_recall(lines: Sequence[ChartLine], prevalence: float | None) -> Markup:
     ax = _axes()
     if prevalence is not None:
         ax.axhline(prevalence, **_GUIDE)
@@ -192,7 +194,10 @@ def residuals(dots: Dots) -> Markup:
 def bands(found: Sequence[Band]) -> Markup:
     ax, places = _axes(), np.arange(len(found)) + 1
     predicted, actual = np.array([(band.predicted, band.actual) for band in found]).T
-    lines = [Line("mean predicted", places, predicted), Line("mean actual", places, actual)]
+    lines = [
+        ChartLine("mean predicted", places, predicted),
+        ChartLine("mean actual", places, actual),
+    ]
     _lines(ax, lines, marker="o")
     ax.set(xlabel="band, from the lowest predictions to the highest", xticks=places, ylim=0)
     _as_numbers(ax.yaxis)

@@ -17,7 +17,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
-class Batch:
+class Paths:
     """Paths through one network. Columns move a group at a time, and each path has its reverse."""
 
     network: int
@@ -48,7 +48,7 @@ class Batch:
 
 def deal(
     shares: tuple[float, ...], ranking: Array, rounds: int, columns: int, groups: int
-) -> list[Batch]:
+) -> list[Paths]:
     """Deal out paths, so that background rows weigh alike and each network has its share.
 
     The rows are laid along [0, 1] `rounds` times over, and that line is cut into the shares.
@@ -72,7 +72,7 @@ def deal(
         steps = orders[places]
         group_of = np.arange(columns) if groups == columns else random.permutation(columns) % groups
         both = np.stack([steps, groups - 1 - steps])
-        batches.append(Batch(index // parts, line[places], weights, group_of, both))
+        batches.append(Paths(index // parts, line[places], weights, group_of, both))
     return batches
 
 
@@ -93,7 +93,7 @@ def whole_paths(start: Array, between: Array, end: Array) -> Array:
     return np.concatenate([np.broadcast_to(start, shape), between, np.broadcast_to(end, shape)], 3)
 
 
-class Encoded(NamedTuple):
+class EncodedRows(NamedTuple):
     """Rows as their encoded features and the terms of their trend."""
 
     features: Array  # from `Encoder.encode`
@@ -131,11 +131,11 @@ class Sources:
         columns = self.model.trend.columns if self.model.trend else ()
         return np.array([self.names.index(name) for name in columns], np.intp)
 
-    def encoded(self, table: Table) -> Encoded:
+    def encoded(self, table: Table) -> EncodedRows:
         terms = np.zeros((table.height, 0, self.model.target.n_outputs))
         if trend := self.model.trend:
             terms = trend.standardised(table)[:, :, None] * np.array(trend.slopes)
-        return Encoded(self.encoder.encode(table), terms)
+        return EncodedRows(self.encoder.encode(table), terms)
 
     @functools.cached_property
     def paired(self) -> Array:

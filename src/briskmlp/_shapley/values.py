@@ -12,7 +12,7 @@ from .._model.model import MOST_BACKGROUND_ROWS, Model
 from .._model.target import ClassTarget
 from .._table.table import Table
 from .background import ranked, representatives
-from .paths import Encoded, Sources, deal
+from .paths import EncodedRows, Sources, deal
 from .walks import ColumnWalk, GroupWalk
 
 # A row gets this many pairs of a path and its reverse: as many as have _STEPS steps one way.
@@ -80,7 +80,7 @@ def shapley_values(
 
 
 def _walks(
-    sources: Sources, background: Encoded, ranking: Array, forward: Forward, is_rough: bool
+    sources: Sources, background: EncodedRows, ranking: Array, forward: Forward, is_rough: bool
 ) -> Sequence[ColumnWalk | GroupWalk]:
     """The walks: by column, which has no bias, unless those by group are far cheaper."""
     ensemble, columns = sources.model.ensemble, len(sources.names)

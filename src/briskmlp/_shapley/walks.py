@@ -23,7 +23,7 @@ from .._network.activations import activation
 from .._network.architecture import Embedding, Network, level_width
 from .._network.reference import forward_from
 from .._network.reference_embedding import embed
-from .paths import Batch, Encoded, Sources, whole_paths
+from .paths import EncodedRows, Paths, Sources, whole_paths
 
 _PIECE_NUMBERS = 1 << 21  # of the paths' points, held at a time
 _CACHED_NUMBERS = 1 << 17  # of a layer's values, worked on at a time
@@ -37,12 +37,12 @@ class ColumnWalk:
     """
 
     def __init__(
-        self, sources: Sources, batch: Batch, background: Encoded, forward: Forward
+        self, sources: Sources, batch: Paths, background: EncodedRows, forward: Forward
     ) -> None:
         self.sources, self.batch, self.forward = sources, batch, forward
         network = sources.model.ensemble.networks[batch.network]
         self.alone = Ensemble(sources.encoder, (network,), (1.0,))
-        self.starts = Encoded(*(each[batch.starts] for each in background))
+        self.starts = EncodedRows(*(each[batch.starts] for each in background))
         self.at_starts = forward(self.alone, self.starts.features)[:, None]
         count = len(sources.encoder.numbers)  # each has two encoded columns
         features = np.r_[:count, : len(sources.left)]
@@ -51,7 +51,7 @@ class ColumnWalk:
         self.has_left, self.paired = between[..., left], np.flatnonzero(left != right)
         self.has_right = between[..., right[self.paired]]
 
-    def credits(self, encoded: Encoded, crossed: Array) -> Array:
+    def credits(self, encoded: EncodedRows, crossed: Array) -> Array:
         """Each column's weighted share of the predictions' change: (rows, columns, outputs)."""
         widest = max(encoded.features.shape[1], 8 * self.at_starts.shape[2])
         step = max(1, _PIECE_NUMBERS // (self.batch.has_moved[..., 0].size * widest))
@@ -95,7 +95,7 @@ class GroupWalk:
     A move is the change that one column makes to one input. Moves are sorted by group and column.
     """
 
-    def __init__(self, sources: Sources, batch: Batch, background: Encoded) -> None:
+    def __init__(self, sources: Sources, batch: Paths, background: EncodedRows) -> None:
         self.sources, self.batch, self.start_trend = sources, batch, background.trend[batch.starts]
         self.network = network = sources.model.ensemble.networks[batch.network]
         assert network.architecture.embedding
@@ -118,7 +118,7 @@ class GroupWalk:
         self.at_starts = self._layers(self.origins[None, None, :, None])
         self.has_moved = batch.has_moved.astype(np.float32)
 
-    def credits(self, encoded: Encoded, crossed: Array) -> Array:
+    def credits(self, encoded: EncodedRows, crossed: Array) -> Array:
         """Each column's weighted share of the predictions' change: (rows, columns, outputs)."""
         inputs = _embedded(self.network, encoded.features)
         halfway = np.zeros((len(inputs), 2, len(self.starts), 0), np.float32)

@@ -79,7 +79,7 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Problem:
+class TracedProblem:
     title: str
     x: Array  # float64 (rows, inputs)
     y: Array  # (rows,) classes or numbers
@@ -114,7 +114,7 @@ class Problem:
             )
         return numbers, classes[target]
 
-    def with_points(self, points: Sequence[tuple[list[float], Any]]) -> "Problem":
+    def with_points(self, points: Sequence[tuple[list[float], Any]]) -> "TracedProblem":
         x = np.vstack([self.x, *(inputs for inputs, _ in points)])
         y = np.append(self.y, np.array([target for _, target in points], self.y.dtype))
         return replace(self, x=x, y=y)
@@ -134,26 +134,30 @@ class Problem:
             return model.fit(self.x, self.y)
 
 
-def xor() -> Problem:
+def xor() -> TracedProblem:
     x, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
-    return Problem("XOR", x, y, True, ["x1", "x2"], "y", RunSettings((4,), 0.2, 200), "xor")
+    return TracedProblem("XOR", x, y, True, ["x1", "x2"], "y", RunSettings((4,), 0.2, 200), "xor")
 
 
-def spiral() -> Problem:
+def spiral() -> TracedProblem:
     rng, arms = np.random.default_rng(0), np.repeat(np.arange(3), 60)
     radius = np.tile(np.linspace(0.2, 2, 60), 3)
     angle = 2 * np.pi * arms / 3 + 2 * radius + rng.normal(0, 0.17, len(arms))
     x = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     labels = np.array(["A", "B", "C"])[arms]
     settings = RunSettings((8,), 0.03, 200)
-    return Problem("A spiral", x.round(2), labels, True, ["x1", "x2"], "y", settings, "spiral")
+    return TracedProblem(
+        "A spiral", x.round(2), labels, True, ["x1", "x2"], "y", settings, "spiral"
+    )
 
 
-def sine() -> Problem:
+def sine() -> TracedProblem:
     x = np.linspace(-3, 3, 61)
     y = np.sin(1.5 * x) + np.random.default_rng(0).normal(0, 0.12, len(x))
     settings = RunSettings((4,), 0.03, 300, "squared_error")
-    return Problem("A noisy sine", x[:, None], y.round(2), False, ["x"], "y", settings, "sine")
+    return TracedProblem(
+        "A noisy sine", x[:, None], y.round(2), False, ["x"], "y", settings, "sine"
+    )
 
 
 BUILT_IN = {"xor": xor, "spiral": spiral, "sine": sine}

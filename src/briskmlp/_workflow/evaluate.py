@@ -19,7 +19,7 @@ from .._estimators.tabular.base import BaseTabular, settings_of
 from .._estimators.tabular.columns import schema_for, warn_of_ignored
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.findings import Subject, findings_of
-from .._evaluation.predictor import Predictor
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
@@ -145,15 +145,15 @@ def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
             warnings.warn(text, category, stacklevel=4)
 
 
-def _as_it_is(model: Any, rows: EvaluatedRows) -> tuple[Predictor, Dataset]:
+def _as_it_is(model: Any, rows: EvaluatedRows) -> tuple[FittedEstimator, Dataset]:
     schema = model._model.schema if isinstance(model, BaseTabular) else _schema(model, rows)
-    predictor = Predictor(model, schema, rows.X, target_names=rows.given.targets)
+    predictor = FittedEstimator(model, schema, rows.X, target_names=rows.given.targets)
     return predictor, rows.dataset(schema)
 
 
 def _rival(
     model: Any, test: tuple[Any, Any], roles: tuple[Any, ...], has_roles: bool
-) -> tuple[Predictor, Dataset]:
+) -> tuple[FittedEstimator, Dataset]:
     """Read the test rows for the model to compare with, before any time is spent on training."""
     weights, groups, _ = (role if has_roles or isinstance(role, str) else None for role in roles)
     # A tabular model finds its columns by name, and the groups may be one of them.
@@ -202,7 +202,7 @@ def _schema(model: Any, rows: EvaluatedRows) -> Schema:
     return schema
 
 
-def _fit(model: Any, given: EvaluatedRows, X_test: Any, train: TrainingSet) -> Predictor:
+def _fit(model: Any, given: EvaluatedRows, X_test: Any, train: TrainingSet) -> FittedEstimator:
     estimator, rows, X = clone(model), train.sample, given.X
     if isinstance(estimator, BaseTabular):
         estimator.fit(given.named_in(train.source), None)
@@ -212,7 +212,7 @@ def _fit(model: Any, given: EvaluatedRows, X_test: Any, train: TrainingSet) -> P
         estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y, sample_weight=rows.weights)
     else:
         raise InputError(f"{type(model).__name__}.fit takes no sample_weight.")
-    return Predictor(estimator, train.source.schema, X_test, target_names=given.given.targets)
+    return FittedEstimator(estimator, train.source.schema, X_test, target_names=given.given.targets)
 
 
 def _is_fitted(model: Any) -> bool:

@@ -9,7 +9,7 @@ from .. import _console as console
 from .._arrays import Array
 from .._errors import InputError
 from .._evaluation.outcomes import positive_position
-from .._evaluation.predictor import Predictor
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._files.options import ReadOptions
 from .._files.reading import FileCells
@@ -39,7 +39,7 @@ from .scoring import Scored, score_fitted
 class Saved:
     """A model from a file, and what the file records of its training."""
 
-    predictor: Predictor
+    predictor: FittedEstimator
     provenance: Provenance
 
     @property
@@ -109,7 +109,7 @@ def open_model(path: str, threads: int | None = None) -> Saved:
         names = getattr(estimator, "feature_names_in_", default_names(estimator.n_features_in_))
         columns = tuple(NumberColumn(str(name), "numbers") for name in names)
     # The reader gives a file's columns the model's names, so they are always matched by name.
-    return Saved(Predictor(estimator, Schema(columns)), Provenance.of(estimator))
+    return Saved(FittedEstimator(estimator, Schema(columns)), Provenance.of(estimator))
 
 
 def read_labelled(

@@ -22,7 +22,7 @@ from .._evaluation.cross_validation import (
 )
 from .._evaluation.groups import likely_group
 from .._evaluation.outcomes import label_text, positive_position, with_new_labels
-from .._evaluation.predictor import Predictor
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation, score
 from .._evaluation.splits import split_rows
@@ -48,7 +48,7 @@ class Splitting:
 
 
 @dataclass
-class Folds:
+class Holdouts:
     """The pairs of training and test rows on which a method is scored."""
 
     pairs: Iterable[tuple[TrainingSet, Dataset]]
@@ -75,7 +75,7 @@ def all_labels(train: Dataset, test: Dataset, classifies: bool) -> list[Any] | N
 
 def folds_in_memory(
     schema: Schema, data: Dataset, test: Dataset | None, splitting: Splitting, classifies: bool
-) -> Folds:
+) -> Holdouts:
     def training_set(rows: Dataset) -> TrainingSet:
         return TrainingSet(RowSource.in_memory(schema, rows), rows, len(rows))
 
@@ -84,12 +84,12 @@ def folds_in_memory(
         rows = {"train": len(data), "test": len(test)}
         text = "Trained on {} and scored on {:,} separate test rows."
         text = text.format(counted(len(data), "row"), len(test))
-        return Folds([(everything, test)], 1, labels, rows, text, True, everything)
+        return Holdouts([(everything, test)], 1, labels, rows, text, True, everything)
     split = split_rows(data, classifies, splitting.test_size, splitting.cv, splitting.seed)
     warn_of_each(split.warnings)
     pairs: Any = ((training_set(data.take(train)), data.take(held)) for train, held in split)
     pairs = list(pairs) if len(split) == 1 else pairs  # many would each hold a copy of the rows
-    return Folds(pairs, len(split), labels, split.rows, split.description, False, everything)
+    return Holdouts(pairs, len(split), labels, split.rows, split.description, False, everything)
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Scored:
     def with_warnings(self, texts: Iterable[str]) -> "Scored":
         return replace(self, evaluation=replace(self.evaluation, warnings=tuple(texts)))
 
-    def against(self, rival: Predictor, rows: Dataset, option: str) -> "Scored":
+    def against(self, rival: FittedEstimator, rows: Dataset, option: str) -> "Scored":
         """Score again beside another fitted model, for which `rows` are the test rows."""
         run, before = with_rival(self.run, rival, rows, option), self.evaluation
         after = score(run.targets, before.rows["train"], before.split, run.warnings)
@@ -131,7 +131,7 @@ class Scored:
         )
 
 
-def fit_and_score(fit: Fit, folds: Folds, positive: Any, option: str, refit: bool) -> Scored:
+def fit_and_score(fit: Fit, folds: Holdouts, positive: Any, option: str, refit: bool) -> Scored:
     """Score a method on the folds. `option` is the parameter or flag that gave `positive`."""
     position = positive_position(positive, folds.labels, option)
     run = cross_validate(fit, folds.pairs, folds.labels, position)
@@ -197,7 +197,7 @@ class LikelyGroup:
 
 
 def score_fitted(
-    predictor: Predictor, test: Dataset, provenance: Provenance, positive: Any, option: str
+    predictor: FittedEstimator, test: Dataset, provenance: Provenance, positive: Any, option: str
 ) -> Scored:
     """Score a model as it is. `option` is the parameter or flag that gave `positive`."""
     known = predictor.labels

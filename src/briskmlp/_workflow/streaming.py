@@ -33,7 +33,7 @@ from .._training.source import DealtParts, RowSource, sampling_rate
 from .._training.splits import Copies
 from . import inputs
 from .roles import Roles, dataset_of, in_file_order, usable_rows, warn_of_dropped
-from .scoring import Folds, all_labels
+from .scoring import Holdouts, all_labels
 
 if TYPE_CHECKING:
     from .train import Request
@@ -65,7 +65,7 @@ class StreamedTable:
             self.even = replace(even, notes=(Note("rows", text), *even.notes))
         inputs.warn_of_notes(self.cells.notes)
 
-    def folds(self, schema: Schema, roles: Roles, sample: Dataset) -> Folds:
+    def folds(self, schema: Schema, roles: Roles, sample: Dataset) -> Holdouts:
         """Split the rows once. `sample` holds the usable ones of the even sample."""
         request, outline, raw = self._request, self._outline, self.cells.raw
         seed, rows = request.splitting.seed, sum(outline.heights)
@@ -105,7 +105,9 @@ class StreamedTable:
             counts["scored"], scored = len(test), f"a sample of {len(test):,} of the {scored}"
         text = f"Trained on {counted(train.rows, 'row')} and scored on {scored}."
         labels = all_labels(train.sample, test, roles.classifies)
-        return Folds([(train, test)], 1, labels, counts, text, request.test is not None, everything)
+        return Holdouts(
+            [(train, test)], 1, labels, counts, text, request.test is not None, everything
+        )
 
     def _read_test(self, source: str, schema: Schema, roles: Roles) -> tuple[Dataset, int]:
         """Draw an even sample of bounded size from a file, and count all its usable rows."""

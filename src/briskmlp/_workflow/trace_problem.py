@@ -21,7 +21,7 @@ from .._table.dataset import Dataset
 from .._table.inference import infer_schema
 from .._table.schema import Schema
 from .._table.table import Table
-from .._tracing.problems import BUILT_IN, Problem, RunSettings, Scaling
+from .._tracing.problems import BUILT_IN, RunSettings, Scaling, TracedProblem
 from . import inputs
 from .roles import labelled_rows, target_roles
 
@@ -57,7 +57,7 @@ def trace_data(
     return problem.x, problem.y
 
 
-def problem_of(source: str, target: str | None, **options: Any) -> Problem:
+def problem_of(source: str, target: str | None, **options: Any) -> TracedProblem:
     """The problem that `source` names. The arguments are those of `trace_data`."""
     options = {name: value for name, value in options.items() if value is not None}
     if target is not None:
@@ -81,7 +81,7 @@ def _from_file(
     categorical: Sequence[str] = (),
     numeric: Sequence[str] = (),
     **reading: Any,
-) -> Problem:
+) -> TracedProblem:
     if task not in (None, "classification", "regression"):
         raise InputError(f"task must be 'classification' or 'regression', not {task!r}.")
     lists = ([names] if isinstance(names, str) else names for names in (drop, categorical, numeric))
@@ -136,7 +136,7 @@ def _from_file(
             "deviation of 1."
         )
     rate, loss = (0.02, "log_loss") if roles.classifies else (0.01, "squared_error")
-    return Problem(
+    return TracedProblem(
         Path(raw.source).name,
         x,
         y.ravel(),

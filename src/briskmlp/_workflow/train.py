@@ -17,7 +17,7 @@ from .._estimators.tabular.columns import schema_for
 from .._estimators.tabular.regressor import TabularRegressor
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.outcomes import positive_position
-from .._evaluation.predictor import Predictor
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._files.options import ReadOptions
 from .._messages import counted, quoted
@@ -43,7 +43,7 @@ from .roles import (
     weight_column,
 )
 from .saved import ScoredFile
-from .scoring import Folds, LikelyGroup, Splitting, fit_and_score, folds_in_memory
+from .scoring import Holdouts, LikelyGroup, Splitting, fit_and_score, folds_in_memory
 from .streaming import StreamedTable
 
 
@@ -198,7 +198,7 @@ def _schema(estimator: BaseTabular, raw: RawTable, roles: Roles, time: str | Non
     return Schema(tuple(columns))
 
 
-def _folds(request: Request, schema: Schema, roles: Roles, data: Dataset, source: str) -> Folds:
+def _folds(request: Request, schema: Schema, roles: Roles, data: Dataset, source: str) -> Holdouts:
     test = None
     if request.test is not None:
         columns = in_file_order(schema, roles.targets)
@@ -227,7 +227,7 @@ class _Fits:
         self._candidates, self._count = count, count + bool(group)  # the last is only for a score
         self.best_so_far: BaseTabular | None = None
 
-    def __call__(self, train: TrainingSet) -> Predictor:
+    def __call__(self, train: TrainingSet) -> FittedEstimator:
         request, estimator = self._request, clone(self._estimator)
         self._started += 1
         folder = request.checkpoint  # each fit but the first has a folder of its own in it
@@ -245,7 +245,7 @@ class _Fits:
         if request.distill:
             self._keep(estimator := distilled(estimator, train.sample.table))
             console.note(f"Distilled into one network. {agreement_text(estimator.agreement_)}")
-        return Predictor(estimator, train.source.schema)
+        return FittedEstimator(estimator, train.source.schema)
 
     def _keep(self, estimator: BaseTabular) -> None:
         if self._started <= self._candidates:

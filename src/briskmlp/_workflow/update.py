@@ -9,9 +9,9 @@ from typing import Any
 from .. import _console as console
 from .._errors import InputError
 from .._evaluation.outcomes import LEVELS
-from .._evaluation.predictor import Predictor
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
-from .._evaluation.splits import TEST_SIZE, Split, split_rows
+from .._evaluation.splits import TEST_SIZE, Partition, split_rows
 from .._files.reading import FileCells
 from .._messages import counted
 from .._table.dataset import Dataset
@@ -54,7 +54,7 @@ def update(
         return estimator.set_params(time_limit=saved.estimator.time_limit)
 
     # An update changes the encoding that the old baselines read.
-    old, new = saved.provenance, Predictor(updated(train, 1), saved.schema)
+    old, new = saved.provenance, FittedEstimator(updated(train, 1), saved.schema)
     kept = old if calibrate_only else Provenance(positive=old.positive, sketch=old.sketch)
     with console.working("Scoring"):
         scored = score_fitted(new, test, kept, None, "--positive")
@@ -72,7 +72,7 @@ def update(
     return ScoredFile(replace(scored, evaluation=evaluation), roles, cells, kept)
 
 
-def _split(data: Dataset, classifies: bool, splitting: Splitting, fewest: int) -> Split:
+def _split(data: Dataset, classifies: bool, splitting: Splitting, fewest: int) -> Partition:
     """Hold out rows by the model's times and groups or, if these rows have too few, at random."""
     if len(data) < fewest + _FEWEST_SCORED_ROWS:
         raise InputError(
@@ -90,7 +90,7 @@ def _split(data: Dataset, classifies: bool, splitting: Splitting, fewest: int) -
     return split_rows(replace(data, groups=None, times=None), False, share, None, splitting.seed)
 
 
-def _old_coverage(old: Predictor, test: Dataset) -> str:
+def _old_coverage(old: FittedEstimator, test: Dataset) -> str:
     """Say how the old model's intervals do, which the verdict does not cover."""
     if (bounds := old.bounds(test)) is None:
         return ""

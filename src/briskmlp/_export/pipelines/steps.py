@@ -46,7 +46,7 @@ _IN_FLOAT64_TOO = (
 
 
 @dataclass
-class Column:
+class PipelineColumn:
     """One column of a Pipeline's input, and what its steps know of the values."""
 
     name: str
@@ -77,7 +77,9 @@ class Inputs:
         names = getattr(first, "feature_names_in_", None)
         self._named, self._documents = names is not None, hasattr(first, "vocabulary_")
         count = 1 if self._documents else first.n_features_in_
-        self.columns = [Column(f"x{i}" if names is None else names[i]) for i in range(count)]
+        self.columns = [
+            PipelineColumn(f"x{i}" if names is None else names[i]) for i in range(count)
+        ]
         _study(steps, self.columns)
         splits = self._named and any(isinstance(step, ColumnTransformer) for step in steps)
         self._is_matrix = not (splits or any(column.is_text for column in self.columns))
@@ -152,7 +154,7 @@ def branches(step: ColumnTransformer) -> list[tuple[str, Any, list[int]]]:
     ]
 
 
-def _study(steps: list[Any], columns: list[Column]) -> None:
+def _study(steps: list[Any], columns: list[PipelineColumn]) -> None:
     """Note what the first step that reads each column knows of its values."""
     if not steps:
         return

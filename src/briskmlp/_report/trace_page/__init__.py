@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from ..._tracing.problems import Problem, RunSettings
+from ..._tracing.problems import RunSettings, TracedProblem
 from .content import page_content
 
 # They share one scope, in this order. Those in training/ know nothing of the document.
@@ -20,7 +20,7 @@ _SCRIPTS = {
 
 
 def trace_page(
-    problem: Problem,
+    problem: TracedProblem,
     settings: RunSettings,
     points: Sequence[tuple[list[float], Any]] = (),
     update: int = 1,

@@ -20,7 +20,7 @@ from ..._errors import InputError
 from ..._kernels.codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE
 from ..._messages import inert
 from ..._tracing import notation
-from ..._tracing.problems import ADAM_RATE, BUILT_IN, MOMENTUM, Problem, RunSettings, Scaling
+from ..._tracing.problems import ADAM_RATE, BUILT_IN, MOMENTUM, RunSettings, Scaling, TracedProblem
 from ...plots._style import PALETTE, labels
 
 _LIMITS: dict[str, dict[str, Any]] = {
@@ -35,7 +35,10 @@ _NEGATED_FLAGS = {"header": "--no-header", "day_first": "--month-first"}
 
 
 def page_content(
-    problem: Problem, settings: RunSettings, points: Sequence[tuple[list[float], Any]], update: int
+    problem: TracedProblem,
+    settings: RunSettings,
+    points: Sequence[tuple[list[float], Any]],
+    update: int,
 ) -> dict[str, Any]:
     """The page's JSON, for a start on this problem with `points` added, before `update`."""
     own_key = "file" if problem.options or problem.source not in BUILT_IN else problem.source
@@ -76,7 +79,7 @@ def page_content(
     }
 
 
-def read_problem(page: str) -> Problem:
+def read_problem(page: str) -> TracedProblem:
     """The problem that a written page starts on, with exactly its rows."""
     try:
         text = Path(page).expanduser().read_text(encoding="utf-8")
@@ -91,7 +94,7 @@ def read_problem(page: str) -> Problem:
         ) from error
 
 
-def _problem_from(record: dict[str, Any], source: str) -> Problem:
+def _problem_from(record: dict[str, Any], source: str) -> TracedProblem:
     """The inverse of `_problem_record`."""
     features, target, y = record["features"], record["target"], np.array(record["y"])
     x = np.frombuffer(base64.b64decode(record["x"]), "<f8").reshape(len(y), len(features))
@@ -99,7 +102,7 @@ def _problem_from(record: dict[str, Any], source: str) -> Problem:
     scalings = zip([*features, target], record["scalings"], strict=True)
     output = record["settings"]["output_activation"] if classes else "auto"
     changes = {"hidden": tuple(record["settings"]["hidden"]), "output_activation": output}
-    return Problem(
+    return TracedProblem(
         record["title"],
         x.copy(),
         np.array(classes)[y] if classes else y,
@@ -114,18 +117,18 @@ def _problem_from(record: dict[str, Any], source: str) -> Problem:
     )
 
 
-def _classes(problem: Problem) -> list[Any]:
+def _classes(problem: TracedProblem) -> list[Any]:
     return np.unique(problem.y).tolist() if problem.is_classification else []
 
 
-def _settings_record(problem: Problem, settings: RunSettings) -> dict[str, Any]:
+def _settings_record(problem: TracedProblem, settings: RunSettings) -> dict[str, Any]:
     record, classes = asdict(settings), len(_classes(problem))
     if settings.output_activation == "auto":
         record["output_activation"] = {0: "identity", 2: "logistic"}.get(classes, "softmax")
     return record
 
 
-def _check_limits(problem: Problem, settings: dict[str, Any], points: int) -> None:
+def _check_limits(problem: TracedProblem, settings: dict[str, Any], points: int) -> None:
     classes = len(_classes(problem))
     outputs = classes if classes > 2 or settings["output_activation"] == "softmax" else 1
     widths = (problem.x.shape[1], *settings["hidden"], outputs)
@@ -142,7 +145,7 @@ def _check_limits(problem: Problem, settings: dict[str, Any], points: int) -> No
             raise InputError(f"{flag}: a page has room for {most:,} {noun}, not {count:,}.")
 
 
-def _problem_record(problem: Problem) -> dict[str, Any]:
+def _problem_record(problem: TracedProblem) -> dict[str, Any]:
     classes, rows = _classes(problem), problem.row_numbers
     keywords = "".join(f", {name}={value!r}" for name, value in problem.options.items())
     columns = [*problem.feature_names, problem.target_name]
@@ -168,7 +171,7 @@ def _names(names: Sequence[Any]) -> list[str]:
     return labels([inert(str(name)) for name in names], _LONGEST_NAME)
 
 
-def _arguments(problem: Problem) -> list[str]:
+def _arguments(problem: TracedProblem) -> list[str]:
     """The arguments of `briskmlp trace` that give this problem's rows."""
     arguments = [problem.source]
     for name, value in problem.options.items():
@@ -181,7 +184,7 @@ def _arguments(problem: Problem) -> list[str]:
     return arguments
 
 
-def _telling_features(problem: Problem) -> list[int]:
+def _telling_features(problem: TracedProblem) -> list[int]:
     """The inputs, ranked by how much each says about the target; numbers before indicators."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # a constant feature scores NaN
