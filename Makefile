@@ -9,7 +9,7 @@ BIN := $(VENV)/$(SCRIPTS)
 
 .PHONY: demo test test-integration test-lowest test-oldest lint
 .PHONY: bench bench-programs bench-more bench-accuracy bench-arena bench-shift bench-update
-.PHONY: bench-decisions bench-serving bench-text bench-reasons
+.PHONY: bench-decisions bench-serving bench-text bench-reasons bench-tables
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -89,6 +89,9 @@ bench-shift: $(VENV)/.table-peers
 
 bench-update: $(VENV)/.table-peers
 	$(BIN)/python -m benchmarks.update $(TABLES) $(ARGS)
+
+bench-tables: $(VENV)/.table-peers
+	$(BIN)/python -m benchmarks.tables $(ARGS)
 
 bench-serving: $(VENV)/.table-peers
 	$(BIN)/python -m benchmarks.serving $(ARGS)
