@@ -101,7 +101,7 @@ def test_no_target_reaches_its_own_fold_or_the_network_that_holds_it_out():
         learned = fit_statistics(
             [(book, book)], table, targets, np.ones(400), folds, [], np.arange(1)
         )
-        return learned.cross_fitted(held)
+        return np.array(list(learned.cross_fitted(held)))
 
     changed = np.where(folds[:, None] == 2, y + 50, y)
     np.testing.assert_allclose(columns(changed, 2), columns(y, 2), atol=1e-6)

@@ -1,5 +1,6 @@
 """Derived columns as further numbers, which only some networks of an ensemble read."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ from .._table.features import Derivation, Number, fit_number
 from .._table.table import Table
 from .search import Learned
 
+_COLUMNS_AT_A_TIME = 4  # are held beside the encoded rows; with fewer, writing them is slow
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -20,7 +23,7 @@ class Features:
 
     derivation: Derivation
     numbers: tuple[Number, ...]
-    cross_fitted: Callable[[int | None], Array]
+    cross_fitted: Callable[[int | None], Iterable[Array]]
     rank: int  # its place among a fit's features, which is the same for every network
 
     @classmethod
@@ -30,11 +33,18 @@ class Features:
         own = tuple(number if learned.has_bins else replace(number, knots=()) for number in numbers)
         return cls(learned.derivation, own, learned.cross_fitted, rank)
 
-    def encoded(self, fold: int | None) -> Array:
-        """The training rows, for the network that holds out `fold`: (rows, 2 · numbers)."""
-        columns = self.cross_fitted(fold)
-        table = Table(dict(zip(self.derivation.names, columns, strict=True)), columns.shape[1])
-        return Encoder(self.numbers, ()).encode(table)
+    def encode_into(self, scaled: Array, positions: Array, fold: int | None) -> None:
+        """Fill two arrays of zeros (rows, numbers), for the network that holds out `fold`."""
+        names = {number.column for number in self.numbers}
+        columns = zip(self.derivation.names, self.cross_fitted(fold), strict=True)
+        used = (pair for pair in columns if pair[0] in names)
+        for start in range(0, len(self.numbers), _COLUMNS_AT_A_TIME):
+            numbers = self.numbers[own := slice(start, start + _COLUMNS_AT_A_TIME)]
+            table = Table(dict(itertools.islice(used, len(numbers))), len(scaled))
+            x = Encoder(numbers, ()).encode(table)
+            scaled[:, own] = x[:, : len(numbers)]
+            if any(number.knots for number in numbers):
+                positions[:, own] = x[:, len(numbers) :]
 
 
 def with_features(encoder: Encoder, features: Iterable[Features]) -> Encoder:
@@ -44,12 +54,16 @@ def with_features(encoder: Encoder, features: Iterable[Features]) -> Encoder:
     return encoder
 
 
-def spliced(x: Array, n_numbers: int, extras: Sequence[Array]) -> Array:
-    """Encoded rows with further encoded numbers, as `with_features` would have them."""
-    halves = [np.hsplit(extra, 2) for extra in extras]
-    scaled, positions = ([half[side] for half in halves] for side in (0, 1))
+def spliced(x: Array, n_numbers: int, features: Sequence[Features], fold: int | None) -> Array:
+    """The encoded training rows with further numbers, as `with_features` would have them."""
+    edges = list(itertools.accumulate((len(f.numbers) for f in features), initial=n_numbers))
+    out = np.zeros((len(x), x.shape[1] + 2 * (edges[-1] - n_numbers)), np.float32)
+    scaled, positions, codes = np.hsplit(out, [edges[-1], 2 * edges[-1]])
     own = np.hsplit(x, [n_numbers, 2 * n_numbers])
-    return np.hstack([own[0], *scaled, own[1], *positions, own[2]])
+    scaled[:, :n_numbers], positions[:, :n_numbers], codes[:] = own
+    for each, (start, end) in zip(features, itertools.pairwise(edges), strict=True):
+        each.encode_into(scaled[:, start:end], positions[:, start:end], fold)
+    return out
 
 
 def widened(network: Network, own: Encoder, wider: Encoder) -> Network:

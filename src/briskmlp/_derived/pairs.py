@@ -1,7 +1,7 @@
 """Differences and ratios of two numeric columns, and the search for those that help."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +47,12 @@ class Pairs(Derivation):
         values = np.concatenate([table.columns[name] for name in names], dtype=np.float64)
         operands = values.reshape(len(names), table.height).take(places, axis=0)
         return combined(operands[0], operands[1], is_ratio, floors)
+
+    def each_column(self, table: Table) -> Iterator[Array]:
+        """The same as `columns`, in the memory of one."""
+        for names, is_ratio, floor in zip(self.sources, *self._layout[2:], strict=True):
+            left, right = (np.asarray(table[name], np.float64) for name in names)
+            yield combined(left, right, is_ratio, floor)
 
     def is_sound(self, kinds: Mapping[str, str]) -> bool:
         return (
@@ -103,7 +109,7 @@ def propose(search: Search) -> Learned | None:
     names = [f"{a} {'/' if r else '-'} {b}" for (a, b), r in zip(sources, ratios, strict=True)]
     names = unique_names(taken + names)[len(taken) :]
     pairs = Pairs(tuple(names), sources, ratios, tuple(floors[chosen].tolist()))
-    return Learned(pairs, lambda fold: pairs.columns(search.table))
+    return Learned(pairs, lambda fold: pairs.each_column(search.table))
 
 
 def _floor(divisors: Array) -> float:

@@ -1,6 +1,6 @@
 """What every search for derived columns is given, how it weighs a candidate, and what it gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,10 +64,10 @@ class Learned:
 
     #: Fitted on all training rows. It is what the model keeps, for new rows.
     derivation: Derivation
-    #: Its columns (names, training rows) for the network that holds out a fold. They owe nothing
-    #: to that fold's targets, nor a row's values to the targets of its own fold. With None, no
-    #: fold is held out. Threads may call it side by side.
-    cross_fitted: Callable[[int | None], Array]
+    #: Its columns (training rows,), one at a time, for the network that holds out a fold. They owe
+    #: nothing to that fold's targets, nor a row's values to the targets of its own fold. With None,
+    #: no fold is held out. Threads may call it side by side.
+    cross_fitted: Callable[[int | None], Iterable[Array]]
     has_bins: bool = True  # whether networks also get piecewise-linear embeddings of its columns
 
 

@@ -5,7 +5,7 @@ They are chosen by the residuals that they explain, and cross-fitted by the ense
 
 import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -97,7 +97,7 @@ def found_at(ascending: Array, values: Array) -> Array:
 
 
 def keys_of(first: Array, second: Array) -> Array:
-    """The keys of pairs of codes. All three are int64 (crosses, rows)."""
+    """The keys of pairs of codes. All three are (crosses, rows), and the keys int64."""
     return (np.arange(len(first))[:, None] * CODE_LIMIT + first) * CODE_LIMIT + second
 
 
@@ -310,16 +310,18 @@ def fit_statistics(
     """
     books = list(dict.fromkeys(book for cross in crosses for book in cross))
     places = [(books.index(a), books.index(b)) for a, b in crosses]
-    codes = np.array([book.codes(table) for book in books])
-    first, second = codes[np.transpose(places)]
-    found = [np.unique(keys, return_inverse=True) for keys in keys_of(first, second)]
-    kept = [_are_shown(groups, weights) for _, groups in found]
+    codes, keys, groups = [book.codes(table).astype(np.int32) for book in books], [], []
+    for at, (a, b) in enumerate(places):
+        own, inverse = np.unique(keys_of(codes[a][None], codes[b])[0], return_inverse=True)
+        keys.append(own + at * CODE_LIMIT**2)
+        groups.append(inverse.astype(np.uint16 if len(own) < 2**16 else np.int32))
+    kept = [_are_shown(each, weights) for each in groups]
     count = max(1, int((np.cumsum([each.sum() for each in kept]) <= _MOST_KEYS).sum()))
     if not (is_kept := np.concatenate(kept[:count])).any():
         return None
     commonest = np.sort(np.argsort(-y.var(axis=0), kind="stable")[:_MOST_MEANS])
     means = _Means(y[:, commonest], weights / weights.mean(), folds)
-    groups = [inverse.astype(np.int32) for _, inverse in found[:count]]
+    del groups[count:]
     counts = [np.bincount(each) for each in groups]
     values = [
         np.column_stack([np.log1p(rows), rounded(means.of_groups(each))])
@@ -336,20 +338,17 @@ def fit_statistics(
         tuple(unique_names(taken + names)[len(taken) :]),
         tuple(books),
         tuple(places[:count]),
-        np.concatenate([keys for keys, _ in found[:count]])[is_kept],
+        np.concatenate(keys[:count])[is_kept],
         np.vstack([np.concatenate(values)[is_kept], np.zeros(len(parts))], dtype=np.float32),
         tuple(outputs[commonest].tolist()),
         len(y),
     )
 
-    def cross_fitted(fold: int | None) -> Array:
-        # A new row is not in its own count, so neither is a training row.
-        columns = (
-            np.vstack([np.log(rows[each]), means.of_rows(each, fold).T], dtype=np.float32)
-            * (shown & (rows > FEWEST_ROWS))[each]
-            for each, rows, shown in zip(groups, counts, kept, strict=False)
-        )
-        return np.concatenate(list(columns))
+    def cross_fitted(fold: int | None) -> Iterator[Array]:
+        for each, rows, shown in zip(groups, counts, kept, strict=False):
+            # A new row is not in its own count, so neither is a training row.
+            own = np.vstack([np.log(rows)[each], means.of_rows(each, fold).T], dtype=np.float32)
+            yield from own * (shown & (rows > FEWEST_ROWS))[each]
 
     return Learned(statistics, cross_fitted, has_bins=False)
 
@@ -376,7 +375,7 @@ class _Means:
 
     def of_rows(self, groups: Array, held: int | None) -> Array:
         """Each row's means (rows, outputs), from the folds but its own and `held`."""
-        size, n_folds = groups.max() + 1, self.folds.max() + 1
+        size, n_folds = int(groups.max()) + 1, self.folds.max() + 1
         weights = self.weights * (self.folds != held)
         by_fold = self._sums(self.folds * size + groups, weights, n_folds * size)
         by_fold = by_fold.reshape(n_folds, size, -1)

@@ -69,9 +69,8 @@ class Trainer:
 
     def inputs(self, recipe: Recipe) -> Array:
         """The encoded rows, as one network is to see them."""
-        extras = [each.encoded(self.splits[recipe.split].fold) for each in self.features_of(recipe)]
-        x = self.rows.x
-        return spliced(x, len(self.problem.encoder.numbers), extras) if extras else x
+        x, features, fold = self.rows.x, self.features_of(recipe), self.splits[recipe.split].fold
+        return spliced(x, len(self.problem.encoder.numbers), features, fold) if features else x
 
     def cost(self, recipe: Recipe) -> float:
         return recipe.cost(self.problem_of(recipe).encoder, self.problem.target)
