@@ -148,7 +148,8 @@ class Engine:
         shape = (len(order), self.architecture.widths[-1])
         out = np.empty(shape, self.dtype) if out is None else out
         if len(order):
-            Pass(self, Mode.PREDICT, rows, order, out=out, raw=raw, caller=caller).run()
+            size = 1 << (len(order) - 1).bit_length()  # so that a few workspaces serve all calls
+            Pass(self, Mode.PREDICT, rows, order, size, out=out, raw=raw, caller=caller).run()
         return out
 
     def bound_predict(self, x: Array, out: Array) -> Callable[[], object]:

@@ -27,7 +27,7 @@ def predict(network: Network, x: Matrix, *, raw: bool = False, n_jobs: int | Non
     sparse, count = scipy.sparse.issparse(x), x.shape[0]
     engine = Engine(network, sparse=sparse)
     out = np.empty((count, network.architecture.widths[-1]), network.dtype)
-    wanted = int(count * network.architecture.n_parameters / _THREAD_MULTIPLICATIONS)
+    wanted = useful_threads(network, count)
     with sharing_cores():
         threads = min(fair_share(n_jobs), wanted) if wanted > 1 else 1
         row_numbers = x.nnz // max(count, 1) + 1 if sparse else x.shape[1]
@@ -43,6 +43,11 @@ def predict(network: Network, x: Matrix, *, raw: bool = False, n_jobs: int | Non
 
         run_together([partial(work, thread) for thread in range(threads)], abandon=cancelled.set)
     return out
+
+
+def useful_threads(network: Network, rows: int) -> int:
+    """The most threads that predicting so many rows repays."""
+    return int(rows * network.architecture.n_parameters / _THREAD_MULTIPLICATIONS)
 
 
 def apply_layer(x: Array, weights: Array, biases: Array, function: str, is_last: bool) -> Array:

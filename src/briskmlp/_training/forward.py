@@ -1,12 +1,15 @@
 """Running an ensemble's networks on the kernels."""
 
+import functools
+import operator
 import weakref
+from collections.abc import Iterable
 
 import numpy as np
 
 from .._arrays import Array
 from .._engine.engine import Engine
-from .._engine.prediction import predict
+from .._engine.prediction import predict, useful_threads
 from .._engine.rows import Rows
 from .._model.ensemble import Ensemble
 
@@ -17,11 +20,9 @@ _idle: "weakref.WeakKeyDictionary[Ensemble, list[_Engines]]" = weakref.WeakKeyDi
 
 def kernel_forward(n_jobs: int | None, ensemble: Ensemble, x: Array) -> Array:
     """With its first argument given, an `ensemble.Forward`. A row has the same bits in any call."""
-    if len(x) > _FEW_ROWS:
-        mean = np.zeros((len(x), ensemble.networks[0].architecture.widths[-1]))
-        for network, share in zip(ensemble.networks, ensemble.shares, strict=True):
-            mean += np.float64(share) * predict(network, x, n_jobs=n_jobs)
-        return mean
+    if len(x) > _FEW_ROWS and useful_threads(ensemble.networks[0], len(x)) > 1:
+        outputs = (predict(network, x, n_jobs=n_jobs) for network in ensemble.networks)
+        return _weighted_sum(ensemble.shares, outputs)
     idle = _idle.setdefault(ensemble, [])
     try:
         engines = idle.pop()
@@ -30,6 +31,11 @@ def kernel_forward(n_jobs: int | None, ensemble: Ensemble, x: Array) -> Array:
     mean = engines.mean(x)
     idle.append(engines)
     return mean
+
+
+def _weighted_sum(shares: Iterable[float], outputs: Iterable[Array]) -> Array:
+    terms = (np.float64(share) * own for share, own in zip(shares, outputs, strict=True))
+    return functools.reduce(operator.iadd, terms)
 
 
 class _Engines:
@@ -47,11 +53,11 @@ class _Engines:
         ]
 
     def mean(self, x: Array) -> Array:
-        if len(x) == 1:
-            self._row[:], outputs = x, self._outputs
-            for call in self._calls:
-                call()
-        else:
+        if len(x) != 1:
             rows, order = Rows.of(x, dtype=np.float32), np.arange(len(x))
-            outputs = np.array([engine.predict(rows, order) for engine in self._engines])
-        return np.add.accumulate(self._shares * outputs)[-1]  # `sum` would add in another order
+            outputs = (engine.predict(rows, order) for engine in self._engines)
+            return _weighted_sum(self._shares.flat, outputs)
+        self._row[:] = x
+        for call in self._calls:
+            call()
+        return np.add.accumulate(self._shares * self._outputs)[-1]  # `sum` adds in another order
