@@ -58,7 +58,9 @@ class Histogram:
             rare = sum(rows for rows in counts.values() if rows < FEWEST_ROWS)
             empty = cls(column, 0, 0, (), levels=tuple(levels), rare=rare)
         else:
-            ascending = np.sort(values[values == values].astype(np.float64))
+            ascending = np.sort(values.astype(np.float64, copy=False))
+            values = ascending if groups is None else values  # which are then quicker to bin
+            ascending = ascending[: ascending.searchsorted(np.nan)]
             empty = cls(column, 0, 0, (), _edges(ascending), median_of(ascending))
         bins = empty.bins(values)
         missing, *rows = np.bincount(bins, minlength=1 + empty.n_bins).tolist()
@@ -129,7 +131,7 @@ class Profile(Part):
     def fit(cls, model: "Model", sample: Dataset, forward: Forward) -> Self:
         """Describe an even sample of the training rows."""
         order = np.random.default_rng(0).permutation(len(sample))
-        rows = sample.take(order[:_MOST_ROWS]) if len(sample) > _MOST_ROWS else sample
+        rows = sample.take(np.sort(order[:_MOST_ROWS])) if len(sample) > _MOST_ROWS else sample
         groups = None if rows.groups is None else numbered(rows.groups)
         histograms = tuple(
             Histogram.fit(column.name, column.measured(rows.table[column.name]), groups)

@@ -1,5 +1,7 @@
 """The background of explanations: averages of similar training rows, which a model carries."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._arrays import Array
@@ -28,7 +30,7 @@ def choose_background(
     rng = np.random.default_rng(0)
     drawn = _drawn_by_weight(sample, count * _DRAWS, rng)
     # However heavy a row is, it is one of five in one average.
-    others = rng.permutation(np.setdiff1d(np.arange(table.height), drawn))
+    others = rng.permutation(np.delete(np.arange(table.height), drawn))
     rows = np.union1d(drawn, others[: max(count * _DRAWS - len(np.unique(drawn)), 0)])
     table = table.take(rows)
     predictions = model.predict(table, forward)
@@ -96,18 +98,30 @@ def _similar_rows(
     if len(firsts) >= max(table.height / 2, GROUP_ROWS):  # so repeats are copies of one record
         ranking = ranking[np.isin(ranking, firsts)]
     ranking = np.delete(ranking, rng.permutation(len(ranking))[: len(ranking) % GROUP_ROWS])
-    numbers = len(encoder.numbers)
-    compared = rng.permutation(np.r_[:numbers, 2 * numbers : encoder.n_columns])
+    features = _compared_features(encoder, table, rng)
     groups = []
     for band in np.split(ranking, np.arange(_BAND_ROWS, len(ranking), _BAND_ROWS)):
-        x = encoder.encode(table.take(band))[:, compared[:_MOST_COMPARED_FEATURES]]
-        distances = np.minimum(np.abs(x[:, None] - x), 1).sum(axis=2)
+        x = features.take(band, axis=1)
+        gaps = x[:, :, None] - x[:, None]
+        distances = np.minimum(np.abs(gaps, gaps), 1, out=gaps).sum(axis=0)
         left = np.arange(len(band))
         while len(left):
             left = left[np.argsort(distances[left[0], left], kind="stable")]
             groups.append(band[left[:GROUP_ROWS]])
             left = np.sort(left[GROUP_ROWS:])
     return np.array(groups)
+
+
+def _compared_features(encoder: Encoder, table: Table, rng: "np.random.Generator") -> Array:
+    """The scaled numbers and the codes (features, rows); of a wide table, a random few."""
+    count = len(encoder.numbers)
+    chosen = rng.permutation(count + len(encoder.categories))[:_MOST_COMPARED_FEATURES]
+    numbers = tuple(replace(encoder.numbers[at], knots=()) for at in chosen if at < count)
+    categories = tuple(encoder.categories[at - count] for at in chosen if at >= count)
+    x = Encoder(numbers, categories).encode(table)
+    is_number = chosen < count
+    places = np.where(is_number, is_number.cumsum(), 2 * len(numbers) + (~is_number).cumsum()) - 1
+    return x.T.take(places, axis=0)
 
 
 def ranked(predictions: Array) -> Array:

@@ -202,13 +202,14 @@ def fit_number(
     name: str, column: Array, part: str = "value", is_date: bool = False
 ) -> Number | None:
     """Fit a number's scale and knots, rounded so that none is a value of fewer than three rows."""
-    values = np.sort(part_of(column[~np.isnan(column)].astype(np.float64), part))
+    values = np.sort(part_of(column.astype(np.float64, copy=False), part))
+    values = values[: values.searchsorted(np.nan)]
     if not len(values) or values[0] == values[-1]:
         return None
     (low, high), missing_share = disclosure.outer_range(values), 1 - len(values) / len(column)
     centre = float(disclosure.blurred(values, np.array([len(values) // 2]))[0])
-    lower, upper = np.quantile(values / 2, [0.25, 0.75])  # halves cannot overflow
-    scale = 2 * float(upper - lower)
+    lower, upper = _halved_quantile(values, 0.25), _halved_quantile(values, 0.75)
+    scale = 2 * (upper - lower)
     if not 0 < scale < math.inf:
         # Most rows share one value: go by how far the others lie from it, outliers aside.
         others = np.sort(np.abs(values[values != centre] / 2 - centre / 2))
@@ -220,6 +221,13 @@ def fit_number(
     knots = tuple(u[np.abs(u) < HARD_LIMIT].tolist())
     knots = knots if len(knots) > 2 else ()
     return Number(name, part, centre, scale, knots, low, high, missing_share, is_date)
+
+
+def _halved_quantile(ascending: Array, level: float) -> float:
+    """Half of a quantile, as the difference of two halves cannot overflow."""
+    at, share = divmod(level * (len(ascending) - 1), 1)
+    below, above = (ascending[int(at) : int(at) + 2] / 2).tolist()
+    return below + share * (above - below)
 
 
 def _bin_count(rows: int) -> int:

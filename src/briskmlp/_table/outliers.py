@@ -41,7 +41,7 @@ class Extremes:
         for values in (y, *data.table.columns.values()):
             if isinstance(values, Objects) or values.ndim > 1:
                 continue
-            sizes = np.nan_to_num(np.abs(values))
+            sizes = np.fmax(np.abs(values), 0)
             sizes[first := sizes.argmax()] = 0
             with np.errstate(over="ignore", invalid="ignore"):
                 sums.append(np.nansum(values, dtype=np.float64))

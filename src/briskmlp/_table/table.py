@@ -139,7 +139,7 @@ def bits_of(values: Any) -> Array:
     if values.ndim > 1:
         lists = np.ascontiguousarray(np.nan_to_num(values + 0.0, nan=np.inf), "<f4")
         return np.array([zlib.crc32(entries) for entries in lists], np.uint64)
-    return np.nan_to_num(values.astype(np.float64) + 0.0, nan=np.inf).view(np.uint64)
+    return np.fmin(values.astype(np.float64, copy=False) + 0.0, np.inf).view(np.uint64)  # NaN: ∞
 
 
 def mixed(bits: Array) -> Array:

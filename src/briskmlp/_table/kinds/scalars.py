@@ -105,9 +105,17 @@ def recognised(
 ) -> Reading | None:
     """Read text as the candidate that parses most of it, or give None if it is words or codes."""
     sample = _sample(cells.sample(), hints) or _sample(cells.values, hints)
-    candidates = [column for kind in kinds if sample for column in kind.candidates(name, sample)]
+    if not any(map(str.isdigit, "".join(sample))):
+        return None
+    most = sample[: len(sample) // 2 + 1]  # a candidate that parses none of these cannot win
+    candidates = [
+        column
+        for kind in kinds
+        for column in kind.candidates(name, sample)
+        if any(column.parse(text) is not None for text in most)
+    ]
     parsed = [sum(column.parse(text) is not None for text in sample) for column in candidates]
-    if 2 * max(parsed, default=-1) < len(sample) or not any(map(str.isdigit, "".join(sample))):
+    if 2 * max(parsed, default=-1) < len(sample):
         return None
     return read_as(candidates[parsed.index(max(parsed))], cells, hints)
 
