@@ -13,14 +13,14 @@ from .._engine.prediction import predict, useful_threads
 from .._engine.rows import Rows
 from .._model.ensemble import Ensemble
 
-_FEW_ROWS = 64  # for which building the engines would cost more than running them
+_FEW_ROWS = 64  # for which kept engines are used, however large the networks
 # An ensemble's engines that no thread is using. They are no part of an estimator, or of its pickle.
 _idle: "weakref.WeakKeyDictionary[Ensemble, list[_Engines]]" = weakref.WeakKeyDictionary()
 
 
 def kernel_forward(n_jobs: int | None, ensemble: Ensemble, x: Array) -> Array:
     """With its first argument given, an `ensemble.Forward`. A row has the same bits in any call."""
-    if len(x) > _FEW_ROWS and useful_threads(ensemble.networks[0], len(x)) > 1:
+    if len(x) > _FEW_ROWS and any(useful_threads(own, len(x)) > 1 for own in ensemble.networks):
         outputs = (predict(network, x, n_jobs=n_jobs) for network in ensemble.networks)
         return _weighted_sum(ensemble.shares, outputs)
     idle = _idle.setdefault(ensemble, [])
