@@ -21,7 +21,7 @@ from .._table.table import Table
 from .fit import Fitted
 from .learner import Learner, ThisThread
 from .monotone import directions_in, signs_of
-from .presets import student_recipe
+from .presets import student_recipe, student_size
 from .problem import Report, Settings
 from .trainer import Run
 
@@ -47,8 +47,9 @@ def distil(
     rng, teacher = np.random.default_rng(settings.seed), model.ensemble
     order = rng.permutation(table.height)
     held, given = np.split(order, [min(int(_HELD_OUT_SHARE * len(order)), _MOST_HELD_OUT)])
-    most = _MOST_NUMBERS // (teacher.encoder.n_columns + model.target.n_outputs)
-    count = min(int(np.clip(_MADE_UP_FOR_EACH * len(given), *_MADE_UP_ROWS)), most)
+    size = student_size(model.target.n_outputs)
+    most = int(size * _MOST_NUMBERS) // (teacher.encoder.n_columns + model.target.n_outputs)
+    count = min(int(size * np.clip(_MADE_UP_FOR_EACH * len(given), *_MADE_UP_ROWS)), most)
     real = table.take(np.sort(given[:most]))
     x = _with_made_up_rows(teacher.encoder, real, count, rng)
     rows = Rows.of(x, forward(teacher, x), dtype=np.float32)
@@ -57,7 +58,7 @@ def distil(
         target = replace(target, loss=SquaredError())  # the outputs have no noise to be robust to
     directions = directions_in(model.schema, teacher.encoder, settings.monotone)
     recipe = student_recipe(
-        table.height, signs_of(teacher.encoder, directions), settings.overrides.precision
+        table.height, size, signs_of(teacher.encoder, directions), settings.overrides.precision
     )
     shuffled, architecture = rng.permutation(len(x)), recipe.architecture(teacher.encoder, target)
     network = recipe.first_network(architecture, x, shuffled, rng)

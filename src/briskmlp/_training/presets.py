@@ -259,8 +259,14 @@ def anchor_plan(rows: int, precision: str) -> Plan:
     return Plan(4, _on_folds([recipe] * 4))
 
 
-def student_recipe(rows: int, signs: Signs | None, precision: str) -> Recipe:
+def student_size(outputs: int) -> float:
+    """The factor on a student's widths and made-up rows, as each output adds to its task."""
+    return float(np.clip(math.sqrt(outputs / 6), 1, 2))
+
+
+def student_recipe(rows: int, size: float, signs: Signs | None, precision: str) -> Recipe:
     """The network that learns an ensemble's outputs. They have no noise, so it has no dropout."""
     steps, activation = int(np.clip(50 * rows**0.5, 1000, 8000)), "relu" if signs else "silu"
-    recipe = Recipe((96, 96, 64), steps, 256, 0.1, activation, dropout=0.0, weight_decay=0.002)
+    hidden = tuple(16 * round(size * width / 16) for width in (96, 96, 64))
+    recipe = Recipe(hidden, steps, 256, 0.1, activation, dropout=0.0, weight_decay=0.002)
     return replace(recipe, signs=signs, precision=precision)
