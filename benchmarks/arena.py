@@ -19,7 +19,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from .accuracy_models import MODELS, PRESETS, run_missing
 from .common import FIGURES, machine, print_header, print_row
 
-WANTED = {"default": (23, 0.974, 2.5), "best": (17, 0.950, 15)}  # rank, score, CPU time
+WANTED = {"fast": (32, 1.010), "default": (17, 0.952), "best": (14, 0.940)}  # rank, score
 YARDSTICK = "CatBoost (default)"
 UNSCORED = "polish_bankruptcy"  # one derived column cuts its error fivefold, swamping the rest
 PRETRAINED = ("AutoGluon 1.5 (extreme, 4h)", "TabPFN-3 (default)")
@@ -73,19 +73,15 @@ def standing(runs: pd.DataFrame, published: pd.DataFrame) -> pd.Series:
 
 
 def verdict(preset: str, runs: pd.DataFrame, earlier: pd.DataFrame, published: pd.DataFrame) -> str:
-    """The preset beside what is wanted. `fast` must match its `earlier` runs in all three."""
-    before = earlier[earlier.method == ("fast" if preset == "fast" else "default")]
-    before = before[before.table.isin(runs.table)]
-    own, is_timed = standing(runs, published), len(before) == len(runs)
-    if preset == "fast" and not is_timed:
-        return ""
-    rank, score, most = WANTED.get(preset) or (*standing(before, published)[["rank", "score"]], 1)
+    """The preset beside what is wanted. It may take no more CPU time than its `earlier` runs."""
+    before = earlier[(earlier.method == preset) & earlier.table.isin(runs.table)]
+    own, (rank, score) = standing(runs, published), WANTED[preset]
     checks = [(f"rank {rank:.1f}", own["rank"] <= rank), (f"score {score:.3f}", own.score <= score)]
     if len(runs) < published.table.nunique():
         checks = []  # they are for the whole arena
-    if is_timed:
+    if len(before) == len(runs):
         ratio = own.seconds / before.train_s.sum()
-        checks.append((f"CPU {most:g}× (took {ratio:.2f}×)", ratio <= most))
+        checks.append((f"CPU 1× (took {ratio:.2f}×)", ratio <= 1))
     return "; ".join(f"{wanted}: {'met' if is_met else 'missed'}" for wanted, is_met in checks)
 
 
