@@ -18,6 +18,7 @@ _MOST_PAIRS, _MOST_WITH_A_COLUMN = 12, 4
 _BINS, _ROWS_FOR_EDGES = 16, 256
 _NUMBERS_IN_ALL, _NUMBERS_AT_A_TIME = 12_000_000, 1 << 17
 _FEWEST_ROWS = 3000
+_LEAST_EVIDENCE_IF_DOUBTED = 6.0  # or chance pairs with noise would crowd out the weak true ones
 _SMALL_SHARE = 0.02  # of the divisors that are not 0
 
 
@@ -101,6 +102,11 @@ def propose(search: Search) -> Learned | None:
         operands = values[left[at]], values[right[at]]
         candidates = combined(*operands, is_ratio[at, None], floors[at, None])
         scores[at] = _step_evidence(candidates, residuals.values[:rows])
+    is_doubted = np.array([number.column in search.doubted for number in numbers])
+    counts = ~(is_doubted[left] | is_doubted[right]) | (scores > _LEAST_EVIDENCE_IF_DOUBTED)
+    left, right, is_ratio, floors, scores = (
+        each[counts] for each in (left, right, is_ratio, floors, scores)
+    )
     if not scores.max(initial=0) > search.least_evidence:
         return None
     chosen = _varied(np.argsort(-scores, kind="stable"), left, right)

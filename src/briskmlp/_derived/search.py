@@ -25,10 +25,10 @@ class Residuals:
     def of(cls, table: Table, y: Array, g: Array, weights: Array) -> "Residuals":
         """Standardise the errors of predictions `g` of `y`, both (rows, outputs)."""
         outputs = np.argsort(-np.var(y - g, axis=0), kind="stable")[:_MOST_OUTPUTS]
-        return cls(table, *(_standardised(v[:, outputs] * weights[:, None]) for v in (y - g, y)))
+        return cls(table, *(standardised(v[:, outputs] * weights[:, None]) for v in (y - g, y)))
 
 
-def _standardised(values: Array) -> Array:
+def standardised(values: Array) -> Array:
     """Standardise and clip, so that a handful of rows cannot make the case for a column."""
     limit = 8 * values.std(axis=0)
     values = np.clip(values - values.mean(axis=0), -limit, limit)
@@ -78,6 +78,7 @@ class Search:
     residuals: Residuals  # of the pilot models, on some rows that they did not train on
     least_evidence: float  # for a candidate to be worth a trial
     encoder: Encoder  # of the input columns that may be used
+    doubted: set[str]  # the numeric ones among them that screening has left out
     taken: list[str]  # the names of the columns so far
     table: Table  # all the training rows, which `y`, `weights` and `folds` follow
     outputs: Array  # of the model, which the columns of `y` and of the residuals stand for

@@ -55,6 +55,13 @@ class Embedding:
         ramps = PIECEWISE_OUTPUTS * sum(bins > 0 for bins in self.bins)
         return numbers + ramps + sum(level_width(n, self.one_hot_limit) for n in self.levels)
 
+    def owners(self) -> Array:
+        """For each input, the place of its feature among the numbers and then the categories."""
+        numbers = np.tile(np.arange(self.numeric), 1 + PERIODIC_OUTPUTS * bool(self.waves))
+        ramps = np.repeat(np.flatnonzero(self.bins), PIECEWISE_OUTPUTS)
+        widths = np.array([level_width(n, self.one_hot_limit) for n in self.levels], np.intp)
+        return np.r_[numbers, ramps, self.numeric + np.repeat(np.arange(len(widths)), widths)]
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shapes: dict[str, tuple[int, ...]] = {"scales": (self.width,)}
         if self.waves and self.numeric:

@@ -41,6 +41,7 @@ class Recipe:
     piecewise_linear: bool = True  # whether numbers get that embedding
     swap_noise: float = 0.0  # the share of a batch's values that are taken from other rows
     derived: tuple[str, ...] = ()  # the kinds of derived column that it reads, if any were found
+    ignored: tuple[int, ...] = ()  # features: numbers count from 0, and categories back from -1
     signs: Signs | None = None  # monotone constraints
     loss: str | None = None  # trained on in place of the target's own
     precision: str = "float32"
@@ -78,6 +79,9 @@ class Recipe:
         shapes = architecture.shapes().items()
         drawn = {name: self._drawn(name, shape, rng).astype(np.float32) for name, shape in shapes}
         parameters = projected(Network(architecture, drawn), self.signs).parameters
+        # With both at 0 neither has a gradient, so they stay there.
+        unread = self._unread(architecture)
+        parameters["scales"][unread], parameters["weights.0"][unread] = 0, 0
         for layer in range(architecture.n_layers):
             upto = replace(architecture, widths=architecture.widths[: layer + 2], output="identity")
             z = predict(Network(upto, {name: parameters[name] for name in upto.shapes()}), sample)
@@ -91,6 +95,12 @@ class Recipe:
             parameters[f"weights.{layer}"] /= spread
             parameters[f"biases.{layer}"][:] = -(mix * corners).sum(axis=0) / spread
         return Network(architecture, parameters)
+
+    def _unread(self, architecture: Architecture) -> Array:
+        """The places among the first layer's inputs of those that ignored features give."""
+        assert architecture.embedding
+        owners = architecture.embedding.owners()
+        return np.flatnonzero(np.isin(owners, np.mod(self.ignored, owners.max() + 1)))
 
     def _drawn(self, name: str, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         match name.partition(".")[0]:
@@ -124,7 +134,10 @@ class Recipe:
         return ProjectedEngine(network, objective, optimiser, **options).constrain(self.signs)
 
     def _optimiser(self, parameters: Parameters, dropout_seed: int) -> Optimiser:
-        scales = tuple((name, *_factors(name, len(values))) for name, values in parameters.items())
+        sizes = {name: len(values) for name, values in parameters.items()}
+        if self.ignored:
+            sizes["weights.0"] = max(1, int(np.count_nonzero(parameters["scales"])))
+        scales = tuple((name, *_factors(name, size)) for name, size in sizes.items())
         return Optimiser("adam", 0.9, 0.95, 1e-8, True, dropout_seed, scales)
 
     def train(

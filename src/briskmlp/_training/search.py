@@ -1,13 +1,15 @@
 """Choosing derived columns and configurations as networks train, by successive halving.
 
-1. Cheap pilot models train. Their residuals, outside the validated folds, suggest derived columns.
+1. Cheap pilot models train: with and without the features that screening doubts, if those are many.
+   Their residuals, outside the validated folds, suggest derived columns.
 2. Pilots with those columns train too. The validated folds say whether other networks read them.
 3. Configurations train on the validated folds: longer ones only if more training has paid so far.
 4. The budget that is left goes to more networks for those that lead, on the other folds.
 """
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +29,7 @@ from .learner import Member
 from .presets import Configuration, Plan
 from .problem import Problem, Report
 from .recipe import Recipe, weights_in
+from .screening import Screen
 from .trainer import Trainer
 
 _RESIDUAL_ROWS, _FEWEST_ROWS_TO_DERIVE = 12_000, 400
@@ -38,6 +41,11 @@ _MOST_ROWS, _MOST_OUTPUTS = 24_000, 16
 # trial only where the columns are known to say something.
 _LEAST_EVIDENCE, _LEAST_EVIDENCE_WITHOUT_SKILL = 2.0, 5.0
 _LEAST_SKILL = 0.005  # the share of the target's variance that the pilots explain
+# Screening is tried if it doubts this share of the features. It is kept if its pilots get such a
+# share in a mix with the others, and cut the loss by so much.
+_LEAST_DOUBTED, _SHARE_TO_SCREEN, _GAIN_TO_SCREEN = 0.3, 0.6, 0.01
+
+Ignored = Callable[[int], tuple[int, ...]]  # gives `Recipe.ignored` for a split
 
 
 class SuccessiveHalving:
@@ -51,6 +59,7 @@ class SuccessiveHalving:
         self._bags: list[tuple[Recipe, ...]] = []  # by `Recipe.bag`
         self._fixed, self._is_compared = plan.members, False
         self._derived: tuple[str, ...] = ()  # the kinds that the pilots found of use
+        self._ignored: Ignored = lambda split: ()
         self.members: list[Member] = []
 
     def compare(self) -> None:
@@ -81,7 +90,10 @@ class SuccessiveHalving:
     def leaders(self) -> list[Recipe]:
         """The networks to train on all rows, after a comparison on a sample of them."""
         if not self._is_compared:
-            return [replace(recipe, derived=self._derived) for recipe in self._fixed]
+            return [
+                replace(recipe, derived=self._derived, ignored=self._ignored(recipe.split))
+                for recipe in self._fixed
+            ]
         recipes = self._for_leaders(_SHARE_FOR_LEADERS * self._budget, starts_again=True)
         # Shards hold one encoding, so a derived column that any of them reads is for all.
         derived = tuple(dict.fromkeys(kind for recipe in recipes for kind in recipe.derived))
@@ -93,7 +105,8 @@ class SuccessiveHalving:
         rows = len(trainer.data)
         more = -(-_RESIDUAL_ROWS * search.folds // rows) * (rows >= _FEWEST_ROWS_TO_DERIVE)
         folds = range(min(search.folds, search.validated + more))
-        plain = self._train(self._recipes(self._entered(search.pilot, ()), folds))
+        bag, plain = self._screened_pilots()
+        plain += self._train(self._recipes(bag, folds[len(plain) :]))
         if trainer.interrupted or len(plain) <= len(validated) or plain[-1].has_diverged:
             return (), ()
         kinds = propose(trainer, plain[len(validated) :])
@@ -110,6 +123,22 @@ class SuccessiveHalving:
             tuple(kind for kind in kinds if kind not in unused),
             tuple(kind for kind in kinds if shares[kind] >= _SHARE_FOR_ALL),
         )
+
+    def _screened_pilots(self) -> tuple[int, list[Member]]:
+        """Settle the features to ignore. Gives the pilots' bag, and those of them that trained."""
+        trainer, search, validated = self._trainer, self._search, range(self._search.validated)
+        bag, screens = self._entered(search.pilot, ()), screens_worth_a_trial(trainer)
+        best = self._train(self._recipes(bag, validated)) if screens else []
+        for screen in screens:
+            kept, self._ignored = self._ignored, screen
+            rival = self._entered(search.pilot, ())
+            tried = self._train(self._recipes(rival, validated))
+            if len(tried) == len(best) == len(validated) and _beats(tried, best, trainer.problem):
+                bag, best = rival, tried
+            else:
+                self._ignored = kept
+        self.members = list(best)
+        return bag, best
 
     def _for_leaders(self, budget: float, starts_again: bool) -> list[Recipe]:
         """Drop the losers, and give each further network to the bag with most share for each."""
@@ -145,6 +174,7 @@ class SuccessiveHalving:
             replace(
                 variants[(place + place // search.folds) % len(variants)],
                 split=int(place % search.folds),
+                ignored=self._ignored(int(place % search.folds)),
                 # The other folds' rows helped to choose the derived columns.
                 is_validated=bool(place < search.validated or not variants[0].derived),
             )
@@ -178,6 +208,43 @@ class SuccessiveHalving:
         return members
 
 
+def _beats(screened: list[Member], others: list[Member], problem: Problem) -> bool:
+    """Whether screened pilots are better than others by a margin, and by more than chance."""
+    own, theirs = (sum(member.loss for member in each) for each in (screened, others))
+    if not own < (1 - _GAIN_TO_SCREEN) * theirs or any(each.has_diverged for each in screened):
+        return False
+    return bags_of(others + screened, problem.target.loss)[-1].share >= _SHARE_TO_SCREEN
+
+
+def screens_worth_a_trial(trainer: Trainer) -> list[Ignored]:
+    """The ways of screening that leave out many of the features, though not all."""
+    data, problem = trainer.data, trainer.problem
+    numbers = len(problem.encoder.numbers)
+    features = (*problem.encoder.numbers, *problem.encoder.categories)
+    if len(features) < 2 or (data.y.ndim == 2 and data.y.shape[1] > _MOST_OUTPUTS):
+        return []
+    if 2 * len(data) < problem.rows:  # all the rows may teach what a small sample cannot show
+        return []
+    y, weights = targets_to_derive_from(data.y, problem.target)[1], _weights(data)
+    bound = _bound(problem)
+    is_free = np.array([feature.column not in bound for feature in features])
+
+    @functools.cache
+    def doubted(split: int) -> list[tuple[int, ...]]:
+        rows = trainer.splits[split % len(trainer.splits)].training(len(data))
+        rows = np.random.default_rng(trainer.settings.seed).permutation(rows)
+        screen = Screen(trainer.rows.x, numbers, y, weights, rows)
+        each = (screen.irrelevant(), screen.overshadowed())
+        places = (np.flatnonzero(own & is_free & ~own.all()) for own in each)
+        return [tuple(np.where(at < numbers, at, at - len(features)).tolist()) for at in places]
+
+    def ignored(way: int, split: int) -> tuple[int, ...]:
+        return doubted(split)[way]
+
+    ways = [way for way, own in enumerate(doubted(0)) if len(own) >= _LEAST_DOUBTED * len(features)]
+    return [functools.partial(ignored, way) for way in ways]
+
+
 def propose(trainer: Trainer, pilots: Sequence[Member]) -> list[str]:
     """Add to the trainer's features what is worth a trial, looking only at the pilots' folds."""
     data, problem, weights = trainer.data, trainer.problem, _weights(trainer.data)
@@ -196,7 +263,11 @@ def propose(trainer: Trainer, pilots: Sequence[Member]) -> list[str]:
     taken += [number.column for number in with_features(problem.encoder, trainer.shared).numbers]
 
     folds = trainer.folds.of_rows
-    search = Search(residuals, least, encoder, taken, data.table, outputs, y, weights, folds)
+    ignored = [problem.encoder.numbers[at] for at in pilots[0].recipe.ignored if at >= 0]
+    doubted = {number.column for number in ignored if number.part == "value"}
+    search = Search(
+        residuals, least, encoder, doubted, taken, data.table, outputs, y, weights, folds
+    )
     for kind, proposal in PROPOSALS.items():
         if learned := proposal(search):
             taken.extend(learned.derivation.names)
@@ -241,12 +312,14 @@ def targets_to_derive_from(y: Array, target: Target) -> tuple[Array, Array]:
     return np.arange(y.shape[1]), np.where(np.isnan(y), means, y)
 
 
+def _bound(problem: Problem) -> set[str]:
+    """The columns that must keep a direction or carry a trend on."""
+    return {*problem.directions, *(problem.trend.columns if problem.trend else ())}
+
+
 def _free_features(problem: Problem) -> Encoder:
-    """The features to derive from: not those that must keep a direction or carry a trend on."""
-    own, bound = (
-        problem.encoder.underived,
-        {*problem.directions, *(problem.trend.columns if problem.trend else ())},
-    )
+    """The features to derive from."""
+    own, bound = problem.encoder.underived, _bound(problem)
     return Encoder(
         tuple(number for number in own.numbers if number.column not in bound),
         tuple(category for category in own.categories if category.column not in bound),
