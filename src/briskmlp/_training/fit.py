@@ -30,7 +30,7 @@ from .search import SuccessiveHalving, add_text_scores
 from .shards import Encoding
 from .source import DealtParts, RowSource, added
 from .splits import Folds, require_enough_groups, row_numbers_of, splittable
-from .temporal import with_recency
+from .temporal import softened, with_recency
 from .trainer import Trainer, least_seconds, threads_for
 
 # Shares of the time.
@@ -78,6 +78,9 @@ def fit_model(
     if trainer.interrupted and not members:
         raise KeyboardInterrupt
     joined = join(members, problem)
+    is_forecast = data.times is not None and validation is None and settings.preset != PLAIN
+    if is_forecast and problem.target.classifies:
+        joined = replace(joined, ensemble=softened(joined.ensemble))
     model = Model(problem.schema, joined.ensemble, problem.target, problem.trend)
     record, sketch = training_record(source, sample, problem.rows), sketch_of(source, problem)
     model = replace(model, training=record, sketch=sketch)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._arrays import Array
+from .._model.ensemble import Ensemble
 from .._model.losses import Calibration
 from .._table.dataset import Dataset
 from .learner import Member
@@ -18,6 +19,7 @@ from .trainer import Trainer
 _FEWEST_ROWS, _MOST_ROWS = 300, 30_000  # of a trial; with fewer, it is mostly chance
 _CUTS_FOR_RECENCY, _CUTS_FOR_ERRORS = (0.7, 0.85), (0.6, 0.75, 0.87)
 _HALF_LIVES = (0.25, 0.06)  # as shares of the time that the rows span
+_FOR_LATER_ROWS = 0.85  # on a classifier's logits
 _LEAST_GAIN = 0.03  # on every split
 
 
@@ -62,6 +64,15 @@ def later_predictions(trained: Trainer, recipe: Recipe) -> tuple[Array, Array] |
         return None
     rows, outputs = zip(*found, strict=True)
     return np.concatenate(rows), np.concatenate(outputs)
+
+
+def softened(ensemble: Ensemble) -> Ensemble:
+    """A classifier's ensemble made less sure, as later rows are harder than held-out blocks.
+
+    The factor is fixed: one fitted on the few forward splits of a table was mostly chance.
+    """
+    networks = map(Calibration(_FOR_LATER_ROWS).applied_to, ensemble.networks)
+    return replace(ensemble, networks=tuple(networks))
 
 
 def _trained(trainer: Trainer, recipes: Sequence[Recipe]) -> list[Member]:
