@@ -39,6 +39,7 @@ CONSTRAINTS = {
     "telco_churn": {"tenure": -1, "MonthlyCharges": 1},
     "credit_g": {"duration": -1, "age": 1},
 }
+NOISY = ["abalone", "concrete", "credit_g", "phoneme", "vehicle"]
 Split = tuple[dict[str, Any], pd.DataFrame, np.ndarray, pd.DataFrame, np.ndarray]
 regressor, classifier = partial(TabularRegressor, n_jobs=1), partial(TabularClassifier, n_jobs=1)
 
@@ -155,6 +156,25 @@ def monotone(folder: Path, only: list[str] | None) -> None:
     print_mean(ratios, 1.03)
 
 
+def noise(folder: Path, only: list[str] | None) -> None:
+    """What 100 columns of noise cost."""
+    print_header(["Error with noise over that without", "briskmlp", "LightGBM"])
+    for entry, x, y, x_test, y_test in splits(folder, only or NOISY):
+        both, is_regression = pd.concat([x, x_test]).sort_index(), entry["task"] == "regression"
+        added = np.random.default_rng(0).normal(size=(len(both), 100))
+        both = both.join(pd.DataFrame(added, both.index).add_prefix("noise"))
+        objective: dict[str, Any] = {"objective": "l2" if is_regression else "binary"}
+        if not is_regression and y.max() > 1:
+            objective = {"objective": "multiclass", "num_class": y.max() + 1}
+        errors = []
+        for train, test in (x, x_test), (both.loc[x.index], both.loc[x_test.index]):
+            ours = (regressor if is_regression else classifier)().fit(train, y)
+            peer = boosted(train, y, **objective)(test)
+            theirs = (root_mean_squared_error if is_regression else log_loss)(y_test, peer)
+            errors.append([error_of(ours, test, y_test), theirs])
+        print_row([entry["name"], *(f"{each:.3f}" for each in np.divide(errors[1], errors[0]))])
+
+
 def trends(folder: Path, only: list[str] | None) -> None:
     """A line, a yearly and a weekly season, and noise; tested on the last fifth of the time."""
     print_header(
@@ -201,6 +221,7 @@ PARTS = {
     "claims": claims,
     "tables": intervals_and_distilling,
     "monotone": monotone,
+    "noise": noise,
     "trends": trends,
     "search": search,
 }

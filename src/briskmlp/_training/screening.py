@@ -10,7 +10,8 @@ from .._derived.search import evidence, standardised
 
 _COARSE_BINS, _FINE_BINS = 4, 12
 _STRONGEST, _ROWS_FOR_A_STEP, _MOST_STEPS = 6, 32, 64
-_LEAST_EVIDENCE = 2.5  # in deviations of chance
+# In deviations of chance. The second look asks for more, as it gives noise a second chance.
+_LEAST_EVIDENCE, _LEAST_EVIDENCE_IF_MASKED = 2.5, 4.0
 _DECIDING_SHARE = 0.8  # of the target's variance, from which one feature all but decides it
 _NUMBERS_IN_ALL, _FEWEST_ROWS, _ROWS_FOR_EDGES = 16_000_000, 4000, 2048
 _NUMBERS_AT_A_TIME = 1 << 17
@@ -35,7 +36,7 @@ class Screen:
             for feature in np.argsort(-self._alone, kind="stable")[:_STRONGEST]:
                 left = left if is_doubted[feature] else self._left_by(feature, left)
             doubted = np.flatnonzero(is_doubted)
-            is_doubted[doubted] = self._evidence(left, doubted) < _LEAST_EVIDENCE
+            is_doubted[doubted] = self._evidence(left, doubted) < _LEAST_EVIDENCE_IF_MASKED
         return is_doubted
 
     def overshadowed(self) -> Array:

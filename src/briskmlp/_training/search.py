@@ -220,14 +220,15 @@ def screens_worth_a_trial(trainer: Trainer) -> list[Ignored]:
     """The ways of screening that leave out many of the features, though not all."""
     data, problem = trainer.data, trainer.problem
     numbers = len(problem.encoder.numbers)
-    features = (*problem.encoder.numbers, *problem.encoder.categories)
+    features = [each.column for each in problem.encoder.numbers]
+    features += [each.column for each in problem.encoder.categories]
     if len(features) < 2 or (data.y.ndim == 2 and data.y.shape[1] > _MOST_OUTPUTS):
         return []
     if 2 * len(data) < problem.rows:  # all the rows may teach what a small sample cannot show
         return []
     y, weights = targets_to_derive_from(data.y, problem.target)[1], _weights(data)
     bound = _bound(problem)
-    is_free = np.array([feature.column not in bound for feature in features])
+    is_free = np.array([column not in bound for column in features])
 
     @functools.cache
     def doubted(split: int) -> list[tuple[int, ...]]:
