@@ -12,6 +12,7 @@ import numpy as np
 from .._arrays import Array
 from .._derived.features import Features, spliced, with_features
 from .._engine.engine import CancelledError
+from .._engine.prediction import predict
 from .._engine.rows import Rows
 from .._engine.thread_pool import run_together
 from .._engine.threads import fair_share, sharing_cores
@@ -48,6 +49,7 @@ class Trainer:
     splits: Sequence[Split]
     validation: Dataset | None = None  # if given, the splits' held-out rows are among these
     checkpoint: Checkpoint | None = None
+    rehearsed: int = 0  # last rows of `data`, whose targets are a given network's own outputs
 
     def __post_init__(self) -> None:
         self.rows = self.problem.encoded(self.data)
@@ -140,6 +142,9 @@ class Trainer:
         rng, rows, loss = np.random.default_rng(seed), self.rows, problem.target.loss
         if self.features_of(recipe):
             rows = Rows.of(self.inputs(recipe), self.data.y, self.data.weights, dtype=np.float32)
+        if recipe.start and self.rehearsed:
+            own = predict(recipe.start, rows.x[-self.rehearsed :])
+            rows = replace(rows, y=np.vstack([rows.y[: -self.rehearsed], own]))
         training = rng.permutation(self.splits[recipe.split].training(len(rows)))
         architecture = recipe.architecture(problem.encoder, problem.target)
         network = recipe.start or recipe.first_network(architecture, rows.x, training, rng)

@@ -1,12 +1,11 @@
 """Training a fitted model on, with new rows and without its old ones.
 
-The networks start from their own weights. Beside the new rows they rehearse made-up rows, which the
-model as it was has labelled, and whose weight in all goes by the rows that it has learned from.
+The networks start from their own weights. Beside the new rows, each rehearses made-up rows that it
+has labelled itself, and whose weight in all goes by the rows that the model has learned from.
 """
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from .._table.table import Table
 from .distillation import row_maker
 from .ensemble import Bag, held_out_mix, sharpened, usable
 from .fit import Fitted, mean_curves, sketch_of, training_record
-from .forward import kernel_forward
 from .growth import grown
 from .intervals import refreshed
 from .learner import Member
@@ -69,7 +67,9 @@ def update(model: Model, source: RowSource, settings: Settings, report: Report) 
     folds = Folds.deal(splittable(new, _FOLDS), problem.copies, count, settings.seed)
     of_rows = np.pad(folds.of_rows, (0, len(both) - len(new)), constant_values=NO_FOLD)
     folds = replace(folds, of_rows=of_rows)
-    trainer = Trainer(both, problem, settings, folds, folds.splits())
+    trainer = Trainer(
+        both, problem, settings, folds, folds.splits(), rehearsed=len(both) - len(new)
+    )
     members = trainer.train(_recipes(ensemble, problem, settings, len(both), share), report)
     if trainer.interrupted:
         raise KeyboardInterrupt
@@ -101,9 +101,9 @@ def _with_statistics(encoder: Encoder, new: Dataset, target: Target, old_rows: i
 def _with_rehearsal(
     new: Dataset, model: Model, old_rows: int, has_times: bool, settings: Settings
 ) -> Dataset:
-    """The new rows, and then made-up ones with the model's own outputs as their targets."""
+    """The new rows, and then made-up ones, to which each network will give its own targets."""
     table = _rehearsed(model, new.table, np.random.default_rng([settings.seed, old_rows]))
-    outputs = model.ensemble.outputs(table, partial(kernel_forward, settings.n_jobs))
+    outputs = np.full((table.height, model.target.n_outputs), np.nan)
     weights = np.ones(len(new)) if new.weights is None else new.weights / new.weights.mean()
     weight = old_rows * (_WEIGHT_OF_EARLIER if has_times else _WEIGHT_OF_OLD)
     return Dataset(
