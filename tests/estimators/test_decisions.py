@@ -251,3 +251,11 @@ def test_a_level_beyond_the_held_out_rows_is_refused(tmp_path):
     assert run_onnx(model, X, tmp_path)["quantiles"].shape == (300, 7)
     levels = [row["level"] for row in briskmlp.evaluate(model, X, y).to_dict()["coverage"]]
     assert levels == [0.5, 0.8, 0.9]
+
+
+def test_a_student_grows_with_its_classes():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    for classes, hidden in (12, (96, 96, 64)), (30, (192, 192, 128)):
+        model = TabularClassifier("fast", epochs=1).fit(X, np.arange(300) % classes)
+        (network,) = model.set_params(time_limit=0.3).distill(X)._model.ensemble.networks
+        assert network.architecture.widths[1:-1] == hidden

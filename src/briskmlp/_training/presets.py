@@ -261,7 +261,7 @@ def anchor_plan(rows: int, precision: str) -> Plan:
 
 def student_size(outputs: int) -> float:
     """The factor on a student's widths and made-up rows, as each output adds to its task."""
-    return float(np.clip(math.sqrt(outputs / 6), 1, 2))
+    return float(np.clip(outputs / 12, 1, 2))
 
 
 def student_recipe(rows: int, size: float, signs: Signs | None, precision: str) -> Recipe:
