@@ -20,8 +20,8 @@ from tests.saving.cases import answers
 FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("version_*/*.mlp"))
 
 
-def test_every_earlier_version_has_files():
-    assert {path.parent.name for path in FILES} >= {f"version_{i}" for i in range(1, VERSION)}
+def test_every_version_has_files():
+    assert {path.parent.name for path in FILES} == {f"version_{i + 1}" for i in range(VERSION)}
 
 
 def test_the_files_hold_every_kind_of_derived_column_and_a_trend():
