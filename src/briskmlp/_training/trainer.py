@@ -152,7 +152,8 @@ class Trainer:
         engine.cancelled = self._cancelled
         checked = rows if self.validation is None else problem.encoded(self.validation)
         held = self.splits[recipe.split].held_out
-        ceiling = _DIVERGED * max(self.constant_loss, 1.0)
+        # A given network's new targets may lie any distance from those that set their scale.
+        ceiling = math.inf if recipe.start else _DIVERGED * max(self.constant_loss, 1.0)
         learner = Learner(recipe, loss, seed, engine, checked, held, ceiling)
         return learner, ThisThread(rows, training)
 

@@ -1,5 +1,6 @@
 """How the tabular estimators and the encoder meet a user's table, at fit and afterwards."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -96,8 +97,9 @@ def schema_for(
             return replace(column, reason=_GROUPS)
         # A counter looks like a key, and a container may call dates categories.
         if column.name == time and column.kind in ("ignored", "categorical") and time not in asked:
-            own = time_column(raw, time, "time")
-            return column if own.kind == "categorical" else replace(own, reason="the rows' times")
+            with contextlib.suppress(InputError):  # whoever reads the times names the option
+                if (own := time_column(raw, time, "time")).kind != "categorical":
+                    return replace(own, reason="the rows' times")
         return column
 
     return replace(schema, columns=tuple(map(in_its_role, schema.columns)))
