@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from .._kernels.codes import Mode
 from .layout import ParameterLayout, ceil_div
 from .rows import Rows
-from .workspace import MOST_SHARDS, Workspace
+from .workspace import MOST_SHARDS, Workspace, can_shard
 
-CHUNK_ROWS = 256
+CHUNK_ROWS, _FEWEST_CHUNK_ROWS = 256, 64
+_CHUNK_BYTES = 2**19  # of a chunk's buffers, so that they stay in the L2 cache
 _SLICE_WORK = 3e8  # Python regains control this often, and with it Ctrl-C
 _THREAD_WORK = 1.5e5  # a thread's least share of a chunk, or waiting outweighs it
 _SHARDED_THREAD_WORK = 3e4
@@ -31,6 +32,12 @@ def row_work(layout: ParameterLayout, rows: Rows) -> float:
 def rows_in_chunk(layout: ParameterLayout, batch_size: int) -> int:
     # A chunk cannot be interrupted, so the largest networks get short ones.
     most = min(CHUNK_ROWS, max(16, int(2 * _SLICE_WORK * layout.lanes / layout.size)))
+    architecture, itemsize = layout.architecture, layout.dtype.itemsize
+    row_numbers = (4 if architecture.learned_gains else 2) * sum(architecture.widths)
+    # Each chunk also carries the parameters and their gradient through the cache.
+    room = max(_CHUNK_BYTES // itemsize, 4 * layout.size)
+    while most >= 2 * _FEWEST_CHUNK_ROWS and most * row_numbers > room and not can_shard(layout):
+        most //= 2
     if layout.sparse:
         most = CHUNK_ROWS
     return batch_size if 2 * batch_size <= 3 * most else most
