@@ -139,7 +139,7 @@ def test_no_target_leaks_into_a_score(n_folds, outputs, budget, monkeypatch):
     texts, folds = sentences(200, 30), np.arange(200) % n_folds
     y = np.random.default_rng(0).normal(size=(200, outputs))
     changed = np.where(folds[:, None] == 2, 5 - y, y)
-    first, second = (scores_of(texts, each, folds)[0].cross_fitted for each in (y, changed))
+    first, second = (scores_of(texts, each, folds)[0].columns for each in (y, changed))
     np.testing.assert_array_equal(first(2), second(2))
     for held in 0, None:
         is_same = (first(held) == second(held)).all(axis=0)

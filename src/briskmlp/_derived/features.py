@@ -1,7 +1,7 @@
 """Derived columns as further numbers, which only some networks of an ensemble read."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,37 +14,67 @@ from .._table.features import Derivation, Number, fit_number
 from .._table.table import Table
 from .search import Learned
 
-_COLUMNS_AT_A_TIME = 4  # are held beside the encoded rows; with fewer, writing them is slow
+
+@dataclass(frozen=True)
+class EncodedColumns:
+    """A derivation's columns for the training rows, as one network reads them."""
+
+    #: Scaled values, and then positions if any column has knots: (cells, 1 or 2, columns of a run).
+    values: Array
+    cells: Array | None  # as in `Learned`. With None, each row is a cell and there is one run.
+    used: Array  # the places of the columns that vary
+
+    @classmethod
+    def of(cls, learned: Learned, numbers: Iterable[Number], fold: int | None) -> "EncodedColumns":
+        names, number_of = learned.derivation.names, {number.column: number for number in numbers}
+        width = len(names) // (1 if learned.cells is None else learned.cells.shape[1])
+        depth = 1 + any(number.knots for number in number_of.values())
+        runs: list[Array] = []
+        for at, (name, column) in enumerate(zip(names, learned.columns(fold), strict=True)):
+            if at % width == 0:
+                runs.append(np.zeros((len(column), depth, width), np.float32))
+            if name in number_of:
+                x = Encoder((number_of[name],), ()).encode(Table({name: column}, len(column)))
+                runs[-1][:, :, at % width] = x[:, :depth]
+        values = np.concatenate(runs) if runs[1:] else runs[0]
+        return cls(values, learned.cells, np.flatnonzero([name in number_of for name in names]))
+
+    @property
+    def count(self) -> int:
+        return len(self.used)
+
+    def take(self, rows: Array) -> Array:
+        """The values for some training rows, as (rows, 1 or 2, count)."""
+        cells = rows[:, None] if self.cells is None else self.cells.take(rows, axis=0)
+        values = self.values.take(cells, axis=0).swapaxes(1, 2)
+        values = values.reshape(len(rows), self.values.shape[1], -1)
+        return values if values.shape[2] == self.count else values.take(self.used, axis=2)
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """A derivation's columns as numbers, with their cross-fitted values for the training rows."""
 
-    derivation: Derivation
+    learned: Learned
     numbers: tuple[Number, ...]
-    cross_fitted: Callable[[int | None], Iterable[Array]]
     rank: int  # its place among a fit's features, which is the same for every network
+    shared: EncodedColumns | None  # by all networks, if the columns owe nothing to the targets
 
     @classmethod
     def of(cls, learned: Learned, rank: int) -> "Features":
         columns = zip(learned.derivation.names, learned.cross_fitted(None), strict=True)
-        numbers = filter(None, (fit_number(name, values) for name, values in columns))
+        numbers = filter(None, itertools.starmap(fit_number, columns))
         own = tuple(number if learned.has_bins else replace(number, knots=()) for number in numbers)
-        return cls(learned.derivation, own, learned.cross_fitted, rank)
+        shared = None if learned.reads_targets else EncodedColumns.of(learned, own, None)
+        return cls(learned, own, rank, shared)
 
-    def encode_into(self, scaled: Array, positions: Array, fold: int | None) -> None:
-        """Fill two arrays of zeros (rows, numbers), for the network that holds out `fold`."""
-        names = {number.column for number in self.numbers}
-        columns = zip(self.derivation.names, self.cross_fitted(fold), strict=True)
-        used = (pair for pair in columns if pair[0] in names)
-        for start in range(0, len(self.numbers), _COLUMNS_AT_A_TIME):
-            numbers = self.numbers[own := slice(start, start + _COLUMNS_AT_A_TIME)]
-            table = Table(dict(itertools.islice(used, len(numbers))), len(scaled))
-            x = Encoder(numbers, ()).encode(table)
-            scaled[:, own] = x[:, : len(numbers)]
-            if any(number.knots for number in numbers):
-                positions[:, own] = x[:, len(numbers) :]
+    @property
+    def derivation(self) -> Derivation:
+        return self.learned.derivation
+
+    def encoded(self, fold: int | None) -> EncodedColumns:
+        """The columns for the network that holds out `fold`."""
+        return self.shared or EncodedColumns.of(self.learned, self.numbers, fold)
 
 
 def with_features(encoder: Encoder, features: Iterable[Features]) -> Encoder:
@@ -52,18 +82,6 @@ def with_features(encoder: Encoder, features: Iterable[Features]) -> Encoder:
         numbers, derived = encoder.numbers + each.numbers, (*encoder.derived, each.derivation)
         encoder = Encoder(numbers, encoder.categories, derived)
     return encoder
-
-
-def spliced(x: Array, n_numbers: int, features: Sequence[Features], fold: int | None) -> Array:
-    """The encoded training rows with further numbers, as `with_features` would have them."""
-    edges = list(itertools.accumulate((len(f.numbers) for f in features), initial=n_numbers))
-    out = np.zeros((len(x), x.shape[1] + 2 * (edges[-1] - n_numbers)), np.float32)
-    scaled, positions, codes = np.hsplit(out, [edges[-1], 2 * edges[-1]])
-    own = np.hsplit(x, [n_numbers, 2 * n_numbers])
-    scaled[:, :n_numbers], positions[:, :n_numbers], codes[:] = own
-    for each, (start, end) in zip(features, itertools.pairwise(edges), strict=True):
-        each.encode_into(scaled[:, start:end], positions[:, start:end], fold)
-    return out
 
 
 def widened(network: Network, own: Encoder, wider: Encoder) -> Network:

@@ -1,6 +1,6 @@
 """What every search for derived columns is given, how it weighs a candidate, and what it gives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,11 +64,27 @@ class Learned:
 
     #: Fitted on all training rows. It is what the model keeps, for new rows.
     derivation: Derivation
-    #: Its columns (training rows,), one at a time, for the network that holds out a fold. They owe
-    #: nothing to that fold's targets, nor a row's values to the targets of its own fold. With None,
-    #: no fold is held out. Threads may call it side by side.
-    cross_fitted: Callable[[int | None], Iterable[Array]]
+    #: Its columns, one at a time, for the network that holds out a fold. They owe nothing to that
+    #: fold's targets, nor a row's values to the targets of its own fold. With None, no fold is held
+    #: out. Threads may call it side by side. Each is (training rows,), unless there are `cells`.
+    columns: Callable[[int | None], Iterable[Array]]
     has_bins: bool = True  # whether networks also get piecewise-linear embeddings of its columns
+    reads_targets: bool = True  # if not, its columns are the same for every fold
+    #: Where many rows share their values, a column has one value for each cell of such rows. Equal
+    #: runs of the columns share their cells, which are numbered on from run to run: (rows, runs).
+    cells: Array | None = None
+
+    def cross_fitted(self, fold: int | None) -> Iterator[Array]:
+        """Its `columns`, each with a value for every training row."""
+        if self.cells is None:
+            yield from self.columns(fold)
+            return
+        columns = iter(self.columns(fold))
+        for cells in self.cells.T:
+            own = cells.astype(np.intp)
+            own -= own.min()
+            for _ in range(len(self.derivation.names) // self.cells.shape[1]):
+                yield next(columns)[own]
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,7 @@ class Statistics(Derivation):
         if not outputs:  # a format 2 file does not say which of several
             return self
         y = y[:, outputs] if y.ndim > 1 else y[:, None] == outputs
-        means = _Means(y, weights / weights.mean(), np.zeros(len(y), int))
+        means = _Means(y, weights / weights.mean())
         books, recoded = zip(*(book.extended(table) for book in self.codebooks), strict=True)
         cross, *old = np.unravel_index(self.keys, (len(self.crosses), CODE_LIMIT, CODE_LIMIT))
         codes, scale = np.array([book.codes(table) for book in books]), self.rows or old_rows
@@ -310,17 +310,19 @@ def fit_statistics(
     """
     books = list(dict.fromkeys(book for cross in crosses for book in cross))
     places = [(books.index(a), books.index(b)) for a, b in crosses]
-    codes, keys, groups = [book.codes(table).astype(np.int32) for book in books], [], []
+    codes, keys, groups = [_compact(book.codes(table)) for book in books], [], []
     for at, (a, b) in enumerate(places):
-        own, inverse = np.unique(keys_of(codes[a][None], codes[b])[0], return_inverse=True)
-        keys.append(own + at * CODE_LIMIT**2)
-        groups.append(inverse.astype(np.uint16 if len(own) < 2**16 else np.int32))
+        stride = int(codes[b].max()) + 1
+        own, inverse = _distinct(codes[a] * np.int64(stride) + codes[b])
+        first, second = np.divmod(own, stride)
+        keys.append((at * CODE_LIMIT + first) * CODE_LIMIT + second)
+        groups.append(inverse)
     kept = [_are_shown(each, weights) for each in groups]
     count = max(1, int((np.cumsum([each.sum() for each in kept]) <= _MOST_KEYS).sum()))
     if not (is_kept := np.concatenate(kept[:count])).any():
         return None
     commonest = np.sort(np.argsort(-y.var(axis=0), kind="stable")[:_MOST_MEANS])
-    means = _Means(y[:, commonest], weights / weights.mean(), folds)
+    means = _Means(y[:, commonest], weights / weights.mean())
     del groups[count:]
     counts = [np.bincount(each) for each in groups]
     values = [
@@ -343,19 +345,50 @@ def fit_statistics(
         tuple(outputs[commonest].tolist()),
         len(y),
     )
+    # A cell is the rows of one fold that have one key. The keys that are not used count as one.
+    n_folds, cells = int(folds.max()) + 1, np.empty((len(y), count), np.int32)
+    described: list[tuple[Array, Array]] = []  # each cross's cells, and its keys' log counts
+    for at, (rows, shown) in enumerate(zip(counts, kept, strict=False)):
+        is_used = shown & (rows > FEWEST_ROWS)
+        starts = n_folds * np.cumsum(is_used) * is_used
+        own, cells[:, at] = _distinct(starts[groups.pop(0)] + folds)
+        cells[:, at] += sum(len(each) for each, _ in described)
+        # A new row is not in its own count, so neither is a training row.
+        described.append((_compact(own), np.log(np.append(1, rows[is_used])).astype(np.float32)))
 
-    def cross_fitted(fold: int | None) -> Iterator[Array]:
-        for each, rows, shown in zip(groups, counts, kept, strict=False):
-            # A new row is not in its own count, so neither is a training row.
-            own = np.vstack([np.log(rows)[each], means.of_rows(each, fold).T], dtype=np.float32)
-            yield from own * (shown & (rows > FEWEST_ROWS))[each]
+    def columns(fold: int | None) -> Iterator[Array]:
+        start, seen = 0, replace(means, weights=means.weights * (folds != fold))
+        for (own, log_counts), of_rows in zip(described, cells.T, strict=True):
+            key, own_fold = np.divmod(own.astype(np.intp), n_folds)
+            yield log_counts[key]
+            found = seen.of_cells(np.subtract(of_rows, start, dtype=np.intp), key, own_fold)
+            yield from found.T.astype(np.float32) * (key > 0)
+            start += len(own)
 
-    return Learned(statistics, cross_fitted, has_bins=False)
+    return Learned(statistics, columns, has_bins=False, cells=cells)
+
+
+def _compact(values: Array) -> Array:
+    """Whole numbers from 0 up, in the smallest type that holds them."""
+    return values.astype(np.min_scalar_type(values.max()))
+
+
+def _distinct(values: Array) -> tuple[Array, Array]:
+    """The distinct ones of whole numbers from 0 up, and each one's place among them."""
+    if values.max() > 4 * len(values):
+        distinct, places = np.unique(values, return_inverse=True)
+        return distinct, _compact(places)
+    occurs = np.zeros(values.max() + 1, bool)  # far quicker than sorting, in less memory
+    occurs[values] = True
+    distinct = np.flatnonzero(occurs)
+    places = np.zeros(len(occurs), np.min_scalar_type(len(distinct)))
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[values]
 
 
 def _are_shown(groups: Array, weights: Array) -> Array:
     """Whether each key's statistics are kept: they must be no one row's. Rare values share 0."""
-    heaviest = np.zeros(groups.max() + 1)
+    heaviest = np.zeros(int(groups.max()) + 1)
     np.maximum.at(heaviest, groups, weights)
     is_shared = heaviest <= _MOST_WEIGHT_OF_A_ROW * np.bincount(groups, weights)
     return is_shared & (np.bincount(groups) >= FEWEST_ROWS)
@@ -367,27 +400,29 @@ class _Means:
 
     y: Array
     weights: Array
-    folds: Array
 
     def of_groups(self, groups: Array) -> Array:
         """Each group's means (groups, outputs), from all rows."""
-        return self._shrunk(self._sums(groups, self.weights, groups.max() + 1))
+        sums = self._sums(groups)
+        return _shrunk(sums, sums.sum(axis=0))
 
-    def of_rows(self, groups: Array, held: int | None) -> Array:
-        """Each row's means (rows, outputs), from the folds but its own and `held`."""
-        size, n_folds = int(groups.max()) + 1, self.folds.max() + 1
-        weights = self.weights * (self.folds != held)
-        by_fold = self._sums(self.folds * size + groups, weights, n_folds * size)
-        by_fold = by_fold.reshape(n_folds, size, -1)
-        return self._shrunk(by_fold.sum(axis=0) - by_fold)[self.folds, groups]
+    def of_cells(self, cells: Array, groups: Array, folds: Array) -> Array:
+        """Each cell's means (cells, outputs), from its group's rows in the other folds.
 
-    def _sums(self, groups: Array, weights: Array, size: int) -> Array:
-        """Each group's weight and then its weighted targets, as (size, 1 + outputs)."""
-        terms = (weights, *(weights * column for column in self.y.T))
-        return np.stack([np.bincount(groups, term, size) for term in terms], axis=1)
+        `cells` is each row's cell. `groups` and `folds` are each cell's.
+        """
+        sums = self._sums(cells)
+        by_group, by_fold = (
+            np.column_stack([np.bincount(each, own) for own in sums.T]) for each in (groups, folds)
+        )
+        return _shrunk(by_group[groups] - sums, (by_fold.sum(axis=0) - by_fold)[folds])
 
-    @staticmethod
-    def _shrunk(sums: Array) -> Array:
-        totals = sums.sum(axis=-2, keepdims=True)
-        overall = totals[..., 1:] / np.maximum(totals[..., :1], 1e-30)
-        return (sums[..., 1:] - sums[..., :1] * overall) / (sums[..., :1] + _PRIOR_ROWS)
+    def _sums(self, groups: Array) -> Array:
+        """Each group's weight and then its weighted targets, as (groups, 1 + outputs)."""
+        sums = [np.bincount(groups, self.weights * column) for column in self.y.T]
+        return np.column_stack([np.bincount(groups, self.weights), *sums])
+
+
+def _shrunk(sums: Array, totals: Array) -> Array:
+    overall = totals[..., 1:] / np.maximum(totals[..., :1], 1e-30)
+    return (sums[:, 1:] - sums[:, :1] * overall) / (sums[:, :1] + _PRIOR_ROWS)

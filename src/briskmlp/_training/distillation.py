@@ -19,6 +19,7 @@ from .._model.target import LabelsTarget, RegressionTarget, Target
 from .._table.cells import Objects
 from .._table.table import Table
 from .fit import Fitted
+from .inputs import Inputs
 from .learner import Learner, ThisThread
 from .monotone import directions_in, signs_of
 from .presets import student_recipe, student_size
@@ -52,7 +53,7 @@ def distil(
     count = min(int(size * np.clip(_MADE_UP_FOR_EACH * len(given), *_MADE_UP_ROWS)), most)
     real = table.take(np.sort(given[:most]))
     x = _with_made_up_rows(teacher.encoder, real, count, rng)
-    rows = Rows.of(x, forward(teacher, x), dtype=np.float32)
+    rows = Inputs(Rows.of(x, forward(teacher, x), dtype=np.float32))
     target = model.target
     if isinstance(target, RegressionTarget) and target.loss.output == "identity":
         target = replace(target, loss=SquaredError())  # the outputs have no noise to be robust to
@@ -61,7 +62,7 @@ def distil(
         table.height, size, signs_of(teacher.encoder, directions), settings.overrides.precision
     )
     shuffled, architecture = rng.permutation(len(x)), recipe.architecture(teacher.encoder, target)
-    network = recipe.first_network(architecture, x, shuffled, rng)
+    network = recipe.first_network(architecture, rows, shuffled, rng)
     engine = recipe.engine(network, target.loss, 0, settings.n_jobs)
     learner = Learner(recipe, target.loss, (settings.seed, 0), engine, rows, shuffled[:0], math.inf)
     with sharing_cores():

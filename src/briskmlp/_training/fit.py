@@ -183,7 +183,9 @@ def _dealt(parts: DealtParts, trainer: Trainer, recipes: Sequence[Recipe]) -> Wo
     cross_fitted = {
         name: values
         for features in trainer.features_of(recipes[0])
-        for name, values in zip(features.derivation.names, features.cross_fitted(None), strict=True)
+        for name, values in zip(
+            features.derivation.names, features.learned.cross_fitted(None), strict=True
+        )
     }
     folds = trainer.folds if trainer.validation is None else None
     encoding = Encoding(problem, folds, row_numbers_of(trainer.data), cross_fitted, seed)

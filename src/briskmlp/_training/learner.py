@@ -10,9 +10,9 @@ import numpy as np
 from .._arrays import Array
 from .._derived.features import Features
 from .._engine.engine import Engine, OptimiserState
-from .._engine.rows import Rows
 from .._model.losses import Calibration, HeldOut, Loss
 from .._network.architecture import Network, from_vector, to_vector
+from .inputs import Inputs
 from .recipe import Recipe
 from .rounds import Round, passes
 
@@ -54,14 +54,15 @@ class Learner:
         loss: Loss,
         seed: tuple[int, int],
         engine: Engine,
-        rows: Rows,
+        inputs: Inputs,
         held: Array,
         ceiling: float,
     ) -> None:
-        """`held` are positions in `rows`. A training loss above `ceiling` is divergence."""
+        """`held` are positions in `inputs`. A training loss above `ceiling` is divergence."""
         self.recipe, self.loss, self.seed, self.engine = recipe, loss, seed, engine
-        weights = rows.weights[held] if len(rows.weights) else np.ones(len(held))
-        self._rows = Rows.of(rows.x[held], rows.y[held], weights, dtype=np.float32)
+        self._inputs, self._places = inputs.among(held)
+        self._y, weights = inputs.rows.y[held], inputs.rows.weights
+        self._weights = weights[held] if len(weights) else np.broadcast_to(1.0, len(held))
         self._held, self._ceiling = held, ceiling
         self._best, self._average, self._logits = engine.flat.copy(), np.zeros(0), np.zeros(0)
         self._calibration = Calibration()
@@ -100,10 +101,10 @@ class Learner:
         self._average += _NEWEST_IN_AVERAGE * (live - self._average)
         flat[:] = self._average
         try:
-            z = self.engine.predict(self._rows, np.arange(len(self._held)), raw=True)
+            z = self._inputs.logits(self.engine, self._places)
         finally:
             flat[:] = live
-        held_out = HeldOut(z, self._rows.y, self._rows.weights)
+        held_out = HeldOut(z, self._y, self._weights)
         if self.recipe.is_plain:
             g = self.loss.predictions(z, Calibration())
             loss = self.loss.mean(g, held_out.y, held_out.weights)
@@ -118,7 +119,7 @@ class Learner:
         return Member(
             self.recipe,
             self.engine.network(self._best),
-            HeldOut(self._logits, self._rows.y, self._rows.weights) if len(self._logits) else None,
+            HeldOut(self._logits, self._y, self._weights) if len(self._logits) else None,
             self._held,
             min(self._validation_losses, default=math.inf),
             self._training_losses,
@@ -190,13 +191,13 @@ class Workers(Protocol):
 class ThisThread:
     """The `Workers` of rows that are in memory."""
 
-    rows: Rows
+    inputs: Inputs
     training: Array  # positions, shuffled
     threads: int = 1
     effort: float = 1.0
 
     def round_steps(self, recipe: Recipe) -> int:
-        row_numbers = self.rows.shape[1] if recipe.swap_noise else 8
+        row_numbers = self.inputs.n_columns if recipe.swap_noise else 8
         return max(1, _ROUND_NUMBERS // (recipe.drawn_rows * row_numbers))
 
     def advance(self, learners: Sequence[Learner], rounds: Sequence[Round]) -> None:
@@ -210,4 +211,4 @@ class ThisThread:
                     # and the network would run out of patience while it is still learning.
                     start, count = round_.index * size, size
                 order = self.training[passes(size, start, count, seed)]
-                learner.losses.append(round_.train(engine, recipe, self.rows, order, seed))
+                learner.losses.append(round_.train(engine, recipe, self.inputs, order, seed))

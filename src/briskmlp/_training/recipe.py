@@ -16,6 +16,7 @@ from .._model.ensemble import embedding_for
 from .._model.losses import Loss
 from .._model.target import Target
 from .._network.architecture import Architecture, Network, Optimiser, Parameters, glorot
+from .inputs import Inputs
 from .lbfgs import minimise
 from .monotone import ProjectedEngine, Signs, projected
 
@@ -72,7 +73,7 @@ class Recipe:
         return float(self.steps * self.batch_size * weights_in(self.architecture(encoder, target)))
 
     def first_network(
-        self, architecture: Architecture, x: Array, rows: Array, rng: np.random.Generator
+        self, architecture: Architecture, x: Inputs, rows: Array, rng: np.random.Generator
     ) -> Network:
         """A float32 network whose units all vary, and bend, within these rows of `x`."""
         sample = x[rng.choice(rows, min(_STARTING_ROWS, len(rows)), replace=False)]
@@ -141,7 +142,7 @@ class Recipe:
         return Optimiser("adam", 0.9, 0.95, 1e-8, True, dropout_seed, scales)
 
     def train(
-        self, engine: Engine, rows: Rows, order: Array, progress: Array, seed: tuple[int, ...]
+        self, engine: Engine, inputs: Inputs, order: Array, progress: Array, seed: tuple[int, ...]
     ) -> float:
         """Take a step on each batch of `order`, at its share of the run, and give the mean loss.
 
@@ -151,11 +152,12 @@ class Recipe:
         if self.swap_noise:
             assert engine.architecture.embedding
             numbers, rng = engine.architecture.embedding.numeric, np.random.default_rng(seed)
-            rows, order = _swapped(rows, order, self.swap_noise, numbers, rng)
+            inputs = Inputs(_swapped(inputs.take(order), self.swap_noise, numbers, rng))
+            order = np.arange(len(order))
         rates = self.rate * np.minimum(progress / 0.05, 1) * (1 + np.cos(np.pi * progress)) / 2
         late = (1 + np.cos(np.pi * (2 * progress - 1).clip(0, 1))) / 2
         schedule = np.column_stack([rates, self.weight_decay * late, self.dropout * late])
-        return engine.train(rows, order, self.batch_size, schedule).data
+        return inputs.train(engine, order, self.batch_size, schedule)
 
 
 @dataclass(frozen=True)
@@ -177,7 +179,7 @@ class PlainRecipe(Recipe):
         return Architecture(widths, self.activation, target.loss.output, False, embedding)
 
     def first_network(
-        self, architecture: Architecture, x: Array, rows: Array, rng: np.random.Generator
+        self, architecture: Architecture, x: Inputs, rows: Array, rng: np.random.Generator
     ) -> Network:
         state = np.random.RandomState(rng.integers(2**31))
         layers = glorot(replace(architecture, embedding=None), state, np.float32).parameters
@@ -190,12 +192,12 @@ class PlainRecipe(Recipe):
         return Optimiser(rule, 0.9, 0.999, 1e-8, self.dropout > 0, dropout_seed, fixed)
 
     def train(
-        self, engine: Engine, rows: Rows, order: Array, progress: Array, seed: tuple[int, ...]
+        self, engine: Engine, inputs: Inputs, order: Array, progress: Array, seed: tuple[int, ...]
     ) -> float:
         if self.solver != "lbfgs":
             schedule = np.array([[self.rate, self.weight_decay, self.dropout]])
-            return engine.train(rows, order, self.batch_size, schedule).data
-        steps, losses = engine.steps, list[float]()
+            return inputs.train(engine, order, self.batch_size, schedule)
+        rows, steps, losses = inputs.rows, engine.steps, list[float]()
 
         def count(loss: float) -> bool:
             losses.append(loss)
@@ -226,17 +228,14 @@ def _factors(name: str, size: int) -> tuple[float, float]:
     }.get(name.partition(".")[0], (0.1, 0.01))
 
 
-def _swapped(
-    rows: Rows, order: Array, share: float, numbers: int, rng: np.random.Generator
-) -> tuple[Rows, Array]:
-    """Rows with some values from other rows, so that a network cannot lean on one column."""
-    x = rows.x[order]
-    features = x.shape[1] - numbers
-    count = int(share * len(order) * features)
-    takers, givers = rng.integers(len(order), size=(2, count))
+def _swapped(rows: Rows, share: float, numbers: int, rng: np.random.Generator) -> Rows:
+    """Overwrite some values with other rows', so that a network cannot lean on one column."""
+    x, (height, width) = rows.x.ravel(), rows.shape
+    count = int(share * height * (width - numbers))
+    places = rng.integers(height, size=(2, count), dtype=np.int32) * np.intp(width)
     # A number has two columns: its scaled value, and its position.
-    columns = rng.integers(features, size=count)
-    for own in columns + numbers, np.where(columns < numbers, columns, columns + numbers):
-        x[takers, own] = rows.x[order[givers], own]
-    weights = rows.weights[order] if len(rows.weights) else None
-    return Rows.of(x, rows.y[order], weights, dtype=np.float32), np.arange(len(order))
+    columns = rng.integers(width - numbers, size=count, dtype=np.int32)
+    places += columns + numbers
+    for takers, givers in places, places[:, columns < numbers] - numbers:
+        x[takers] = x[givers]
+    return rows

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._arrays import Array
 from .._engine.engine import Engine
-from .._engine.rows import Rows
 from .._kernels.compiling import working_time
 from .._table.table import mixed
+from .inputs import Inputs
 from .recipe import Recipe
 
 _MOST_ROUNDS_AT_ONCE = 16  # bounds the work between two checkpoints
@@ -28,12 +28,12 @@ class Round:
         return max(1, round(self.end * total) - round(self.start * total))
 
     def train(
-        self, engine: Engine, recipe: Recipe, rows: Rows, order: Array, seed: tuple[int, ...]
+        self, engine: Engine, recipe: Recipe, inputs: Inputs, order: Array, seed: tuple[int, ...]
     ) -> float:
         """Train on the batches of `order`, and give the mean loss."""
         count = self.steps(recipe)
         progress = self.start + (self.end - self.start) * (np.arange(count) + 0.5) / count
-        return recipe.train(engine, rows, order, progress, (*seed, self.index))
+        return recipe.train(engine, inputs, order, progress, (*seed, self.index))
 
 
 def passes(size: int, start: int, count: int, seed: tuple[int, ...]) -> Array:

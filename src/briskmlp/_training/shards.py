@@ -8,6 +8,7 @@ from .._arrays import Array
 from .._engine.engine import Engine
 from .._engine.rows import Rows
 from .._table.dataset import Dataset
+from .inputs import Inputs
 from .problem import Problem
 from .recipe import Recipe
 from .rounds import Round, passes
@@ -73,7 +74,7 @@ class Shard:
         """Train for a round, going on through the rows from the last visit, and give the loss."""
         count = round_.steps(recipe) * recipe.batch_size
         order = self.order(recipe.split, visit * count, count, seed)
-        return round_.train(engine, recipe, self.rows, order, seed)
+        return round_.train(engine, recipe, Inputs(self.rows), order, seed)
 
     def order(self, fold: int, start: int, count: int, seed: tuple[int, ...]) -> Array:
         """Positions `start` onwards of endless passes over the rows that are outside `fold`."""

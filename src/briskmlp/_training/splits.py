@@ -61,7 +61,7 @@ class Copies:
 
     def keys(self, data: Dataset) -> Array:
         """uint64 (rows,), equal for rows that must share a fold."""
-        own = row_numbers_of(data).astype(np.uint64)
+        own = row_numbers_of(data).astype(np.int64, copy=False).view(np.uint64)
         if not self.are_kept_together:
             return own
         hashes = data.table.row_hashes()
@@ -77,7 +77,7 @@ class Split:
     fold: int | None = None  # the one whose targets its derived columns must not have seen
 
     def training(self, rows: int) -> Array:
-        return np.delete(np.arange(rows), self.unseen)
+        return np.delete(np.arange(rows, dtype=np.int32 if rows < 2**31 else np.intp), self.unseen)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Folds:
         strata = _strata(data.y if data.times is None else data.times, units)
         order = order[np.lexsort([each[order] for each in strata])]
         turns = np.arange(size) * (size if data.times is None else min(blocks, size)) // size
-        return cls((turns % count)[np.argsort(order)][units], keys, keys_of)
+        return cls((turns % count).astype(np.int32)[np.argsort(order)][units], keys, keys_of)
 
     @property
     def count(self) -> int:

@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
-from .._derived.features import Features, spliced, with_features
+from .._derived.features import Features, with_features
 from .._engine.engine import CancelledError
 from .._engine.prediction import predict
-from .._engine.rows import Rows
 from .._engine.thread_pool import run_together
 from .._engine.threads import fair_share, sharing_cores
 from .._kernels.compiling import working_time
 from .._table.dataset import Dataset
 from .checkpoint import Checkpoint
+from .inputs import Inputs
 from .learner import Learner, Member, ThisThread, Workers
 from .problem import Problem, Report, Settings
 from .recipe import Recipe, weights_in
@@ -69,10 +68,11 @@ class Trainer:
         encoder = with_features(self.problem.encoder, self.features_of(recipe))
         return replace(self.problem, encoder=encoder)
 
-    def inputs(self, recipe: Recipe) -> Array:
+    def inputs(self, recipe: Recipe) -> Inputs:
         """The encoded rows, as one network is to see them."""
-        x, features, fold = self.rows.x, self.features_of(recipe), self.splits[recipe.split].fold
-        return spliced(x, len(self.problem.encoder.numbers), features, fold) if features else x
+        fold = self.splits[recipe.split].fold
+        derived = [each.encoded(fold) for each in self.features_of(recipe)]
+        return Inputs.of(self.rows, len(self.problem.encoder.numbers), derived)
 
     def cost(self, recipe: Recipe) -> float:
         return recipe.cost(self.problem_of(recipe).encoder, self.problem.target)
@@ -139,23 +139,24 @@ class Trainer:
 
     def _learner(self, recipe: Recipe, number: int) -> tuple[Learner, ThisThread]:
         seed, problem = (self.settings.seed, number), self.problem_of(recipe)
-        rng, rows, loss = np.random.default_rng(seed), self.rows, problem.target.loss
-        if self.features_of(recipe):
-            rows = Rows.of(self.inputs(recipe), self.data.y, self.data.weights, dtype=np.float32)
+        rng, inputs, loss = np.random.default_rng(seed), self.inputs(recipe), problem.target.loss
         if recipe.start and self.rehearsed:
-            own = predict(recipe.start, rows.x[-self.rehearsed :])
-            rows = replace(rows, y=np.vstack([rows.y[: -self.rehearsed], own]))
-        training = rng.permutation(self.splits[recipe.split].training(len(rows)))
+            kept = len(self.rows) - self.rehearsed
+            own = predict(recipe.start, inputs[np.arange(kept, len(self.rows))])
+            rows = replace(inputs.rows, y=np.vstack([self.rows.y[:kept], own]))
+            inputs = replace(inputs, rows=rows)
+        training = self.splits[recipe.split].training(len(self.rows))
+        rng.shuffle(training)
         architecture = recipe.architecture(problem.encoder, problem.target)
-        network = recipe.start or recipe.first_network(architecture, rows.x, training, rng)
+        network = recipe.start or recipe.first_network(architecture, inputs, training, rng)
         engine = recipe.engine(network, loss, int(rng.integers(2**31)), self.settings.n_jobs)
         engine.cancelled = self._cancelled
-        checked = rows if self.validation is None else problem.encoded(self.validation)
+        checked = inputs if self.validation is None else Inputs(problem.encoded(self.validation))
         held = self.splits[recipe.split].held_out
         # A given network's new targets may lie any distance from those that set their scale.
         ceiling = math.inf if recipe.start else _DIVERGED * max(self.constant_loss, 1.0)
         learner = Learner(recipe, loss, seed, engine, checked, held, ceiling)
-        return learner, ThisThread(rows, training)
+        return learner, ThisThread(inputs, training)
 
 
 class Run:
