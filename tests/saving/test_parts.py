@@ -9,14 +9,14 @@ import pytest
 import briskmlp
 from briskmlp._arrays import Array
 from briskmlp._model.model import Model
-from briskmlp._model.part import Part
+from briskmlp._model.part import ModelPart
 from briskmlp._records.codec import from_record, to_record
 
 FILE = Path(__file__).parents[1] / "fixtures" / "version_2" / "table_values.mlp"
 
 
 @dataclass(frozen=True)
-class Offset(Part):
+class Offset(ModelPart):
     amounts: Array
     notes: dict[str, tuple[float | None, ...]]
 

@@ -17,7 +17,7 @@ from .._model.ensemble import Ensemble
 from .._model.intervals import LEAST_GAP, Intervals, checked_levels, prediction_columns
 from .._model.losses.base import MOST_EXPONENT
 from .._model.model import Model
-from .._model.part import Part
+from .._model.part import ModelPart
 from .._model.target import ClassTarget, LabelsTarget, RegressionTarget
 from .._model.trend import Trend
 from .._saving.estimators import model_of
@@ -84,15 +84,15 @@ def _mean(graph: Graph, ensemble: Ensemble, encoded: Encoded) -> Value:
 
 
 @singledispatch
-def _transformed(part: Part, graph: Graph, g: Value, export: _Export) -> Value:
-    """`Part.transform` as nodes. A part that has one of its own, but no nodes, is refused."""
-    if type(part).transform is not Part.transform:
+def _transformed(part: ModelPart, graph: Graph, g: Value, export: _Export) -> Value:
+    """`ModelPart.transform` as nodes. A part that has one of its own, but no nodes, is refused."""
+    if type(part).transform is not ModelPart.transform:
         raise InputError(f"ONNX cannot hold this model's {type(part).__name__}. Use save.")
     return g
 
 
 @singledispatch
-def _outputs(part: Part, graph: Graph, export: _Export) -> None:
+def _outputs(part: ModelPart, graph: Graph, export: _Export) -> None:
     """Add the outputs that a part gives the graph. Most give none."""
 
 

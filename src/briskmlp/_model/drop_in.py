@@ -7,18 +7,18 @@ from .._errors import require
 from .._network.architecture import Network
 from .._records.values import Labels
 from .ensemble import network_facts, network_sentences
-from .part import Part
+from .part import ModelPart
 
 
 @dataclass(frozen=True)
-class DropInModel(Part):
+class DropInModel(ModelPart):
     network: Network
     feature_names: tuple[str, ...] | None
     classes: Labels | None = None  # None for regression
     label_form: Literal["column", "dense", "sparse"] = "column"  # the others have several a row
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[ModelPart]:
         return [self]
 
     @property

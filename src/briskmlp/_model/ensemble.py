@@ -13,7 +13,7 @@ from .._messages import counted
 from .._network.architecture import Embedding, Network
 from .._table.table import Table
 from .encoder import Encoder
-from .part import Part
+from .part import ModelPart
 
 if TYPE_CHECKING:
     from .model import Model
@@ -37,7 +37,7 @@ def network_inputs(encoder: Encoder, table: Table) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble(Part):
+class Ensemble(ModelPart):
     """The members' mean: Σ share · network(encoded table). Calibration is part of the weights."""
 
     encoder: Encoder

@@ -10,7 +10,7 @@ from .._errors import InputError, require
 from .._table.kinds.numbers import NumberColumn
 from .._table.table import Table
 from .ensemble import Ensemble, Forward
-from .part import Part
+from .part import ModelPart
 from .target import RegressionTarget
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ LEAST_GAP = 1e-6  # between neighbouring anchors, in the scaled target's units
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals(Part):
+class Intervals(ModelPart):
     """Conformalised quantile regression (Romano, Patterson and Candès, 2019), at every level.
 
     A row's anchors are a few rough quantiles of the model's error there. Its error is measured as

@@ -18,7 +18,7 @@ from .._table.schema import Schema
 from .._table.table import ColumnWarning, Table
 from .ensemble import Ensemble, Forward
 from .intervals import Intervals
-from .part import Part
+from .part import ModelPart
 from .profile import Profile
 from .sketch import RowSketch
 from .target import Target
@@ -44,7 +44,7 @@ _Column = Annotated[Any, Conversion(_StoredColumn, _StoredColumn.of, _StoredColu
 
 
 @dataclass(frozen=True)
-class Background(Table, Part):
+class Background(Table, ModelPart):
     """The rows that explanations compare with."""
 
     columns: dict[str, _Column]
@@ -74,7 +74,7 @@ def _shapes(table: Table) -> dict[str, object]:
 class Model:
     """The schema reads a table, the ensemble maps it to outputs, and the parts transform those.
 
-    A new part is a subclass of `Part` and a field here, with None as its default.
+    A new part is a subclass of `ModelPart` and a field here, with None as its default.
     """
 
     schema: Schema
@@ -88,12 +88,12 @@ class Model:
     sketch: RowSketch | None = None
 
     @functools.cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[ModelPart]:
         own = (getattr(self, field.name) for field in fields(self))
-        return [part for part in own if isinstance(part, Part)]
+        return [part for part in own if isinstance(part, ModelPart)]
 
     @functools.cached_property
-    def steps(self) -> list[Part]:
+    def steps(self) -> list[ModelPart]:
         """The parts in the order in which they transform outputs: the target comes last."""
         return sorted(self.parts, key=lambda part: part is self.target)
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .model import Model
 
 
-class Part:
+class ModelPart:
     """A dataclass in a field of `Model`. `_records` stores it by its annotations."""
 
     def transform(self, g: Array, table: Table, model: "Model") -> Array:

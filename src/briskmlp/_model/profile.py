@@ -13,7 +13,7 @@ from .._table.cells import Objects
 from .._table.dataset import Dataset, numbered
 from .._table.disclosure import FEWEST_ROWS, blurred, rounded, rounded_centre
 from .ensemble import Forward
-from .part import Part
+from .part import ModelPart
 
 if TYPE_CHECKING:
     from .model import Model
@@ -120,7 +120,7 @@ def _design_effect(bins: Array, groups: Array) -> float:
 
 
 @dataclass(frozen=True)
-class Profile(Part):
+class Profile(ModelPart):
     """What a model keeps of its training rows, for `drift` to compare new rows with."""
 
     histograms: tuple[Histogram, ...]

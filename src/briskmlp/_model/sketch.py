@@ -9,14 +9,14 @@ import numpy as np
 from .._arrays import Array
 from .._errors import require
 from .._table.dataset import Dataset
-from .part import Part
+from .part import ModelPart
 
 _SIZE = 512
 _DROPPED_BITS = np.uint64(11)  # the other 53 fit a number in JSON
 
 
 @dataclass(frozen=True)
-class RowSketch(Part):
+class RowSketch(ModelPart):
     """The least hashes (a bottom-k sketch). They cover no target, and so give none away."""
 
     hashes: tuple[int, ...]

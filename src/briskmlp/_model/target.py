@@ -13,7 +13,7 @@ from .._table.disclosure import FEWEST_ROWS, inner_range, widened_range
 from .._table.kinds.categories import label_positions
 from .._table.table import Table, warn_of
 from .losses import LogLoss, Loss, RegressionLoss, SquaredError
-from .part import Part
+from .part import ModelPart
 
 if TYPE_CHECKING:
     from .model import Model
@@ -69,7 +69,7 @@ def _missing(values: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Target(Part):
+class Target(ModelPart):
     """The way from a target's values to the numbers that networks are trained on, and back."""
 
     tagged_by: ClassVar[str] = "kind"

@@ -5,11 +5,11 @@ from typing import Any
 
 from .._errors import require
 from .._messages import counted, quoted
-from .part import Part
+from .part import ModelPart
 
 
 @dataclass(frozen=True)
-class TrainingRecord(Part):
+class TrainingRecord(ModelPart):
     """What a model remembers of its training. After an update, it covers the new rows too."""
 
     rows: int

@@ -9,7 +9,7 @@ from .._arrays import Array
 from .._errors import require
 from .._table.features import standardise
 from .._table.table import Table
-from .part import Part
+from .part import ModelPart
 from .target import RegressionTarget
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Trend(Part):
+class Trend(ModelPart):
     """Σ slope · (value - centre) / scale, on the scale of the link. A missing value adds 0."""
 
     columns: tuple[str, ...]

@@ -50,7 +50,7 @@ class _History(TypedDict, total=False):
 _ATTRIBUTES = tuple(_History.__annotations__)
 
 
-class _Optimiser(NamedTuple):
+class _StoredOptimiser(NamedTuple):
     rule: Literal["sgd", "momentum", "nesterov", "adam"]
     steps: int
     moments: list[dict[str, AnyArray]]
@@ -68,7 +68,7 @@ class _Optimiser(NamedTuple):
 
 class _DropInTraining(NamedTuple):
     history: _History
-    optimiser: _Optimiser | None
+    optimiser: _StoredOptimiser | None
 
     @classmethod
     def of(cls, estimator: Any) -> "_DropInTraining":
@@ -78,7 +78,7 @@ class _DropInTraining(NamedTuple):
         state = progress.state_for(estimator._network().architecture)
         moments = list(filter(None, (state.first_moment, state.second_moment)))
         course = progress.schedule, progress.criterion, progress.data
-        return cls(history, _Optimiser(progress.rule, state.steps, moments, *course))
+        return cls(history, _StoredOptimiser(progress.rule, state.steps, moments, *course))
 
     def restore(self, estimator: Any, model: DropInModel) -> None:
         shape = model.network.architecture

@@ -37,7 +37,7 @@ def _shard_bytes(shard: Shard) -> int:
     return shard.rows.x.nbytes + shard.rows.y.nbytes + shard.rows.weights.nbytes
 
 
-class _Copies(NamedTuple):
+class _Average(NamedTuple):
     """The mean of some copies of a network."""
 
     state: Array
@@ -139,24 +139,24 @@ class ClusterWorkers:
             self._homes[lane] = (free + places * len(homeless))[turn]
 
 
-def _start(state: Array, steps: int) -> _Copies:
-    return _Copies(state, steps, np.zeros(0), 1)
+def _start(state: Array, steps: int) -> _Average:
+    return _Average(state, steps, np.zeros(0), 1)
 
 
-def _train(work: _Work, start: _Copies, shard: Shard | None) -> _Copies:
+def _train(work: _Work, start: _Average, shard: Shard | None) -> _Average:
     if shard is None:
         return start._replace(losses=np.append(start.losses, 0.0), count=0)
     network = Network(work.architecture, from_vector(work.architecture, start.state[0]))
     engine = work.recipe.engine(network, work.loss, work.dropout_seed, n_jobs=1)
     load_state(engine, start.state, start.steps)
     loss = shard.train(engine, work.recipe, work.round_, work.visit, work.seed)
-    return _Copies(portable_state(engine), engine.steps, np.append(start.losses, loss), 1)
+    return _Average(portable_state(engine), engine.steps, np.append(start.losses, loss), 1)
 
 
-def _average(*parts: _Copies) -> _Copies:
+def _average(*parts: _Average) -> _Average:
     count = sum(part.count for part in parts)
     if not count:
         return parts[0]
     state = sum(np.float32(part.count / count) * part.state for part in parts)
     losses = sum(part.count / count * part.losses for part in parts)
-    return _Copies(np.asarray(state), max(part.steps for part in parts), np.asarray(losses), count)
+    return _Average(np.asarray(state), max(part.steps for part in parts), np.asarray(losses), count)

@@ -52,7 +52,7 @@ def plot_decision_boundary(
         raise InputError("A boundary is between the classes of one target, and this has several.")
     if not (isinstance(resolution, Integral) and 2 <= resolution <= 2000):
         raise InputError(f"resolution must be a whole number from 2 to 2000, not {resolution!r}.")
-    table = _Features(X)
+    table = _PlottedTable(X)
     pair = table.choose(features)
     points = [table.numbers(position) for position in pair]
     if y is not None and np.shape(y) not in ((table.rows,), (table.rows, 1)):
@@ -116,7 +116,7 @@ def _draw_points(ax: Axes, points: list[Array], y: Any, classes: Array) -> None:
         literal_legend(ax, handles, list(classes), **place, **look)
 
 
-class _Features:
+class _PlottedTable:
     """The user's X, and new rows in its form, as the model may insist on its names and types."""
 
     def __init__(self, X: Any) -> None:

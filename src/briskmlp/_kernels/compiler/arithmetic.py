@@ -80,7 +80,7 @@ def _conversion(source: str, target: str) -> str:
 
 
 def _operator(on_integers: str, on_floats: str = "") -> Callable[..., Any]:
-    def operator(self: Number, other: Any) -> Any:
+    def operator(self: Arithmetic, other: Any) -> Any:
         left, right = self.matched(other, keeps_bools=on_integers in ("and", "or", "xor"))
         if not on_integers and left.is_integer:
             left, right = left.to("double"), right.to("double")
@@ -98,7 +98,7 @@ def _reflected(operator: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _comparison(relation: str) -> Callable[..., Any]:
-    def compare(self: Number, other: Any) -> Any:
+    def compare(self: Arithmetic, other: Any) -> Any:
         (left, right), (on_integers, on_floats) = self.matched(other), relation.split()
         test = f"icmp {on_integers}" if left.is_integer else f"fcmp {on_floats}"
         holds = compute(f"{test} {left}, {right.name}")
@@ -111,7 +111,7 @@ def _is_power_of_two(number: Any) -> bool:
     return isinstance(number, int) and number > 0 and number.bit_count() == 1
 
 
-class Number(Value):
+class Arithmetic(Value):
     """A scalar or a vector, with Python's operators."""
 
     element: str
@@ -165,7 +165,7 @@ class Number(Value):
         return scalar(self, element), scalar(other, element)
 
 
-class Scalar(Number):
+class Scalar(Arithmetic):
     def __init__(self, element: str, name: str) -> None:
         self.type = self.element = element
         self.name = name
@@ -222,7 +222,7 @@ def integer(number: Any) -> Any:
     return number.to("i64") if isinstance(number, Scalar) else int(number)
 
 
-class Vector(Number):
+class Vector(Arithmetic):
     """One register of numbers. Scalars beside it in a formula are repeated in every lane."""
 
     def __init__(self, element: str, lanes: int, name: str) -> None:
@@ -282,7 +282,7 @@ class Vector(Number):
         return Scalar(self.element, compute(f"extractelement {self}, i32 0")).to("double")
 
 
-Operand = Number | float
+Operand = Arithmetic | float
 
 
 class Mask(Value):
