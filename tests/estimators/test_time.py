@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyRegressor
 from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
 
-from briskmlp import InputError, TabularClassifier, TabularRegressor
+from briskmlp import InputError, TabularClassifier, TabularRegressor, evaluate
 from tests.estimators.test_decisions import copies
 
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
@@ -164,3 +167,32 @@ def test_a_heavy_tail_does_not_upset_the_search_for_a_trend():
     X["amount"] = np.exp(8 * rng.normal(size=300))
     model = TabularRegressor("fast", epochs=1).fit(X, day + X.x, time="date")
     assert model._model.trend.columns == ("date",)
+
+
+def stamps(form):
+    """Rising instants, whose local clocks jump back and forth, or go back in the autumn."""
+    instants = pd.date_range("2023-10-28 22:30", periods=200, freq="1min", tz="UTC")
+    if form == "named zone":
+        return instants.tz_convert("Europe/Berlin")
+    zones = ["Asia/Kathmandu", "America/Denver"] * 100
+    return [
+        moment.tz_convert(zone).isoformat() for moment, zone in zip(instants, zones, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("form", ["named zone", "offsets"])
+@pytest.mark.parametrize("is_feature", [True, False])
+def test_stamps_with_several_offsets_are_ordered_by_their_instant(form, is_feature):
+    X = pd.DataFrame({"at": stamps(form), "x": np.arange(200.0) % 7})
+    y = 1.0 * (np.arange(200) >= 160)  # so the latest fifth is all 1, and training all 0
+    X, time = (X, "at") if is_feature else (X[["x"]], X["at"])
+    model = make_pipeline(make_column_transformer(("passthrough", ["x"])), DummyRegressor())
+    assert evaluate(model, X, y, time=time).metrics["mae"] == 1
+
+
+def test_a_trend_goes_on_in_times_that_are_read_on_a_local_clock():
+    X, day, rng = days(300, 3)
+    X["date"] = X.date.dt.tz_localize("Europe/Berlin")
+    model = TabularRegressor("fast").fit(X, 0.2 * day + rng.normal(size=len(day)), time="date")
+    later = X[:1].assign(date=X.date[0] + pd.Timedelta(days=500))
+    assert model.predict(later)[0] == pytest.approx(100, abs=4)

@@ -1,6 +1,7 @@
 """The time of each row, as a number that sorts: from dates, numbers, or periods like 2024-Q1."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from .columns import Column
 from .features import DAY
 from .inference import as_values
 from .kinds.categories import CategoryColumn
+from .kinds.dates import DateColumn
 from .schema import read_strictly
 from .table import warn_of
 
 GIVEN_TIMES = "time="  # the name of times that are given as values, and are no column of X
 
 _DAY = re.compile(r"-?[0-9]+-[0-9]+-[0-9]+")
+_OFFSET_STEP, _MOST_OFFSET = 15 * 60, 14 * 3600  # seconds, of any zone's clock from UTC
 
 
 def time_column(raw: RawTable, name: str, option: str) -> Column:
@@ -41,7 +44,9 @@ def time_column(raw: RawTable, name: str, option: str) -> Column:
 
 
 def times_of(raw: RawTable, column: Column, option: str) -> Array:
-    """Each row's time as float64. Dates are seconds since 1970."""
+    """Each row's time as float64. Dates are seconds since 1970, in UTC if they have a zone."""
+    if isinstance(column, DateColumn) and column.zoned and not column.time_of_day:
+        column = replace(column, zone="")  # local clocks do not keep the order of events
     times = read_strictly(raw, column).values
     if isinstance(times, Objects):
         digits = (re.sub("[^0-9]", "", period or "") for period in times.values)
@@ -52,6 +57,14 @@ def times_of(raw: RawTable, column: Column, option: str) -> Array:
             "which could be past or future. Fill in or remove those rows."
         )
     return times.astype(np.float64)
+
+
+def are_local_times(values: Array, times: Array | None) -> bool:
+    """Whether a feature's values are these times, each on some zone's clock."""
+    if times is None or values.shape != times.shape:
+        return False
+    offsets = _OFFSET_STEP * np.round((values - times) / _OFFSET_STEP)
+    return np.array_equal(values, times + offsets.clip(-_MOST_OFFSET, _MOST_OFFSET))
 
 
 def _subject(name: str, option: str) -> str:

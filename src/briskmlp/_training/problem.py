@@ -23,6 +23,7 @@ from .._table import disclosure
 from .._table.dataset import Dataset
 from .._table.kinds.scalars import with_ends
 from .._table.schema import Schema
+from .._table.times import are_local_times
 from .class_weights import weigh_classes
 from .monotone import directions_in, signs_of
 from .presets import PLAIN, Overrides, Plan, plan_for
@@ -185,7 +186,8 @@ class Problem:
 def columns_of_times(data: Dataset) -> list[str]:
     """The names of the features that are the rows' times."""
     numbers = {name: v for name, v in data.table.columns.items() if isinstance(v, np.ndarray)}
-    return [name for name, values in numbers.items() if np.array_equal(values, data.times)]
+    equal = [name for name, values in numbers.items() if np.array_equal(values, data.times)]
+    return equal or [name for name, own in numbers.items() if are_local_times(own, data.times)]
 
 
 def _target(summary: Summary, names: tuple[str, ...], settings: Settings) -> Target:
