@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from sklearn.model_selection import cross_val_predict
 
 import briskmlp
 from briskmlp import InputError, TabularClassifier, TabularRegressor
+from briskmlp.plots import plot_reasons
 from tests.estimators.test_decisions import copies, customers, run_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
@@ -158,3 +161,22 @@ def test_statistics_are_updated_by_targets_with_gaps():
     assert model.columns_[0].derived
     before = model.score(X, Y)
     assert copies(model.update(X[600:], with_gaps(Y[600:])))[0].score(X, Y) > before - 0.05
+
+
+def test_cross_val_predict_gives_the_probability_of_each_label():
+    X, _ = customers(300, 0)
+    Y = labels(X) == [True, "safe", 1]
+    model = TabularClassifier("fast", n_networks=1, background_rows=0)
+    found = cross_val_predict(model, X, Y, cv=2, method="predict_proba")
+    assert ((found > 0.5) == Y).mean(axis=0).min() > 0.9
+
+
+def test_the_reasons_for_a_target_are_drawn_by_its_name_or_position():
+    X, _ = customers(200, 0)
+    Y = pd.DataFrame({"wealth": X.income, "burden": X.debt})
+    found = TabularRegressor("fast", n_networks=1, background_rows=5).fit(X, Y).explain(X[:1])
+    for output in "burden", 1:
+        ax = plot_reasons(found, output=output, ax=Figure().subplots())
+        assert ax.get_xlabel() == "prediction of burden"
+    with pytest.raises(InputError, match="only 'wealth', 'burden'"):
+        plot_reasons(found, output=2)

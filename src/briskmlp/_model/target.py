@@ -179,6 +179,14 @@ class ClassTarget(Target):
             )
 
 
+class ClassPairs(list[Array]):
+    """Each target's two classes: a list, with the shape that `cross_val_predict` asks for."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), 2
+
+
 @dataclass(frozen=True)
 class LabelsTarget(Target):
     """Several targets of two classes each, with a sigmoid output for each second class."""
@@ -216,7 +224,7 @@ class LabelsTarget(Target):
 
     @property
     def classes(self) -> list[Array]:
-        return list(self.pairs)
+        return ClassPairs(self.pairs)
 
     @property
     def shown_names(self) -> list[str]:

@@ -36,7 +36,7 @@ def plot_reasons(
         From `explain`, or one row of that.
     row : int, default=None
         Which, if `found` has several.
-    output : class or int, default=None
+    output : class, or a target's name or position, default=None
         Of several classes or targets, the one to draw. None takes the predicted class, or the
         first target.
     max_columns : int, default=10
@@ -88,7 +88,7 @@ def plot_reasons_summary(
     ----------
     found : Explanation
         From `explain`.
-    output : class or int, default=None
+    output : class, or a target's name or position, default=None
         Of several classes or targets, the one to draw. None takes the first.
     max_columns : int, default=10
     """
@@ -127,10 +127,13 @@ def _one_output(found: Explanation, output: Any) -> Explanation:
         if output is not None and text_of(output) != (found.output_names or "0"):
             raise InputError(f"This explains the {_quantity(found)} alone. Leave out output=.")
         return found
-    names = found.output_names if found.of_classes else list(map(str, range(found.shape[-1])))
-    if output is not None and text_of(output) not in names:
+    names, wanted = found.output_names, text_of(output)
+    if wanted in names:
+        return found[..., names.index(wanted)]
+    positions = [] if found.of_classes else list(map(str, range(len(names))))
+    if output is not None and wanted not in positions:
         raise InputError(f"There is no output {output!r}, only {listing(names)}.")
-    return found[..., 0 if output is None else names.index(text_of(output))]
+    return found[..., int(wanted or 0)]
 
 
 def _quantity(found: Explanation) -> str:
