@@ -17,7 +17,7 @@ from .._arrays import Array
 from .._kernels.bfloat16 import ROUNDED_INPUTS
 from .._kernels.codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS, Activation, Part
 from .._kernels.compiler.host import CACHE_LINE_BYTES, VECTOR_BYTES, lane_count
-from .._kernels.embeddings import PERIODIC_FIELDS
+from .._kernels.embeddings import BIN_GROUP, PERIODIC_FIELDS
 from .._kernels.products import DOT_ROWS, TILE_ROWS, TILE_VECTORS
 from .._kernels.records import COLUMN, STAGE, TASK
 from .._network.architecture import Architecture, Embedding, Parameters, level_width
@@ -77,7 +77,7 @@ class ParameterLayout:
         self.is_wide = is_dense and inputs >= _WIDE_INPUTS and units >= _WIDE_UNITS
         self.shapes = architecture.shapes()
         self.size = self.rounded_size = 0
-        self.periodic_start = -1
+        self.periodic_start = self.first_level = -1
         self._places: dict[str, _Place] = {}
         self._tasks: list[tuple[int, ...]] = []
         self.task_parameters: list[str] = []  # the parameter that each whole task updates
@@ -178,9 +178,10 @@ class ParameterLayout:
     def _place_flat(self, name: str, part: Part, stage: int, first: int = 0) -> int:
         """A parameter kept as it is and updated in one piece."""
         count = math.prod(self.shapes[name])
-        offset = self._reserve(round_up(count, self.lanes))
+        padded = round_up(count, BIN_GROUP * PIECEWISE_OUTPUTS if part == Part.PIECEWISE else 1)
+        offset = self._reserve(round_up(padded, self.lanes))
         self._places[name] = _Place(offset, (), (), count, self.lanes)
-        self._add_task(name, part, stage, offset, 1, self._vectors(count), first=first)
+        self._add_task(name, part, stage, offset, 1, self._vectors(padded), first=first)
         return offset
 
     def _place_layer(self, layer: int) -> None:
@@ -200,11 +201,13 @@ class ParameterLayout:
 
     def _place_in_panels(self, name: str, stage: int) -> _Place:
         (fan_in, fan_out), lanes = self.shapes[name], self.lanes
-        vectors, panel = self._vectors(fan_out), odd_multiple(fan_in, DOT_ROWS) * lanes
+        goes_back = stage > 1 or self.architecture.embedding  # whether errors do, through Wᵀ
+        inputs = round_up(fan_in, lanes) if goes_back else fan_in
+        vectors, panel = self._vectors(fan_out), odd_multiple(inputs, DOT_ROWS) * lanes
         offset = self._reserve(vectors * panel)
         self._add_task(name, Part.WEIGHTS, stage, offset, vectors, fan_in, panel)
         self._place_rounded(stage, "rounded", fan_in, fan_out)
-        if stage > 1 or self.architecture.embedding:
+        if goes_back:
             self._place_rounded(stage, "transposed", fan_out, fan_in)
         return _Place(offset, (fan_in,), (lanes,), fan_out, panel)
 
@@ -224,7 +227,7 @@ class ParameterLayout:
         return _Place(offset, (height,), (pitch,), width, self.lanes, transposed=is_output)
 
     def _place_embedding(self, embedding: Embedding) -> None:
-        self.stages[0]["gains"] = self._place_flat("scales", Part.GAINS, 0)
+        self.stages[0]["gains"] = self._place_flat("scales", Part.SCALES, 0)
         numeric = target = embedding.numeric
         if "wave_weights" in self.shapes:
             self._place_periodic(embedding.waves, numeric)
@@ -234,6 +237,7 @@ class ParameterLayout:
                 offset = self._place_flat(f"ramps.{number}", Part.PIECEWISE, 0, len(self._columns))
                 self._columns.append((Part.PIECEWISE, numeric + number, bins, offset, target))
                 target += PIECEWISE_OUTPUTS
+        self.first_level = target
         for category, levels in enumerate(embedding.levels):
             offset, size = -1, level_width(levels, embedding.one_hot_limit)
             if levels > embedding.one_hot_limit:

@@ -4,7 +4,8 @@ import numpy as np
 
 from .._arrays import Array
 from .._kernels.codes import PIECEWISE_OUTPUTS, Part
-from .._kernels.products import DOT_ROWS
+from .._kernels.embeddings import BIN_GROUP
+from .._kernels.products import DOT_ROWS, LONGEST_STRIP, TILE_VECTORS
 from .._kernels.records import PLAN, Buffers
 from .layout import ParameterLayout, aligned_zeros, ceil_div, odd_multiple, round_up
 
@@ -73,9 +74,12 @@ class Workspace:
         tasks = layout.whole_tasks if can_shard(layout) else layout.tasks
         embedding = architecture.embedding
         gradient = int((tasks["runs"] * (tasks["length"] + 2)).max()) * layout.lanes
-        knots = PIECEWISE_OUTPUTS * max(embedding.bins, default=0) if embedding else 0
+        knots = 2 * PIECEWISE_OUTPUTS * (max((0, *embedding.bins)) + BIN_GROUP) if embedding else 0
         self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch
         self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
+        depth = min(round_up(max(architecture.widths[:-1]), layout.lanes), LONGEST_STRIP)
+        strip = depth * TILE_VECTORS * layout.lanes  # of a transposed operand
+        self._scratch_size = max(self._scratch_size, strip)
         self._place_packed(tasks[tasks["part"] == Part.WEIGHTS])
         self._own: list[tuple[Array, Array]] = []  # pages that a thread never writes cost nothing
         self._is_split = False
@@ -141,11 +145,13 @@ class Workspace:
         layout, plan = self._layout, self.plan
         width, embedding = layout.architecture.widths[0], layout.architecture.embedding
         if embedding:  # a spare vector in each row takes the embeddings' overshoot
-            buffers = ["values", "slopes", "bends", *(["errors"] if trains else [])]
+            buffers = ["values", "bends", "errors"] if trains else ["values"]
             self._place(0, self._stride(width + 2 * layout.lanes), self._rows, buffers)
             stride = self._stride(embedding.n_columns + layout.lanes)
             plan["gathered"], plan["gathered_stride"] = self._reserve(stride * self._rows), stride
             plan["numeric"], plan["periodic_start"] = embedding.numeric, layout.periodic_start
+            plan["first_level"] = layout.first_level
+            plan["scales"] = self._reserve(width + layout.lanes)
             plan["waves"] = embedding.waves if embedding.numeric else 0
         elif not layout.sparse:
             self._place(0, self._stride(width), self._rows, ["values"])

@@ -1,13 +1,18 @@
 """Hidden activations, each beside its derivative, and dropout."""
 
 import math
+from typing import NamedTuple
 
 from .codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, Activation
-from .compiler.arithmetic import Vector
+from .compiler.arithmetic import Vector, is_one, joined, parted
 from .compiler.frontend import inlined, kernel
+from .compiler.host import REGISTERS
 from .compiler.values import Span, lanes, load, repeat, store
-from .elementary import at_least, sigmoid, tanh, uniform
-from .records import Record
+from .elementary import at_least, random_words, sigmoid, tanh
+from .records import Record, RowBlock
+
+# Rows that are activated together. A block's buffers have room for a multiple of them.
+_GROUP = range(4 if REGISTERS >= 32 else 2)
 
 
 def _leaky(a: Vector, slope: float) -> tuple[Vector, Vector]:
@@ -37,28 +42,32 @@ def _tanh(a: Vector) -> tuple[Vector, Vector]:
     return h, 1.0 - h * h
 
 
-def _gated(a: Vector, linear: float, cubic: float) -> tuple[Vector, Vector]:
-    """SiLU or GELU, a · sigmoid(linear a + cubic a³), and its slope."""
-    cubic_part = cubic * a * a
-    gate = sigmoid(a * (linear + cubic_part))
+def _silu(a: Vector) -> tuple[Vector, Vector]:
+    gate = sigmoid(a)
     h = a * gate
-    return h, gate + h * (1.0 - gate) * (linear + 3.0 * cubic_part)
+    return h, gate + h * (1.0 - gate)
+
+
+def _gelu(a: Vector) -> tuple[Vector, Vector]:
+    cubic_part = GELU_CUBIC * a * a
+    gate = sigmoid(a * (GELU_LINEAR + cubic_part))
+    h = a * gate
+    return h, gate + h * (1.0 - gate) * (GELU_LINEAR + 3.0 * cubic_part)
 
 
 @inlined
-def activation_and_slope(activation: int, position: Span) -> tuple[Vector, Vector]:
-    """f(a) and f'(a) for the vector at `position`."""
-    a = load(position)
+def activation_and_slope(activation: int, a: Vector) -> tuple[Vector, Vector]:
+    """f(a) and f'(a)."""
     if activation == Activation.RELU:
         return _relu(a)
+    if activation == Activation.SILU:
+        return _silu(a)
     if activation == Activation.TANH:
         return _tanh(a)
     if activation == Activation.LOGISTIC:
         return _logistic(a)
-    if activation == Activation.SILU:
-        return _gated(a, 1.0, 0.0)
     if activation == Activation.GELU:
-        return _gated(a, GELU_LINEAR, GELU_CUBIC)
+        return _gelu(a)
     if activation == Activation.LEAKY_RELU:
         return _leaky(a, LEAKY_SLOPE)
     if activation == Activation.IDENTITY:
@@ -66,52 +75,87 @@ def activation_and_slope(activation: int, position: Span) -> tuple[Vector, Vecto
     return a.like(math.nan), a.like(math.nan)
 
 
-def _dropout_factor(like: Span, counter: int, rate: Vector, kept_scale: Vector) -> Vector:
-    return (uniform(like, counter) < rate).choose(0.0, kept_scale)
+class _Draws(NamedTuple):
+    """Dropout's random words for a vector of units: A + B r + C r (r - 1) / 2 in a batch's row r.
 
-
-@kernel
-def activate(
-    stage: Record, work: Span, gains: Span, first: int, rows: int, dropout: float, counter: int
-) -> None:
-    """Turn a into h in place, and keep ∂h/∂a in `slopes` and ∂h/∂gain in `bends`.
-
-    With a learned gain α, h = a + α (f(a) - a). `counter` numbers the first row's first unit
-    for dropout.
+    A, B and C are hashes, so units are independent, and so are any three rows. Yet the next row
+    costs two additions, and no word depends on the thread or on the number of lanes.
     """
+
+    word: Vector
+    rise: Vector
+    bend: Vector
+
+
+def _draws_at(like: Span, counter: int, width: int, row: int) -> _Draws:
+    counters = Vector.of("i32", range(lanes(like))) + counter
+    a, b, c = (random_words(counters + term * width) for term in range(3))
+    return _Draws(a + b * row + c * (row * (row - 1) // 2), b + c * row, c)
+
+
+def _drawn(draws: _Draws, rows: int) -> tuple[Vector, _Draws]:
+    """The words of the next rows, joined, and the draws that follow."""
+    (word, rise, bend), words = draws, []
+    for _ in range(rows):
+        words.append(word)
+        word, rise = word + rise, rise + bend
+    return joined(words), _Draws(word, rise, bend)
+
+
+def _store_rows(start: Span, stride: int, rows: Vector) -> None:
+    for row, vector in enumerate(parted(rows, rows.lanes // lanes(start))):
+        store(start + row * stride, vector)
+
+
+@inlined
+def _activate(
+    group: range, stage: Record, work: Span, gains: Span, block: RowBlock, stream: int
+) -> None:
     width, stride, step = stage.width, stage.stride, lanes(work)
-    values = work + (stage.values + first * stride)
-    slopes = work + (stage.slopes + first * stride)
-    bends = work + (stage.bends + first * stride)
-    activation, has_gains, padded = stage.activation, stage.gains >= 0, stage.vectors * step
-    rate, kept_scale = repeat(work, dropout), repeat(work, 1.0 / (1.0 - dropout))
-    for row in range(rows):
-        for unit in range(0, padded, step):
-            offset = row * stride + unit
-            h, slope = activation_and_slope(activation, values + offset)
-            factor = kept_scale
-            if dropout > 0.0:
-                factor = _dropout_factor(work, counter + row * width + unit, rate, kept_scale)
+    values, padded = work + (stage.values + block.first * stride), stage.vectors * step
+    to_slopes, to_bends = stage.slopes - stage.values, stage.bends - stage.values
+    activation, has_gains, trains = stage.activation, stage.gains >= 0, stage.errors >= 0
+    lowest_kept, drops = int((block.dropout - 0.5) * 2**32), block.dropout > 0.0
+    kept_scale = joined([repeat(work, 1.0 / (1.0 - block.dropout))] * len(group))
+    for unit in range(0, padded, step):
+        gain = joined([load(gains + unit) if has_gains else repeat(work, 1.0)] * len(group))
+        draws = _Draws(*[Vector.of("i32", [0] * step)] * 3)
+        if drops:
+            draws = _draws_at(work, stream + unit, width, block.row_in_batch)
+        for row in range(0, block.rows, len(group)):
+            place = values + (row * stride + unit)
+            a = joined([load(place + i * stride) for i in group])
+            h, slope = activation_and_slope(activation, a)
+            bend = h - a
             if has_gains:
-                a, gain = load(values + offset), load(gains + unit)
-                store(bends + offset, (h - a) * factor)
-                h, slope = a + gain * (h - a), gain * (slope - 1.0) + 1.0
-            store(values + offset, h * factor)
-            store(slopes + offset, slope * factor)
-        if activation == Activation.LOGISTIC:  # f(0) is not 0, and padding must stay 0
+                h, slope = gain * bend + a, gain * slope + (1.0 - gain)
+            if drops:
+                words, draws = _drawn(draws, len(group))
+                h, slope, bend = [
+                    (words >= lowest_kept).choose(x * kept_scale, 0.0) for x in (h, slope, bend)
+                ]
+            _store_rows(place, stride, h)
+            if trains:
+                _store_rows(place + to_slopes, stride, slope)
+                if has_gains:
+                    _store_rows(place + to_bends, stride, bend)
+    if activation == Activation.LOGISTIC:  # f(0) is not 0, and padding must stay 0
+        for row in range(block.rows):
             for unit in range(width, padded):
                 values[row * stride + unit] = 0.0
 
 
 @kernel
-def apply_slopes(stage: Record, work: Span, first: int, rows: int) -> None:
-    """Turn ∂J/∂h into ∂J/∂a in place, and `bends` into each row's ∂J/∂gain."""
-    start, stop, step = first * stage.stride, (first + rows) * stage.stride, lanes(work)
-    errors = work + stage.errors
-    if stage.gains >= 0:
-        bends = work + stage.bends
-        for offset in range(start, stop, step):
-            store(bends + offset, load(bends + offset) * load(errors + offset))
-    slopes = work + stage.slopes
-    for offset in range(start, stop, step):
-        store(errors + offset, load(errors + offset) * load(slopes + offset))
+def _activate_groups(stage: Record, work: Span, gains: Span, block: RowBlock, stream: int) -> None:
+    _activate(_GROUP, stage, work, gains, block, stream)
+
+
+def activate(stage: Record, work: Span, gains: Span, block: RowBlock, stream: int) -> None:
+    """Turn a into h in place. In training, keep ∂h/∂a in `slopes` and ∂h/∂gain in `bends`.
+
+    With a learned gain α, h = a + α (f(a) - a). `stream` is the first of dropout's counters.
+    """
+    if is_one(block.rows):
+        _activate(range(1), stage, work, gains, block, stream)
+    else:
+        _activate_groups(stage, work, gains, block, stream)

@@ -14,6 +14,7 @@ from .compiler.arithmetic import Vector, call
 from .compiler.frontend import kernel
 from .compiler.values import Span, lanes, load, store
 from .compiling import EntryPoint
+from .products import transposed
 from .records import Buffers, Record, Tables
 
 ROUNDED_INPUTS = 16  # weights are rounded and transposed this many inputs at a time
@@ -60,15 +61,6 @@ def round_rows(
             store(place + stride // 2, words.pick(range(step // 2, step)))
 
 
-def _transposed_halves(rows: list[Vector]) -> list[Vector]:
-    """Transpose each of the two 8 × 8 matrices that lie side by side in eight vectors."""
-    for size in 1, 2, 4:
-        low = [lane + (16 - size) * (lane & size > 0) for lane in range(16)]
-        high = [lane + size for lane in low]
-        rows = [rows[i & ~size].pick(high if i & size else low, rows[i | size]) for i in range(8)]
-    return rows
-
-
 @kernel
 def round_weights(
     plan: Record, stage: Record, task: Record, state: Span, work: Span, rounded: Span
@@ -92,7 +84,7 @@ def round_weights(
                 store(place + (4 * half + i // 2) * step, pairs)
             if stage.transposed >= 0:
                 place = rounded + (stage.transposed + inputs // step * stage.transposed_across)
-                for i, pairs in enumerate(_transposed_halves([b.view("float") for b in both])):
+                for i, pairs in enumerate(transposed([b.view("float") for b in both])):
                     store(place + (8 * vector + i) * step, pairs)
 
 

@@ -52,6 +52,7 @@ class Part(IntEnum):
     PERIODIC = 6
     PIECEWISE = 7
     LEVELS = 8
+    SCALES = 9
 
 
 LEAKY_SLOPE = 0.01

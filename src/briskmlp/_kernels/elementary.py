@@ -1,14 +1,14 @@
 """exp, log, sine, cosine and random numbers as vector arithmetic.
 
-LLVM would call the C library once for each lane. These are Taylor series on a reduced range, cut
-where the next term falls below the rounding error of the type.
+LLVM would call the C library once for each lane. These are Taylor series or Padé approximants on a
+reduced range, cut where the next term falls below the rounding error of the type.
 """
 
 import math
 from collections.abc import Iterable
 
-from .compiler.arithmetic import Operand, Vector
-from .compiler.values import Span, lanes
+from .compiler.arithmetic import Operand, Value, Vector, call, sqrt
+from .compiler.host import HAS_AVX512
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 0.693359375
@@ -44,15 +44,18 @@ def _rounder(x: Vector) -> float:
     return 1.5 * 2.0 ** _FRACTION_BITS[x.bits]
 
 
+def _reduced(x: Vector) -> tuple[Vector, Vector]:
+    """(2ⁿ, r) with x = n ln 2 + r, for an x whose 2ⁿ is a normal number or the next, infinity."""
+    rounder = _rounder(x) + _EXPONENT_BIAS[x.bits]
+    shifted = x * math.log2(math.e) + rounder
+    n, power = shifted - rounder, _bits(shifted) << _FRACTION_BITS[x.bits]
+    return power.view(x.element), x - n * _LN2_HIGH - n * _LN2_LOW
+
+
 def _split_exp(x: Vector) -> tuple[Vector, Vector]:
-    """(2ⁿ, eʳ - 1) with x = n ln 2 + r, for an x whose 2ⁿ is a normal number."""
-    shifted = x * math.log2(math.e) + _rounder(x)
-    n = shifted - _rounder(x)
-    r = x - n * _LN2_HIGH - n * _LN2_LOW
-    terms = range(2, 8 if x.bits == 32 else 14)
-    excess = r + r * r * _polynomial(r, (1 / math.factorial(k) for k in terms))
-    power = (_bits(shifted) + _EXPONENT_BIAS[x.bits]) << _FRACTION_BITS[x.bits]
-    return power.view(x.element), excess
+    """(2ⁿ, eʳ - 1) with x = n ln 2 + r."""
+    (power, r), terms = _reduced(x), range(2, 8 if x.bits == 32 else 14)
+    return power, r + r * r * _polynomial(r, (1 / math.factorial(k) for k in terms))
 
 
 def exp(x: Vector) -> Vector:
@@ -68,7 +71,25 @@ def tanh(x: Vector) -> Vector:
 
 
 def sigmoid(x: Vector) -> Vector:
-    return 1.0 / (1.0 + exp(-x))
+    """1 / (1 + e⁻ˣ). As eʳ is taken to be P(r) / P(-r), one division serves both."""
+    lowest, highest, degree = (-88.7, 87.0, 3) if x.bits == 32 else (-709.7, 708.0, 6)
+    power, r = _reduced(-at_least(at_most(x, highest), lowest))
+    terms = [math.comb(degree, k) / math.perm(2 * degree, k) for k in range(degree + 1)]
+    even, odd = _polynomial(r * r, terms[::2]), _polynomial(r * r, terms[1::2])
+    below = (-r).apply("fmuladd", odd, even)
+    return below / (power * r.apply("fmuladd", odd, even) + below)
+
+
+def square_root(x: Vector) -> Vector:
+    """√x to a unit in the last place. On AVX-512 the divider would take twice as long."""
+    if not HAS_AVX512:
+        return sqrt(x)
+    name, tiny = ("ps", 2.0**-126) if x.bits == 32 else ("pd", 2.0**-1022)
+    operands = x + tiny, x, Value(f"i{x.lanes}", "-1")
+    estimate = x.named(call(f"llvm.x86.avx512.rsqrt14.{name}.512", x.type, *operands))
+    root = x * estimate  # right to 14 bits; √x = root / √(1 - r)
+    series = _polynomial(1.0 - root * estimate, (1, 1 / 2, 3 / 8, 5 / 16)[: x.bits // 16])
+    return (x < math.inf).choose(root * series, x)
 
 
 def log(x: Vector) -> Vector:
@@ -110,9 +131,8 @@ def sin_turns(turns: Vector) -> Vector:
 HASH_ROUNDS = ((16, 0x7FEB352D), (15, 0x846CA68B))
 
 
-def uniform(like: Span, counter: int) -> Vector:
-    """Numbers in [0, 1) that depend only on counter + lane, so on no thread and no lane count."""
-    state = Vector.of("i32", range(lanes(like))) + counter
+def random_words(counters: Vector) -> Vector:
+    """A hash of each 32-bit counter."""
     for shift, multiplier in HASH_ROUNDS:
-        state = (state ^ state.unsigned_shift(shift)) * multiplier
-    return state.unsigned_shift(8).to(like.element) * 2.0**-24
+        counters = (counters ^ counters.unsigned_shift(shift)) * multiplier
+    return counters ^ counters.unsigned_shift(16)

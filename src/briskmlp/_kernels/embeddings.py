@@ -3,12 +3,13 @@
 `_network.architecture.Embedding` gives the formulas and the order of the inputs.
 """
 
+import itertools
 import math
 
 from .codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS, Part
-from .compiler.arithmetic import Vector
-from .compiler.frontend import kernel
-from .compiler.values import Grid, Span, lanes, load, repeat, store
+from .compiler.arithmetic import Vector, joined
+from .compiler.frontend import inlined, kernel
+from .compiler.values import Grid, Span, lanes, load, load_repeated, repeat, store
 from .elementary import cos_turns, sin_turns
 from .records import Record, Run
 
@@ -16,6 +17,7 @@ from .records import Record, Run
 # then the outputs' offsets.
 PERIODIC_FIELDS = 2 + PERIODIC_OUTPUTS
 _PERIODIC_OUTPUTS = range(PERIODIC_OUTPUTS)  # loops over it are unrolled
+BIN_GROUP = 4  # bins that are summed together. A column's rises are padded to a multiple of them
 _TURNS_PER_RADIAN = 1 / math.tau
 
 
@@ -46,78 +48,98 @@ def _add(position: Span, vector: Vector) -> None:
     store(position, load(position, vector.lanes) + vector)
 
 
+def _bin_and_fraction(position: Span, bins: int) -> tuple[int, Vector]:
+    """The bin that a position lies in, and how far along it, for each output."""
+    t = load_repeated(position, PIECEWISE_OUTPUTS)
+    inside = (t > 0.0).choose(t, 0.0)  # NaN too stays within the table
+    whole = (inside < bins - 1).choose(inside, bins - 1).to("i32")
+    return whole.first(), t - whole.to(t.element)
+
+
+def _running_sums(start: Vector, terms: list[Vector]) -> list[Vector]:
+    """`start` plus 0, 1, ... of the terms. Only one addition waits for `start`."""
+    return [start, *(start + partial for partial in itertools.accumulate(terms))]
+
+
 @kernel
-def _embed_piecewise(rises: Span, bins: int, x: Grid, out: Grid, rows: int, knots: Span) -> None:
+def _embed_piecewise(
+    rises: Span, bins: int, x: Grid, out: Grid, to_bends: int, scale: Span, rows: int, knots: Span
+) -> None:
     """Sum the rises into the height at each knot once; a row is then one interpolation."""
     height = _outputs(rises).like(0.0)
-    for b in range(bins):
-        store(knots + b * PIECEWISE_OUTPUTS, height)
-        height += _outputs(rises + b * PIECEWISE_OUTPUTS)
+    for start in range(0, bins * PIECEWISE_OUTPUTS, BIN_GROUP * PIECEWISE_OUTPUTS):
+        places = [start + i * PIECEWISE_OUTPUTS for i in range(BIN_GROUP)]
+        *heights, height = _running_sums(height, [_outputs(rises + place) for place in places])
+        for place, knot in zip(places, heights, strict=True):
+            store(knots + place, knot)
+    middle, factor = 0.5 * height, _outputs(scale)
     for row in range(rows):
-        position = x.entry(row, 0)[0]
-        b = max(0, min(int(position), bins - 1))
-        knot, rise = (
-            _outputs(knots + b * PIECEWISE_OUTPUTS),
-            _outputs(rises + b * PIECEWISE_OUTPUTS),
-        )
-        store(out.entry(row, 0), knot - 0.5 * height + (position - b) * rise)
+        b, fraction = _bin_and_fraction(x.entry(row, 0), bins)
+        knot, rise = [_outputs(table + b * PIECEWISE_OUTPUTS) for table in (knots, rises)]
+        unscaled = fraction * rise + (knot - middle)
+        store(out.entry(row, 0) + to_bends, unscaled)
+        store(out.entry(row, 0), unscaled * factor)
 
 
 @kernel
 def embed(run: Run, first: int, rows: int) -> None:
-    """Fill the inputs' `values`; `bends` keeps them before scaling and `slopes` the scales."""
+    """Fill the inputs' `values`. In training, `bends` keeps them before they are scaled."""
     plan, stage, columns = run.tables.plan[0], run.tables.stages[0], run.tables.columns
     parameters, work, scratch, *_ = run.buffers
     step, numeric, stride, x_stride = lanes(work), plan.numeric, stage.stride, plan.gathered_stride
-    x, unscaled = work + (plan.gathered + first * x_stride), work + (stage.bends + first * stride)
+    x, values = work + (plan.gathered + first * x_stride), work + (stage.values + first * stride)
+    scales, trains = parameters + stage.gains, stage.errors >= 0
+    to_bends = stage.bends - stage.values if trains else 0
+    if trains and first == 0:  # the gradients read this copy, while the scales take their step
+        for unit in range(0, stage.width, step):
+            store(work + (plan.scales + unit), load(scales + unit))
     after_periodic = numeric * (1 + PERIODIC_OUTPUTS) if plan.waves > 0 else numeric
     for row in range(rows):
-        read, out = x + row * x_stride, unscaled + row * stride
+        read, out = x + row * x_stride, values + row * stride
         for unit in range(0, numeric, step):
-            store(out + unit, load(read + unit))
+            store(out + (to_bends + unit), load(read + unit))
         if plan.waves > 0:
-            _embed_periodic(plan, parameters, read, out + numeric)
-        for unit in range(after_periodic, stage.vectors * step, step):
+            _embed_periodic(plan, parameters, read, out + (to_bends + numeric))
+        for unit in range(0, after_periodic, step):
+            store(out + unit, load(out + (to_bends + unit)) * load(scales + unit))
+        for unit in range(plan.first_level, stage.vectors * step, step):
             store(out + unit, repeat(work, 0.0))
+            store(out + (to_bends + unit), repeat(work, 0.0))
     for index in range(len(columns)):
         column = columns[index]
-        read, out, size = x + column.source, unscaled + column.target, column.size
+        read, out, size = x + column.source, values + column.target, column.size
+        scale, table = scales + column.target, parameters + column.parameters
         if column.part == Part.PIECEWISE:
-            rises = parameters + column.parameters
-            _embed_piecewise(
-                rises, size, Grid(read, x_stride, 1), Grid(out, stride, 1), rows, scratch
-            )
+            places = Grid(read, x_stride, 1), Grid(out, stride, 1)
+            _embed_piecewise(table, size, *places, to_bends, scale, rows, scratch)
             continue
         for row in range(rows):
-            code = int(read[row * x_stride])
+            code, place = int(read[row * x_stride]), out + row * stride
             if code < 0 or code >= size:  # an unknown level leaves zeros
                 continue
             if column.parameters < 0:
-                out[row * stride + code] = 1.0
+                place[to_bends + code] = 1.0
+                place[code] = scale[code]
             else:
-                level = parameters + (column.parameters + code * LEVEL_OUTPUTS)
-                store(out + row * stride, load(level, LEVEL_OUTPUTS))
-    values, slopes = work + (stage.values + first * stride), work + (stage.slopes + first * stride)
-    for unit in range(0, stage.vectors * step, step):
-        scale = load(parameters + (stage.gains + unit))
-        for offset in range(unit, unit + rows * stride, stride):
-            store(values + offset, load(unscaled + offset) * scale)
-            store(slopes + offset, scale)
+                level = load(table + code * LEVEL_OUTPUTS, LEVEL_OUTPUTS)
+                store(place + to_bends, level)
+                store(place, level * load(scale, LEVEL_OUTPUTS))
 
 
 @kernel
 def _periodic_gradient(
-    plan: Record, block: Span, x: Span, errors: Span, stride: int, rows: int, out: Span
+    plan: Record, block: Span, x: Span, errors: Span, stride: int, scale: Span, rows: int, out: Span
 ) -> None:
     """Add the gradient of one vector of columns. Angles are cheaper to recompute than to store."""
     step, numeric, x_stride, zero = lanes(x), plan.numeric, plan.gathered_stride, repeat(x, 0.0)
+    factors = [load(scale + j * numeric) for j in _PERIODIC_OUTPUTS]
     for k in range(plan.waves):
         wave, dwave = block + k * PERIODIC_FIELDS * step, out + k * PERIODIC_FIELDS * step
         frequency, phase = load(wave), load(wave + step) * _TURNS_PER_RADIAN
         dfrequency, dphase, dweights = zero, zero, [zero] * PERIODIC_OUTPUTS
         for row in range(rows):
             value, error = load(x + row * x_stride), errors + row * stride
-            douts = [load(error + j * numeric) for j in _PERIODIC_OUTPUTS]
+            douts = [load(error + j * numeric) * factors[j] for j in _PERIODIC_OUTPUTS]
             turns = frequency * value + phase
             cosine = cos_turns(turns)
             dweights = [dweights[j] + douts[j] * cosine for j in _PERIODIC_OUTPUTS]
@@ -127,53 +149,75 @@ def _periodic_gradient(
             dfrequency -= dangle * value
         for field, sums in enumerate([dfrequency * math.tau, dphase, *dweights]):
             _add(dwave + field * step, sums)
-    for j in range(PERIODIC_OUTPUTS):
+    for j in _PERIODIC_OUTPUTS:
         doffset = out + (plan.waves * PERIODIC_FIELDS + j) * step
         sums = load(doffset)
         for row in range(rows):
-            sums += load(errors + (row * stride + j * numeric))
+            sums += load(errors + (row * stride + j * numeric)) * factors[j]
         store(doffset, sums)
 
 
 @kernel
 def _piecewise_gradient(
-    bins: int, x: Span, x_stride: int, errors: Span, stride: int, rows: int, out: Span, sums: Span
+    bins: int, x: Grid, errors: Grid, scale: Span, rows: int, out: Span, sums: Span
 ) -> None:
     """Add one column's gradient. A bin counts fully for rows in later bins, partly for its own."""
-    zero = _outputs(out).like(0.0)
-    for b in range(bins):
-        store(sums + b * PIECEWISE_OUTPUTS, zero)
-    later = zero
+    later, pair = _outputs(out).like(0.0), 2 * PIECEWISE_OUTPUTS
+    for place in range(0, (bins + BIN_GROUP) * pair, lanes(sums)):
+        store(sums + place, repeat(sums, 0.0))
     for row in range(rows):
-        position, error = x[row * x_stride], _outputs(errors + row * stride)
-        b = max(0, min(int(position), bins - 1))
-        _add(sums + b * PIECEWISE_OUTPUTS, error)
-        _add(out + b * PIECEWISE_OUTPUTS, (position - b) * error)
-        later += 0.5 * error
-    for b in range(bins):
-        later -= _outputs(sums + b * PIECEWISE_OUTPUTS)
-        _add(out + b * PIECEWISE_OUTPUTS, later)
+        (b, fraction), error = (
+            _bin_and_fraction(x.entry(row, 0), bins),
+            _outputs(errors.entry(row, 0)),
+        )
+        _add(sums + b * pair, joined([error, fraction * error]))
+        later += error
+    factor = _outputs(scale)
+    later *= 0.5
+    for start in range(0, bins, BIN_GROUP):
+        own = [sums + (start + i) * pair for i in range(BIN_GROUP)]
+        _, *laters = _running_sums(later, [-_outputs(place) for place in own])
+        for i, (place, later) in enumerate(zip(own, laters, strict=True)):
+            gradient = later + _outputs(place + PIECEWISE_OUTPUTS)
+            _add(out + (start + i) * PIECEWISE_OUTPUTS, gradient * factor)
+    for b in range(bins, (bins + BIN_GROUP - 1) & -BIN_GROUP):  # padding must stay 0
+        store(out + b * PIECEWISE_OUTPUTS, later.like(0.0))
+
+
+@inlined
+def _scales_gradient(stage: Record, work: Span, rows: int, out: Span) -> None:
+    errors, unscaled, stride = work + stage.errors, work + stage.bends, stage.stride
+    for row in range(rows):
+        for unit in range(0, stage.width, lanes(work)):
+            place = row * stride + unit
+            _add(out + unit, load(errors + place) * load(unscaled + place))
 
 
 @kernel
 def embedding_gradient(run: Run, task: Record, out: Span, rows: int) -> None:
-    """Add the gradient of the task's embedding to `out`."""
+    """Add the gradient of the task's embedding to `out`. `errors` are of the scaled inputs."""
     plan, stage, columns = run.tables.plan[0], run.tables.stages[0], run.tables.columns
     parameters, work, scratch, *_ = run.buffers
-    x, x_stride = work + plan.gathered, plan.gathered_stride
+    x, x_stride, scales = work + plan.gathered, plan.gathered_stride, work + plan.scales
     errors, stride = work + stage.errors, stage.stride
+    if task.part == Part.SCALES:
+        _scales_gradient(stage, work, rows, out)
+        return
     if task.part == Part.PERIODIC:
-        errors = errors + (plan.numeric + task.first)
+        block, target = parameters + task.offset, plan.numeric + task.first
         _periodic_gradient(
-            plan, parameters + task.offset, x + task.first, errors, stride, rows, out
+            plan, block, x + task.first, errors + target, stride, scales + target, rows, out
         )
         return
     column = columns[task.first]
-    x, errors, size = x + column.source, errors + column.target, column.size
+    x, errors, scale = x + column.source, errors + column.target, scales + column.target
+    size = column.size
     if task.part == Part.PIECEWISE:
-        _piecewise_gradient(size, x, x_stride, errors, stride, rows, out, scratch)
+        places = Grid(x, x_stride, 1), Grid(errors, stride, 1)
+        _piecewise_gradient(size, *places, scale, rows, out, scratch)
         return
     for row in range(rows):
         code = int(x[row * x_stride])
         if code >= 0 and code < size:
-            _add(out + code * LEVEL_OUTPUTS, load(errors + row * stride, LEVEL_OUTPUTS))
+            error = load(errors + row * stride, LEVEL_OUTPUTS)
+            _add(out + code * LEVEL_OUTPUTS, error * load(scale, LEVEL_OUTPUTS))

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .activations import activate, activation_and_slope, apply_slopes
+from .activations import activate, activation_and_slope
 from .bfloat16 import add_paired_products, round_rows
 from .codes import Part
-from .compiler.arithmetic import total
+from .compiler.arithmetic import is_one, total
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .compiling import EntryPoint
@@ -13,7 +13,9 @@ from .losses import activate_outputs
 from .products import (
     AS_IS,
     RELU,
+    THROUGH_GAINS,
     THROUGH_RELU,
+    THROUGH_SLOPES,
     TILE_VECTORS,
     Finish,
     Product,
@@ -94,7 +96,7 @@ def multiply_hidden(
     out = rows_of(stage, buffers.work, stage.values + vector * step, first)
     biases = Grid(parameters + (stage.biases + vector * step), 0, step)
     weights = weights_of(stage, parameters + vector * stage.across)
-    finish = Finish(RELU if stage.slopes < 0 else AS_IS, 0)
+    finish = Finish(RELU if stage.slopes < 0 else AS_IS)
     product = Product(out, biases, inputs, weights, below.width, finish)
     if buffers.rounded is not None:
         panels = buffers.rounded + (stage.rounded + vector * stage.rounded_across)
@@ -116,21 +118,22 @@ def forward_hidden(run: Run, block: RowBlock, has_first_product: bool) -> None:
             multiply_hidden(below, stage, buffers, work, first, rows, 0, stage.vectors)
         if stage.slopes >= 0:
             stream = (plan.seed + block.step * (len(stages) - 1) + index) * STREAM_SPACING
-            counter, gains = stream + block.row_in_batch * stage.width, buffers.state + stage.gains
-            activate(stage, work, gains, first, rows, block.dropout, counter)
+            activate(stage, work, buffers.state + stage.gains, block, stream)
 
 
 @inlined
 def forward(run: Run, block: RowBlock, has_first_product: bool) -> None:
     """Take the inputs' `values` to z in the outputs' `values`."""
     forward_hidden(run, block, has_first_product)
-    stages, (parameters, work, *_) = run.tables.stages, run.buffers
+    stages, (parameters, work, scratch, *_) = run.tables.stages, run.buffers
     below, stage, rows = stages[len(stages) - 2], stages[len(stages) - 1], block.rows
     logits, zeros = work + (stage.values + block.first), work + run.tables.plan[0].zeros
     if len(stages) > 2 or not has_first_product:
         out, inputs = Grid(logits, stage.stride, 1), rows_of(below, work, below.values, block.first)
-        weights = weights_of(stage, parameters)
-        multiply_transposed(out, zeros, weights, inputs, stage.width, rows, below.vectors, Finish())
+        product = Product(
+            out, Grid(zeros, 0, 0), weights_of(stage, parameters), inputs, below.width
+        )
+        multiply_transposed(product, stage.width, rows, stage.width, scratch)
     for unit in range(stage.width):
         bias = repeat(work, parameters[stage.biases + unit])
         for row in range(unit * stage.stride, unit * stage.stride + rows, lanes(work)):
@@ -138,8 +141,16 @@ def forward(run: Run, block: RowBlock, has_first_product: bool) -> None:
 
 
 @inlined
+def _through_activation(stage: Record) -> Finish:
+    if stage.slopes < 0:
+        return Finish(THROUGH_RELU, stage.values - stage.errors)
+    kind = THROUGH_GAINS if stage.gains >= 0 else THROUGH_SLOPES
+    return Finish(kind, stage.slopes - stage.errors, stage.bends - stage.errors)
+
+
+@inlined
 def backward(run: Run, first: int, rows: int) -> None:
-    """Take δ back to each stage's errors, e = (Wᵀ δ) ⊙ f'(a), down to the last that has any."""
+    """Take δ back to each hidden stage's errors, e = (Wᵀ δ) ⊙ f'(a), and to a table's inputs."""
     plan, stages, buffers = run.tables.plan[0], run.tables.stages, run.buffers
     last, parameters, work = len(stages) - 1, buffers.state, buffers.work
     zeros = Grid(work + plan.zeros, 0, 0)
@@ -151,7 +162,7 @@ def backward(run: Run, first: int, rows: int) -> None:
             return
         out, weights = rows_of(below, work, below.errors, first), weights_of(stage, parameters)
         deltas = Grid(work + (stage.errors + first), 1, stage.stride)
-        finish = Finish(THROUGH_RELU if below.slopes < 0 else AS_IS, below.values - below.errors)
+        finish = _through_activation(below).only_if(index > 1)
         product = Product(out, zeros, deltas, weights, stage.width, finish)
         if index == last:
             multiply(product, rows, below.vectors)
@@ -160,12 +171,9 @@ def backward(run: Run, first: int, rows: int) -> None:
             errors = _unit_pairs(stage, work, stage.rounded_errors, first)
             multiply(_paired(product, errors, weights), rows, below.vectors)
         else:
-            errors = rows_of(stage, work, stage.errors, first)
-            multiply_transposed(
-                out, zeros.start, errors, weights, rows, below.width, stage.vectors, finish
-            )
-        if below.slopes >= 0:
-            apply_slopes(below, work, first, rows)
+            product = product._replace(left=rows_of(stage, work, stage.errors, first))
+            usual_rows = rows if is_one(rows) else plan.chunk_rows
+            multiply_transposed(product, rows, below.width, usual_rows, buffers.scratch)
 
 
 @inlined
@@ -253,6 +261,6 @@ def dense_layer(
             activate_outputs(function, a, a, fan_out, step)
         else:
             for unit in range(0, fan_out, step):
-                store(a + unit, activation_and_slope(function, a + unit)[0])
+                store(a + unit, activation_and_slope(function, load(a + unit))[0])
         for unit in range(fan_out):
             result[unit] = a[unit * step if is_last else unit]

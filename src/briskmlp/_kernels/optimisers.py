@@ -6,6 +6,7 @@ from .codes import MOMENTS, Rule
 from .compiler.arithmetic import Vector, sqrt
 from .compiler.frontend import inlined
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
+from .elementary import square_root
 from .products import DOT_ROWS
 from .records import DECAY, FIRST_MOMENT, PARAMETERS, RATE, SECOND_MOMENT, Epoch, Record, Run
 
@@ -60,7 +61,7 @@ def _adam(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) ->
     square = c.beta_2 * load(second) + c.beta_2_rest * g * g
     store(first, mean)
     store(second, square)
-    return theta * c.kept - c.rate * (mean / (sqrt(square) + c.epsilon))
+    return theta * c.kept - c.rate * (mean / (square_root(square) + c.epsilon))
 
 
 _FORMULAS = {

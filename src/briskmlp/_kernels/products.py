@@ -1,4 +1,4 @@
-"""The two matrix products. Between them they serve every layer without a transpose.
+"""The two matrix products, left · right and left · rightᵀ, which serve every layer.
 
 Each result is summed in one fixed order, whatever tile or thread it falls to.
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .activations import relu, through_relu
-from .compiler.arithmetic import Vector
+from .compiler.arithmetic import Vector, is_one
 from .compiler.frontend import inlined, kernel
 from .compiler.host import REGISTERS, VECTOR_BYTES
 from .compiler.values import Grid, Span, lanes, load, load_repeated, prefetch, repeat, store
@@ -18,33 +18,45 @@ TILE_ROWS = 4
 TILE_VECTORS = 3 if REGISTERS < 32 else 4
 # Steps of the inner dimension for which a strip of the right operand stays in the L1 cache.
 _DEPTH_BLOCK = min(256, 8192 // VECTOR_BYTES)
+LONGEST_STRIP = 3 * _DEPTH_BLOCK // 2  # the last block takes in a short rest
 # Vectors of the inner dimension for which the left operand of the dot products stays in L2.
 _DOT_DEPTH_BLOCK = 2048 // VECTOR_BYTES
 DOT_ROWS = 4
+_ROWS_A_VECTOR = 3  # of depth, from which transposing costs less than dot products do
 _ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
 _TILES, _ROW_TILES = range(1, TILE_VECTORS + 1), range(1, _ROW_VECTORS + 1)
 
-AS_IS, RELU, THROUGH_RELU = range(3)
+AS_IS, RELU, THROUGH_RELU, THROUGH_SLOPES, THROUGH_GAINS = range(5)
 
 
 class Finish(NamedTuple):
-    """Plain ReLU, or its derivative, applied while the results are still in registers."""
+    """Plain ReLU, or any activation's derivative, applied while the results are in registers.
+
+    THROUGH_GAINS also turns `bends` into each row's ∂J/∂gain.
+    """
 
     kind: Any = AS_IS
-    to_values: Any = 0  # for THROUGH_RELU: from a result's place to that of its unit's h
+    to_slopes: Any = 0  # from a result's place to its unit's slope, or for THROUGH_RELU to its h
+    to_bends: Any = 0
+
+    def only_if(self, is_last: Any) -> "Finish":
+        return self._replace(kind=self.kind * is_last)
 
 
 @inlined
 def _store_finished(places: list[Span], results: list[Vector], finish: Finish) -> None:
-    if finish.kind == AS_IS:
-        for place, result in zip(places, results, strict=True):
-            store(place, result)
-    elif finish.kind == RELU:
-        for place, result in zip(places, results, strict=True):
-            store(place, relu(result))
-    else:
-        for place, result in zip(places, results, strict=True):
-            store(place, through_relu(load(place + finish.to_values, result.lanes), result))
+    cells, count = [*zip(places, results, strict=True)], results[0].lanes
+    if finish.kind == RELU:
+        results = [relu(result) for result in results]
+    elif finish.kind == THROUGH_RELU:
+        results = [through_relu(load(place + finish.to_slopes, count), e) for place, e in cells]
+    elif finish.kind != AS_IS:
+        if finish.kind == THROUGH_GAINS:
+            for place, e in cells:
+                store(place + finish.to_bends, load(place + finish.to_bends, count) * e)
+        results = [load(place + finish.to_slopes, count) * e for place, e in cells]
+    for place, result in zip(places, results, strict=True):
+        store(place, result)
 
 
 def add_product(sums: Vector, left: Vector, right: Vector) -> Vector:
@@ -84,9 +96,9 @@ def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> N
     _store_finished([out.entry(row + i, vector + j) for i, j in cells], sums, finish)
 
 
-def _prefetch_tile(out: Grid, row: int, vector: int, vectors: int) -> None:
+def _prefetch_tile(out: Grid, row: int, vectors: int) -> None:
     for i, j in itertools.product(range(TILE_ROWS), range(vectors)):
-        prefetch(out.entry(row + i, vector + j), True)
+        prefetch(out.entry(row + i, j), True)
 
 
 @inlined
@@ -100,39 +112,92 @@ def _multiply_row(product: Product, row: int, vectors: int) -> None:
 
 def multiply(product: Product, rows: int, vectors: int) -> None:
     """Write a product's rows. One that is known to be alone is too short to repay a call."""
-    if isinstance(rows, int) and rows == 1:
+    if is_one(rows):
         _multiply_row(product, 0, vectors)
     else:
         _multiply_tiles(product, rows, vectors)
 
 
+@inlined
+def _strip_vectors(left: int) -> int:
+    """The next strip's width. A narrow one has too few sums to hide latency: 3 + 3 beats 4 + 2."""
+    return left if left <= TILE_VECTORS else min((left + 1) // 2, TILE_VECTORS)
+
+
+@inlined
+def _block_steps(left: int) -> int:
+    return left if left <= LONGEST_STRIP else _DEPTH_BLOCK
+
+
+@kernel
+def _multiply_strip(product: Product, rows: int, vectors: int, is_far: bool) -> None:
+    """Write a product at most TILE_VECTORS wide. `is_far` if its sums have left the cache."""
+    tiled_rows = rows - rows % TILE_ROWS
+    for size in _TILES:
+        if vectors == size:
+            for row in range(0, tiled_rows, TILE_ROWS):
+                if is_far:
+                    _prefetch_tile(product.out, row + TILE_ROWS, size)
+                _tile(TILE_ROWS, size, product, row, 0)
+            for row in range(tiled_rows, rows):
+                _tile(1, size, product, row, 0)
+
+
+def _from(grid: Grid, i: Any, j: Any) -> Grid:
+    return grid._replace(start=grid.entry(i, j))
+
+
 @kernel
 def _multiply_tiles(whole: Product, rows: int, vectors: int) -> None:
-    tiled_rows = rows - rows % TILE_ROWS
     out, start, left, right, depth, last, add = whole
-    while True:
-        steps = depth if 2 * depth <= 3 * _DEPTH_BLOCK else _DEPTH_BLOCK
-        finish = Finish(last.kind if steps == depth else AS_IS, last.to_values)
-        product, vector = Product(out, start, left, right, steps, finish, add), 0
-        while tiled_rows > 0 and vector < vectors:
-            count = min(vectors - vector, TILE_VECTORS)
-            # A tile one vector wide has too few sums to hide the latency: 2 + 2 beats 3 + 1.
-            count -= vectors - vector == TILE_VECTORS + 1
-            for size in _TILES:
-                if count == size:
-                    for row in range(0, tiled_rows, TILE_ROWS):
-                        if whole.depth > 4 * _DEPTH_BLOCK:  # sums leave the cache between blocks
-                            _prefetch_tile(out, row + TILE_ROWS, vector, size)
-                        _tile(TILE_ROWS, size, product, row, vector)
+    done = 0
+    while done < depth:
+        steps, vector = _block_steps(depth - done), 0
+        finish, factors = last.only_if(done + steps == depth), _from(left, 0, done)
+        while vector < vectors:
+            count, strip = _strip_vectors(vectors - vector), _from(right, done, vector)
+            sums = _from(out, 0, vector), _from(start, 0, vector)
+            product = Product(*sums, factors, strip, steps, finish, add)
+            _multiply_strip(product, rows, count, depth > 4 * _DEPTH_BLOCK)
             vector += count
-        for row in range(tiled_rows, rows):
-            _multiply_row(product, row, vectors)
-        depth -= steps
-        if depth <= 0:
-            return
-        start = out
-        left = Grid(left.entry(0, steps), left.down, left.across)
-        right = Grid(right.entry(steps, 0), right.down, right.across)
+        start, done = out, done + steps
+
+
+def transposed(rows: list[Vector]) -> list[Vector]:
+    """Transpose each of the square matrices that lie side by side in these vectors."""
+    width = rows[0].lanes
+    for size in (len(rows) >> shift for shift in range(1, len(rows).bit_length())):
+        low = [lane + (width - size) * (lane & size > 0) for lane in range(width)]
+        high = [lane + size for lane in low]
+        rows = [
+            rows[i & ~size].pick(high if i & size else low, rows[i | size])
+            for i in range(len(rows))
+        ]
+    return rows
+
+
+@kernel
+def _multiply_by_strips(whole: Product, rows: int, vectors: int, room: Span) -> None:
+    """Write left · rightᵀ as a plain product, transposing one strip at a time into `room`."""
+    out, start, left, right, depth, last, add = whole
+    done, step = 0, lanes(room)
+    while done < depth:
+        steps, vector = _block_steps(depth - done), 0
+        finish, factors = last.only_if(done + steps == depth), _from(left, 0, done)
+        while vector < vectors:
+            count = _strip_vectors(vectors - vector)
+            strip = Grid(room, count * step, step)
+            for j in range(count):
+                for k in range(0, steps, step):
+                    square = _from(right, (vector + j) * step, (done + k) // step)
+                    lines = transposed([load(square.entry(i, 0)) for i in range(step)])
+                    for i, line in enumerate(lines):
+                        store(strip.entry(k + i, j), line)
+            sums = _from(out, 0, vector), _from(start, 0, vector)
+            product = Product(*sums, factors, strip, steps, finish, add)
+            _multiply_strip(product, rows, count, depth > 4 * _DEPTH_BLOCK)
+            vector += count
+        start, done = out, done + steps
 
 
 def _interleaved(width: int, segment: int, group: int) -> list[int]:
@@ -193,27 +258,37 @@ def _dot_tile(
     _store_finished([out.entry(row + i, column + j) for i, j in cells], results, finish)
 
 
-@kernel
+@inlined
 def multiply_transposed(
-    out: Grid,
-    zeros: Span,
-    left: Grid,
-    right: Grid,
-    rows: int,
-    columns: int,
-    depth: int,
-    last: Finish,
+    product: Product, rows: int, columns: int, usual_rows: int, room: Span
 ) -> None:
-    """Write the matrix product out = left · rightᵀ.
+    """Write the matrix product out = left · rightᵀ, where `start` is zeros.
 
-    `left` is (rows, depth) and `right` (columns, depth), in vectors. `out` is (rows, columns)
-    adjacent numbers. Columns are taken DOT_ROWS at a time, so `right` and `out` must be padded.
+    `left` is (rows, depth) and `out` (rows, columns) adjacent numbers, and `right` is (columns,
+    depth) in vectors. All are padded to whole vectors. Transposing costs the same for any number
+    of rows, and dot products must add up their lanes. `usual_rows` chooses between them, so that
+    the order of a sum does not depend on how threads share the rows out.
     """
+    out, zeros, left, right, depth, finish, _ = product
+    step = lanes(room)
+    vectors = (depth + step - 1) // step
+    if not is_one(usual_rows) and usual_rows >= _ROWS_A_VECTOR * min(vectors, _DOT_DEPTH_BLOCK):
+        product = product._replace(out=out._replace(across=step), left=left._replace(across=1))
+        _multiply_by_strips(product, rows, (columns + step - 1) // step, room)
+    else:
+        _multiply_by_dots(out, zeros.start, left, right, rows, columns, vectors, finish)
+
+
+@kernel
+def _multiply_by_dots(
+    out: Grid, zeros: Span, left: Grid, right: Grid,
+    rows: int, columns: int, depth: int, last: Finish,
+) -> None:  # fmt: skip
     out, start, step = Grid(out.start, out.down, 1), Grid(zeros, 0, 0), lanes(zeros)
     left = Grid(left.start, left.down, step)
     while True:
         steps = depth if 2 * depth <= 3 * _DOT_DEPTH_BLOCK else _DOT_DEPTH_BLOCK
-        finish = Finish(last.kind if steps == depth else AS_IS, last.to_values)
+        finish = last.only_if(steps == depth)
         for column in range(0, columns, DOT_ROWS):
             row = 0
             while row + TILE_VECTORS <= rows:
@@ -227,6 +302,4 @@ def multiply_transposed(
         depth -= steps
         if depth <= 0:
             return
-        start = out
-        left = Grid(left.entry(0, steps), left.down, step)
-        right = Grid(right.entry(0, steps), right.down, right.across)
+        start, left, right = out, _from(left, 0, steps), _from(right, 0, steps)

@@ -42,7 +42,8 @@ PLAN = _table(
     " start stop"  # the slice of the epoch's order to work through; both ends lie between chunks
     " step seed"  # updates made so far; dropout's seed
     " writes_predictions raw_outputs"  # z instead of g
-    " numeric waves periodic_start knots gathered gathered_stride"  # for an encoded table
+    " gathered gathered_stride"
+    " numeric waves periodic_start first_level knots scales"  # for an encoded table
     " packed"  # where in a scratch a wide layer's gradient packs its operands
     " targets weights losses deltas zeros one",  # workspace
     "loss_parameter loss_ceiling penalty momentum beta_2 epsilon"

@@ -215,6 +215,11 @@ def scalar(number: Any, element: str | None = None) -> Scalar:
     return Scalar(element, _literal(element, number))
 
 
+def is_one(count: Any) -> bool:
+    """Whether a count is known, while compiling, to be 1."""
+    return isinstance(count, int) and count == 1
+
+
 def integer(number: Any) -> Any:
     """An index or a bound of a range. One that is known while compiling stays so."""
     if common_element([number]) == "double":
@@ -278,8 +283,9 @@ class Vector(Arithmetic):
         other, choice = self if second is None else second, Vector.of("i32", lanes)
         return Vector(self.element, len(lanes), compute(f"shufflevector {self}, {other}, {choice}"))
 
-    def first(self) -> Scalar:
-        return Scalar(self.element, compute(f"extractelement {self}, i32 0")).to("double")
+    def first(self) -> Any:
+        lane = Scalar(self.element, compute(f"extractelement {self}, i32 0"))
+        return lane.to("i64" if self.is_integer else "double")
 
 
 Operand = Arithmetic | float
@@ -293,8 +299,22 @@ class Mask(Value):
         self.element, self._compared = compared.element, compared
 
     def choose(self, if_true: Operand, if_false: Operand) -> Vector:
-        options = f"{self._compared.like(if_true)}, {self._compared.like(if_false)}"
-        return self._compared.named(compute(f"select {self}, {options}"))
+        like = if_true if isinstance(if_true, Vector) else self._compared
+        return like.named(compute(f"select {self}, {like.like(if_true)}, {like.like(if_false)}"))
+
+
+def joined(vectors: Sequence[Vector]) -> Vector:
+    """A power of two of vectors as one. Its instructions interleave theirs, which hides latency."""
+    if len(vectors) == 1:
+        return vectors[0]
+    low, high = joined(vectors[: len(vectors) // 2]), joined(vectors[len(vectors) // 2 :])
+    return low.pick(range(2 * low.lanes), high)
+
+
+def parted(vector: Vector, count: int) -> list[Vector]:
+    """The `count` vectors that were joined."""
+    size = vector.lanes // count
+    return [vector.pick(range(start, start + size)) for start in range(0, vector.lanes, size)]
 
 
 def total(vector: Vector) -> Any:

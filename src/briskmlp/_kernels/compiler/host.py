@@ -71,7 +71,8 @@ def _vector_unit() -> tuple[int, int]:
 
 _EXTENSIONS = _extensions()
 VECTOR_BYTES, REGISTERS = _vector_unit()
-HAS_BFLOAT16 = "avx512bf16" in _EXTENSIONS and VECTOR_BYTES == 64
+HAS_AVX512 = "avx512f" in _EXTENSIONS and VECTOR_BYTES == 64
+HAS_BFLOAT16 = HAS_AVX512 and "avx512bf16" in _EXTENSIONS
 
 
 def lane_count(dtype: DTypeLike) -> int:

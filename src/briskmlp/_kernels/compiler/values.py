@@ -121,10 +121,12 @@ def load(position: Span, count: int = 0) -> Vector:
     return vector.named(compute(f"load {vector.type}, {address}, align {vector.bits // 8}"))
 
 
-def load_repeated(position: Span) -> Vector:
-    """One number's bits in every lane."""
+def load_repeated(position: Span, count: int = 0) -> Vector:
+    """One number's bits in every lane, or in `count` lanes."""
     number = compute(f"load {position.element}, {position.address(1)}")
-    return repeat(position, Scalar(position.element, number))
+    return Vector(position.element, count or lanes(position), "").like(
+        Scalar(position.element, number)
+    )
 
 
 def store(position: Span, vector: Vector) -> None:
