@@ -18,6 +18,7 @@ from .._table.columns import unique_names
 from .._table.disclosure import FEWEST_ROWS, WITHHELD, rounded
 from .._table.features import Derivation, with_boolean_words
 from .._table.table import Table
+from .means import PRIOR_ROWS, Cells, Means, compact, distinct_of
 from .search import Learned, Residuals, Search, evidence
 
 #: A value's code is under this, and so is the number of crosses.
@@ -28,7 +29,6 @@ _MANY_VALUES = 9  # fewer are one-hot already
 _MOST_CODEBOOKS, _MOST_SINGLES, _MOST_PAIRS = 32, 12, 20
 _MOST_KEYS = 1_000_000  # bounds the model's size
 _MOST_MEANS = 3  # of many classes or targets, the first few
-_PRIOR_ROWS = 4.0
 _LEAST_PAIR_EVIDENCE = 1.5
 _MOST_WEIGHT_OF_A_ROW = 0.75  # of its key's; with more, the mean would be nearly its own target
 
@@ -140,7 +140,7 @@ class Statistics(Derivation):
         if not outputs:  # a format 2 file does not say which of several
             return self
         y = y[:, outputs] if y.ndim > 1 else y[:, None] == outputs
-        means = _Means(y, weights / weights.mean())
+        means = Means(y, weights / weights.mean())
         books, recoded = zip(*(book.extended(table) for book in self.codebooks), strict=True)
         cross, *old = np.unravel_index(self.keys, (len(self.crosses), CODE_LIMIT, CODE_LIMIT))
         codes, scale = np.array([book.codes(table) for book in books]), self.rows or old_rows
@@ -157,10 +157,10 @@ class Statistics(Derivation):
             values[keys.searchsorted(known)] = self.values[own]
             before = np.expm1(values[places, :1]) * old_rows / scale
             added = np.bincount(groups)[shown, None]
-            sums = values[places, 1:] * (before + _PRIOR_ROWS)
-            sums += means.of_groups(groups)[shown] * (added + _PRIOR_ROWS)
+            sums = values[places, 1:] * (before + PRIOR_ROWS)
+            sums += means.of_groups(groups)[shown] * (added + PRIOR_ROWS)
             values[places, :1] = np.log1p((before + added) * scale / (old_rows + len(y)))
-            values[places, 1:] = rounded(sums / (before + added + _PRIOR_ROWS))
+            values[places, 1:] = rounded(sums / (before + added + PRIOR_ROWS))
             all_keys.append(keys)
             all_values.append(values)
         stacked = np.vstack([*all_values, self.values[-1]], dtype=np.float32)
@@ -310,10 +310,10 @@ def fit_statistics(
     """
     books = list(dict.fromkeys(book for cross in crosses for book in cross))
     places = [(books.index(a), books.index(b)) for a, b in crosses]
-    codes, keys, groups = [_compact(book.codes(table)) for book in books], [], []
+    codes, keys, groups = [compact(book.codes(table)) for book in books], [], []
     for at, (a, b) in enumerate(places):
         stride = int(codes[b].max()) + 1
-        own, inverse = _distinct(codes[a] * np.int64(stride) + codes[b])
+        own, inverse = distinct_of(codes[a] * np.int64(stride) + codes[b])
         first, second = np.divmod(own, stride)
         keys.append((at * CODE_LIMIT + first) * CODE_LIMIT + second)
         groups.append(inverse)
@@ -322,7 +322,7 @@ def fit_statistics(
     if not (is_kept := np.concatenate(kept[:count])).any():
         return None
     commonest = np.sort(np.argsort(-y.var(axis=0), kind="stable")[:_MOST_MEANS])
-    means = _Means(y[:, commonest], weights / weights.mean())
+    means = Means(y[:, commonest], weights / weights.mean())
     del groups[count:]
     counts = [np.bincount(each) for each in groups]
     values = [
@@ -345,45 +345,16 @@ def fit_statistics(
         tuple(outputs[commonest].tolist()),
         len(y),
     )
-    # A cell is the rows of one fold that have one key. The keys that are not used count as one.
-    n_folds, cells = int(folds.max()) + 1, np.empty((len(y), count), np.int32)
-    described: list[tuple[Array, Array]] = []  # each cross's cells, and its keys' log counts
+    cells, tallies = np.empty((len(y), count), np.int32), list[Cells]()
     for at, (rows, shown) in enumerate(zip(counts, kept, strict=False)):
-        is_used = shown & (rows > FEWEST_ROWS)
-        starts = n_folds * np.cumsum(is_used) * is_used
-        own, cells[:, at] = _distinct(starts[groups.pop(0)] + folds)
-        cells[:, at] += sum(len(each) for each, _ in described)
-        # A new row is not in its own count, so neither is a training row.
-        described.append((_compact(own), np.log(np.append(1, rows[is_used])).astype(np.float32)))
+        own, cells[:, at] = Cells.of(groups.pop(0), rows * shown, folds, means)
+        cells[:, at] += sum(len(each.keys) for each in tallies)
+        tallies.append(own)
 
     def columns(fold: int | None) -> Iterator[Array]:
-        start, seen = 0, replace(means, weights=means.weights * (folds != fold))
-        for (own, log_counts), of_rows in zip(described, cells.T, strict=True):
-            key, own_fold = np.divmod(own.astype(np.intp), n_folds)
-            yield log_counts[key]
-            found = seen.of_cells(np.subtract(of_rows, start, dtype=np.intp), key, own_fold)
-            yield from found.T.astype(np.float32) * (key > 0)
-            start += len(own)
+        return (column for each in tallies for column in each.columns(fold))
 
     return Learned(statistics, columns, has_bins=False, cells=cells)
-
-
-def _compact(values: Array) -> Array:
-    """Whole numbers from 0 up, in the smallest type that holds them."""
-    return values.astype(np.min_scalar_type(values.max()))
-
-
-def _distinct(values: Array) -> tuple[Array, Array]:
-    """The distinct ones of whole numbers from 0 up, and each one's place among them."""
-    if values.max() > 4 * len(values):
-        distinct, places = np.unique(values, return_inverse=True)
-        return distinct, _compact(places)
-    occurs = np.zeros(values.max() + 1, bool)  # far quicker than sorting, in less memory
-    occurs[values] = True
-    distinct = np.flatnonzero(occurs)
-    places = np.zeros(len(occurs), np.min_scalar_type(len(distinct)))
-    places[distinct] = np.arange(len(distinct))
-    return distinct, places[values]
 
 
 def _are_shown(groups: Array, weights: Array) -> Array:
@@ -392,37 +363,3 @@ def _are_shown(groups: Array, weights: Array) -> Array:
     np.maximum.at(heaviest, groups, weights)
     is_shared = heaviest <= _MOST_WEIGHT_OF_A_ROW * np.bincount(groups, weights)
     return is_shared & (np.bincount(groups) >= FEWEST_ROWS)
-
-
-@dataclass(frozen=True)
-class _Means:
-    """A group's mean target less the overall mean, shrunk towards 0 as if by a few more rows."""
-
-    y: Array
-    weights: Array
-
-    def of_groups(self, groups: Array) -> Array:
-        """Each group's means (groups, outputs), from all rows."""
-        sums = self._sums(groups)
-        return _shrunk(sums, sums.sum(axis=0))
-
-    def of_cells(self, cells: Array, groups: Array, folds: Array) -> Array:
-        """Each cell's means (cells, outputs), from its group's rows in the other folds.
-
-        `cells` is each row's cell. `groups` and `folds` are each cell's.
-        """
-        sums = self._sums(cells)
-        by_group, by_fold = (
-            np.column_stack([np.bincount(each, own) for own in sums.T]) for each in (groups, folds)
-        )
-        return _shrunk(by_group[groups] - sums, (by_fold.sum(axis=0) - by_fold)[folds])
-
-    def _sums(self, groups: Array) -> Array:
-        """Each group's weight and then its weighted targets, as (groups, 1 + outputs)."""
-        sums = [np.bincount(groups, self.weights * column) for column in self.y.T]
-        return np.column_stack([np.bincount(groups, self.weights), *sums])
-
-
-def _shrunk(sums: Array, totals: Array) -> Array:
-    overall = totals[..., 1:] / np.maximum(totals[..., :1], 1e-30)
-    return (sums[:, 1:] - sums[:, :1] * overall) / (sums[:, :1] + _PRIOR_ROWS)

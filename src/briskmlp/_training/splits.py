@@ -77,7 +77,7 @@ class Split:
     fold: int | None = None  # the one whose targets its derived columns must not have seen
 
     def training(self, rows: int) -> Array:
-        return np.delete(np.arange(rows, dtype=np.int32 if rows < 2**31 else np.intp), self.unseen)
+        return np.delete(_positions(rows), self.unseen)
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,13 @@ class Folds:
         """A split that holds out each fold. Given validation rows, it holds those out instead."""
         if validation is not None or not self.count:
             return [Split(np.zeros(0, int), np.arange(len(validation or ())))] * max(self.count, 1)
-        folds = (np.flatnonzero(self.of_rows == fold) for fold in range(self.count))
+        places = _positions(len(self.of_rows))
+        folds = (places[self.of_rows == fold] for fold in range(self.count))
         return [Split(rows, rows, fold) for fold, rows in enumerate(folds)]
+
+
+def _positions(rows: int) -> Array:
+    return np.arange(rows, dtype=np.int32 if rows < 2**31 else np.intp)
 
 
 def forward_splits(times: Array, shares: Sequence[float]) -> list[Split]:
