@@ -57,14 +57,14 @@ class Histogram:
             )
             rare = sum(rows for rows in counts.values() if rows < FEWEST_ROWS)
             empty = cls(column, 0, 0, (), levels=tuple(levels), rare=rare)
+            missing, *rows = np.bincount(empty.bins(values), minlength=1 + empty.n_bins).tolist()
         else:
             ascending = np.sort(values.astype(np.float64, copy=False))
-            values = ascending if groups is None else values  # which are then quicker to bin
             ascending = ascending[: ascending.searchsorted(np.nan)]
             empty = cls(column, 0, 0, (), _edges(ascending), median_of(ascending))
-        bins = empty.bins(values)
-        missing, *rows = np.bincount(bins, minlength=1 + empty.n_bins).tolist()
-        effect = 1.0 if groups is None else _design_effect(bins, groups)
+            ends = [0, *ascending.searchsorted(empty.edges, "right").tolist(), len(ascending)]
+            missing, rows = len(values) - len(ascending), np.diff(ends).tolist()
+        effect = 1.0 if groups is None else _design_effect(empty.bins(values), groups)
         return replace(
             empty, present=sum(rows), missing=missing, counts=tuple(rows), design_effect=effect
         )

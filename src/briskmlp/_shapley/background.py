@@ -99,17 +99,20 @@ def _similar_rows(
         ranking = ranking[np.isin(ranking, firsts)]
     ranking = np.delete(ranking, rng.permutation(len(ranking))[: len(ranking) % GROUP_ROWS])
     features = _compared_features(encoder, table, rng)
-    groups = []
-    for band in np.split(ranking, np.arange(_BAND_ROWS, len(ranking), _BAND_ROWS)):
-        x = features.take(band, axis=1)
-        gaps = x[:, :, None] - x[:, None]
-        distances = np.minimum(np.abs(gaps, gaps), 1, out=gaps).sum(axis=0)
-        left = np.arange(len(band))
-        while len(left):
-            left = left[np.argsort(distances[left[0], left], kind="stable")]
-            groups.append(band[left[:GROUP_ROWS]])
-            left = np.sort(left[GROUP_ROWS:])
-    return np.array(groups)
+    bands = np.pad(ranking, (0, -len(ranking) % _BAND_ROWS), constant_values=-1)
+    bands = bands.reshape(-1, _BAND_ROWS)
+    distances, gaps = np.zeros((2, len(bands), _BAND_ROWS, _BAND_ROWS), np.float32)
+    for x in features.take(bands, axis=1):
+        np.subtract(x[:, :, None], x[:, None], out=gaps)
+        distances += np.abs(gaps, gaps).clip(0, 1, gaps)
+    # In every band at once, the first row that is left takes the nearest of the others.
+    is_left, each, groups = bands >= 0, np.arange(len(bands))[:, None], []
+    for _ in range(_BAND_ROWS // GROUP_ROWS):
+        own = np.where(is_left, distances[each[:, 0], is_left.argmax(axis=1)], np.inf)
+        nearest = np.argsort(own, kind="stable")[:, :GROUP_ROWS]
+        is_left[each, nearest] = False
+        groups.append(bands[each, nearest])
+    return np.hstack(groups).reshape(-1, GROUP_ROWS)[: len(ranking) // GROUP_ROWS]
 
 
 def _compared_features(encoder: Encoder, table: Table, rng: "np.random.Generator") -> Array:

@@ -1,6 +1,7 @@
 """Typed rows with their targets, and what else a fit, a split or a score needs to know of them."""
 
 import hashlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +60,8 @@ def group_keys(cells: Cells) -> Array:
 def numbered(values: Array) -> Array:
     """Number the distinct values from 0 by first appearance, so that their type changes nothing."""
     if values.dtype == object:
-        numbers: dict[Any, int] = {}
-        return np.array([numbers.setdefault(v, len(numbers)) for v in values.tolist()], np.intp)
+        listed = values.tolist()
+        numbers = dict(zip(dict.fromkeys(listed), itertools.count()))
+        return np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))
     _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(firsts))[inverse]

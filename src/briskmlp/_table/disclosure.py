@@ -114,17 +114,18 @@ def averaged(
 
 
 def _averaged_numbers(values: Array, groups: Array, rng: "np.random.Generator") -> Array:
-    members = values[groups].astype(np.float64)  # (groups, rows of a group), and for lists entries
-    present = (members == members).sum(axis=1)
-    low, high = np.fmin.reduce(members, axis=1), np.fmax.reduce(members, axis=1)
-    means = np.nansum(members / np.maximum(present, 1)[:, None], axis=1)
+    members = values[groups.T].astype(np.float64)  # (rows of a group, groups), and lists' entries
+    present = (members == members).sum(axis=0)
+    low, high = np.fmin.reduce(members), np.fmax.reduce(members)
+    means = np.nansum(members / np.maximum(present, 1), axis=0)
     step = _power_of_two((high / 2 - low / 2) / 8)
-    if not (members % 1 > 0).any():  # whole numbers stay whole
+    if not (members > np.floor(members)).any():  # whole numbers stay whole
         step = np.maximum(step, 1)
     with np.errstate(over="ignore"):
         means = np.floor(means / step + rng.random(means.shape)) * step  # at random, so unbiased
-    distinct, counts = np.unique(values, return_counts=True)
-    means = np.where(np.isin(means, distinct[counts < FEWEST_ROWS]), means + step / 3, means)
+    ascending = np.sort(values, None).astype(np.float64, copy=False)
+    holders = ascending.searchsorted(means, "right") - ascending.searchsorted(means)
+    means = np.where((holders > 0) & (holders < FEWEST_ROWS), means + step / 3, means)
     means = np.where(low == high, low, means.clip(low - step, high + step))
     return np.where(present >= FEWEST_ROWS, means, np.nan).astype(values.dtype)
 
@@ -143,13 +144,13 @@ def _averaged_texts(texts: Array, groups: Array, rng: "np.random.Generator") -> 
 def _half_widths(ascending: Array, positions: Array) -> Array:
     """For each position, half the width of the narrowest run of three rows that includes it."""
     run = min(FEWEST_ROWS, len(ascending))
-    starts = np.clip(positions - np.arange(run)[:, None], 0, len(ascending) - run)
+    starts = np.minimum(np.maximum(positions - np.arange(run)[:, None], 0), len(ascending) - run)
     return (ascending[starts + run - 1] / 2 - ascending[starts] / 2).min(axis=0)
 
 
 def _power_of_two(values: Array) -> Array:
     """The next power of two above each value."""
-    return np.ldexp(1.0, np.frexp(values)[1].clip(-1022, 1021))
+    return np.ldexp(1.0, np.minimum(np.maximum(np.frexp(values)[1], -1022), 1021))
 
 
 def _round_step(least: float) -> float:

@@ -231,7 +231,7 @@ def _halved_quantile(ascending: Array, level: float) -> float:
 
 
 def _bin_count(rows: int) -> int:
-    return int(np.clip(0.75 * math.sqrt(rows), 4, 128))
+    return min(max(int(0.75 * math.sqrt(rows)), 4), 128)
 
 
 def _knot_positions(ascending: Array, bins: int) -> Array:
@@ -239,9 +239,9 @@ def _knot_positions(ascending: Array, bins: int) -> Array:
     firsts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
     if len(firsts) <= bins + 1:
         return firsts
-    mass = np.cumsum(np.sqrt(np.diff(firsts, append=len(ascending))))
+    mass = np.sqrt(np.append(firsts[1:], len(ascending)) - firsts).cumsum()
     wanted = np.linspace(mass[0], mass[-1], bins + 1)
-    return firsts[np.searchsorted(mass, wanted).clip(max=len(mass) - 1)]
+    return firsts[mass[:-1].searchsorted(wanted)]
 
 
 def fit_category(name: str, counts: Counts) -> Category:

@@ -19,7 +19,7 @@ from ..cells import Cells, Hints, Objects, Typed, text_of
 from ..columns import TEXT_MARKERS, Column, Namer, Reading
 from ..features import Category, Counts, Features, fit_category
 from .dates import ANY_DATE, DateColumn
-from .numbers import DURATION, SPANS, TRUTH, NumberColumn
+from .numbers import ANY_NUMBER, DURATION, SPANS, TRUTH, NumberColumn
 from .scalars import ScalarColumn, recognised
 
 _PLAIN_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.([0-9]*?)0*")
@@ -77,6 +77,10 @@ class CategoryColumn(Column):
         return column._with_scalar(sorted(texts), cells, hints)
 
     def _with_scalar(self, texts: list[str], cells: Cells, hints: Hints) -> Self:
+        # Every level must be read as one, so a few are enough to rule it out.
+        some = [text for text in texts[:: len(texts) // 8 + 1] if re.search("[1-9]", text)]
+        if some and all(ANY_NUMBER.parse(t) is None and not ANY_DATE.parse(t) for t in some):
+            return self
         reading = None
         with contextlib.suppress(InputError):  # "inf" is a level like any other
             reading = recognised((DateColumn, NumberColumn), self.name, Objects(texts), hints)
