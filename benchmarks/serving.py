@@ -12,20 +12,24 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostClassifier
+from catboost import CatBoostClassifier, CatBoostRegressor
 from threadpoolctl import threadpool_limits
 
 import briskmlp
 from briskmlp._messages import counted
 
 from .common import machine, print_header, print_row
+from .tables import at_most
 
 TRAINING_ROWS, BATCH_ROWS, RECORDS = 10_000, 100_000, 250
+WANTED_RECORD, WANTED_BATCH = 0.7, 1.5  # of CatBoost's time
+SWEPT_ROWS = 20_000  # in a batch
 Job = tuple[Callable[[Any], object], Sequence[Any]]  # a call, and the inputs for one turn
 
 # What a new process runs. Its arguments are the models' folder and one record as JSON.
@@ -125,11 +129,9 @@ def measure(folder: Path, X: pd.DataFrame, turns: int) -> None:
     model, small_model = (briskmlp.load(path).set_params(n_jobs=1) for path in paths)
     predictor, small_predictor = map(briskmlp.load_predictor, paths)
     for name, each in ("Default", model), ("Distilled", small_model):
-        ensemble = each._model.ensemble
-        weights = sum(w.size for network in ensemble.networks for w in network.weights)
         print(
-            f"{name}: {counted(each.n_networks_, 'network')}, {weights:,} weights, "
-            f"{len(ensemble.encoder.numbers)} numbers after deriving"
+            f"{name}: {counted(each.n_networks_, 'network')}, {weights_of(each):,} weights, "
+            f"{len(each._model.ensemble.encoder.numbers)} numbers after deriving"
         )
 
     def catboost(given: Any) -> object:
@@ -163,13 +165,13 @@ def measure(folder: Path, X: pd.DataFrame, turns: int) -> None:
 
     print_header(["Median (99th percentile)", "briskmlp", "Peer", "Ratio", "Wanted"])
     micro, per_row = ("µs", 1e6), ("µs a row", 1e6 / len(X))
-    compare("One record, predictor", one["record"], one["peer"], *micro, 1)
+    compare("One record, predictor", one["record"], one["peer"], *micro, WANTED_RECORD)
     compare("One record, predictor, distilled", one["small record"], one["peer"], *micro)
     compare("One record, ONNX Runtime", one["onnx"], one["peer"], *micro)
     compare("One pandas row, estimator", one["row"], one["peer row"], *micro, 1)
     compare("Batch, estimator, distilled", many["small"], many["peer"], *per_row, 1)
     compare("Batch, predictor, distilled", many["small predictor"], many["peer"], *per_row, 1)
-    compare("Batch, estimator", many["estimator"], many["peer"], *per_row)
+    compare("Batch, estimator", many["estimator"], many["peer"], *per_row, WANTED_BATCH)
     compare("Batch, predictor", many["predictor"], many["peer"], *per_row)
     compare("Batch, ONNX Runtime", many["onnx"], many["peer"], *per_row)
     compare("New process, predictor", waits["predictor"], waits["lightgbm"], "s", 1, 0.3)
@@ -178,28 +180,81 @@ def measure(folder: Path, X: pd.DataFrame, turns: int) -> None:
     print("\nPeak memory:", ", ".join(f"{n} {found[-1][1]:.0f} MB" for n, found in starts.items()))
 
 
+def table_in(path: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """A file's shuffled rows and their targets, with words as CatBoost needs them."""
+    X = pd.read_parquet(path).drop(columns="fold", errors="ignore").sample(frac=1, random_state=0)
+    y, words = X.pop("target").to_numpy(), X.select_dtypes(exclude="number").columns
+    X[words] = X[words].astype(str).fillna("")
+    return X, y
+
+
+def sweep(tables: Path, folder: Path, turns: int) -> None:
+    """Time one record and a batch on each table that a folder's index.json lists."""
+    print(machine())
+    print_header(
+        ["Table", "Weights", "One record", "Peer", "Ratio", "A row in a batch", "Peer", "Ratio"]
+    )
+    for entry in json.loads((tables / "index.json").read_text()):
+        X, y = table_in(tables / f"{entry['name']}.parquet")
+        own, theirs = (folder / f"{entry['name']}.{suffix}" for suffix in ("mlp", "cbm"))
+        words, classifies = X.select_dtypes(exclude="number").columns, entry["task"] != "regression"
+        peer = (CatBoostClassifier if classifies else CatBoostRegressor)(
+            cat_features=words.tolist(), verbose=False, allow_writing_files=False
+        )
+        if not theirs.exists():
+            peer.fit(X, y).save_model(theirs)
+        if not own.exists():
+            kind = briskmlp.TabularClassifier if classifies else briskmlp.TabularRegressor
+            briskmlp.save(kind(random_state=0).fit(X, y), own)
+        if not turns:
+            continue
+        model = briskmlp.load(own).set_params(n_jobs=1)
+        estimator, predictor, catboost = (
+            getattr(each, "predict_proba" if classifies else "predict")
+            for each in (model, briskmlp.load_predictor(own), peer.load_model(theirs))
+        )
+        catboost, some = partial(catboost, thread_count=1), X[:RECORDS]
+        batch = X.sample(SWEPT_ROWS, replace=True, random_state=0)
+        batch = batch.astype(dict.fromkeys(words, "category"))
+        records, lists = json.loads(some.to_json(orient="records")), some.to_numpy().tolist()
+        with threadpool_limits(1):
+            one = timed({"own": (predictor, records), "peer": (catboost, lists)}, turns)
+            many = timed({"own": (estimator, [batch]), "peer": (catboost, [batch])}, min(turns, 3))
+        cells = [entry["name"], f"{weights_of(model):,}"]
+        for times, rows, wanted in (one, 1, WANTED_RECORD), (many, SWEPT_ROWS, WANTED_BATCH):
+            ours, peers = (1e6 / rows * np.median(each) for each in times.values())
+            cells += [f"{ours:,.1f} µs", f"{peers:,.1f} µs", at_most(ours / peers, wanted)]
+        print_row(cells)
+
+
+def weights_of(model: Any) -> int:
+    return sum(w.size for network in model._model.ensemble.networks for w in network.weights)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", type=Path, help="a Parquet file with a column 'target'")
+    parser.add_argument("--tables", type=Path, help="a folder of such files, with an index.json")
     parser.add_argument("--models", type=Path, help="a folder that keeps the fitted models")
     parser.add_argument("--turns", type=int, default=8, help="0 only fits the models")
     options = parser.parse_args()
-    if options.table:
-        X = pd.read_parquet(options.table).drop(columns="fold", errors="ignore")
-        X = X.sample(frac=1, random_state=0)
-        X = pd.concat([X[:TRAINING_ROWS], X.sample(BATCH_ROWS, replace=True, random_state=0)])
-        y, words = X.pop("target").to_numpy(), X.select_dtypes(exclude="number").columns
-        X[words] = X[words].astype(str).fillna("")
-    else:
-        X, y = made_up_table(TRAINING_ROWS + BATCH_ROWS)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         (folder := options.models or Path(scratch)).mkdir(exist_ok=True)
+        if options.tables:
+            sweep(options.tables, folder, options.turns)
+            return
+        if options.table:
+            X, y = table_in(options.table)
+            batch = X.sample(BATCH_ROWS, replace=True, random_state=0)
+        else:
+            X, y = made_up_table(TRAINING_ROWS + BATCH_ROWS)
+            batch = X[TRAINING_ROWS:]
         if not (folder / "default.mlp").exists():
-            fit_models(folder, X[:-BATCH_ROWS], y[:-BATCH_ROWS])
+            fit_models(folder, X[:TRAINING_ROWS], y[:TRAINING_ROWS])
         if options.turns:
             print(machine())
-            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-                measure(folder, X[-BATCH_ROWS:], options.turns)
+            with threadpool_limits(1):
+                measure(folder, batch, options.turns)
 
 
 if __name__ == "__main__":

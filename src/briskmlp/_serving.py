@@ -1,6 +1,6 @@
 """The predictors: a model file's predictions, with NumPy and safetensors alone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -20,12 +20,15 @@ from ._network.activations import activation
 from ._network.reference import Forward, forward
 from ._table.columns import default_names
 from ._table.containers import as_record, is_sequence, raw_table, record_table
+from ._table.features import Category
 from ._table.kinds.lists import ListColumn
 from ._table.kinds.numbers import NumberColumn
 from ._table.schema import Schema
 from ._table.table import Table, warn_of
 
 _BLOCK_NUMBERS = 1 << 20  # in a layer at a time
+_KNOWN_LEVELS = 256
+_ABSENT = object()
 
 
 class Predictor:
@@ -33,8 +36,12 @@ class Predictor:
 
     _estimator: ClassVar[str]  # the name of the one that was saved
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+    def __init__(self, schema: Schema, categories: Sequence[Category] = ()) -> None:
+        self._schema, common = schema, {c.column: c.levels[-_KNOWN_LEVELS:] for c in categories}
+        self._readers = [  # with the commonest levels read beforehand
+            (c.name, c.read_one, {level: c.read_one(level) for level in common.get(c.name, ())})
+            for c in schema.used
+        ]
         self.columns_, self.n_features_in_ = schema.columns, len(schema.columns)
         if schema.named:
             self.feature_names_in_ = np.array([column.name for column in schema.columns], object)
@@ -46,7 +53,18 @@ class Predictor:
         record = X if type(X) is dict else None if hasattr(X, "columns") else as_record(X)
         if record is None or self._holds_columns(record):
             return self._schema.read(raw_table(X), self._estimator)
-        return self._schema.read(record_table(record), self._estimator)
+        return self._read_plain(record) or self._schema.read(record_table(record), self._estimator)
+
+    def _read_plain(self, record: Mapping[Any, Any]) -> Table | None:
+        """Read a record that has every column, and no value that needs a closer look."""
+        columns = {}
+        for name, read_one, known in self._readers:
+            value = record.get(name, _ABSENT)
+            values = known.get(value) if type(value) is str else None
+            if values is None and (value is _ABSENT or (values := read_one(value)) is None):
+                return None
+            columns[name] = values
+        return Table(columns, 1) if columns else None
 
     def _holds_columns(self, X: Mapping[Any, Any]) -> bool:
         """Whether a dict of lists is a table, which it is unless each could be one row's value."""
@@ -65,7 +83,7 @@ class Predictor:
 
 class _TablePredictor(Predictor):
     def __init__(self, model: Model) -> None:
-        super().__init__(model.schema)
+        super().__init__(model.schema, model.ensemble.encoder.categories)
         self._model, self.target_names_ = model, model.target.shown_names
         # Stack the networks and index the levels now: no request waits, and forked workers share.
         empty = dict.fromkeys(column.name for column in model.schema.columns)

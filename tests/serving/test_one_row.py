@@ -1,6 +1,7 @@
 """The short cuts for a table of one row give just what the general way gives."""
 
 import datetime as dt
+import itertools
 from dataclasses import replace
 from decimal import Decimal
 
@@ -19,6 +20,7 @@ from briskmlp._table.kinds.categories import CategoryColumn
 from briskmlp._table.kinds.dates import DateColumn
 from briskmlp._table.kinds.numbers import DURATION, NumberColumn
 from briskmlp._table.schema import Schema
+from briskmlp._table.table import Table
 from tests.saving.cases import dirty_table, untrained
 from tests.tables import table_of
 
@@ -80,8 +82,19 @@ def test_a_value_is_read_as_in_a_column(column):
         assert outcome(column, raw_table(pd.DataFrame({"c": series, "x": 0.5}))) == general, series
 
 
-@pytest.mark.parametrize("most_cells", [0, 10**6])
-def test_a_row_is_encoded_as_in_a_table(most_cells, monkeypatch):
+@pytest.mark.parametrize("floor", [0.0, 0.5])
+def test_a_pair_is_combined_as_in_a_column(floor):
+    values = [0.0, -0.0, 0.1, -0.3, 7.0, 5e-324, 1e-40, 3.4028235e38, 3.4028236e38, -1e308, np.nan]
+    left, right = np.array(list(itertools.product(values, repeat=2))).T
+    table = Table({"a": left, "b": right}, len(left))
+    pairs = Pairs(("c", "d"), (("a", "b"),) * 2, (True, False), (floor, 0.0))
+    alone = [pairs.columns(table.take(slice(row, row + 1))) for row in range(table.height)]
+    np.testing.assert_array_equal(np.hstack(alone), pairs.columns(table), strict=True)
+
+
+@pytest.mark.parametrize(("most_cells", "few_numbers"), [(0, 0), (10**6, 100)])
+def test_a_row_is_encoded_as_in_a_table(most_cells, few_numbers, monkeypatch):
+    monkeypatch.setattr("briskmlp._model.encoder._FEW_NUMBERS", few_numbers)
     monkeypatch.setattr(statistics, "_MOST_CELLS", most_cells)
     model = untrained(training := dirty_table(150, 0))._model
     table, encoder = table_of(training, model.schema), model.ensemble.encoder

@@ -1,6 +1,7 @@
 """Differences and ratios of two numeric columns, and the search for those that help."""
 
 import functools
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ _BINS, _ROWS_FOR_EDGES = 16, 256
 _NUMBERS_IN_ALL, _NUMBERS_AT_A_TIME = 12_000_000, 1 << 17
 _FEWEST_ROWS = 3000
 _LEAST_EVIDENCE_IF_DOUBTED = 6.0  # or chance pairs with noise would crowd out the weak true ones
+_BEYOND_FLOAT32 = 2.0**128 - 2.0**103  # the least that rounds to infinity
 _SMALL_SHARE = 0.02  # of the divisors that are not 0
 
 
@@ -35,6 +37,17 @@ def combined(left: Array, right: Array, is_ratio: Array, floors: Array) -> Array
     return values
 
 
+def _one_combined(left: float, right: float, is_ratio: bool, floor: float) -> float:
+    """What `combined` rounds to float32, for one row, without the fixed cost of NumPy's calls."""
+    if not is_ratio:
+        value = left - right
+    elif abs(right) < floor:
+        value = left / floor * (right / floor)
+    else:
+        value = left / right if right else math.nan
+    return value if abs(value) < _BEYOND_FLOAT32 else math.nan
+
+
 @dataclass(frozen=True)
 class Pairs(Derivation):
     kind = "pairs"
@@ -45,6 +58,10 @@ class Pairs(Derivation):
 
     def columns(self, table: Table) -> Array:
         names, places, is_ratio, floors = self._layout
+        if table.height == 1:
+            own = [table.columns[name].item() for name in names]
+            row = [_one_combined(own[a], own[b], ratio, floor) for a, b, ratio, floor in self._each]
+            return np.array(row, np.float32)[:, None]
         values = np.concatenate([table.columns[name] for name in names], dtype=np.float64)
         operands = values.reshape(len(names), table.height).take(places, axis=0)
         return combined(operands[0], operands[1], is_ratio, floors)
@@ -74,6 +91,12 @@ class Pairs(Derivation):
         places = np.array([[place_of[name] for name in pair] for pair in self.sources]).T.copy()
         floors = np.array(self.floors or (0.0,) * len(self.names))
         return self._operands, places, np.array(self.is_ratio)[:, None], floors[:, None]
+
+    @functools.cached_property
+    def _each(self) -> list[tuple[int, int, bool, float]]:
+        """Each pair's places among the operands, and its fields."""
+        _, places, _, floors = self._layout
+        return list(zip(*places.tolist(), self.is_ratio, floors.ravel().tolist(), strict=True))
 
 
 def propose(search: Search) -> Learned | None:

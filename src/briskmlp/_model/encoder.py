@@ -1,5 +1,6 @@
 """The fitted encoding of a table, as plain data that training, prediction and export all read."""
 
+import bisect
 import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from .._errors import require
 from .._messages import listing, quoted
 from .._table.cells import Objects
 from .._table.columns import Column, unique_names
-from .._table.features import CYCLES, Category, Derivation, Number, phase, standardise
+from .._table.features import CYCLES, HARD_LIMIT, Category, Derivation, Number, phase, standardise
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema
 from .._table.table import ColumnWarning, Table
@@ -23,6 +24,7 @@ _FAR = 3.0  # times the training range, beyond either end of it
 _BLOCK_NUMBERS = 1 << 16  # encoded at a time, so that they stay in the cache
 _LEAST_MISSING_SHARE, _LEAST_MISSING_RISE, _TOO_UNLIKELY = 0.02, 0.25, 1e-3
 _FEW_VALUES = 400  # up to here, searching for each beats the fixed cost of guessing
+_FEW_NUMBERS = 96  # in one row; up to here, Python beats the fixed cost of NumPy's calls
 _PIECE_VALUES = 1 << 13  # guessed at a time, so that they stay in the cache
 _CELLS = 1024  # of a column's grid
 
@@ -51,7 +53,7 @@ class Knots:
             self._lines[:, stretches] = own, slopes, np.arange(len(own))
         self._edges, self._lows = keys[1:], keys.imag.copy()
         self._highs = np.roll(self._lows, -1)
-        self._highs[ends - 1] = np.inf
+        self._highs[ends - 1], self._ends = np.inf, [0, *ends.tolist()]
 
     def positions(self, u: Array) -> Array:
         """The positions of finite values (columns, rows)."""
@@ -64,6 +66,10 @@ class Knots:
                 piece = columns, slice(start, start + _PIECE_VALUES)
                 positions[piece] = self._along(own := u[piece], self._guessed(own, first))
         return positions
+
+    def stretches(self, column: int) -> list[list[float]]:
+        """The first knot, the slope and the position of each of a column's stretches."""
+        return self._lines[:, self._ends[column] : self._ends[column + 1]].T.tolist()
 
     def _along(self, u: Array, stretches: Array) -> Array:
         lines = self._lines.take(stretches, axis=1)
@@ -158,6 +164,8 @@ class Encoder:
 
     def encode(self, table: Table) -> Array:
         """Encode rows as float32: the numbers' scaled values, their positions, then the codes."""
+        if table.height == 1 and len(self.numbers) <= _FEW_NUMBERS:
+            return np.array([self._row_numbers(table) + self._row_codes(table)], np.float32)
         count, out = len(self.numbers), np.empty((table.height, self.n_columns), np.float32)
         for rows, values in self._blocks(table):
             u = standardise(values, *self._figures)
@@ -166,12 +174,31 @@ class Encoder:
             out[rows, :count] = np.divide(u, np.sqrt(softened, softened), softened).T
             out[rows, count : 2 * count] = self._knots.positions(u).T
         if table.height == 1:
-            columns, codes, others = self._lookups
-            out[0, 2 * count :] = list(map(dict.get, codes, table.only_row(columns), others))
+            out[0, 2 * count :] = self._row_codes(table)
             return out
         for index, category in enumerate(self.categories, 2 * count):
             out[:, index] = category.codes(table[category.column])
         return out
+
+    def _row_numbers(self, table: Table) -> list[float]:
+        """The scaled values and the positions of a table of one row, to the bit as in a block."""
+        columns, scaled, positions = table.columns, [], []
+        values = [columns[name].item() for name in self._layout[0]]
+        for part in self._derived_parts(table):
+            values += part.ravel().tolist()
+        for place, cycle, centre, scale, knots, stretches in self._row_figures:
+            u = ((float(phase(values[place], *cycle)) if cycle else values[place]) - centre) / scale
+            if not -HARD_LIMIT < u < HARD_LIMIT:
+                u = math.copysign(HARD_LIMIT, u) if u == u else 0.0
+            knot, slope, position = stretches[bisect.bisect(knots, u)]
+            positions.append((u - knot) * slope + position)
+            share = u / SOFT_LIMIT
+            scaled.append(u / math.sqrt(share * share + 1.0))
+        return scaled + positions
+
+    def _row_codes(self, table: Table) -> list[Any]:
+        columns, codes, others = self._lookups
+        return list(map(dict.get, codes, table.only_row(columns), others))
 
     def standardised(self, table: Table) -> Array:
         """The centred and scaled numbers, u, as float64 (numbers, rows)."""
@@ -211,12 +238,7 @@ class Encoder:
         if not self.numbers:
             return
         columns, (inputs, places, cyclic, cycles) = table.columns, self._layout
-        parts = [columns[name] for name in inputs]  # each is (rows,), or (names, rows)
-        for derivation in self.derived:
-            if derivation.names[0] in columns:
-                parts += [columns[name] for name in derivation.names]
-            else:
-                parts.append(derivation.columns(table))
+        parts = [*(columns[name] for name in inputs), *self._derived_parts(table)]
         step = max(_BLOCK_NUMBERS // len(self.numbers), 256)
         for start in range(0, table.height, step):
             rows, height = slice(start, start + step), min(step, table.height - start)
@@ -226,6 +248,14 @@ class Encoder:
             if len(cyclic):
                 values[cyclic] = phase(values[cyclic], *cycles)
             yield rows, values
+
+    def _derived_parts(self, table: Table) -> Iterator[Array]:
+        """Yield the derived columns, each (rows,) or several as (names, rows)."""
+        for derivation in self.derived:
+            if derivation.names[0] in table.columns:
+                yield from (table[name] for name in derivation.names)
+            else:
+                yield derivation.columns(table)
 
     @functools.cached_property
     def _layout(self) -> tuple[list[str], Array | None, Array, tuple[Array, ...]]:
@@ -248,6 +278,15 @@ class Encoder:
     def _figures(self) -> tuple[Array, ...]:
         """The centres and the scales, each (numbers, 1)."""
         return tuple(np.array([(n.centre, n.scale) for n in self.numbers]).T[:, :, None].copy())
+
+    @functools.cached_property
+    def _row_figures(self) -> list[tuple[Any, ...]]:
+        """Each number's place and cycle, its centre and scale, and its knots and stretches."""
+        places = range(len(self.numbers)) if self._layout[1] is None else self._layout[1].tolist()
+        return [
+            (place, CYCLES.get(n.part), n.centre, n.scale, n.knots, self._knots.stretches(at))
+            for at, (place, n) in enumerate(zip(places, self.numbers, strict=True))
+        ]
 
     @functools.cached_property
     def _knots(self) -> Knots:
