@@ -1,6 +1,8 @@
 """The errors and warnings that briskmlp raises about its user's input."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -14,6 +16,15 @@ class DataWarning(UserWarning):
 
 class MissingExtraError(ImportError):
     """A feature needs an optional dependency that is not installed, or does not import."""
+
+
+@contextmanager
+def prefixing_errors(place: str) -> Iterator[None]:
+    """Turn an InputError of the block into one that says "place: message"."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def require(condition: object, fault: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._errors import InputError
+from .._errors import InputError, prefixing_errors
 from .._messages import counted, listing, quoted
 from .._model.encoder import Encoder
 from .._model.losses import loss_of
@@ -216,10 +216,8 @@ def with_rival(run: HeldOutRun, rival: FittedEstimator, rows: Dataset, option: s
         kinds = ("numbers", "classes")[:: 1 if rival.labels is None else -1]
         raise InputError("{}: that model predicts {}, and the new one {}.".format(option, *kinds))
     rows = rows.take(np.searchsorted(numbers, run.rows.row_numbers))  # type: ignore[arg-type]
-    try:
+    with prefixing_errors(option):
         predicted = list(zip(rival.classes(count), rival.by_target(rows), strict=True))
-    except InputError as error:
-        raise InputError(f"{option}: {error}") from None
     names, targets = rival.names(count), []
     for outcomes in run.targets:
         known, own = predicted[
@@ -290,10 +288,8 @@ def _level_counts(*tables: Table) -> dict[str, int]:
 
 def check_test_targets(estimator: Any, test: Dataset) -> None:
     """Raise if the estimator's loss is undefined on these rows."""
-    try:
+    with prefixing_errors("The test rows cannot be scored"):
         loss_of(estimator).check(test.y if test.y.ndim == 1 else test.y[test.y == test.y])
-    except InputError as error:
-        raise InputError(f"The test rows cannot be scored: {error}") from None
 
 
 def _unlearned(y: Array, known: Array) -> list[Any]:

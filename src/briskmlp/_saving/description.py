@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 from .. import _derived  # noqa: F401 (a file may hold any of its kinds)
-from .._errors import InputError, require
+from .._errors import prefixing_errors, require
 from .._model.drop_in import DropInModel
 from .._model.model import Model
 from .._records.codec import Tensors, from_record
@@ -35,9 +35,7 @@ class Description(NamedTuple):
 @contextmanager
 def opened(file: container.File) -> Iterator[tuple[Description, Tensors]]:
     """Read a file of any format. An InputError, here or in the block, gets the file's name."""
-    try:
+    with prefixing_errors(f"{container.name_of(file)} cannot be loaded"):
         version, stored, tensors = container.read(file)
         stored = stored if version == container.VERSION else migrated(stored, tensors)
         yield from_record(stored, Description, {}, "description"), tensors
-    except InputError as error:
-        raise InputError(f"{container.name_of(file)} cannot be loaded: {error}") from None

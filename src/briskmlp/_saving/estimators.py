@@ -9,7 +9,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted
 
 from .._engine.engine import OptimiserState
-from .._errors import InputError, require
+from .._errors import InputError, prefixing_errors, require
 from .._estimators.mlp.base import BaseMLP
 from .._estimators.mlp.classifier import MLPClassifier
 from .._estimators.mlp.progress import Criterion, Progress
@@ -138,7 +138,7 @@ def save(model: Any, path: container.File) -> None:
         A file object is written at its position, and left open.
     """
     kind, tensors = fitted_kind(model, "save"), Tensors()
-    try:
+    with prefixing_errors(f"The model cannot be saved to {container.name_of(path)}"):
         own, training = model_of(model), _training_kind(model).of(model)
         description = Description(
             __version__,
@@ -150,9 +150,6 @@ def save(model: Any, path: container.File) -> None:
         )
         _restored(description, dict(tensors))  # never replace a file with one that will not load
         container.write(path, description._asdict(), tensors)
-    except InputError as error:
-        name = container.name_of(path)
-        raise InputError(f"The model cannot be saved to {name}: {error}") from None
 
 
 def load(path: container.File) -> Any:

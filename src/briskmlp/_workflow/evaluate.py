@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._atomic import check_writable
-from .._errors import DataWarning, InputError
+from .._errors import DataWarning, InputError, prefixing_errors
 from .._estimators.tabular.base import BaseTabular, settings_of
 from .._estimators.tabular.columns import schema_for, warn_of_ignored
 from .._evaluation.cross_validation import TrainingSet
@@ -158,13 +158,11 @@ def _rival(
     weights, groups, _ = (role if has_roles or isinstance(role, str) else None for role in roles)
     # A tabular model finds its columns by name, and the groups may be one of them.
     groups = None if isinstance(model, BaseTabular) else groups
-    try:
+    with prefixing_errors("against"):
         check_choices(model, {})
         if not _is_fitted(model):
             raise InputError("it must be fitted, as it is scored as it is. Fit or load it first.")
         return _as_it_is(model, given_rows(model, *test, weights, groups))
-    except InputError as error:
-        raise InputError(f"against: {error}") from None
 
 
 def _fit_and_score(
@@ -180,12 +178,10 @@ def _fit_and_score(
     schema, classifies = _schema(model, rows), is_classifier(model)
     data = rows.dataset(schema)
     warn_of_each(Extremes.of(data, classifies).warnings())
-    try:
+    with prefixing_errors("The test rows cannot be used"):
         names = (role if isinstance(role, str) else None for role in roles)
         other = rows if test is None else given_rows(model, *test, *names)
         separate = None if test is None else other.dataset(schema)
-    except InputError as error:
-        raise InputError(f"The test rows cannot be used: {error}") from None
     folds = folds_in_memory(schema, data, separate, splitting, classifies)
     folds.check_for(model)
     if test is None and data.groups is None and data.times is None:

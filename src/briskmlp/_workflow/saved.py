@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _console as console
 from .._arrays import Array
-from .._errors import InputError
+from .._errors import InputError, prefixing_errors
 from .._evaluation.outcomes import positive_position
 from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
@@ -162,10 +162,8 @@ def score_saved(
     with console.working("Scoring"):
         scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
         if rival:
-            try:
+            with prefixing_errors("--against"):
                 own = dataset_of(usable_rows(raw, roles)[0], rival.schema, roles)
-            except InputError as error:
-                raise InputError(f"--against: {error}") from None
             scored = scored.against(rival.predictor, own, "--against")
     return ScoredFile(scored, roles, cells)
 

@@ -1,7 +1,6 @@
 """Aligned partitions as a source of rows: one schema from a sample, then typed parts."""
 
-from collections.abc import Iterator, Sequence, Sized
-from contextlib import contextmanager
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._arrays import Array
-from .._errors import InputError
+from .._errors import InputError, prefixing_errors
 from .._estimators.tabular.base import BaseTabular
 from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored, with_hints
 from .._estimators.tabular.rows import GivenRows, time_column_in
@@ -53,19 +52,11 @@ def source_of(
     return RowSource(schema, datasets, rate, checkpoint, time, sample.group, sample.targets)
 
 
-@contextmanager
-def _in_partition(position: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In partition {position}: {error}") from None
-
-
 def _present(estimator: BaseTabular, position: int, fields: Sequence[Any]) -> GivenRows | None:
     X, _, weights, *_ = fields
     if not len(X) or (weights is not None and not np.asarray(weights).any()):
         return None
-    with _in_partition(position):
+    with prefixing_errors(f"In partition {position}"):
         return estimator._given(*fields)
 
 
@@ -164,7 +155,7 @@ def _dataset(
 ) -> Dataset | None:
     if not (rows := _present(estimator, position, fields)):
         return None
-    with _in_partition(position):
+    with prefixing_errors(f"In partition {position}"):
         return rows.dataset(schema, time, starts[position])
 
 
