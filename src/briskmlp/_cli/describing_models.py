@@ -22,39 +22,31 @@ _STATES = {
 def describe_model(path: str) -> tuple[dict[str, Any], str]:
     """Describe a model file, as plain data and as text."""
     saved = open_model(path)
-    estimator, provenance, labels = saved.estimator, saved.provenance, saved.predictor.labels
-    parts = model_of(estimator).parts
+    estimator, provenance, labels = saved.estimator, saved.provenance, saved.labels
+    pairs = estimator.classes_ if saved.model and saved.has_several_labels else []
+    columns = [{"name": c.name, "kind": c.kind, "reason": c.reason} for c in saved.schema.columns]
     facts: dict[str, Any] = {
         "estimator": type(estimator).__name__,
         "task": "regression" if labels is None else "classification",
         "target": ", ".join(saved.target_names) or None,
-        "classes": None
-        if labels is None or saved.pairs
-        else list(map(label_text, labels.tolist())),
-        "targets": saved.target_names,
-        "classes_by_target": [list(map(label_text, pair.tolist())) for pair in saved.pairs] or None,
+        "classes": None if labels is None or pairs else list(map(label_text, labels.tolist())),
+        "targets": list(saved.target_names),
+        "classes_by_target": [list(map(label_text, pair.tolist())) for pair in pairs] or None,
         "positive": provenance.positive,
         "rows": provenance.rows,
         "state": provenance.state,
-        "columns": [
-            {"name": c.name, "kind": c.kind, "reason": c.reason} for c in saved.schema.columns
-        ],
+        "columns": columns,
         "evaluation": provenance.evaluation,
-        **(_options(estimator) if saved.predictor.is_tabular else {}),
+        **(_options(estimator) if saved.model else {}),
     }
     sentences: list[str] = []
-    for part in parts:
+    for part in model_of(estimator).parts:
         facts |= part.facts()
         sentences += part.sentences()
     passages: list[Any] = [
         "\n".join(filter(None, _summary(path, facts, sentences))),
         provenance.evaluation and _scores(provenance.evaluation),
-        aligned(
-            [
-                ("column", "kind", "reason"),
-                *((c.name, c.kind, c.reason) for c in saved.schema.columns),
-            ]
-        ),
+        aligned([("column", "kind", "reason"), *(tuple(c.values()) for c in columns)]),
         facts.get("derived")
         and "\n  ".join(["Derived from them:", *map(quoted, facts["derived"])]),
     ]

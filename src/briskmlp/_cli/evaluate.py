@@ -1,6 +1,5 @@
 """`briskmlp evaluate`: scoring a saved model on a file."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from .._atomic import check_outputs
@@ -37,8 +36,7 @@ def evaluate(
     from .._workflow.saved import open_model, read_labelled, score_saved
     from . import results
 
-    saved = open_model(model, threads)
-    saved = replace(saved, predictor=saved.predictor.with_threshold(threshold, "--threshold"))
+    saved = open_model(model, threads).with_threshold(threshold, "--threshold")
     rival = None if against is None else open_model(against, threads)
     levels = [c.name for c in rival.schema.used if c.kind == "categorical"] if rival else []
     cells, roles = read_labelled(saved, data, reading, target or (), weight, levels)

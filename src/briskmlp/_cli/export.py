@@ -53,7 +53,7 @@ def export(
         to_onnx(saved.estimator, scratch, quantiles=levels)
         if raw is not None:
             X = saved.schema.read(raw)
-            X = X if saved.predictor.is_tabular else saved.predictor.matrix(X)
+            X = X if saved.model else saved.matrix(X)
             difference = onnx_difference(saved.estimator, scratch, X)
             if not difference <= TOLERANCE:
                 raise InputError(

@@ -79,7 +79,7 @@ def predict(
     if positive is not None and threshold is None and not reasons:
         console.warn("--positive has no effect without --threshold or --reasons.")
     saved = open_model(model, threads)
-    position = saved.positive_position(positive)
+    position = saved.positive_position(positive, "--positive")
     columns = [workflow.prediction_columns(saved, proba, threshold, position)]
     if interval or levels:
         columns.append(workflow.interval_columns(saved, interval, levels))

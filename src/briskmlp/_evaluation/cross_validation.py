@@ -33,7 +33,6 @@ from .outcomes import (
     with_new_labels,
 )
 from .predictor import FittedEstimator
-from .provenance import Provenance
 from .splits import split_rows
 
 _TIME_BLOCKS = 20  # neighbours in time err alike, so stretches of it are the independent units
@@ -106,10 +105,8 @@ Fit = Callable[[TrainingSet], FittedEstimator]
 
 def train_with_baselines(fit: Fit, train: TrainingSet, test_hashes: Array) -> Trained:
     predictor, sample = fit(train), train.sample
-    if predictor.is_tabular:
-        encoder = predictor.estimator._model.ensemble.encoder
-    else:
-        encoder = encoder_for(predictor.schema, sample.table)
+    model = predictor.model
+    encoder = model.ensemble.encoder if model else encoder_for(predictor.schema, sample.table)
     hashes = train.source.parts.reduce(
         partial(_hashes, predictor.labels is not None, test_hashes),
         partial(audit.shared_hashes, test_hashes),
@@ -181,18 +178,16 @@ def cross_validate(
     return HeldOutRun(targets, warnings, rows, list(kept), [*sides], levels, trained)
 
 
-def apply_fitted(
-    predictor: FittedEstimator, test: Dataset, provenance: Provenance, positive: int
-) -> HeldOutRun:
+def apply_fitted(predictor: FittedEstimator, test: Dataset, positive: int) -> HeldOutRun:
     """Score a model as it is, beside its own baselines or ones cross-validated on these rows."""
-    encoder = predictor.estimator._model.ensemble.encoder if provenance.baselines else None
-    predicted, warnings = _predicted(predictor, test, provenance.baselines, encoder), []
-    for at, ((rows, y), (known, own)) in enumerate(
-        zip(target_columns(test.y), predicted, strict=True)
-    ):
+    baselines = predictor.provenance.baselines
+    encoder = predictor.model and predictor.model.ensemble.encoder
+    predicted, warnings = _predicted(predictor, test, baselines, encoder), []
+    for at, (rows, y) in enumerate(target_columns(test.y)):
+        known, own = predicted[at]
         if known is not None:
             warnings += _unlearned_warnings(_unlearned(y, known))
-        if provenance.baselines:
+        if baselines:
             continue
         labels = None if known is None else np.array(with_new_labels(known.tolist(), y), object)
         own[NETWORK] = widened(own[NETWORK], known, labels)  # type: ignore[arg-type]
@@ -201,7 +196,7 @@ def apply_fitted(
             warnings.append(
                 "These rows are all of one class, so baselines fitted on them cannot lose."
             )
-    warnings += _leaks(test, predictor) + _doubts(predictor, test, provenance)
+    warnings += _leaks(test, predictor) + _doubts(predictor, test)
     bounds = [predictor.bounds(test)]
     targets, lacking = _outcomes(test, [predicted], bounds, None, positive, predictor)
     folds, sides = [(predictor, test)], [(None, Side.of(test))]
@@ -220,9 +215,8 @@ def with_rival(run: HeldOutRun, rival: FittedEstimator, rows: Dataset, option: s
         predicted = list(zip(rival.classes(count), rival.by_target(rows), strict=True))
     names, targets = rival.names(count), []
     for outcomes in run.targets:
-        known, own = predicted[
-            names.index(outcomes.name) if outcomes.name in names else outcomes.target
-        ]
+        at = names.index(outcomes.name) if outcomes.name in names else outcomes.target
+        known, own = predicted[at]
         if known is not None and (positions(known, outcomes.labels or ()) < 0).all():
             raise InputError(
                 f"{option}: that model has other classes: {_names(known.tolist())}, against "
@@ -230,17 +224,15 @@ def with_rival(run: HeldOutRun, rival: FittedEstimator, rows: Dataset, option: s
             )
         own = widened(own[outcomes.rows], known, outcomes.labels)
         targets.append(replace(outcomes, predicted=outcomes.predicted | {AGAINST: own}))
-    doubts = _doubts(rival, rows, Provenance.of(rival.estimator))
-    warnings = run.warnings + [f"For the old model: {doubt}" for doubt in doubts]
+    warnings = run.warnings + [f"For the old model: {doubt}" for doubt in _doubts(rival, rows)]
     return replace(run, targets=targets, warnings=warnings, rival=rival)
 
 
-def _doubts(predictor: FittedEstimator, test: Dataset, provenance: Provenance) -> list[str]:
+def _doubts(predictor: FittedEstimator, test: Dataset) -> list[str]:
     """Warn of test rows that a fitted model was trained on, or that are unlike those."""
-    if not predictor.is_tabular:
+    if (model := predictor.model) is None:
         return []
-    model = predictor.estimator._model
-    seen = audit.seen_row_warnings(model, provenance.sketch, test)
+    seen = audit.seen_row_warnings(model, predictor.provenance.sketch, test)
     return [*seen, *map(str, model.data_warnings(test.table))]
 
 
@@ -338,12 +330,10 @@ def _outcomes(
         own, labels = [fold[at] for fold in folds], given_labels
         if labels is None and (known := classes[at]) is not None:
             labels = with_new_labels(known.tolist(), y)
-        predicted = {
-            model: np.concatenate([widened(each[model], known, labels) for known, each in own])[
-                rows
-            ]
-            for model in own[0][1]
-        }
+        predicted = {}
+        for model in own[0][1]:
+            by_fold = [widened(each[model], known, labels) for known, each in own]
+            predicted[model] = np.concatenate(by_fold)[rows]
         outcomes = Outcomes(
             y.astype(np.float64) if labels is None else positions(y, labels),
             predicted,

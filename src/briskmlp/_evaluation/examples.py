@@ -47,7 +47,7 @@ class Example:
 def explained_rows(run: HeldOutRun, outcomes: Outcomes) -> list[Example]:
     """Explain a few groups of a target's test rows, each row by its own fold's model."""
     predictor, labels = run.predictor, outcomes.labels
-    if not predictor.is_tabular or predictor.estimator._model.background is None:
+    if not (predictor.model and predictor.model.background):
         return []
     if not run.schema.used or (labels is not None and len(labels) < 2):
         return []

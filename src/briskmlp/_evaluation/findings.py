@@ -15,7 +15,6 @@ from .drift import measure_drift
 from .examples import Example, explained_rows
 from .importance import Inspection, inspect_model
 from .outcomes import Outcomes
-from .provenance import Provenance
 from .result import Evaluation
 from .tables import ClassTables, ValueTables, class_tables, value_tables
 
@@ -154,9 +153,8 @@ def findings_of(evaluation: Evaluation, run: HeldOutRun, subject: Subject) -> Fi
 
 def _drift(run: HeldOutRun) -> dict[str, Any] | None:
     """Sum up how the last fold's test rows differ from the rows that its model was trained on."""
-    if not (run.predictor.is_tabular and run.schema.used):
+    if not (run.predictor.model and run.schema.used):
         return None
-    estimator = run.predictor.estimator
-    found = measure_drift(estimator._model, [run.test.table], Provenance.of(estimator).rows)
+    found = measure_drift(run.predictor.model, [run.test.table], run.predictor.provenance.rows)
     changes = [{"column": c.name, "change": c.description} for c in found.columns if c.drifted]
     return {"rows": found.rows, "drifted": changes, "predictions": str(found.predictions)}

@@ -15,12 +15,14 @@ from .._estimators.tabular.base import BaseTabular, outputs_of, quantiles_of
 from .._messages import counted, quoted
 from .._model.intervals import interval_levels
 from .._model.losses import RegressionLoss, loss_of
+from .._model.model import Model
 from .._model.wrappers import last_step
 from .._table.dataset import Dataset
 from .._table.schema import Schema
 from .._table.table import Table
 from .._training.class_weights import weigh_classes
-from .outcomes import LEVELS, Threshold, positions
+from .outcomes import LEVELS, Threshold, positions, positive_position
+from .provenance import Provenance
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,47 @@ class FittedEstimator:
     X: Any = None
     #: For the positive class, in place of the estimator's own threshold.
     given_threshold: float | None = None
-    #: Of several targets, for an estimator that does not record them.
+    #: The names of the targets' columns, as far as they are known.
     target_names: tuple[str, ...] = ()
+    provenance: Provenance = Provenance()  # noqa: RUF009 (it is frozen)
 
     @property
-    def is_tabular(self) -> bool:
-        return isinstance(self.estimator, BaseTabular)
+    def model(self) -> Model | None:
+        """The parts of a tabular estimator. Others have none."""
+        return self.estimator._model if isinstance(self.estimator, BaseTabular) else None
 
     @property
     def labels(self) -> Array | None:
         return self.estimator.classes_ if is_classifier(self.estimator) else None
 
     @property
+    def has_several_labels(self) -> bool:
+        """Whether it is a classifier that records several targets."""
+        is_multilabel = getattr(self.estimator, "_label_form", "column") != "column"
+        return self.labels is not None and (is_multilabel or np.ndim(self.labels[0]) > 0)
+
+    @property
+    def single_labels(self) -> list[Any] | None:
+        """The classes, if it is a classifier of one target."""
+        return None if self.labels is None or self.has_several_labels else self.labels.tolist()
+
+    @property
+    def width(self) -> int:
+        """The number of classes, or of targets, of one of our estimators."""
+        if self.labels is not None:
+            return len(self.labels)
+        return self.model.target.n_outputs if self.model else self.estimator.n_outputs_
+
+    @property
     def loss(self) -> RegressionLoss:
         return loss_of(self.estimator)
+
+    def positive_position(self, given: Any, option: str) -> int:
+        """Find the positive class that an option names, or else the one that was recorded."""
+        labels = self.single_labels
+        if given is None and len(labels or ()) == 2:  # training may have lacked the recorded one
+            given = self.provenance.positive
+        return positive_position(given, labels, option)
 
     def with_threshold(self, level: float | None, option: str) -> "FittedEstimator":
         labels = self.labels
@@ -93,7 +122,7 @@ class FittedEstimator:
         `donors` are as many other rows, with one column, which takes the place of the rows' own.
         """
         table = rows.table if donors is None else rows.table.with_columns(donors.table.columns)
-        if self.is_tabular:
+        if self.model:
             outputs = outputs_of(self.estimator, table)
         else:
             X = self.matrix(table) if self.X is None else self._own_rows(rows, donors)
@@ -110,8 +139,7 @@ class FittedEstimator:
     def by_target(self, rows: Dataset, donors: Dataset | None = None) -> list[Array]:
         """Give `outputs` for each target: values (rows,), or probabilities (rows, its classes)."""
         outputs, wanted = self.outputs(rows, donors), rows.y.size // len(rows)
-        has_labels = getattr(self.estimator, "_label_form", "column") != "column"
-        if self.labels is not None and not (has_labels or np.ndim(self.labels[0]) or wanted > 1):
+        if self.single_labels and wanted == 1:
             return [outputs]
         columns = list(outputs.reshape(len(rows), -1).T)
         if len(columns) != wanted:
@@ -123,10 +151,10 @@ class FittedEstimator:
 
     def bounds(self, rows: Dataset) -> Array | None:
         """Predict intervals (rows, targets, `LEVELS`, 2). A level that the model lacks is NaN."""
-        if not self.is_tabular or self.estimator._model.intervals is None:
+        if not (self.model and self.model.intervals):
             return None
         levels = np.ravel([interval_levels(level) for level in LEVELS])
-        known = self.estimator._model.intervals.supports(levels)
+        known = self.model.intervals.supports(levels)
         quantiles = quantiles_of(self.estimator, rows.table, levels[known])
         bounds = np.full((len(rows), rows.y.size // len(rows), len(levels)), np.nan)
         bounds[..., known] = quantiles.reshape(*bounds.shape[:2], -1)

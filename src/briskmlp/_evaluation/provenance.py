@@ -25,10 +25,6 @@ class Provenance:
     baselines: list[Baselines] | None = None  # for each target
     sketch: Any = None  # the hashes of rows in a file of format 1 or 2
 
-    def positive_of(self, labels: list[Any] | None) -> str | None:
-        """The recorded positive class, unless one of the two occurred only among the test rows."""
-        return self.positive if labels is not None and len(labels) == 2 else None
-
     def attach_to(self, estimator: Any) -> None:
         stored: dict[str, object] = {
             **vars(self),

@@ -6,7 +6,6 @@ from typing import Any
 from .._evaluation.findings import Findings, TargetFindings
 from .._evaluation.groups import is_named_like_a_group
 from .._evaluation.predictor import FittedEstimator
-from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._evaluation.wording import capitalised, exact_percent
 from .._messages import counted
@@ -83,8 +82,7 @@ def _side(findings: Findings, side: dict[str, Any], source: str) -> str:
 
 def _origin(predictor: FittedEstimator) -> str:
     """Say when and on what a fitted model was trained, as far as it records that."""
-    known = Provenance.of(predictor.estimator)
-    record = predictor.estimator._model.training if predictor.is_tabular else None
+    known, record = predictor.provenance, predictor.model and predictor.model.training
     said = record.sentences() if record else ["It does not record when it was trained."]
     if known.source:
         said.append(f"Its training file was {known.source}.")

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._errors import InputError
 from .._evaluation.drift import Drift, measure_drift
+from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._files.options import ReadOptions
 from .._files.reading import read_batches
@@ -13,7 +14,6 @@ from .._progress import progress_bar
 from .._table.containers import raw_table
 from .._table.table import ColumnWarning, Table, added_up, warn_of
 from . import inputs
-from .saved import Saved
 
 
 def drift(model: Any, X: Any) -> Drift:
@@ -45,7 +45,9 @@ def _read(model: Model, X: Any) -> Table:
     return table
 
 
-def drift_in_file(saved: Saved, source: str, reading: ReadOptions, shows_progress: bool) -> Drift:
+def drift_in_file(
+    saved: FittedEstimator, source: str, reading: ReadOptions, shows_progress: bool
+) -> Drift:
     """Measure the drift of a file's rows, a batch at a time."""
     model = _fitted_model(saved.estimator)
 

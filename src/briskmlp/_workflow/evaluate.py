@@ -20,7 +20,6 @@ from .._estimators.tabular.columns import schema_for, warn_of_ignored
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.findings import Subject, findings_of
 from .._evaluation.predictor import FittedEstimator
-from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
 from .._table.dataset import Dataset
@@ -105,8 +104,7 @@ def evaluate(
         rows = given_rows(model, X, y, *roles)
         rival = None if against is None else _rival(against, test or (X, y), roles, test is None)
         if _is_fitted(model) and not (test or test_size or cv or refit):
-            predictor, data = _as_it_is(model, rows)
-            scored = score_fitted(predictor, data, Provenance.of(model), positive, "positive")
+            scored = score_fitted(*_as_it_is(model, rows), positive, "positive")
         else:
             scored = _fit_and_score(model, rows, roles, test, splitting, positive, refit)
         if rival:
@@ -115,16 +113,14 @@ def evaluate(
     redact = Redactor([name, *scored.names])
     texts = (str(each.message) for each in raised if issubclass(each.category, UserWarning))
     scored = scored.with_warnings(dict.fromkeys(map(redact, texts)))
-    if scored.kept and scored.kept.predictor.is_tabular:
+    if scored.kept and scored.kept.predictor.model:
         scored.provenance().attach_to(scored.evaluation.model)
     if not report:
         return scored.evaluation
     from .._report.page import report_of  # late, as it brings matplotlib
 
-    missing, times = (
-        missing_counts(rows.raw, scored.run.schema),
-        rows.given.time_column(scored.run.schema),
-    )
+    missing = missing_counts(rows.raw, scored.run.schema)
+    times = rows.given.time_column(scored.run.schema)
     subject = Subject(name, "", rows.raw.height, missing, group=rows.given.group, time=times)
     page = report_of(findings_of(scored.evaluation, scored.run, subject))
     if path is not None:
@@ -148,7 +144,7 @@ def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
 def _as_it_is(model: Any, rows: EvaluatedRows) -> tuple[FittedEstimator, Dataset]:
     schema = model._model.schema if isinstance(model, BaseTabular) else _schema(model, rows)
     predictor = FittedEstimator(model, schema, rows.X, target_names=rows.given.targets)
-    return predictor, rows.dataset(schema)
+    return replace(predictor, provenance=Provenance.of(model)), rows.dataset(schema)
 
 
 def _rival(

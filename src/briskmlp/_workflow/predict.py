@@ -12,6 +12,7 @@ from .._errors import InputError
 from .._estimators.tabular.base import quantiles_of
 from .._estimators.tabular.explaining import reasons_of
 from .._evaluation.outcomes import label_text
+from .._evaluation.predictor import FittedEstimator
 from .._files.options import ReadOptions
 from .._files.reading import FileCells, read_batches
 from .._files.series import as_text
@@ -24,7 +25,6 @@ from .._table.columns import find_column
 from .._table.dataset import Dataset
 from .._table.table import ColumnWarning, Table, added_up
 from . import inputs
-from .saved import Saved
 
 _MOST_OUTPUTS = 1 << 21  # numbers predicted at a time
 _MOST_COSTLY_ROWS = 1024  # at a time, if each is explained or embedded
@@ -35,55 +35,53 @@ Columns = Callable[[Table, Array], list[pl.Series]]
 
 
 def prediction_columns(
-    saved: Saved, proba: bool, threshold: float | None, positive: int
+    saved: FittedEstimator, proba: bool, threshold: float | None, positive: int
 ) -> Columns:
     """Write the predicted numbers or classes, and with `proba` each class's probability."""
-    labels, has_several = saved.predictor.labels, saved.has_several_labels
-    if labels is None:
+    if (labels := saved.labels) is None:
         if proba or threshold is not None:
             flag = "--proba" if proba else "--threshold"
             raise InputError(f"{flag} needs a model of classes, and this one predicts a number.")
         return lambda _, outputs: list(map(pl.Series, _named("prediction", saved), outputs.T))
-    if saved.pairs:
-        return partial(_label_columns, saved, proba, threshold)
-    if threshold is not None and len(labels) != 2 and not has_several:
+    own = getattr(saved.estimator, "threshold", None)
+    if saved.has_several_labels:
+        return partial(_label_columns, saved, proba, own if threshold is None else threshold)
+    if threshold is not None and len(labels) != 2:
         raise InputError(
             f"--threshold needs a model of two classes, and this one has {len(labels):,}. "
             "Use --proba, and apply your rule to its columns."
         )
-    texts, own = list(map(label_text, labels.tolist())), getattr(saved.estimator, "threshold", None)
+    shown = [f"proba_{label_text(label)}" for label in labels.tolist()] if proba else []
 
     def columns(table: Table, chances: Array) -> list[pl.Series]:
-        shown = (
-            list(map(pl.Series, [f"proba_{text}" for text in texts], chances.T)) if proba else []
-        )
-        if has_several:
-            chosen = (chances >= (0.5 if threshold is None else threshold)).astype(np.int8)
-            return [*map(pl.Series, [f"prediction_{text}" for text in texts], chosen.T), *shown]
         if threshold is None:
-            chosen = ClassTarget(np.arange(len(texts))).decide(chances, own)
+            chosen = ClassTarget(np.arange(len(labels))).decide(chances, own)
         else:
             chosen = np.where(chances[:, positive] >= threshold, positive, 1 - positive)
-        return [pl.Series("prediction", labels.tolist()).gather(chosen), *shown]
+        classes = pl.Series("prediction", labels.tolist()).gather(chosen)
+        return [classes, *map(pl.Series, shown, chances.T)]
 
     return columns
 
 
 def _label_columns(
-    saved: Saved, proba: bool, threshold: float | None, table: Table, chances: Array
+    saved: FittedEstimator, proba: bool, threshold: float | None, table: Table, chances: Array
 ) -> list[pl.Series]:
     """Write the class of each of several targets, and with `proba` the chance of its second."""
-    level = saved.estimator.threshold if threshold is None else threshold
-    chosen = (chances >= (0.5 if level is None else level)).astype(np.int8).T
-    targets = zip(_named("prediction", saved), saved.pairs, chosen, strict=True)
-    classes = [pl.Series(name, pair.tolist()).gather(own) for name, pair, own in targets]
+    chosen = (chances >= (0.5 if threshold is None else threshold)).astype(np.int8).T
+    classes = list(map(pl.Series, _named("prediction", saved), chosen))
+    if saved.model:  # a drop-in's classes are 0 and 1
+        pairs = zip(classes, saved.estimator.classes_, strict=True)
+        classes = [pl.Series(own.name, pair.tolist()).gather(own) for own, pair in pairs]
     return [*classes, *map(pl.Series, _named("proba", saved) if proba else (), chances.T)]
 
 
-def interval_columns(saved: Saved, coverage: float | None, quantiles: list[float]) -> Columns:
+def interval_columns(
+    saved: FittedEstimator, coverage: float | None, quantiles: list[float]
+) -> Columns:
     """Write the ends of a prediction interval, and quantiles of the target."""
     flag = "--quantiles" if coverage is None else "--interval"
-    if saved.predictor.labels is not None:
+    if saved.labels is not None:
         raise InputError(f"{flag} needs a model of a number. For classes, use --proba.")
     if saved.model is None or saved.model.intervals is None:
         raise InputError(f"{flag} needs a model that was trained with --intervals.")
@@ -100,7 +98,7 @@ def interval_columns(saved: Saved, coverage: float | None, quantiles: list[float
     return columns
 
 
-def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
+def reason_columns(saved: FittedEstimator, count: int, positive: int) -> Columns:
     """Write the columns that moved each prediction furthest, either way.
 
     Of two classes the positive one is explained, and of more the predicted one.
@@ -118,7 +116,7 @@ def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
     def columns(table: Table, outputs: Array) -> list[pl.Series]:
         values, rows = reasons_of(saved.estimator, table, background)[0], np.arange(table.height)
         values = values[:, [column.kind != "ignored" for column in model.schema.columns]]
-        if saved.predictor.labels is not None and outputs.shape[1] > 2 and not saved.pairs:
+        if saved.single_labels and outputs.shape[1] > 2:
             values = values[rows, :, outputs.argmax(axis=1), None]
         elif positive == 0:
             values = -values
@@ -137,7 +135,7 @@ def reason_columns(saved: Saved, count: int, positive: int) -> Columns:
     return columns
 
 
-def embedding_columns(saved: Saved) -> Columns:
+def embedding_columns(saved: FittedEstimator) -> Columns:
     """Write each row's place in a hidden layer."""
 
     def columns(table: Table, outputs: Array) -> list[pl.Series]:
@@ -145,21 +143,22 @@ def embedding_columns(saved: Saved) -> Columns:
             values = embed(saved.model.ensemble, table)
         else:  # a drop-in takes no empty table, so one made-up row gives the width
             rows = table if table.height else Table(dict.fromkeys(table.columns, np.zeros(1)), 1)
-            values = saved.estimator.embed(saved.predictor.matrix(rows))[: table.height]
+            values = saved.estimator.embed(saved.matrix(rows))[: table.height]
         return [pl.Series(f"embedding_{at}", column) for at, column in enumerate(values.T)]
 
     return columns
 
 
-def _named(stem: str, saved: Saved) -> list[str]:
+def _named(stem: str, saved: FittedEstimator) -> list[str]:
     """Name a column for each target: by that target's name or, if it has none, its position."""
-    if saved.width == 1 or not (saved.predictor.labels is None or saved.pairs):
+    if saved.width == 1 or saved.single_labels:
         return [stem]
-    return [f"{stem}_{target}" for target in saved.target_names or range(saved.width)]
+    unnamed = range(saved.width) if saved.model or saved.labels is None else saved.labels
+    return [f"{stem}_{label_text(target)}" for target in saved.target_names or unnamed]
 
 
 def predictions(
-    saved: Saved,
+    saved: FittedEstimator,
     source: str,
     reading: ReadOptions,
     columns: list[Columns],
@@ -192,7 +191,7 @@ def predictions(
         for start in range(0, max(table.height, 1), step):
             piece = table.take(slice(start, start + step))
             unlabelled = Dataset(piece, np.zeros(piece.height))
-            outputs = saved.predictor.outputs(unlabelled) if piece.height else np.empty(0)
+            outputs = saved.outputs(unlabelled) if piece.height else np.empty(0)
             outputs = outputs.reshape(piece.height, saved.width)
             made = [series for make in columns for series in make(piece, outputs)]
             done = (start + piece.height) / max(table.height, 1)

@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from .. import _console as console
-from .._arrays import Array
 from .._errors import InputError, prefixing_errors
-from .._evaluation.outcomes import positive_position
 from .._evaluation.predictor import FittedEstimator
 from .._evaluation.provenance import Provenance
 from .._files.options import ReadOptions
 from .._files.reading import FileCells
 from .._messages import listing, quoted, suggestion
-from .._model.model import Model
 from .._saving.estimators import load
 from .._table.cells import RawTable
 from .._table.columns import default_names, find_column
@@ -36,56 +32,6 @@ from .scoring import Scored, score_fitted
 
 
 @dataclass(frozen=True)
-class Saved:
-    """A model from a file, and what the file records of its training."""
-
-    predictor: FittedEstimator
-    provenance: Provenance
-
-    @property
-    def estimator(self) -> Any:
-        return self.predictor.estimator
-
-    @property
-    def schema(self) -> Schema:
-        return self.predictor.schema
-
-    @property
-    def model(self) -> Model | None:
-        """The parts of a tabular model. MLPClassifier and MLPRegressor have none."""
-        return getattr(self.estimator, "_model", None)
-
-    @property
-    def target_names(self) -> list[str]:
-        """The names of the targets' columns, if the model records them."""
-        recorded = [target.name for target in self.provenance.targets]
-        return recorded or list(self.model.target.names if self.model else ())
-
-    @property
-    def pairs(self) -> list[Array]:
-        """The two classes of each target, if a tabular model has several such targets."""
-        return self.predictor.labels if isinstance(self.predictor.labels, list) else []
-
-    @property
-    def has_several_labels(self) -> bool:
-        return getattr(self.estimator, "_label_form", "column") != "column"
-
-    @property
-    def width(self) -> int:
-        """The number of classes, or of targets."""
-        if (labels := self.predictor.labels) is not None:
-            return len(labels)
-        return self.model.target.n_outputs if self.model else self.estimator.n_outputs_
-
-    def positive_position(self, given: str | None) -> int:
-        """Find the class that `--positive` names, or else the one that was recorded."""
-        labels = (
-            None if self.predictor.labels is None or self.pairs else self.predictor.labels.tolist()
-        )
-        return positive_position(given or self.provenance.positive_of(labels), labels, "--positive")
-
-
-@dataclass(frozen=True)
 class ScoredFile:
     """A model's scores on a file, with the roles of its columns and its cells, for a report."""
 
@@ -95,7 +41,7 @@ class ScoredFile:
     provenance: Provenance | None = None  # of the evaluation's model, if that is a new one
 
 
-def open_model(path: str, threads: int | None = None) -> Saved:
+def open_model(path: str, threads: int | None = None) -> FittedEstimator:
     place = Path(path)
     if not place.exists():
         neighbours = [file.name for file in place.parent.glob("*")][:5000]
@@ -103,17 +49,19 @@ def open_model(path: str, threads: int | None = None) -> Saved:
             f"No such model file: {path}. {suggestion(place.name, neighbours)}".strip()
         )
     estimator = load(path).set_params(n_jobs=threads)
+    provenance = Provenance.of(estimator)
+    targets = tuple(target.name for target in provenance.targets)
     if hasattr(estimator, "_model"):
-        columns = estimator.columns_
+        columns, targets = estimator.columns_, targets or estimator._model.target.names
     else:
         names = getattr(estimator, "feature_names_in_", default_names(estimator.n_features_in_))
         columns = tuple(NumberColumn(str(name), "numbers") for name in names)
     # The reader gives a file's columns the model's names, so they are always matched by name.
-    return Saved(FittedEstimator(estimator, Schema(columns)), Provenance.of(estimator))
+    return FittedEstimator(estimator, Schema(columns), target_names=targets, provenance=provenance)
 
 
 def read_labelled(
-    saved: Saved,
+    saved: FittedEstimator,
     source: str,
     reading: ReadOptions,
     targets: Sequence[str],
@@ -124,19 +72,19 @@ def read_labelled(
 
     The columns in `keep` are wanted as the file writes them.
     """
-    stored, schema, record = (
-        saved.provenance.targets,
-        saved.schema,
-        saved.model and saved.model.training,
-    )
+    stored, schema, own = saved.provenance.targets, saved.schema, list(saved.target_names)
+    record = saved.model and saved.model.training
     group, time = (record.group, record.time) if record else (None, None)
-    keep = [*keep, *saved.target_names, *filter(None, [group])]
-    if stored and inputs.listed_names(targets, saved.target_names) in ([], saved.target_names):
+    keep = [*keep, *own, *filter(None, [group])]
+    if stored and tuple(inputs.listed_names(targets, saved.target_names)) in (
+        (),
+        saved.target_names,
+    ):
         cells = inputs.read(source, reading, in_file_order(schema, stored), keep)
         roles = Roles.of(cells.raw, stored)
     else:
         cells = inputs.read(source, reading, schema.columns, keep)
-        task = "regression" if saved.predictor.labels is None else "classification"
+        task = "regression" if saved.labels is None else "classification"
         roles = target_roles(cells.raw, _target_names(targets, cells.raw, saved), task)
     raw, weights, times = cells.raw, None, None
     if weight := inputs.column_named(weight, raw.names, "--weight") or saved.provenance.weight:
@@ -154,21 +102,25 @@ def read_labelled(
 
 
 def score_saved(
-    saved: Saved, cells: FileCells, roles: Roles, positive: str | None, rival: Saved | None
+    saved: FittedEstimator,
+    cells: FileCells,
+    roles: Roles,
+    positive: str | None,
+    rival: FittedEstimator | None,
 ) -> ScoredFile:
     """Score a saved model on a file's rows, beside a `rival` if there is one."""
     raw = cells.raw
     rows = labelled_rows(raw, saved.schema, roles)
     with console.working("Scoring"):
-        scored = score_fitted(saved.predictor, rows, saved.provenance, positive, "--positive")
+        scored = score_fitted(saved, rows, positive, "--positive")
         if rival:
             with prefixing_errors("--against"):
                 own = dataset_of(usable_rows(raw, roles)[0], rival.schema, roles)
-            scored = scored.against(rival.predictor, own, "--against")
+            scored = scored.against(rival, own, "--against")
     return ScoredFile(scored, roles, cells)
 
 
-def _target_names(given: Sequence[str], raw: RawTable, saved: Saved) -> list[str]:
+def _target_names(given: Sequence[str], raw: RawTable, saved: FittedEstimator) -> list[str]:
     """Find the columns of true values: those given, those recorded, or the only spare ones."""
     saved.schema.positions_in(raw, "the model")  # a missing feature is the likelier fault
     features, own = {column.name for column in saved.schema.columns}, saved.target_names
@@ -178,7 +130,7 @@ def _target_names(given: Sequence[str], raw: RawTable, saved: Saved) -> list[str
     if used := [column.name for column in saved.schema.used if column.name in names]:
         raise InputError(f"--target: column {listing(used)} is one of the model's features.")
     if own and set(own) <= set(names or spare) and len(names) in (0, len(own)):
-        return own
+        return list(own)
     if not names and (len(spare) != 1 or len(own) > 1):
         choices = f"; it may be one of {listing(spare)}" if spare else ""
         lack = f"{raw.source} lacks the model's target, {listing(own)}"

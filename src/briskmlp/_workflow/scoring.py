@@ -137,9 +137,8 @@ def fit_and_score(fit: Fit, folds: Holdouts, positive: Any, option: str, refit: 
     run = cross_validate(fit, folds.pairs, folds.labels, position)
     assert run.trained
     text, doubts = folds.description, run.warnings
-    if (
-        sample := max(own.rows for own in run.trained.baselines)
-    ) < run.trained.rows and run.rows.y.ndim == 1:
+    sample = max(own.rows for own in run.trained.baselines)
+    if sample < run.trained.rows and run.rows.y.ndim == 1:
         text += f" To save memory, the baselines were fitted on a sample of {sample:,}."
     if folds.is_separate:
         doubts = doubts + _separation_warnings(*next(iter(folds.pairs)), run.trained)
@@ -196,17 +195,13 @@ class LikelyGroup:
         )
 
 
-def score_fitted(
-    predictor: FittedEstimator, test: Dataset, provenance: Provenance, positive: Any, option: str
-) -> Scored:
+def score_fitted(predictor: FittedEstimator, test: Dataset, positive: Any, option: str) -> Scored:
     """Score a model as it is. `option` is the parameter or flag that gave `positive`."""
-    known = predictor.labels
-    labels = known.tolist() if isinstance(known, np.ndarray) and test.y.ndim == 1 else None
-    positive = provenance.positive_of(labels) if positive is None else positive
+    provenance, position = predictor.provenance, predictor.positive_position(positive, option)
     if provenance.baselines and provenance.baselines[0].metric != predictor.loss.metric:
         provenance = replace(provenance, baselines=None)  # early files' are for the squared error
-    run = apply_fitted(predictor, test, provenance, positive_position(positive, labels, option))
-    has_sketch = provenance.sketch or (predictor.is_tabular and predictor.estimator._model.sketch)
+    run = apply_fitted(replace(predictor, provenance=provenance), test, position)
+    has_sketch = provenance.sketch or (predictor.model and predictor.model.sketch)
     caveat = "" if has_sketch else ", which the model must not have been trained on"
     source = "The model carries no baselines, so they were cross-validated on these rows."
     if provenance.baselines:

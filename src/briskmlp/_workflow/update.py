@@ -19,14 +19,14 @@ from .._training.intervals import FEWEST_ROWS
 from .._training.source import RowSource
 from .inputs import warn_of_each
 from .roles import Roles, labelled_rows
-from .saved import Saved, ScoredFile
+from .saved import ScoredFile
 from .scoring import Splitting, score_fitted
 
 _FEWEST_SCORED_ROWS = 5
 
 
 def update(
-    saved: Saved,
+    saved: FittedEstimator,
     cells: FileCells,
     roles: Roles,
     splitting: Splitting,
@@ -54,12 +54,12 @@ def update(
         return estimator.set_params(time_limit=saved.estimator.time_limit)
 
     # An update changes the encoding that the old baselines read.
-    old, new = saved.provenance, FittedEstimator(updated(train, 1), saved.schema)
+    old = saved.provenance
     kept = old if calibrate_only else Provenance(positive=old.positive, sketch=old.sketch)
+    new = FittedEstimator(updated(train, 1), saved.schema, provenance=kept)
     with console.working("Scoring"):
-        scored = score_fitted(new, test, kept, None, "--positive")
-        scored = scored.against(saved.predictor, test, "MODEL")
-    text = split.description + _old_coverage(saved.predictor, test)
+        scored = score_fitted(new, test, None, "--positive").against(saved, test, "MODEL")
+    text = split.description + _old_coverage(saved, test)
     if not kept.baselines:
         text += " The baselines were cross-validated on the scored rows."
     model = updated(data, 2)
@@ -94,12 +94,9 @@ def _old_coverage(old: FittedEstimator, test: Dataset) -> str:
     """Say how the old model's intervals do, which the verdict does not cover."""
     if (bounds := old.bounds(test)) is None:
         return ""
-    y, (low, high) = (
-        test.y.reshape(len(test), -1),
-        bounds[:, :, LEVELS.index(0.9)].transpose(2, 0, 1),
-    )
+    y = test.y.reshape(len(test), -1)
+    low, high = bounds[:, :, LEVELS.index(0.9)].transpose(2, 0, 1)
     if not (is_known := (y == y) & (low == low)).any():
         return ""
-    return (
-        f" The old model's 90% intervals cover {((low <= y) & (y <= high))[is_known].mean():.0%}."
-    )
+    covered = ((low <= y) & (y <= high))[is_known].mean()
+    return f" The old model's 90% intervals cover {covered:.0%}."
