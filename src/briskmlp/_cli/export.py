@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from .. import _console as console
-from .._atomic import check_outputs
+from .._atomic import check_outputs, replacing
 from .._errors import InputError, import_extra
 from .._messages import Redactor
 from . import flags
@@ -33,12 +33,11 @@ def export(
       briskmlp export churn.mlp -o churn.onnx
       briskmlp export churn.mlp -o churn.onnx --check customers.csv
     """
-    levels = None if quantiles is None else _levels(",".join(quantiles))
+    levels = flags.quantile_levels(quantiles) or None
     if check is None and reading != flags.DETECTED:
         flags.misuse("--check", "the flags for reading a table need one to read.")
     for module in ("onnx", "onnxruntime") if check else ("onnx",):
         import_extra(module, "onnx", "Exporting to ONNX")
-    from .._atomic import replacing
     from .._export.estimators import TOLERANCE, onnx_difference, to_onnx
     from .._workflow import inputs
     from .._workflow.saved import open_model
@@ -69,10 +68,3 @@ def export(
         console.show_json(result, Redactor(names, [model, output, check]))
     else:
         console.show(message)
-
-
-def _levels(text: str) -> list[float]:
-    try:
-        return [float(level) for level in text.split(",")]
-    except ValueError:
-        flags.misuse("--quantiles", f"{text!r} is not a list of levels, such as 0.1,0.9.")

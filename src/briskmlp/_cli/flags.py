@@ -6,6 +6,7 @@ import math
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, Literal, NoReturn
 
 import typer
@@ -44,6 +45,16 @@ def probability(text: str) -> float:
     if not 0 <= value <= 1:
         raise typer.BadParameter(f"give a probability from 0 to 1, or from 0% to 100%, not {text}.")
     return value
+
+
+def quantile_levels(lists: list[str] | None) -> list[float]:
+    """The levels in lists such as "0.1,0.9"."""
+    text = ",".join(lists or ())
+    with suppress(ValueError):
+        levels = [float(level) for level in text.split(",")] if lists else []
+        if all(0 < level < 1 for level in levels):
+            return levels
+    misuse("--quantiles", f"give levels between 0 and 1, such as 0.1,0.9, not {text!r}.")
 
 
 def _limit_libraries(threads: int | None) -> int | None:
@@ -94,6 +105,10 @@ TestSize = Annotated[
 ]
 TimeLimit = Annotated[
     float | None, option("--time-limit", "S", "Seconds for all the training.", callback=above_zero)
+]
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    option("--task", "TASK", "classification or regression; by default, as the target suits."),
 ]
 Drop = Annotated[list[str] | None, option("--drop", "A,B", "Columns to leave out.")]
 Categorical = Annotated[
@@ -161,10 +176,6 @@ Activation = Annotated[
         "NAME",
         "Plain network: relu, tanh, logistic, identity, leaky_relu, gelu or silu.",
     ),
-]
-Loss = Annotated[
-    Literal["log_loss", "squared_error", "absolute_error", "huber"] | None,
-    option("--loss", "NAME", "Plain network: log_loss, squared_error, absolute_error or huber."),
 ]
 Solver = Annotated[
     Literal["adam", "sgd", "lbfgs"] | None,

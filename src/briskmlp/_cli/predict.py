@@ -1,6 +1,5 @@
 """`briskmlp predict`: its flags, and the columns that they ask for."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from .. import _console as console
@@ -65,7 +64,7 @@ def predict(
       briskmlp predict price.mlp new.csv --interval 0.9 --reasons 3
       cat new.csv | briskmlp predict churn.mlp - > scored.csv
     """
-    levels = [_level(text) for listed in quantiles or () for text in listed.split(",")]
+    levels = flags.quantile_levels(quantiles)
     from .._files import writing
     from .._progress import progress_bar
     from .._workflow import predict as workflow
@@ -97,12 +96,3 @@ def predict(
             rows += frame.height
     if output:
         console.note(f"Wrote {counted(rows, 'prediction')} to {output}.")
-
-
-def _level(text: str) -> float:
-    level = 0.0
-    with suppress(ValueError):
-        level = float(text)
-    if not 0 < level < 1:
-        misuse("--quantiles", f"give levels between 0 and 1, such as 0.1,0.9, not {text!r}.")
-    return level

@@ -26,10 +26,8 @@ def show(
 
     `paths` are the command's other files and folders, and `other_files` those that `Subject` names.
     """
-    target, is_new = (
-        ", ".join(result.roles.names),
-        bool(result.provenance or result.scored.run.trained),
-    )
+    target = ", ".join(result.roles.names)
+    is_new = bool(result.provenance or result.scored.run.trained)
     redact = redactor_for(
         result.cells, [*result.roles.names, *result.scored.names], model_file, report, *paths
     )

@@ -28,10 +28,7 @@ def trace(
     steps: Annotated[
         int, option("--steps", "N", "Open at update N; the page steps through any.", min=1)
     ] = 1,
-    task: Annotated[
-        Literal["classification", "regression"] | None,
-        option("--task", "TASK", "classification or regression; by default, as the target suits."),
-    ] = None,
+    task: flags.Task = None,
     drop: flags.Drop = None,
     categorical: flags.Categorical = None,
     numeric: flags.Numeric = None,

@@ -29,10 +29,7 @@ def train(
     ],
     output: Annotated[str | None, option("--output", "MODEL", "Save the model.", "-o")] = None,
     report: flags.Report = None,
-    task: Annotated[
-        Literal["classification", "regression"] | None,
-        option("--task", "TASK", "classification or regression; by default, as the target suits."),
-    ] = None,
+    task: flags.Task = None,
     drop: flags.Drop = None,
     categorical: flags.Categorical = None,
     numeric: flags.Numeric = None,

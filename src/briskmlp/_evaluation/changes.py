@@ -17,6 +17,7 @@ from .._table.cells import Objects
 from .._table.columns import Column
 from .._table.disclosure import FEWEST_ROWS
 from .._table.features import DAY, Category
+from .wording import percent
 
 _LEAST_EFFECT = 0.2  # Cohen's h, as between shares of 50% and 60%, or of 5% and 10%
 _LEAST_DIFFERENCE = 0.015  # between two shares
@@ -86,7 +87,7 @@ class ColumnChange:
             tests.append(unseen)
             words += self._of_unseen(unseen) + self._of_levels(levels, unseen.is_changed[0])
         if gaps.is_changed[0] or not words:
-            words.insert(0, f"missing in {_percent(gaps.now[0])}, was {_percent(gaps.before[0])}")
+            words.insert(0, f"missing in {percent(gaps.now[0])}, was {percent(gaps.before[0])}")
         changes = np.concatenate([test.sizes[test.is_changed] for test in tests])
         size = changes.max() if len(changes) else max(test.sizes.max() for test in tests)
         return bool(len(changes)), float(size), "; ".join(words)
@@ -153,7 +154,7 @@ class ColumnChange:
         if ranges.is_changed.any():
             worst = np.argmax(ranges.sizes * ranges.is_changed)
             span = self._span(*(own[worst] for own in self._spans()))
-            words.append(f"{_percent(ranges.now[worst])} {span}, {self._was(ranges.before[worst])}")
+            words.append(f"{percent(ranges.now[worst])} {span}, {self._was(ranges.before[worst])}")
         return words
 
     def _of_unseen(self, unseen: _Shares) -> list[str]:
@@ -161,7 +162,7 @@ class ColumnChange:
             return []
         commonest = _unseen_levels(self.sample, self.category).most_common(1)
         examples = [f", such as {quoted(str(v))}" for v, rows in commonest if rows >= FEWEST_ROWS]
-        return [f"new levels in {_percent(unseen.now[0])}{''.join(examples)}"]
+        return [f"new levels in {percent(unseen.now[0])}{''.join(examples)}"]
 
     def _of_levels(self, shares: _Shares, has_new: bool) -> list[str]:
         """The two levels that changed most, or if none did, the one that came closest."""
@@ -169,7 +170,7 @@ class ColumnChange:
         order = np.argsort(-shares.sizes[:-BUCKETS] - (shares.now[:-BUCKETS] == 0), kind="stable")
         changed = order[shares.is_changed[order]][:2]
         for at in changed if shares.is_changed.any() or has_new else order[:1]:
-            now = _percent(shares.now[at]) if shares.now[at] else "gone"
+            now = percent(shares.now[at]) if shares.now[at] else "gone"
             was = self._was(self.histogram.counts[at] / self.histogram.present)
             words.append(f"{quoted(levels[at])} {now}, {was}")
         if shares.is_changed[-BUCKETS:].any() and not (has_new or words):
@@ -187,7 +188,7 @@ class ColumnChange:
         return f"above {low}" if low else f"up to {high}" if high else "present"
 
     def _was(self, share: float) -> str:
-        return f"was {'at most ' * (share > 0 and not self.is_exact)}{_percent(share)}"
+        return f"was {'at most ' * (share > 0 and not self.is_exact)}{percent(share)}"
 
     def _figure(self, value: float) -> str:
         """Two digits, or as many more as the column's spread needs; or a date."""
@@ -204,10 +205,6 @@ class ColumnChange:
 def _unseen_levels(values: Any, category: Category | None) -> Counter[str]:
     counts = values.counts() if category and isinstance(values, Objects) else {}
     return Counter({v: n for v, n in counts.items() if category and not category.was_seen(v)})
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if not 0 < share < 0.0095 else f"{share:.1%}"
 
 
 def upper_limits(encoder: Encoder, column: Column, rows: int | None) -> Histogram | None:

@@ -241,10 +241,8 @@ def _coverage_warnings(coverage: list[dict[str, Any]]) -> list[str]:
     short = [r for r in coverage if r["level"] > max(r["interval"][1], r["covered"] + _SHORTFALL)]
     if len(short) < 2:  # one level in four may miss by luck
         return []
-    level, covered = (
-        wording.exact_percent(short[-1]["level"]),
-        wording.percent(short[-1]["covered"]),
-    )
+    level = wording.exact_percent(short[-1]["level"])
+    covered = wording.percent(short[-1]["covered"])
     return [
         f"The prediction intervals are too narrow: the {level} ones held {covered} of the test "
         "rows. These rows may differ from those of training, as under drift."

@@ -95,10 +95,8 @@ def _ask(path: str | os.PathLike[str], function: Any, *arguments: Any, **options
 
 def _table_batches(estimator: Any, X: Any, levels: list[float]) -> Iterator[Batch]:
     schema = estimator._model.schema
-    table, inputs = (
-        X if isinstance(X, Table) else estimator._read(schema, X),
-        inputs_for(schema.columns),
-    )
+    table = X if isinstance(X, Table) else estimator._read(schema, X)
+    inputs = inputs_for(schema.columns)
     for rows in _batches(table.height, len(inputs)):
         piece = table.take(rows)
         expected = [outputs_of(estimator, piece)]

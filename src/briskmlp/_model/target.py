@@ -101,7 +101,7 @@ class Target(ModelPart):
     @property
     def shown_names(self) -> list[str]:
         """The name of each target, made up if it had none."""
-        return list(self.names) or ["y"]
+        return list(self.names or _numbered_names(self.n_outputs))
 
     def transform(self, g: Array, table: Table, model: "Model") -> Array:
         return self.decode(g)
@@ -156,6 +156,10 @@ class ClassTarget(Target):
     @property
     def classes(self) -> Array:
         return self.labels
+
+    @property
+    def shown_names(self) -> list[str]:
+        return list(self.names) or ["y"]  # its outputs are classes, of one target
 
     def decode(self, g: Array) -> Array:
         """Probabilities (rows, classes) that sum to 1."""
@@ -225,10 +229,6 @@ class LabelsTarget(Target):
     @property
     def classes(self) -> list[Array]:
         return ClassPairs(self.pairs)
-
-    @property
-    def shown_names(self) -> list[str]:
-        return list(self.names or _numbered_names(self.n_outputs))
 
     def encode(self, y: Array) -> Array:
         """0 for a first class, 1 for a second and NaN for none, as (rows, targets)."""
@@ -304,10 +304,6 @@ class RegressionTarget(Target):
     @property
     def n_outputs(self) -> int:
         return len(self.mean)
-
-    @property
-    def shown_names(self) -> list[str]:
-        return list(self.names or _numbered_names(self.n_outputs))
 
     def encode(self, y: Array) -> Array:
         _require_columns(y, self.n_outputs)

@@ -15,13 +15,19 @@ from .features import DAY
 from .inference import as_values
 from .kinds.categories import CategoryColumn
 from .kinds.dates import DateColumn
-from .schema import read_strictly
+from .schema import Schema, read_strictly
 from .table import warn_of
 
 GIVEN_TIMES = "time="  # the name of times that are given as values, and are no column of X
 
 _DAY = re.compile(r"-?[0-9]+-[0-9]+-[0-9]+")
 _OFFSET_STEP, _MOST_OFFSET = 15 * 60, 14 * 3600  # seconds, of any zone's clock from UTC
+
+
+def time_column_in(schema: Schema, raw: RawTable, name: str, option: str) -> Column:
+    """Find how to read a column of times: as the feature that it is, if it is one."""
+    own = (c for c in schema.used if c.name == name and c.kind in ("numeric", "datetime"))
+    return next(own, None) or time_column(raw, name, option)
 
 
 def time_column(raw: RawTable, name: str, option: str) -> Column:

@@ -39,28 +39,19 @@ def check_choices(model: Any, splitting: dict[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class EvaluatedRows:
+class EvaluatedRows(GivenRows):
     """The rows that `evaluate` was given, before the features have a schema."""
 
-    given: GivenRows
-    X: Any  # as the caller holds it, less the columns that are no features
+    X: Any = None  # as the caller holds it, less the columns that are no features
 
-    @property
-    def raw(self) -> RawTable:
-        return self.given.raw
-
-    @property
-    def time_name(self) -> str | None:
-        return self.given.times.names[0] if self.given.times else None
-
-    def dataset(self, schema: Schema) -> Dataset:
-        data = self.given.dataset(schema, self.given.time_column(schema))
+    def read_by(self, schema: Schema) -> Dataset:
+        data = self.dataset(schema, self.time_column(schema))
         return replace(data, y=data.y[:, 0]) if data.y.shape[1:] == (1,) else data
 
     def named_in(self, source: RowSource) -> RowSource:
         """Tell a source of rows which columns have roles, for the model to remember."""
-        time = self.given.time_column(source.schema)
-        return replace(source, time=time, group=self.given.group, targets=self.given.targets)
+        time = self.time_column(source.schema)
+        return replace(source, time=time, group=self.group, targets=self.targets)
 
 
 def remembered_roles(model: Any, X: Any, groups: Any, time: Any) -> tuple[Any, Any]:
@@ -87,11 +78,8 @@ def given_rows(
             spent.append(find_column(given, raw.names, option=option))
             cells = raw[spent[-1]]
             return cells.to_array() if isinstance(cells, Objects) else cells.array
-        if (
-            given is not None
-            and not isinstance(given, dict)
-            and np.shape(given)[:1] != (raw.height,)
-        ):
+        is_column = given is not None and not isinstance(given, dict)
+        if is_column and np.shape(given)[:1] != (raw.height,):
             raise InputError(
                 f"{option} must have a value for each of the {raw.height:,} rows of X."
             )
@@ -102,12 +90,12 @@ def given_rows(
         y = dict(zip(spent, columns, strict=True))
     order = model._model.target.names if hasattr(model, "_model") else ()
     y, names = targets_of(values(y, "y"), "y", is_classifier(model), order)
-    given = GivenRows.of(raw, y, values(sample_weight, "sample_weight"), groups, time)
+    given = EvaluatedRows.of(raw, y, values(sample_weight, "sample_weight"), groups, time)
     spent += filter(None, [given.group])
     if spent:
         X = _without_columns(X, [name not in spent for name in raw.names])
-    given = replace(given, raw=given.raw.without(*spent), targets=names)
-    return EvaluatedRows(given, X.tocsr() if scipy.sparse.issparse(X) else X)
+    X = X.tocsr() if scipy.sparse.issparse(X) else X
+    return replace(given, raw=given.raw.without(*spent), targets=names, X=X)
 
 
 def _are_names(y: Any, raw: RawTable) -> bool:

@@ -20,6 +20,7 @@ from .._estimators.tabular.columns import schema_for, warn_of_ignored
 from .._evaluation.cross_validation import TrainingSet
 from .._evaluation.findings import Subject, findings_of
 from .._evaluation.predictor import FittedEstimator
+from .._evaluation.provenance import Provenance
 from .._evaluation.result import Evaluation
 from .._messages import Redactor
 from .._table.dataset import Dataset
@@ -109,7 +110,7 @@ def evaluate(
             scored = _fit_and_score(model, rows, roles, test, splitting, positive, refit)
         if rival:
             scored = scored.against(*rival, "against")
-    name = ", ".join(scored.evaluation.targets or rows.given.targets) or "the target"
+    name = ", ".join(scored.evaluation.targets or rows.targets) or "the target"
     redact = Redactor([name, *scored.names])
     texts = (str(each.message) for each in raised if issubclass(each.category, UserWarning))
     scored = scored.with_warnings(dict.fromkeys(map(redact, texts)))
@@ -120,8 +121,8 @@ def evaluate(
     from .._report.page import report_of  # late, as it brings matplotlib
 
     missing = missing_counts(rows.raw, scored.run.schema)
-    times = rows.given.time_column(scored.run.schema)
-    subject = Subject(name, "", rows.raw.height, missing, group=rows.given.group, time=times)
+    times = rows.time_column(scored.run.schema)
+    subject = Subject(name, "", rows.raw.height, missing, group=rows.group, time=times)
     page = report_of(findings_of(scored.evaluation, scored.run, subject))
     if path is not None:
         page.save(path)
@@ -143,8 +144,8 @@ def _recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
 
 def _as_it_is(model: Any, rows: EvaluatedRows) -> tuple[FittedEstimator, Dataset]:
     schema = model._model.schema if isinstance(model, BaseTabular) else _schema(model, rows)
-    predictor = FittedEstimator(model, schema, rows.X, target_names=rows.given.targets)
-    return replace(predictor, provenance=Provenance.of(model)), rows.dataset(schema)
+    predictor = FittedEstimator(model, schema, rows.X, target_names=rows.targets)
+    return replace(predictor, provenance=Provenance.of(model)), rows.read_by(schema)
 
 
 def _rival(
@@ -172,12 +173,12 @@ def _fit_and_score(
 ) -> Scored:
     """Score clones of a model. `roles` (weights, groups, times) carry over to `test` as names."""
     schema, classifies = _schema(model, rows), is_classifier(model)
-    data = rows.dataset(schema)
+    data = rows.read_by(schema)
     warn_of_each(Extremes.of(data, classifies).warnings())
     with prefixing_errors("The test rows cannot be used"):
         names = (role if isinstance(role, str) else None for role in roles)
         other = rows if test is None else given_rows(model, *test, *names)
-        separate = None if test is None else other.dataset(schema)
+        separate = None if test is None else other.read_by(schema)
     folds = folds_in_memory(schema, data, separate, splitting, classifies)
     folds.check_for(model)
     if test is None and data.groups is None and data.times is None:
@@ -190,7 +191,7 @@ def _schema(model: Any, rows: EvaluatedRows) -> Schema:
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # it is the baselines'
             return infer_schema(rows.raw)
     settings_of(model)
-    warn_of_ignored(schema := schema_for(model, rows.raw, time=rows.time_name))
+    warn_of_ignored(schema := schema_for(model, rows.raw, time=rows.time))
     return schema
 
 
@@ -204,7 +205,7 @@ def _fit(model: Any, given: EvaluatedRows, X_test: Any, train: TrainingSet) -> F
         estimator.fit(_safe_indexing(X, rows.row_numbers), rows.y, sample_weight=rows.weights)
     else:
         raise InputError(f"{type(model).__name__}.fit takes no sample_weight.")
-    return FittedEstimator(estimator, train.source.schema, X_test, target_names=given.given.targets)
+    return FittedEstimator(estimator, train.source.schema, X_test, target_names=given.targets)
 
 
 def _is_fitted(model: Any) -> bool:

@@ -18,7 +18,7 @@ from .._table.inference import as_values
 from .._table.kinds.categories import CategoryColumn
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema, first_stray, read_column, read_strictly
-from .._table.times import time_column, times_of
+from .._table.times import times_of
 from .._training.source import RowSource
 from .inputs import warn_of_each
 
@@ -191,12 +191,6 @@ def weight_column(raw: RawTable, name: str) -> Column:
         return NumberColumn(name)
     warn_of_each([reading.doubt.strip()] if reading.doubt else [])
     return reading.column
-
-
-def time_in(raw: RawTable, schema: Schema, name: str) -> Column:
-    """Find how to read the times: as the feature that they are, if they are one."""
-    own = (c for c in schema.used if c.name == name and c.kind in ("numeric", "datetime"))
-    return next(own, None) or time_column(raw, name, "--time")
 
 
 def usable_rows(raw: RawTable, roles: Roles) -> tuple[RawTable, Array]:

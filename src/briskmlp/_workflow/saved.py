@@ -16,7 +16,7 @@ from .._table.cells import RawTable
 from .._table.columns import default_names, find_column
 from .._table.kinds.numbers import NumberColumn
 from .._table.schema import Schema
-from .._table.times import times_of
+from .._table.times import time_column_in, times_of
 from . import inputs
 from .roles import (
     Roles,
@@ -24,7 +24,6 @@ from .roles import (
     in_file_order,
     labelled_rows,
     target_roles,
-    time_in,
     usable_rows,
     weight_column,
 )
@@ -76,10 +75,7 @@ def read_labelled(
     record = saved.model and saved.model.training
     group, time = (record.group, record.time) if record else (None, None)
     keep = [*keep, *own, *filter(None, [group])]
-    if stored and tuple(inputs.listed_names(targets, saved.target_names)) in (
-        (),
-        saved.target_names,
-    ):
+    if stored and inputs.listed_names(targets, own) in ([], own):
         cells = inputs.read(source, reading, in_file_order(schema, stored), keep)
         roles = Roles.of(cells.raw, stored)
     else:
@@ -91,7 +87,7 @@ def read_labelled(
         weights = weight_column(raw, weight)
     if time in raw.names:
         try:
-            times_of(raw, times := time_in(raw, schema, time), "its times")
+            times_of(raw, times := time_column_in(schema, raw, time, "--time"), "its times")
         except InputError as error:
             times = None
             inputs.warn_of_each([f"The model's column of times is not used as such: {error}"])

@@ -88,10 +88,8 @@ def _from_file(
     flags = inputs.ColumnFlags(*lists)
     options = ReadOptions(**reading)
     raw = inputs.read(source, options, keep=[target, *flags.as_written()]).raw
-    target, asked = (
-        find_column(target, raw.names, option="--target", positions=True),
-        flags.resolved(raw.names),
-    )
+    target = find_column(target, raw.names, option="--target", positions=True)
+    asked = flags.resolved(raw.names)
     if len(raw.names) == 1:
         raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
     asked.pop(target, None)

@@ -28,6 +28,7 @@ from .._table.dataset import Dataset
 from .._table.kinds.dates import DateColumn
 from .._table.outliers import Extremes
 from .._table.schema import Schema
+from .._table.times import time_column_in
 from .._training.checkpoint import checkpoint_for
 from .._training.distillation import agreement_text
 from . import inputs
@@ -37,7 +38,6 @@ from .roles import (
     in_file_order,
     labelled_rows,
     target_roles,
-    time_in,
     usable_rows,
     warn_of_dropped,
     weight_column,
@@ -101,7 +101,7 @@ def train(request: Request) -> ScoredFile:
             warn_of_dropped(dropped, usable.height, roles, cells.raw.source)
         # The rows that hold a sample's forms and extremes are partly made up, so all count.
         schema = _schema(estimator, raw := usable if cells is even else cells.raw, roles, time)
-        roles = replace(roles, time=time_in(raw, schema, time) if time else None)
+        roles = replace(roles, time=time_column_in(schema, raw, time, "--time") if time else None)
         data = dataset_of(usable, schema, roles)
         if streamed:
             folds = streamed.folds(schema, roles, data)
@@ -146,10 +146,8 @@ def _assign_roles(request: Request, raw: RawTable) -> tuple[Roles, str | None, d
         raise InputError(f"{quoted(target)} is the only column. Is --sep needed to find the rest?")
     if len(raw.names) == len(targets):
         raise InputError("--target names every column, which leaves none to predict from.")
-    roles, (weight, group, time) = (
-        target_roles(raw, targets, task, request.implying_loss),
-        named.values(),
-    )
+    weight, group, time = named.values()
+    roles = target_roles(raw, targets, task, request.implying_loss)
     roles = replace(roles, weight=weight_column(raw, weight) if weight else None, group=group)
     return roles, time, {name: "ignore" for name in (weight, group) if name} | kinds
 

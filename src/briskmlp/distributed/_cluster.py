@@ -86,6 +86,10 @@ def submit(client: Client, function: Callable[..., Any], *arguments: Any, **opti
         return client.submit(function, *arguments, pure=False, **options)
 
 
+def in_groups(futures: Sequence[Future], size: int) -> list[Sequence[Future]]:
+    return [futures[start : start + size] for start in range(0, len(futures), size)]
+
+
 class WorkerLeftError(Exception):
     """Tasks were tied to a worker that is gone, so they will never run."""
 

@@ -16,7 +16,7 @@ from .._table.dataset import Dataset
 from .._training.recipe import Recipe
 from .._training.shards import Shard
 from .._training.source import T, added
-from ._cluster import results, submit, workers_of
+from ._cluster import in_groups, results, submit, workers_of
 from ._workers import ClusterWorkers, lanes_for
 
 _MERGED_AT_ONCE = 8
@@ -41,7 +41,7 @@ class ClusterParts:
     ) -> T | None:
         level = self.map(function).futures
         while len(level) > 1:
-            groups = _in_groups(level, _MERGED_AT_ONCE)
+            groups = in_groups(level, _MERGED_AT_ONCE)
             level = [submit(self.client, _merge, merge, *group) for group in groups]
         return results(self.client, level)[0] if level else None
 
@@ -52,7 +52,7 @@ class ClusterParts:
         lanes = len(lanes_for(workers_of(client), len(recipes)))
         lanes = max(1, min(lanes, rows // _FEWEST_LANE_ROWS))
         count = lanes * max(1, ceil_div(size, lanes * _SHARD_BYTES))
-        groups = _in_groups(self.futures, ceil_div(len(self.futures) * count, _MOST_TRANSFERS))
+        groups = in_groups(self.futures, ceil_div(len(self.futures) * count, _MOST_TRANSFERS))
         cuts = [submit(client, _cut, count, turn, *group) for turn, group in enumerate(groups)]
         workers = ClusterWorkers(client, lanes, recipes)
         for index in range(count):
@@ -80,10 +80,6 @@ def _apply(function: Callable[[int, Any], Any], position: int, part: Any) -> Any
 def _merge(merge: Callable[[list[T]], T], *parts: T | None) -> T | None:
     present = [part for part in parts if part is not None]
     return merge(present) if present else None
-
-
-def _in_groups(futures: Sequence[Future], size: int) -> list[Sequence[Future]]:
-    return [futures[start : start + size] for start in range(0, len(futures), size)]
 
 
 def _size(position: int, records: Array) -> int:

@@ -12,7 +12,7 @@ from .._arrays import Array
 from .._errors import InputError, prefixing_errors
 from .._estimators.tabular.base import BaseTabular
 from .._estimators.tabular.columns import schema_for, warn_of, warn_of_ignored, with_hints
-from .._estimators.tabular.rows import GivenRows, time_column_in
+from .._estimators.tabular.rows import GivenRows
 from .._table.cells import Cells, Objects, RawTable, Typed, is_missing
 from .._table.columns import Column
 from .._table.containers import raw_table
@@ -20,6 +20,7 @@ from .._table.dataset import Dataset
 from .._table.outliers import Extremes
 from .._table.schema import Schema
 from .._table.table import ColumnWarning, added_up
+from .._table.times import time_column_in
 from .._training.checkpoint import Checkpoint
 from .._training.source import RowSource, added, sampling_rate
 from ._parts import ClusterParts
@@ -41,9 +42,8 @@ def source_of(
     sample = parts.reduce(partial(_Sample.of, estimator, rate, seed), _Sample.merged)
     assert sample is not None
     schema = schema_for(estimator, sample.table(), sample.group, sample.time)
-    time = None
-    if sample.time:
-        time = time_column_in(schema, with_hints(estimator, sample.time_table()))
+    times = with_hints(estimator, sample.time_table()) if sample.time else None
+    time = time_column_in(schema, times, times.names[0], "time") if times else None
     warn_of_ignored(schema)
     datasets = parts.map(partial(_dataset, estimator, schema, time, np.cumsum(heights) - heights))
     found = datasets.reduce(partial(_oddities, is_classifier(estimator)), _merged_oddities)

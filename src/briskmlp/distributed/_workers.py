@@ -23,7 +23,7 @@ from .._training.learner import Learner, load_state, portable_state
 from .._training.recipe import Recipe
 from .._training.rounds import Round
 from .._training.shards import Shard
-from ._cluster import WorkerLeftError, results, submit, workers_of
+from ._cluster import WorkerLeftError, in_groups, results, submit, workers_of
 
 INTERVAL = 500  # steps between averages; docs/scaling.md has the measurement
 FEWEST_STEPS = 4_000  # for each copy: more copies do not make up for a run shorter than this
@@ -119,11 +119,8 @@ class ClusterWorkers:
             # Tied to the worker, or an idle one would steal the task and copy the whole shard.
             copies.append(submit(self._client, *arguments, workers=[self._homes[shard % lanes]]))
         while len(copies) > 1:
-            groups = range(0, len(copies), _AVERAGED_AT_ONCE)
-            copies = [
-                submit(self._client, _average, *copies[i : i + _AVERAGED_AT_ONCE], priority=1)
-                for i in groups
-            ]
+            groups = in_groups(copies, _AVERAGED_AT_ONCE)
+            copies = [submit(self._client, _average, *group, priority=1) for group in groups]
         return copies[0]
 
     def _settle(self) -> None:

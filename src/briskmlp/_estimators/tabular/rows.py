@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import column_or_1d
@@ -20,7 +20,7 @@ from ..._table.containers import is_sequence, raw_table
 from ..._table.dataset import Dataset, group_keys
 from ..._table.inference import selected_column
 from ..._table.schema import Schema
-from ..._table.times import GIVEN_TIMES, time_column, times_of
+from ..._table.times import GIVEN_TIMES, time_column_in, times_of
 from ..checks import checked_weights
 
 
@@ -39,7 +39,7 @@ class GivenRows:
     @classmethod
     def of(
         cls, X: Any, y: Array, weights: Any, groups: Any = None, time: Any = None, suffix: str = ""
-    ) -> "GivenRows":
+    ) -> Self:
         """Line up X with checked targets. `groups` and `time` are values, or name columns of X."""
         raw = raw_table(X)
         if len(y) != raw.height:
@@ -66,19 +66,12 @@ class GivenRows:
         return None if self.times is None else self.times.names[0]
 
     def time_column(self, schema: Schema) -> Column | None:
-        return time_column_in(schema, self.times) if self.times else None
+        return time_column_in(schema, self.times, str(self.time), "time") if self.times else None
 
     def dataset(self, schema: Schema, time: Column | None = None, first_row: int = 0) -> Dataset:
         raw = replace(self.raw, row_numbers=self.raw.numbered_rows() + first_row)
         times = times_of(self.times, time, "time") if self.times and time else None
         return Dataset(schema.read(raw), self.y, self.weights, self.groups, times, raw.row_numbers)
-
-
-def time_column_in(schema: Schema, times: RawTable) -> Column:
-    """How a table's one column of times is read: as the feature that it is, if it is one."""
-    (name,) = times.names
-    own = (c for c in schema.used if c.name == name and c.kind in ("numeric", "datetime"))
-    return next(own, None) or time_column(times, name, "time")
 
 
 def _column_or_values(raw: RawTable, given: Any, option: str) -> tuple[str | None, Cells]:

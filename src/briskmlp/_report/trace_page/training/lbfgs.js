@@ -1,4 +1,4 @@
-// L-BFGS: a twin of `_training/lbfgs.py` and `_training/line_search.py`, which explain it.
+// L-BFGS: a twin of `_training/lbfgs.py`, which explains it.
 
 const LBFGS = {
   pairs: 10,
