@@ -180,3 +180,10 @@ def test_the_reasons_for_a_target_are_drawn_by_its_name_or_position():
         assert ax.get_xlabel() == "prediction of burden"
     with pytest.raises(InputError, match="only 'wealth', 'burden'"):
         plot_reasons(found, output=2)
+
+
+def test_a_marker_such_as_9999_is_noticed_in_any_target():
+    X, _ = customers(200, 0)
+    Y = pd.DataFrame({"wealth": X.income, "burden": X.debt.mask(X.index == 7, 9999)})
+    with pytest.warns(briskmlp.DataWarning, match="Target 2 of 2 is '9999' in 1 row.* row 7 "):
+        TabularRegressor("fast", n_networks=1, background_rows=0).fit(X, Y)

@@ -113,7 +113,8 @@ def positive_position(positive: Any, labels: Sequence[Any] | None, option: str) 
     if positive is None:
         return 1
     if labels is None or len(labels) != 2:
-        found = "this is regression" if labels is None else f"there are {len(labels):,}"
+        other = "this is regression, or there are several targets"
+        found = other if labels is None else f"there are {len(labels):,}"
         raise InputError(f"{option} needs a target of two classes, but {found}. Leave it out.")
     position = int(positions(np.array([positive], object), labels)[0])
     if position < 0:

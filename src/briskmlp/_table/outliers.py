@@ -19,6 +19,8 @@ _FAR = 20  # times the range of all the other targets
 _MARKER = re.compile(r"-?9{3,}(\.9*)?")  # for which a quarter of that will do
 _FEWEST_ROWS = 10
 
+Ends = dict[float, tuple[int, int]]  # a target's least and greatest: (rows, the first of them)
+
 
 @dataclass(frozen=True)
 class Extremes:
@@ -28,17 +30,17 @@ class Extremes:
     sums: Array  # (columns,), the target first
     largest: Array  # (2, columns): the two values of the greatest size
     largest_rows: Array  # (columns,): the number of the row that holds the first
-    ends: dict[float, tuple[int, int]]  # the target's least and greatest: (rows, the first of them)
+    ends: list[Ends]  # of each target
     labels: frozenset[str]
 
     @classmethod
     def of(cls, data: Dataset, classifies: bool) -> "Extremes":
         assert data.row_numbers is not None
         if not len(data):
-            return cls(0, np.zeros(0), np.zeros((2, 0)), np.zeros(0), {}, frozenset())
-        y = np.zeros(len(data)) if classifies else data.y.reshape(len(data), -1)[:, 0]
+            return cls(0, np.zeros(0), np.zeros((2, 0)), np.zeros(0), [], frozenset())
+        y = np.zeros((1, len(data))) if classifies else data.y.reshape(len(data), -1).T
         sums, largest, largest_rows = [], [], []
-        for values in (y, *data.table.columns.values()):
+        for values in (y[0], *data.table.columns.values()):
             if isinstance(values, Objects) or values.ndim > 1:
                 continue
             sizes = np.fmax(np.abs(values), 0)
@@ -47,11 +49,7 @@ class Extremes:
                 sums.append(np.nansum(values, dtype=np.float64))
             largest.append((np.nan_to_num(values[first]), sizes.max()))
             largest_rows.append(data.row_numbers[first])
-        distinct, firsts, counts = np.unique(y, return_index=True, return_counts=True)
-        kept = _both_ends(list(range(np.count_nonzero(distinct == distinct))))
-        ends = {
-            float(distinct[i]): (int(counts[i]), int(data.row_numbers[firsts[i]])) for i in kept
-        }
+        ends = [_ends_of(target, data.row_numbers) for target in y]
         labels = set(data.y.tolist()) if data.y.ndim == 1 and data.y.dtype.kind in "OUT" else ()
         texts = frozenset(label for label in labels if isinstance(label, str))
         return cls(
@@ -64,25 +62,22 @@ class Extremes:
         largest = np.concatenate([part.largest for part in parts])
         order = np.argsort(-np.abs(largest), axis=0, kind="stable")[:2]
         rows = np.array([part.largest_rows for part in parts])
-        ends: dict[float, tuple[int, int]] = {}
-        for value, (count, first) in (pair for part in parts for pair in part.ends.items()):
-            earlier, first = ends.get(value, (0, first))
-            ends[value] = earlier + count, first
         return cls(
             sum(part.rows for part in parts),
             np.sum([part.sums for part in parts], axis=0),
             np.take_along_axis(largest, order, axis=0),
             np.take_along_axis(rows, order[:1] // 2, axis=0)[0],
-            {value: ends[value] for value in _both_ends(sorted(ends))},
+            list(map(_merged_ends, zip(*(part.ends for part in parts), strict=True))),
             frozenset().union(*(part.labels for part in parts)),
         )
 
     def warnings(self, source: str = "") -> list[str]:
         """`source` is the name of the file, if there is one."""
-        found = (
-            self._sum_row(source) or self._far_targets(source) if self.rows >= _FEWEST_ROWS else ""
-        )
-        return [text for text in (found, self._near_labels()) if text]
+        found = []
+        if self.rows >= _FEWEST_ROWS:
+            far = (self._far_targets(at, source) for at in range(len(self.ends)))
+            found = [sum_row] if (sum_row := self._sum_row(source)) else list(far)
+        return list(filter(None, [*found, self._near_labels()]))
 
     def _sum_row(self, source: str) -> str:
         first, second = self.largest
@@ -96,22 +91,23 @@ class Extremes:
                 )
         return ""
 
-    def _far_targets(self, source: str) -> str:
-        values = sorted(self.ends)
+    def _far_targets(self, at: int, source: str) -> str:
+        ends, values = self.ends[at], sorted(self.ends[at])
+        target = f"Target {at + 1} of {len(self.ends)}" if len(self.ends) > 1 else "The target"
         for count in range(1, 4):  # the fewest values that stand apart
             for low in range(count + 1):
                 rest = values[low : len(values) - (count - low)]
                 far = [value for value in values if value not in rest]
-                rows = sum(self.ends[value][0] for value in far)
+                rows = sum(ends[value][0] for value in far)
                 if len(rest) < 4 or rows > self.rows / 4:
                     continue
                 gaps = [max(rest[0] - value, value - rest[-1]) for value in far]
                 are_markers = all(_MARKER.fullmatch(f"{value:.10g}") for value in far)
                 if min(gaps) > (_FAR / 4 if are_markers else _FAR) * (rest[-1] - rest[0]):
-                    first = row_name(min(self.ends[value][1] for value in far), source)
+                    first = row_name(min(ends[value][1] for value in far), source)
                     lowest, highest = quoted(f"{rest[0]:.6g}"), quoted(f"{rest[-1]:.6g}")
                     return (
-                        f"The target is {listing([f'{value:.10g}' for value in far])} in "
+                        f"{target} is {listing([f'{value:.10g}' for value in far])} in "
                         f"{counted(rows, 'row')}, first in {first}, and from {lowest} to "
                         f"{highest} in all others. That will sway the whole model. If such a "
                         "value is a slip or stands for missing, correct or drop those rows (in a "
@@ -131,6 +127,20 @@ class Extremes:
             f"The classes {listing(alike, 6)} differ only in case or spacing, and are learned as "
             "different classes. If they mean the same, write them alike."
         )
+
+
+def _ends_of(target: Array, row_numbers: Array) -> Ends:
+    distinct, firsts, counts = np.unique(target, return_index=True, return_counts=True)
+    kept = _both_ends(list(range(np.count_nonzero(distinct == distinct))))
+    return {float(distinct[i]): (int(counts[i]), int(row_numbers[firsts[i]])) for i in kept}
+
+
+def _merged_ends(parts: Sequence[Ends]) -> Ends:
+    ends: Ends = {}
+    for value, (count, first) in (pair for part in parts for pair in part.items()):
+        earlier, first = ends.get(value, (0, first))
+        ends[value] = earlier + count, first
+    return {value: ends[value] for value in _both_ends(sorted(ends))}
 
 
 def _both_ends(ordered: list) -> list:
