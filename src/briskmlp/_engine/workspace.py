@@ -5,7 +5,7 @@ import numpy as np
 from .._arrays import Array
 from .._kernels.codes import PIECEWISE_OUTPUTS, Part
 from .._kernels.embeddings import BIN_GROUP
-from .._kernels.products import DOT_ROWS, LONGEST_STRIP, TILE_VECTORS
+from .._kernels.products import DOT_ROWS, LONGEST_STRIP, TILE_ROWS, TILE_VECTORS
 from .._kernels.records import PLAN, Buffers
 from .layout import ParameterLayout, aligned_zeros, ceil_div, odd_multiple, round_up
 
@@ -73,7 +73,7 @@ class Workspace:
 
         tasks = layout.whole_tasks if can_shard(layout) else layout.tasks
         embedding = architecture.embedding
-        gradient = int((tasks["runs"] * (tasks["length"] + 2)).max()) * layout.lanes
+        gradient = int((tasks["runs"] * (tasks["length"] + TILE_ROWS)).max()) * layout.lanes
         knots = 2 * PIECEWISE_OUTPUTS * (max((0, *embedding.bins)) + BIN_GROUP) if embedding else 0
         self.plan["knots"] = round_up(knots, layout.line)  # they come first in a scratch
         self._scratch_size = round_up(knots, layout.line) + (gradient if trains else 0)
@@ -137,7 +137,7 @@ class Workspace:
         is_wide = self.stages["stride"][:-1].max() * layout.dtype.itemsize >= _PACKED_ROW_BYTES
         is_long = self.trains and self._rows >= _PACKED_ROWS and self.rounded is None
         if is_wide and is_long and len(tasks):
-            row = (tasks["length"] + (tasks["runs"] + 3) * layout.lanes).max()
+            row = (tasks["length"] + (tasks["runs"] + 3) * layout.lanes + TILE_ROWS).max()
             self.plan["packed"] = start = round_up(self._scratch_size, layout.line)
             self._scratch_size = start + self._rows * int(row)
 

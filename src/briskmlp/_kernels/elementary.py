@@ -7,7 +7,7 @@ reduced range, cut where the next term falls below the rounding error of the typ
 import math
 from collections.abc import Iterable
 
-from .compiler.arithmetic import Operand, Value, Vector, call, sqrt
+from .compiler.arithmetic import Operand, Value, Vector, call, joined, parted, sqrt
 from .compiler.host import HAS_AVX512
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
@@ -85,8 +85,11 @@ def square_root(x: Vector) -> Vector:
     if not HAS_AVX512:
         return sqrt(x)
     name, tiny = ("ps", 2.0**-126) if x.bits == 32 else ("pd", 2.0**-1022)
-    operands = x + tiny, x, Value(f"i{x.lanes}", "-1")
-    estimate = x.named(call(f"llvm.x86.avx512.rsqrt14.{name}.512", x.type, *operands))
+    estimate = joined([
+        part.named(call(f"llvm.x86.avx512.rsqrt14.{name}.512", part.type, part, part, every_lane))
+        for part in parted(x + tiny, x.lanes * x.bits // 512)
+        for every_lane in [Value(f"i{part.lanes}", "-1")]
+    ])  # fmt: skip
     root = x * estimate  # right to 14 bits; √x = root / √(1 - r)
     series = _polynomial(1.0 - root * estimate, (1, 1 / 2, 3 / 8, 5 / 16)[: x.bits // 16])
     return (x < math.inf).choose(root * series, x)

@@ -9,7 +9,7 @@ import math
 from .codes import LEVEL_OUTPUTS, PERIODIC_OUTPUTS, PIECEWISE_OUTPUTS, Part
 from .compiler.arithmetic import Vector, joined
 from .compiler.frontend import inlined, kernel
-from .compiler.values import Grid, Span, lanes, load, load_repeated, repeat, store
+from .compiler.values import Grid, Span, lanes, load, load_repeated, prefetch, repeat, store
 from .elementary import cos_turns, sin_turns
 from .records import Record, Run
 
@@ -18,6 +18,7 @@ from .records import Record, Run
 PERIODIC_FIELDS = 2 + PERIODIC_OUTPUTS
 _PERIODIC_OUTPUTS = range(PERIODIC_OUTPUTS)  # loops over it are unrolled
 BIN_GROUP = 4  # bins that are summed together. A column's rises are padded to a multiple of them
+_AHEAD = 16  # numbers along a row, which later columns will need: rows lie too far apart to stream
 _TURNS_PER_RADIAN = 1 / math.tau
 
 
@@ -77,6 +78,8 @@ def _embed_piecewise(
         b, fraction = _bin_and_fraction(x.entry(row, 0), bins)
         knot, rise = [_outputs(table + b * PIECEWISE_OUTPUTS) for table in (knots, rises)]
         unscaled = fraction * rise + (knot - middle)
+        for offset in 0, to_bends:
+            prefetch(out.entry(row, _AHEAD) + offset, True)
         store(out.entry(row, 0) + to_bends, unscaled)
         store(out.entry(row, 0), unscaled * factor)
 
@@ -172,6 +175,7 @@ def _piecewise_gradient(
         )
         _add(sums + b * pair, joined([error, fraction * error]))
         later += error
+        prefetch(errors.entry(row, _AHEAD))
     factor = _outputs(scale)
     later *= 0.5
     for start in range(0, bins, BIN_GROUP):

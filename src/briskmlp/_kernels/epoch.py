@@ -25,6 +25,7 @@ from .compiling import EntryPoint
 from .jobs import forward_units, gather_chunk, pass_rows, sum_gradient, sum_shards, summed_loss
 from .machine import flush_denormals, restore_denormals
 from .optimisers import StepSizes, batch_scale, settings_of, step_sizes, update
+from .products import TILE_ROWS
 from .records import (
     DROPOUT,
     FIRST_SHARD,
@@ -90,7 +91,7 @@ def _update_block(run: Run, chunk: _Chunk, step: StepSizes, job: int, threads: i
     plan, task = tables.plan[0], tables.tasks[job]
     size, width, adds = state.shape[1], lanes(work), chunk.row_in_batch > 0
     if chunk.rows == chunk.batch_rows:  # the whole batch: its gradient need not leave the cache
-        gradient = Grid(scratch + plan.knots, (task.length + 2) * width, width)
+        gradient = Grid(scratch + plan.knots, (task.length + TILE_ROWS - 1) * width, width)
     else:
         gradient = Grid(state + (GRADIENT * size + task.offset), task.pitch, width)
     if plan.sharded:

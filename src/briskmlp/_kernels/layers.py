@@ -16,6 +16,7 @@ from .products import (
     THROUGH_GAINS,
     THROUGH_RELU,
     THROUGH_SLOPES,
+    TILE_ROWS,
     TILE_VECTORS,
     Finish,
     Product,
@@ -204,7 +205,8 @@ def dense_gradient(run: Run, task: Record, out: Grid, adds: bool, rows: int) -> 
     if task.part == Part.WEIGHTS:  # ∇W = xᵀ e; a run is one vector of units, for every input
         left = Grid(source + (below.values + task.first), 1, below.stride)
         right = rows_of(stage, work, stage.errors + task.unit, 0)
-        out, height, vectors = Grid(out.start, out.across, out.down), task.length, task.runs
+        out, vectors = Grid(out.start, out.across, out.down), task.runs
+        height = (task.length + TILE_ROWS - 1) & -TILE_ROWS  # inputs and panels are padded
         if plan.packed >= 0 and height >= PACKED_INPUTS and vectors >= TILE_VECTORS:
             room, inputs = buffers.scratch + plan.packed, (height + step - 1) // step
             right = _packed(room, right, rows, vectors)

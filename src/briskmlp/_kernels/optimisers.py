@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from .codes import MOMENTS, Rule
-from .compiler.arithmetic import Vector, sqrt
+from .codes import Rule
+from .compiler.arithmetic import Vector, joined, parted, sqrt
 from .compiler.frontend import inlined
 from .compiler.values import Grid, Span, lanes, load, prefetch, repeat, store
 from .elementary import square_root
 from .products import DOT_ROWS
-from .records import DECAY, FIRST_MOMENT, PARAMETERS, RATE, SECOND_MOMENT, Epoch, Record, Run
+from .records import DECAY, FIRST_MOMENT, RATE, SECOND_MOMENT, Epoch, Record, Run
 
 
 class StepSizes(NamedTuple):
@@ -43,25 +43,25 @@ def _sgd(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Spa
 
 def _momentum(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
     """Momentum: v ← μ v - η g;  θ ← θ + v."""
-    velocity = c.momentum * load(first) - descent
+    velocity = c.momentum * load(first, theta.lanes) - descent
     store(first, velocity)
     return theta * c.kept + velocity
 
 
 def _nesterov(c: _Constants, theta: Vector, descent: Vector, first: Span, second: Span) -> Vector:
     """Nesterov's momentum: v ← μ v - η g;  θ ← θ + μ v - η g."""
-    velocity = c.momentum * load(first) - descent
+    velocity = c.momentum * load(first, theta.lanes) - descent
     store(first, velocity)
     return theta * c.kept + (c.momentum * velocity - descent)
 
 
 def _adam(c: _Constants, theta: Vector, g: Vector, first: Span, second: Span) -> Vector:
     """Adam: m ← β₁ m + (1 - β₁) g;  v ← β₂ v + (1 - β₂) g²;  θ ← θ - η m / (√v + ε)."""
-    mean = c.momentum * load(first) + c.momentum_rest * g
-    square = c.beta_2 * load(second) + c.beta_2_rest * g * g
+    mean = c.momentum * load(first, theta.lanes) + c.momentum_rest * g
+    square = c.beta_2 * load(second, theta.lanes) + c.beta_2_rest * g * g
     store(first, mean)
     store(second, square)
-    return theta * c.kept - c.rate * (mean / (square_root(square) + c.epsilon))
+    return theta * c.kept - c.rate * mean / (square_root(square) + c.epsilon)
 
 
 _FORMULAS = {
@@ -75,14 +75,24 @@ _WITH_VELOCITY = (Rule.MOMENTUM, Rule.NESTEROV)
 _TAKE_DESCENT = (Rule.SGD, *_WITH_VELOCITY)  # η g in place of g
 
 
-def _stepped(rule: Rule, c: _Constants, place: Span, size: int, g: Vector, squares: Any) -> Any:
-    """Step one vector. The sums of squares take turns, so that none waits for its last addition."""
-    theta = load(place)
+def _stepped(
+    rule: Rule, c: _Constants, place: Span, size: int, gradients: list[Vector], squares: Any
+) -> Any:
+    """Step adjacent vectors. The sums of squares take turns, so that none waits for its last."""
+    g, c = joined(gradients), _Constants(*(joined([own] * len(gradients)) for own in c))
+    theta = load(place, g.lanes)
     if rule != Rule.SGD:
         g = (c.rate * c.penalty if rule in _TAKE_DESCENT else c.penalty) * theta + g
     moments = place + size * FIRST_MOMENT, place + size * SECOND_MOMENT
     store(place, _FORMULAS[rule](c, theta, g, *moments))
-    return [*squares[1:], theta * theta + squares[0]]
+    for part in parted(theta, len(gradients)):
+        squares = [*squares[1:], part * part + squares[0]]
+    return squares
+
+
+def _groups(rule: Rule) -> list[range]:
+    """How many vectors are stepped together. Adam's chain is long, so two share the wait."""
+    return [range(2)] * (rule == Rule.ADAM) + [range(1)]
 
 
 @inlined
@@ -96,9 +106,8 @@ def update(
     cost as much as the step.
     """
     plan, state, size = run.tables.plan[0], run.buffers.state, run.buffers.state.shape[1]
-    # One example's inputs and a panel's rows are both padded with zeros to a multiple of 4.
-    extras = range(DOT_ROWS if is_outer_product else 1)
-    c, squares = _constants(plan, task, state, step), [repeat(state, 0.0)] * max(2, len(extras))
+    c, width = _constants(plan, task, state, step), lanes(state)
+    squares = [repeat(state, 0.0)] * (DOT_ROWS if is_outer_product else 2)
     cases = [(plan.rule == rule, rule, c) for rule in _FORMULAS]
     if is_outer_product:  # multiplications bound these steps, and without decay one is saved
         plain, no_decay = c._replace(kept=repeat(state, 1.0)), step.shrink == 0.0
@@ -111,13 +120,16 @@ def update(
                 fixed = load(line) if is_outer_product else repeat(state, numbers[0])
                 if rule in _TAKE_DESCENT:
                     fixed = c.rate * fixed
-                for turn in range(0, task.length, len(extras)):
-                    for extra in extras:
-                        i = turn + extra
-                        g = fixed * (
-                            numbers[i] if is_outer_product else load(line + i * lanes(state))
-                        )
-                        squares = _stepped(rule, c, block + i * lanes(state), size, g, squares)
+                i = 0
+                # One example's inputs and a panel's rows are both padded to a multiple of 4.
+                for group in [range(DOT_ROWS)] if is_outer_product else _groups(rule):
+                    while i + (1 if is_outer_product else len(group)) <= task.length:
+                        gradients = [
+                            fixed * (numbers[j] if is_outer_product else load(line + j * width))
+                            for j in [i + extra for extra in group]
+                        ]
+                        squares = _stepped(rule, c, block + i * width, size, gradients, squares)
+                        i += len(group)
             return sum(squares[1:], squares[0])
     return squares[0]
 
@@ -131,12 +143,16 @@ def update_column(
     c, squares = _constants(plan, task, start, step), [repeat(start, 0.0)]
     for rule in _FORMULAS:
         if plan.rule == rule:
-            for i in range(task.length):
-                place, g = start + i * lanes(start), load(gradient.entry(0, i))
-                for row in (PARAMETERS, FIRST_MOMENT, SECOND_MOMENT)[: 1 + MOMENTS[rule]]:
-                    prefetch(place + (coming + row * size), True)
-                g = c.rate * g if rule in _TAKE_DESCENT else g
-                squares = _stepped(rule, c, place, size, g, squares)
+            i = 0
+            for group in _groups(rule):
+                while i + len(group) <= task.length:
+                    place = start + i * lanes(start)
+                    for extra in group:
+                        prefetch(place + (coming + extra * lanes(start)), True)
+                    gradients = [load(gradient.entry(0, i + extra)) for extra in group]
+                    gradients = [c.rate * g if rule in _TAKE_DESCENT else g for g in gradients]
+                    squares = _stepped(rule, c, place, size, gradients, squares)
+                    i += len(group)
     return squares[0]
 
 

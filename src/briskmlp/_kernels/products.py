@@ -3,7 +3,7 @@
 Each result is summed in one fixed order, whatever tile or thread it falls to.
 """
 
-import itertools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -25,6 +25,11 @@ DOT_ROWS = 4
 _ROWS_A_VECTOR = 3  # of depth, from which transposing costs less than dot products do
 _ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
 _TILES, _ROW_TILES = range(1, TILE_VECTORS + 1), range(1, _ROW_VECTORS + 1)
+# For each width: the tallest tile that fits, and those for the rows that are left.
+_TILE_HEIGHTS = {
+    size: sorted({min(8, 3 * REGISTERS // 4 // size), TILE_ROWS, 1}, reverse=True)
+    for size in _TILES
+}
 
 AS_IS, RELU, THROUGH_RELU, THROUGH_SLOPES, THROUGH_GAINS = range(5)
 
@@ -44,19 +49,36 @@ class Finish(NamedTuple):
 
 
 @inlined
-def _store_finished(places: list[Span], results: list[Vector], finish: Finish) -> None:
-    cells, count = [*zip(places, results, strict=True)], results[0].lanes
+def _store_results(places: list[Span], results: list[Vector], finish: Finish) -> None:
     if finish.kind == RELU:
         results = [relu(result) for result in results]
-    elif finish.kind == THROUGH_RELU:
-        results = [through_relu(load(place + finish.to_slopes, count), e) for place, e in cells]
-    elif finish.kind != AS_IS:
-        if finish.kind == THROUGH_GAINS:
-            for place, e in cells:
-                store(place + finish.to_bends, load(place + finish.to_bends, count) * e)
-        results = [load(place + finish.to_slopes, count) * e for place, e in cells]
     for place, result in zip(places, results, strict=True):
         store(place, result)
+
+
+@kernel
+def _apply_slopes(out: Grid, rows: int, vectors: range, finish: Finish) -> None:
+    """Turn ∂J/∂h into ∂J/∂a in place, if the finish asks for it."""
+    kind, step = finish.kind, lanes(out.start)
+    for case in THROUGH_RELU, THROUGH_SLOPES, THROUGH_GAINS:
+        if kind == case:
+            for row in range(rows):
+                line = out.entry(row, 0)
+                slopes, bends = line + finish.to_slopes, line + finish.to_bends
+                read = line.pinned()  # or LLVM emits masked stores, which are slow on AMD
+                for j in vectors:
+                    error, slope = load(read + j * step), load(slopes + j * step)
+                    if case == THROUGH_GAINS:
+                        store(bends + j * step, load(bends + j * step) * error)
+                    error = through_relu(slope, error) if case == THROUGH_RELU else slope * error
+                    store(line + j * step, error)
+
+
+@inlined
+def _finish_rows(out: Grid, rows: int, vectors: int, finish: Finish) -> None:
+    if finish.kind > RELU:
+        for unit in range(0, vectors * lanes(out.start), lanes(out.start)):
+            _apply_slopes(out._replace(start=out.start + unit), rows, range(1), finish)
 
 
 def add_product(sums: Vector, left: Vector, right: Vector) -> Vector:
@@ -79,12 +101,23 @@ class Product(NamedTuple):
     add: Callable[[Vector, Vector, Vector], Vector] = add_product
 
 
+def _from(grid: Grid, i: Any, j: Any) -> Grid:
+    return grid._replace(start=grid.entry(i, j))
+
+
+def _places(grid: Grid, rows: int, columns: int) -> list[Span]:
+    """The first entries of a grid, row by row."""
+    lines = [grid.start + i * grid.down for i in range(rows)]
+    offsets = [j * grid.across for j in range(columns)]
+    return [line + offset for line in lines for offset in offsets]
+
+
 @inlined
 def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> None:
     """Write a tile of `rows` by `vectors` results, both constants, summed in registers."""
     out, start, left, right, depth, finish, add = product
     cells = [(i, j) for i in range(rows) for j in range(vectors)]
-    sums = [load(start.entry(row + i, vector + j)) for i, j in cells]
+    sums = [load(place) for place in _places(_from(start, row, vector), rows, vectors)]
     lines = [left.entry(row + i, 0) for i in range(rows)]
     columns = [right.entry(0, vector + j) for j in range(vectors)]
     if rows == 1:  # else each address is derived from the last, and that chain sets the pace
@@ -93,12 +126,12 @@ def _tile(rows: int, vectors: int, product: Product, row: int, vector: int) -> N
         strip = [load(column + k * right.down) for column in columns]
         factors = [load_repeated(line + k * left.across) for line in lines]
         sums = [add(sums[n], factors[i], strip[j]) for n, (i, j) in enumerate(cells)]
-    _store_finished([out.entry(row + i, vector + j) for i, j in cells], sums, finish)
+    _store_results(_places(_from(out, row, vector), rows, vectors), sums, finish)
 
 
-def _prefetch_tile(out: Grid, row: int, vectors: int) -> None:
-    for i, j in itertools.product(range(TILE_ROWS), range(vectors)):
-        prefetch(out.entry(row + i, j), True)
+def _prefetch_tile(out: Grid, row: int, rows: int, vectors: int) -> None:
+    for place in _places(_from(out, row, 0), rows, vectors):
+        prefetch(place, True)
 
 
 @inlined
@@ -108,6 +141,7 @@ def _multiply_row(product: Product, row: int, vectors: int) -> None:
         for size in _ROW_TILES:
             if count == size:
                 _tile(1, size, product, row, vector)
+    _finish_rows(_from(product.out, row, 0), 1, vectors, product.finish)
 
 
 def multiply(product: Product, rows: int, vectors: int) -> None:
@@ -132,19 +166,20 @@ def _block_steps(left: int) -> int:
 @kernel
 def _multiply_strip(product: Product, rows: int, vectors: int, is_far: bool) -> None:
     """Write a product at most TILE_VECTORS wide. `is_far` if its sums have left the cache."""
-    tiled_rows = rows - rows % TILE_ROWS
+    out, finish = product.out, product.finish
     for size in _TILES:
         if vectors == size:
-            for row in range(0, tiled_rows, TILE_ROWS):
-                if is_far:
-                    _prefetch_tile(product.out, row + TILE_ROWS, size)
-                _tile(TILE_ROWS, size, product, row, 0)
-            for row in range(tiled_rows, rows):
-                _tile(1, size, product, row, 0)
-
-
-def _from(grid: Grid, i: Any, j: Any) -> Grid:
-    return grid._replace(start=grid.entry(i, j))
+            row = 0
+            for height in _TILE_HEIGHTS[size]:
+                whole = math.lcm(height, TILE_ROWS) if height > 1 else 1
+                stop = row + (rows - row) // whole * whole
+                while row < stop:
+                    if height > 1 and is_far:
+                        _prefetch_tile(out, row + height, height, size)
+                    _tile(height, size, product, row, 0)
+                    if finish.kind > RELU:
+                        _apply_slopes(_from(out, row, 0), height, range(size), finish)
+                    row += height
 
 
 @kernel
@@ -255,7 +290,7 @@ def _dot_tile(
         + _lane_sums([s[i] for s in sums[j : j + group]])
         for i, j in cells
     ]
-    _store_finished([out.entry(row + i, column + j) for i, j in cells], results, finish)
+    _store_results([out.entry(row + i, column + j) for i, j in cells], results, finish)
 
 
 @inlined
@@ -301,5 +336,6 @@ def _multiply_by_dots(
                 _dot_tile(1, out, start, left, right, row, column, steps, finish)
         depth -= steps
         if depth <= 0:
+            _finish_rows(out, rows, (columns + step - 1) // step, last)
             return
         start, left, right = out, _from(left, 0, steps), _from(right, 0, steps)

@@ -13,7 +13,7 @@ from .compiler.arithmetic import total
 from .compiler.frontend import inlined, kernel
 from .compiler.values import Grid, Span, lanes, load, repeat, store
 from .optimisers import StepSizes, batch_scale, step_sizes, update_column
-from .records import Record, Run
+from .records import SECOND_MOMENT, Record, Run
 
 MOST_BATCHES = 62  # in a slice: a bit for each, and one for the end
 STEP_FIELDS = 4  # `StepSizes`, and the batch's rows
@@ -148,7 +148,9 @@ def step_columns(run: Run, lookahead: Lookahead, job: int, position: int, rows: 
         while batch == index or (uses[column] >> batch) & 1 == 0:
             values = steps + batch * STEP_FIELDS
             step = StepSizes(values[0], values[1], values[2])
-            squares = update_column(run, task, weights, gradient, step, coming)
+            # Each step fetches one of the coming column's arrays, so that no step waits for all.
+            ahead = coming + min(batch - index, SECOND_MOMENT) * state.shape[1]
+            squares = update_column(run, task, weights, gradient, step, ahead)
             if task.penalised * step.penalty > 0.0:
                 penalty += 0.5 * step.penalty * total(squares) * values[3]
             gradient, batch = zeros, batch + 1
