@@ -11,6 +11,7 @@ from briskmlp._model.encoder import Knots
 from briskmlp._model.ensemble import Ensemble, network_inputs
 from briskmlp._model.target import ClassTarget
 from briskmlp._network import reference
+from briskmlp._training import forward as kernels
 from tests.network.cases import random_network
 from tests.saving.cases import THREE_CLASSES, dirty_table, untrained, varied_members
 from tests.tables import table_of
@@ -62,3 +63,18 @@ def test_positions_are_interpolated_alike_in_few_rows_and_in_many(repeats):
     np.testing.assert_allclose(alone, expected, atol=1e-12)
     many = among.positions(np.tile(u, repeats))
     np.testing.assert_array_equal(many, np.tile(alone, repeats).astype(np.float32))
+
+
+@pytest.mark.parametrize("count", [1, 9])
+def test_the_kernels_give_the_same_bits_on_any_threads(encoded, count, monkeypatch):
+    (encoder, x), rng = encoded, np.random.default_rng(0)
+    shape = varied_members(encoder, THREE_CLASSES, "silu")[0]
+    networks = tuple(random_network(shape, rng, np.float32) for _ in range(count))
+    ensemble = Ensemble(encoder, networks, tuple(rng.dirichlet([5] * count)))
+    expected = np.vstack([kernels.kernel_forward(1, ensemble, row[None]) for row in x])
+    np.testing.assert_allclose(expected, forward.numpy_forward(ensemble, x), atol=2e-6)
+    monkeypatch.setattr(kernels, "_BLOCK_ROWS", 6)
+    monkeypatch.setattr(kernels, "useful_threads", lambda network, rows: rows)
+    monkeypatch.setattr(kernels, "fair_share", lambda n_jobs: n_jobs)
+    for threads in 1, 2, 3:
+        np.testing.assert_array_equal(kernels.kernel_forward(threads, ensemble, x), expected)

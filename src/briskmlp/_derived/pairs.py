@@ -103,14 +103,14 @@ def propose(search: Search) -> Learned | None:
     """The pairs whose step functions explain the most, if there is evidence for the first."""
     residuals, encoder, taken = search.residuals, search.encoder, search.taken
     numbers = [n for n in encoder.underived.numbers if n.part == "value" and n.knots]
-    values = np.array([residuals.table[n.column] for n in numbers], np.float64)
     if len(numbers) < 2:
         return None
-    kept = np.arange(len(numbers))
-    if len(kept) > _MOST_COLUMNS:
-        alone = _step_evidence(values.astype(np.float32), residuals.targets)
-        kept = np.sort(np.argsort(-alone, kind="stable")[:_MOST_COLUMNS])
-    left, right = (np.tile(kept[side], 2) for side in np.triu_indices(len(kept), 1))
+    if len(numbers) > _MOST_COLUMNS:
+        columns = (residuals.table[number.column][None].astype(np.float32) for number in numbers)
+        alone = np.concatenate([_step_evidence(each, residuals.targets) for each in columns])
+        numbers = [numbers[at] for at in np.sort(np.argsort(-alone, kind="stable")[:_MOST_COLUMNS])]
+    values = np.array([residuals.table[n.column] for n in numbers], np.float64)
+    left, right = (np.tile(side, 2) for side in np.triu_indices(len(numbers), 1))
     is_ratio = np.arange(len(left)) >= len(left) // 2
     is_date = np.array([number.is_date for number in numbers])
     has_date, are_alike = is_date[left] | is_date[right], is_date[left] == is_date[right]

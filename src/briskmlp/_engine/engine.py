@@ -142,7 +142,7 @@ class Engine:
         *,
         raw: bool = False,
         out: Array | None = None,
-        caller: int = 0,
+        caller: int | None = 0,
     ) -> Array:
         """The outputs g, or z if `raw`, for `order`. Threads may call it, as a `caller` each."""
         shape = (len(order), self.architecture.widths[-1])
@@ -162,19 +162,21 @@ class Engine:
         return one_row.kernel_call() or one_row.run
 
     def workspace(self, trains: bool, batch_size: int, caller: object) -> Workspace:
-        """The buffers for a pass, which later passes of the same kind use again."""
+        """The buffers for a pass, which its like use again, unless the `caller` is None."""
         chunk_rows = work.rows_in_chunk(self.layout, batch_size)
         key = (chunk_rows, trains, caller)
-        if key not in self._workspaces:
-            if len(self._workspaces) > 64:
-                self._workspaces.clear()
-            # Under a batch of one row, rounding the weights would take longer than using them.
-            rounded = self._rounded if trains and chunk_rows > 1 else None
-            dropout = trains and self.optimiser.uses_dropout
-            workspace = Workspace(self.layout, chunk_rows, trains, dropout, rounded)
-            self._describe(workspace.plan[0])
+        if workspace := self._workspaces.get(key):
+            return workspace
+        # Under a batch of one row, rounding the weights would take longer than using them.
+        rounded = self._rounded if trains and chunk_rows > 1 else None
+        dropout = trains and self.optimiser.uses_dropout
+        workspace = Workspace(self.layout, chunk_rows, trains, dropout, rounded)
+        self._describe(workspace.plan[0])
+        if len(self._workspaces) > 64:
+            self._workspaces.clear()
+        if caller is not None:
             self._workspaces[key] = workspace
-        return self._workspaces[key]
+        return workspace
 
     def _describe(self, plan: np.void) -> None:
         objective, optimiser = self.objective, self.optimiser

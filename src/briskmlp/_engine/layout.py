@@ -79,6 +79,7 @@ class ParameterLayout:
         self.size = self.rounded_size = 0
         self.periodic_start = self.first_level = -1
         self._places: dict[str, _Place] = {}
+        self._spans: dict[str, slice] = {}  # of the parameters that are kept as they are
         self._tasks: list[tuple[int, ...]] = []
         self.task_parameters: list[str] = []  # the parameter that each whole task updates
         self._columns: list[tuple[int, ...]] = []
@@ -102,7 +103,7 @@ class ParameterLayout:
         self._indices = {
             name: self._index(name)
             for name, shape in self.shapes.items()
-            if math.prod(shape) <= _FEW_NUMBERS
+            if math.prod(shape) <= _FEW_NUMBERS and name not in self._spans
         }
 
     def _index(self, name: str) -> Array:
@@ -115,6 +116,8 @@ class ParameterLayout:
         return np.ascontiguousarray(index.T if place.transposed else index).reshape(shape)
 
     def pack(self, parameters: Parameters, flat: Array) -> None:
+        for name, span in self._spans.items():
+            flat[span] = parameters[name].ravel()
         for name, place in self._places.items():
             if name in self._indices:
                 flat[self._indices[name]] = parameters[name]
@@ -126,6 +129,9 @@ class ParameterLayout:
     def unpack(self, flat: Array) -> Parameters:
         parameters = {}
         for name, shape in self.shapes.items():
+            if name in self._spans:
+                parameters[name] = flat[self._spans[name]].reshape(shape).copy()
+                continue
             if name in self._indices:
                 parameters[name] = flat.take(self._indices[name])
                 continue
@@ -180,7 +186,7 @@ class ParameterLayout:
         count = math.prod(self.shapes[name])
         padded = round_up(count, BIN_GROUP * PIECEWISE_OUTPUTS if part == Part.PIECEWISE else 1)
         offset = self._reserve(round_up(padded, self.lanes))
-        self._places[name] = _Place(offset, (), (), count, self.lanes)
+        self._spans[name] = slice(offset, offset + count)
         self._add_task(name, part, stage, offset, 1, self._vectors(padded), first=first)
         return offset
 
