@@ -69,10 +69,9 @@ def dropout_masks(architecture, rows, rate, seed, step):
     masks = []
     for stage, width in enumerate(architecture.widths[1:-1], start=1):
         start = (seed + step * architecture.n_layers + stage) * STREAM_SPACING
-        state = ((start + np.arange(3 * width)) % 2**32).astype(np.uint32)
+        state = ((start + np.arange(rows * width)) % 2**32).astype(np.uint32)
         for shift, multiplier in HASH_ROUNDS:
             state = (state ^ (state >> shift)) * np.uint32(multiplier)
-        (a, b, c), row = (state ^ (state >> 16)).reshape(3, width), np.arange(rows)[:, None]
-        words = (a + b * row + c * (row * (row - 1) // 2)).astype(np.int32)
-        masks.append((words / 2**32 + 0.5 >= rate) / (1 - rate))
+        uniform = (state >> 8).reshape(rows, width) / 2**24
+        masks.append((uniform >= rate) / (1 - rate))
     return masks

@@ -1,14 +1,13 @@
 """Hidden activations, each beside its derivative, and dropout."""
 
 import math
-from typing import NamedTuple
 
 from .codes import GELU_CUBIC, GELU_LINEAR, LEAKY_SLOPE, Activation
 from .compiler.arithmetic import Vector, is_one, joined, parted
 from .compiler.frontend import inlined, kernel
 from .compiler.host import REGISTERS
 from .compiler.values import Span, lanes, load, repeat, store
-from .elementary import at_least, random_words, sigmoid, tanh
+from .elementary import RANDOM_BITS, at_least, random_integers, sigmoid, tanh
 from .records import Record, RowBlock
 
 # Rows that are activated together. A block's buffers have room for a multiple of them.
@@ -75,33 +74,6 @@ def activation_and_slope(activation: int, a: Vector) -> tuple[Vector, Vector]:
     return a.like(math.nan), a.like(math.nan)
 
 
-class _Draws(NamedTuple):
-    """Dropout's random words for a vector of units: A + B r + C r (r - 1) / 2 in a batch's row r.
-
-    A, B and C are hashes, so units are independent, and so are any three rows. Yet the next row
-    costs two additions, and no word depends on the thread or on the number of lanes.
-    """
-
-    word: Vector
-    rise: Vector
-    bend: Vector
-
-
-def _draws_at(like: Span, counter: int, width: int, row: int) -> _Draws:
-    counters = Vector.of("i32", range(lanes(like))) + counter
-    a, b, c = (random_words(counters + term * width) for term in range(3))
-    return _Draws(a + b * row + c * (row * (row - 1) // 2), b + c * row, c)
-
-
-def _drawn(draws: _Draws, rows: int) -> tuple[Vector, _Draws]:
-    """The words of the next rows, joined, and the draws that follow."""
-    (word, rise, bend), words = draws, []
-    for _ in range(rows):
-        words.append(word)
-        word, rise = word + rise, rise + bend
-    return joined(words), _Draws(word, rise, bend)
-
-
 def _store_rows(start: Span, stride: int, rows: Vector) -> None:
     for row, vector in enumerate(parted(rows, rows.lanes // lanes(start))):
         store(start + row * stride, vector)
@@ -115,13 +87,15 @@ def _activate(
     values, padded = work + (stage.values + block.first * stride), stage.vectors * step
     to_slopes, to_bends = stage.slopes - stage.values, stage.bends - stage.values
     activation, has_gains, trains = stage.activation, stage.gains >= 0, stage.errors >= 0
-    lowest_kept, drops = int((block.dropout - 0.5) * 2**32), block.dropout > 0.0
+    rate, drops = repeat(work, block.dropout).first(), block.dropout > 0.0
+    lowest_kept = 2**RANDOM_BITS - int((1.0 - rate) * 2**RANDOM_BITS)
+    in_group = joined(
+        [Vector.of("i32", range(step)) + (block.row_in_batch + i) * width for i in group]
+    )
     kept_scale = joined([repeat(work, 1.0 / (1.0 - block.dropout))] * len(group))
     for unit in range(0, padded, step):
         gain = joined([load(gains + unit) if has_gains else repeat(work, 1.0)] * len(group))
-        draws = _Draws(*[Vector.of("i32", [0] * step)] * 3)
-        if drops:
-            draws = _draws_at(work, stream + unit, width, block.row_in_batch)
+        counters = in_group + (stream + unit)
         for row in range(0, block.rows, len(group)):
             place = values + (row * stride + unit)
             a = joined([load(place + i * stride) for i in group])
@@ -130,10 +104,9 @@ def _activate(
             if has_gains:
                 h, slope = gain * bend + a, gain * slope + (1.0 - gain)
             if drops:
-                words, draws = _drawn(draws, len(group))
-                h, slope, bend = [
-                    (words >= lowest_kept).choose(x * kept_scale, 0.0) for x in (h, slope, bend)
-                ]
+                factor = (random_integers(counters) >= lowest_kept).choose(kept_scale, 0.0)
+                h, slope, bend = h * factor, slope * factor, bend * factor
+                counters += len(group) * width
             _store_rows(place, stride, h)
             if trains:
                 _store_rows(place + to_slopes, stride, slope)

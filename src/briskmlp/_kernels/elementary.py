@@ -132,10 +132,11 @@ def sin_turns(turns: Vector) -> Vector:
 
 # Shifts and multipliers of a 32-bit mixing function with low bias (Wellons, 2018).
 HASH_ROUNDS = ((16, 0x7FEB352D), (15, 0x846CA68B))
+RANDOM_BITS = 24
 
 
-def random_words(counters: Vector) -> Vector:
-    """A hash of each 32-bit counter."""
+def random_integers(counters: Vector) -> Vector:
+    """Integers of RANDOM_BITS bits, each a hash of its 32-bit counter alone."""
     for shift, multiplier in HASH_ROUNDS:
         counters = (counters ^ counters.unsigned_shift(shift)) * multiplier
-    return counters ^ counters.unsigned_shift(16)
+    return counters.unsigned_shift(32 - RANDOM_BITS)

@@ -179,10 +179,10 @@ def _piecewise_gradient(
     factor = _outputs(scale)
     later *= 0.5
     for start in range(0, bins, BIN_GROUP):
-        own = [sums + (start + i) * pair for i in range(BIN_GROUP)]
-        _, *laters = _running_sums(later, [-_outputs(place) for place in own])
-        for i, (place, later) in enumerate(zip(own, laters, strict=True)):
-            gradient = later + _outputs(place + PIECEWISE_OUTPUTS)
+        pairs = [sums + (start + i) * pair for i in range(BIN_GROUP)]
+        _, *laters = _running_sums(later, [-_outputs(own) for own in pairs])
+        for i, (own, later) in enumerate(zip(pairs, laters, strict=True)):
+            gradient = later + _outputs(own + PIECEWISE_OUTPUTS)
             _add(out + (start + i) * PIECEWISE_OUTPUTS, gradient * factor)
     for b in range(bins, (bins + BIN_GROUP - 1) & -BIN_GROUP):  # padding must stay 0
         store(out + b * PIECEWISE_OUTPUTS, later.like(0.0))
