@@ -14,7 +14,7 @@ from briskmlp._training.disk import DiskWorkers, on_disk
 from briskmlp._training.recipe import Recipe
 from briskmlp._training.source import RowSource
 from briskmlp._training.splits import NO_FOLD, Copies, Folds
-from briskmlp._training.trainer import Run
+from briskmlp._training.trainer import LearnerGroup
 
 SMALL = {"hidden_layer_sizes": 16, "epochs": 12}
 
@@ -90,7 +90,11 @@ def test_ctrl_c_on_all_rows_keeps_what_the_search_on_the_sample_found(monkeypatc
 def test_a_search_in_memory_resumes_with_the_same_model(tmp_path, monkeypatch):
     X, y = by_shop_and_item(500, 1)
     schema, data = typed(X, y)
-    model, trained, train = TabularRegressor(n_jobs=1, intervals=True, **SMALL), [], Run.train
+    model, trained, train = (
+        TabularRegressor(n_jobs=1, intervals=True, **SMALL),
+        [],
+        LearnerGroup.train,
+    )
 
     def fitted(rows=data):
         return model.fit(RowSource.in_memory(schema, rows, Checkpoint(tmp_path, {})), None)
@@ -104,7 +108,7 @@ def test_a_search_in_memory_resumes_with_the_same_model(tmp_path, monkeypatch):
         train(run, hear)
 
     wanted = TabularRegressor(intervals=True, **SMALL).fit(X, y).predict_interval(X)
-    monkeypatch.setattr(Run, "train", counted)
+    monkeypatch.setattr(LearnerGroup, "train", counted)
     monkeypatch.setattr("briskmlp._training.checkpoint._SECONDS_BETWEEN_SAVES", 0)
     with pytest.raises(KeyboardInterrupt):
         fitted()

@@ -24,7 +24,7 @@ from .learner import Learner, ThisThread
 from .monotone import directions_in, signs_of
 from .presets import student_recipe, student_size
 from .problem import Report, Settings
-from .trainer import Run
+from .trainer import LearnerGroup
 
 _FEWEST_ROWS, _HELD_OUT_SHARE, _MOST_HELD_OUT = 20, 0.1, 10_000
 _MADE_UP_FOR_EACH, _MADE_UP_ROWS, _MOST_NUMBERS = 4, (60_000, 200_000), 20_000_000
@@ -66,7 +66,8 @@ def distil(
     engine = recipe.engine(network, target.loss, 0, settings.n_jobs)
     learner = Learner(recipe, target.loss, (settings.seed, 0), engine, rows, shuffled[:0], math.inf)
     with sharing_cores():
-        (run := Run([learner], ThisThread(rows, shuffled), settings.deadline)).train(report)
+        run = LearnerGroup([learner], ThisThread(rows, shuffled), settings.deadline)
+        run.train(report)
     (member,) = run.members()
     student = replace(model, ensemble=Ensemble(teacher.encoder, (member.network,), (1.0,)))
     unseen = table.take(np.sort(held))

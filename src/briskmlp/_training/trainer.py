@@ -115,7 +115,7 @@ class Trainer:
             for at in run:
                 learner, here = self._learner(recipes[at], first + at)
                 learners.append(learner)
-            running = Run(learners, workers or here, own, self.checkpoint)
+            running = LearnerGroup(learners, workers or here, own, self.checkpoint)
             try:
                 running.train(hear)
             finally:
@@ -159,7 +159,7 @@ class Trainer:
         return learner, ThisThread(inputs, training)
 
 
-class Run:
+class LearnerGroup:
     """Learners that go through their rounds together, with checks and checkpoints between."""
 
     def __init__(
