@@ -1,6 +1,7 @@
 """Derived columns, and the search in which held-out rows choose them."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import briskmlp
 from briskmlp import TabularClassifier, TabularRegressor
-from briskmlp._derived.features import widened
+from briskmlp._derived.features import narrowed, widened
 from briskmlp._derived.statistics import Codebook, fit_statistics
 from briskmlp._export.estimators import TOLERANCE, onnx_difference
 from briskmlp._model.encoder import Encoder
@@ -158,6 +159,13 @@ def test_a_widened_network_is_the_same_function(waves):
         reference.forward(widened(network, own, wider), wider.encode(table)).z,
         reference.forward(network, own.encode(table)).z,
         atol=1e-6,
+    )
+
+    x, shape = wider.encode(table), recipe.architecture(wider, target)
+    screened = replace(recipe, ignored=(1, 2)).first_network(shape, x, np.arange(len(x)), rng)
+    assert narrowed(screened).architecture.embedding.bins == (2, 0, 0, 2)
+    np.testing.assert_allclose(
+        reference.forward(narrowed(screened), x).z, reference.forward(screened, x).z, atol=1e-6
     )
 
 

@@ -48,9 +48,10 @@ def distracted(rows, seed):
 
 
 def unread_share(model):
-    return np.mean(
-        [(each.parameters["scales"] == 0).mean() for each in model._model.ensemble.networks]
-    )
+    """Of the numbers, whose scaled values are the first inputs."""
+    ensemble = model._model.ensemble
+    count = len(ensemble.encoder.numbers)
+    return np.mean([each.parameters["scales"][:count] == 0 for each in ensemble.networks])
 
 
 def test_noise_is_ignored_by_one_model_at_any_thread_count():

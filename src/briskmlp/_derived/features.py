@@ -84,6 +84,28 @@ def with_features(encoder: Encoder, features: Iterable[Features]) -> Encoder:
     return encoder
 
 
+def narrowed(network: Network) -> Network:
+    """The same function without the piecewise-linear embeddings that have no weights.
+
+    A number that screening left out would else cost every prediction as much as any other.
+    """
+    shape, parameters = network.architecture, dict(network.parameters)
+    assert shape.embedding
+    bins = np.array(shape.embedding.bins, int)
+    ramped = np.flatnonzero(bins)
+    start = len(bins) * (1 + PERIODIC_OUTPUTS * bool(shape.embedding.waves))
+    inputs = start + np.arange(PIECEWISE_OUTPUTS * len(ramped)).reshape(-1, PIECEWISE_OUTPUTS)
+    is_unread = ~network.weights[0].any(axis=1)[inputs].any(axis=1)
+    for number in ramped[is_unread]:
+        bins[number] = 0
+        del parameters[f"ramps.{number}"]
+    for name in "scales", "weights.0":
+        parameters[name] = np.delete(parameters[name], inputs[is_unread].ravel(), axis=0)
+    embedding = replace(shape.embedding, bins=tuple(bins.tolist()))
+    widths = (embedding.width, *shape.widths[1:])
+    return Network(replace(shape, widths=widths, embedding=embedding), parameters)
+
+
 def widened(network: Network, own: Encoder, wider: Encoder) -> Network:
     """The same function for an encoder with more numbers, whose weights are 0."""
     if len(own.numbers) == len(wider.numbers):

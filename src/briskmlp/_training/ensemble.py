@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from .._arrays import Array
-from .._derived.features import widened, with_features
+from .._derived.features import narrowed, widened, with_features
 from .._errors import InputError
 from .._model.ensemble import Ensemble
 from .._model.losses import Calibration, HeldOut, Loss
@@ -55,6 +55,7 @@ def join(members: Sequence[Member], problem: Problem) -> Joined:
     networks, shares = [], tuple(bag.share / len(bag.members) for _, bag in kept)
     for member, bag in kept:
         network = bag.calibration.applied_to(projected(member.network, member.recipe.signs))
+        network = narrowed(network) if member.recipe.ignored else network
         networks.append(widened(network, with_features(own, member.features), encoder))
     ensemble = Ensemble(encoder, tuple(networks), shares)
     return Joined(ensemble, [member for member, _ in kept], *held_out_mix(kept, problem))
