@@ -1,5 +1,6 @@
 """A sweep for settings at which briskmlp is slower than scikit-learn: `make bench-more`."""
 
+import math
 import time
 import warnings
 from typing import Any
@@ -11,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 import briskmlp
 
-from .common import machine, print_header, print_row, seconds
+from .common import against, machine, print_header, print_row, seconds
 
+WORST_WANTED = 1.2
 BASE = {"rows": 10_000, "features": 20, "classes": 2, "dtype": np.float32, "density": 1.0}
 SWEEPS: dict[str, list[dict[str, Any]]] = {
     "one hidden layer, 1 to 2,048": [{"hidden_layer_sizes": (w,)} for w in (1, 9, 33, 257, 2048)],
@@ -80,8 +82,12 @@ def main() -> None:
     warnings.simplefilter("ignore")
     print(machine())
     print_header(["Sweep", "Times scikit-learn's speed, case by case"])
+    worst = math.inf
     for name, cases in SWEEPS.items():
-        print_row([name, ", ".join(f"{speed_up(case):.1f}" for case in cases)])
+        ratios = [speed_up(case) for case in cases]
+        print_row([name, ", ".join(f"{ratio:.1f}" for ratio in ratios)])
+        worst = min(worst, *ratios)
+    print(f"\nThe worst case (wanted): {against(worst, WORST_WANTED)}")
 
 
 if __name__ == "__main__":

@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_info
 
 FIGURES = Path(__file__).parent.parent / "docs" / "figures"
 
 
 def machine() -> str:
-    from briskmlp._kernels.compiler.host import VECTOR_BYTES  # which loads NumPy, and its BLAS
+    from briskmlp._kernels.compiler.host import VECTOR_BYTES
 
     name, info = platform.machine(), Path("/proc/cpuinfo")
     for line in info.read_text().splitlines() if info.exists() else []:
@@ -35,6 +36,12 @@ def seconds(job: Callable[[], object]) -> float:
     started = time.perf_counter()
     job()
     return time.perf_counter() - started
+
+
+def blas_gflops(dtype: str) -> float:
+    """The arithmetic limit: BLAS's rate on a large product."""
+    square = np.ones((2048, 2048), dtype)
+    return 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(3)) / 1e9
 
 
 def print_row(cells: Iterable[object]) -> None:

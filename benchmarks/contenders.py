@@ -1,4 +1,4 @@
-"""One training job in each of four libraries, from the same data and the same initial weights."""
+"""One training job in each library, from the same data and the same initial weights."""
 
 import itertools
 import os
@@ -116,6 +116,52 @@ def torch_trainer(workload: Workload) -> Trainer:
     return train
 
 
+def compiled_torch_trainer(workload: Workload) -> Trainer:
+    """The whole step is one graph, with its gradient and update, so that no eager code is left."""
+    import torch
+    from torch.nn import functional
+
+    torch.compiler.config.recompile_limit = 64  # past it, a workload would run eagerly
+    x, y = map(torch.from_numpy, workload.data())
+    binary = workload.widths[-1] == 1
+    y = y.to(x.dtype)[:, None] if binary else y
+    loss_of = functional.binary_cross_entropy_with_logits if binary else functional.cross_entropy
+    start, momentum = list(itertools.chain(*workload.initial_layers())), workload.momentum
+    narrow = torch.bfloat16 if workload.precision == "bfloat16" else x.dtype
+
+    def objective(parameters: Any, h: Any, labels: Any) -> Any:
+        for weights, biases in zip(parameters[:-2:2], parameters[1:-2:2], strict=True):
+            h = (h.to(narrow) @ weights.to(narrow) + biases).relu()
+        return loss_of(h @ parameters[-2] + parameters[-1], labels)
+
+    @torch.compile(fullgraph=True, dynamic=False, options={"cpp_wrapper": True})
+    def step(parameters: Any, firsts: Any, seconds: Any, count: Any, total: Any, rows: Any) -> None:
+        gradients, loss = torch.func.grad_and_value(objective)(parameters, x[rows], y[rows])
+        total += loss
+        count += 1
+        for theta, g, first, second in zip(parameters, gradients, firsts, seconds, strict=True):
+            if workload.solver == "adam":
+                first.lerp_(g, 0.1)
+                second.lerp_(g * g, 0.001)
+                rate = RATE * (1 - 0.999**count).sqrt() / (1 - 0.9**count)
+                theta -= rate * first / (second.sqrt() + 1e-8)
+            else:
+                theta -= RATE * (g + momentum * first.mul_(momentum).add_(g) if momentum else g)
+
+    def train(epochs: int) -> list[float]:
+        parameters = [torch.tensor(array) for array in start]
+        moments = [[torch.zeros_like(theta) for theta in parameters] for _ in range(2)]
+        count, curve = x.new_zeros(()), []
+        for _ in range(epochs):
+            total, batches = x.new_zeros(()), torch.randperm(len(x)).split(workload.batch)
+            for rows in batches:
+                step(parameters, *moments, count, total, rows)
+            curve.append(total.item() / len(batches))
+        return curve
+
+    return train
+
+
 def jax_trainer(workload: Workload) -> Trainer:
     import jax
     import optax
@@ -165,6 +211,7 @@ TRAINERS = {
     "briskmlp": briskmlp_trainer,
     "scikit-learn": sklearn_trainer,
     "PyTorch": torch_trainer,
+    "torch.compile": compiled_torch_trainer,
     "JAX": jax_trainer,
 }
 _trainers: dict[Workload, Trainer] = {}

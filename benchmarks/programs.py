@@ -103,19 +103,19 @@ STOPPING = partial(fit, early_stopping=True)
 LBFGS = partial(fit, solver="lbfgs")
 LBFGS_TOLERANCE = 0.25  # its line search magnifies rounding, so long runs part ways
 PROGRAMS = [
-    Program("grid search", partial(classes, 450, 30, 2), search, 4),
+    Program("grid search", partial(classes, 450, 30, 2), search, 6),
     Program(
         "near grid search",
         partial(numbers, 330, 12),
         partial(search, hidden_layer_sizes=(50, 30), alpha=0.01),
-        4,
+        6,
     ),
-    Program("partial_fit", partial(classes, 9600, 20, 3), partial(stream, rows=32), 4),
+    Program("partial_fit", partial(classes, 9600, 20, 3), partial(stream, rows=32), 12),
     Program(
         "near partial_fit",
         partial(numbers, 12_000, 35),
         partial(stream, rows=40, hidden_layer_sizes=(64, 48), solver="sgd"),
-        4,
+        12,
     ),
     Program("early stopping", digits, partial(STOPPING, hidden_layer_sizes=(100, 100)), 4),
     Program(
@@ -128,22 +128,22 @@ PROGRAMS = [
         "L-BFGS",
         partial(numbers, 400, 10),
         partial(LBFGS, hidden_layer_sizes=(20, 10), alpha=1.0),
-        3,
+        6,
         LBFGS_TOLERANCE,
     ),
     Program(
         "near L-BFGS",
         partial(classes, 550, 24, 3),
         partial(LBFGS, hidden_layer_sizes=(30, 16), activation="tanh", alpha=1.0),
-        3,
+        6,
         LBFGS_TOLERANCE,
     ),
-    Program("sparse", partial(documents, 2000, 25_000, 90, 4), partial(fit, max_iter=3), 10),
+    Program("sparse", partial(documents, 2000, 25_000, 90, 4), partial(fit, max_iter=3), 12),
     Program(
         "near sparse",
         partial(documents, 1700, 30_000, 60, 2),
         partial(fit, hidden_layer_sizes=(60,), max_iter=4),
-        10,
+        12,
     ),
 ]
 

@@ -1,7 +1,8 @@
-"""Time per epoch beside scikit-learn, PyTorch and JAX: `make bench`.
+"""Time per epoch beside scikit-learn, PyTorch, torch.compile and JAX: `make bench`.
 
 Each peer runs in two processes, one on all cores and one on a single core, and its better one
 counts. The processes take turns, round after round, and each one's median is reported.
+The tabular estimators' step, which has no peer, is timed first.
 """
 
 import argparse
@@ -16,7 +17,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .common import FIGURES, against, cpu_has_bfloat16, machine, print_header, print_row, seconds
+from .common import (
+    FIGURES,
+    against,
+    blas_gflops,
+    cpu_has_bfloat16,
+    machine,
+    print_header,
+    print_row,
+)
 from .contenders import AVX2_ALONE, TRAINERS, Workload, keep_to_one_core, timed_run
 
 WORKLOADS = [
@@ -38,7 +47,14 @@ NEIGHBOURS = [
 ]
 IN_BFLOAT16 = {"deep": 1.4, "wide": 1.4, "two of 1,000": 1.4}  # wanted over our own float32
 AIM_OVER_FASTEST, AIM_OF_LIMIT = 2, 0.85  # either will do
-MODULES = {"briskmlp": "briskmlp", "scikit-learn": "sklearn", "PyTorch": "torch", "JAX": "optax"}
+WANTED_SHARES = {"default": 0.45, "small": 0.45}  # of the limit
+MODULES = {
+    "briskmlp": "briskmlp",
+    "scikit-learn": "sklearn",
+    "PyTorch": "torch",
+    "torch.compile": "torch",
+    "JAX": "optax",
+}
 RUN_SECONDS = 0.3  # a run has as many epochs as fill this, from 2 to 50
 LOSS_TOLERANCE = 0.05  # the libraries shuffle differently
 
@@ -83,9 +99,11 @@ def loss_gap(results: dict[str, Result]) -> float:
     return max(abs(curve[last] - ours[last]) for curve, last in lasts) / ours[0]
 
 
-def blas_gflops(dtype: str) -> float:
-    square = np.ones((2048, 2048), dtype)
-    return 2 * 2048**3 / min(seconds(lambda: square @ square) for _ in range(3)) / 1e9
+def time_tables(names: list[str], rounds: int) -> None:
+    """Called in briskmlp's own process, as the others must not load it."""
+    from .table_steps import print_tables
+
+    print_tables(names, rounds)
 
 
 def draw(measured: dict[Workload, dict[str, Result]]) -> None:
@@ -94,11 +112,12 @@ def draw(measured: dict[Workload, dict[str, Result]]) -> None:
     colours = {
         "briskmlp": "#0072B2",
         "JAX": "#E69F00",
+        "torch.compile": "#009E73",
         "PyTorch": "#CC79A7",
         "scikit-learn": "#999999",
     }
     figure, axes = plt.subplots(
-        1, len(measured), figsize=(11, 2.3), sharey=True, layout="constrained"
+        1, len(measured), figsize=(11, 2.6), sharey=True, layout="constrained"
     )
     for ax, (workload, results) in zip(axes, measured.items(), strict=True):
         names = [name for name in reversed(colours) if name in results]
@@ -159,7 +178,10 @@ def main() -> None:
         ]
         own = pools[0][1]
         absent = [f"{name} is not installed" for name in TRAINERS if name not in libraries]
-        print(own.submit(machine).result(), *absent, sep="\n")
+        print(own.submit(machine).result(), *absent, sep="\n", flush=True)
+        own.submit(time_tables, options.names, options.rounds).result()
+        if not workloads:
+            return
         has_bfloat16 = own.submit(cpu_has_bfloat16).result()
         print_header(header)
         for workload in workloads:
@@ -168,6 +190,8 @@ def main() -> None:
             ours, *peers = (results[name].microseconds for name in libraries)
             limit = own.submit(blas_gflops, workload.dtype).result()
             share, lead = workload.flops / ours / 1e3 / limit, min(peers) / ours
+            wanted = WANTED_SHARES.get(workload.name, 0)
+            verdict = f" ({wanted:.0%}{', missed' * (share < wanted)})"
             print_row([
                 workload.name,
                 "-".join(map(str, workload.widths)),
@@ -175,7 +199,7 @@ def main() -> None:
                 *(f"{microseconds:.3g}" for microseconds in (ours, *peers)),
                 against(peers[0] / ours, workload.over_sklearn),
                 against(lead, workload.over_fastest),
-                f"{share:.0%} of {limit:.0f} GFLOP/s",
+                f"{share:.0%} of {limit:.0f} GFLOP/s{verdict if wanted else ''}",
                 "met" if lead >= AIM_OVER_FASTEST or share >= AIM_OF_LIMIT else "missed",
                 f"{loss_gap(results):.1%}",
             ])  # fmt: skip
