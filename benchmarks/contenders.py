@@ -151,9 +151,9 @@ def compiled_torch_trainer(workload: Workload) -> Trainer:
     def train(epochs: int) -> list[float]:
         parameters = [torch.tensor(array) for array in start]
         moments = [[torch.zeros_like(theta) for theta in parameters] for _ in range(2)]
-        count, curve = x.new_zeros(()), []
+        count, curve = x.new_zeros(1), []  # a float64 of no dimensions would not be updated
         for _ in range(epochs):
-            total, batches = x.new_zeros(()), torch.randperm(len(x)).split(workload.batch)
+            total, batches = x.new_zeros(1), torch.randperm(len(x)).split(workload.batch)
             for rows in batches:
                 step(parameters, *moments, count, total, rows)
             curve.append(total.item() / len(batches))

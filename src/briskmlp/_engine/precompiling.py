@@ -11,6 +11,7 @@ from .._kernels.compiler import cache
 from .._kernels.compiler.host import HAS_BFLOAT16
 from .._kernels.compiling import kept_in
 from .._kernels.shuffling import shuffle
+from .._kernels.two_loop import PADDING, two_loop
 from .._network.architecture import Architecture, Embedding, Network, Objective, Optimiser
 from .engine import Engine
 from .precision import PRECISIONS
@@ -21,6 +22,8 @@ from .rows import Rows
 def compile_all() -> Path:
     """Run every kernel once, and return the folder that keeps them."""
     shuffle(np.arange(1000), np.random.RandomState(0))
+    pair, one = np.zeros((1, PADDING)), np.zeros(1)
+    two_loop(pair, pair, one, np.zeros(1, np.int64), pair[0], one)
     embedding = Embedding(bins=(2,), levels=(), waves=1)
     for dtype, kind in itertools.product((np.float32, np.float64), ("dense", "sparse", "table")):
         table = embedding if kind == "table" else None

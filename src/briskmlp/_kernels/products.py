@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .activations import relu, through_relu
 from .compiler.arithmetic import Vector, is_one
 from .compiler.frontend import inlined, kernel
-from .compiler.host import REGISTERS, VECTOR_BYTES
+from .compiler.host import IS_ARM, REGISTERS, VECTOR_BYTES
 from .compiler.values import Grid, Span, lanes, load, load_repeated, prefetch, repeat, store
 
 # A tile's sums, one row of operands and a broadcast value must all stay in registers.
@@ -25,9 +25,10 @@ DOT_ROWS = 4
 _ROWS_A_VECTOR = 3  # of depth, from which transposing costs less than dot products do
 _ROW_VECTORS = 8  # in a tile of one row: enough sums to hide the latency of an addition
 _TILES, _ROW_TILES = range(1, TILE_VECTORS + 1), range(1, _ROW_VECTORS + 1)
-# For each width: the tallest tile that fits, and those for the rows that are left.
+_TALLEST = 6 if IS_ARM else 8  # Arm holds a register for each row's factor
+# For each width: the tallest tile that fits, and one for the rows that are left.
 _TILE_HEIGHTS = {
-    size: sorted({min(8, 3 * REGISTERS // 4 // size), TILE_ROWS, 1}, reverse=True)
+    size: sorted({min(_TALLEST, 3 * REGISTERS // 4 // size), TILE_ROWS}, reverse=True)
     for size in _TILES
 }
 
@@ -35,7 +36,7 @@ AS_IS, RELU, THROUGH_RELU, THROUGH_SLOPES, THROUGH_GAINS = range(5)
 
 
 class Finish(NamedTuple):
-    """Plain ReLU, or any activation's derivative, applied while the results are in registers.
+    """Plain ReLU, or an activation's derivative, applied while the results are still at hand.
 
     THROUGH_GAINS also turns `bends` into each row's ∂J/∂gain.
     """
@@ -44,39 +45,36 @@ class Finish(NamedTuple):
     to_slopes: Any = 0  # from a result's place to its unit's slope, or for THROUGH_RELU to its h
     to_bends: Any = 0
 
-    def only_if(self, is_last: Any) -> "Finish":
-        return self._replace(kind=self.kind * is_last)
+    def only_if(self, holds: Any) -> "Finish":
+        return self._replace(kind=self.kind * holds)
 
 
 @inlined
 def _store_results(places: list[Span], results: list[Vector], finish: Finish) -> None:
     if finish.kind == RELU:
         results = [relu(result) for result in results]
+    elif finish.kind == THROUGH_RELU:
+        cells = [*zip(places, results, strict=True)]
+        results = [through_relu(load(place + finish.to_slopes, e.lanes), e) for place, e in cells]
     for place, result in zip(places, results, strict=True):
         store(place, result)
 
 
 @kernel
 def _apply_slopes(out: Grid, rows: int, vectors: range, finish: Finish) -> None:
-    """Turn ∂J/∂h into ∂J/∂a in place, if the finish asks for it."""
-    kind, step = finish.kind, lanes(out.start)
-    for case in THROUGH_RELU, THROUGH_SLOPES, THROUGH_GAINS:
-        if kind == case:
-            for row in range(rows):
-                line = out.entry(row, 0)
-                slopes, bends = line + finish.to_slopes, line + finish.to_bends
-                read = line.pinned()  # or LLVM emits masked stores, which are slow on AMD
-                for j in vectors:
-                    error, slope = load(read + j * step), load(slopes + j * step)
-                    if case == THROUGH_GAINS:
-                        store(bends + j * step, load(bends + j * step) * error)
-                    error = through_relu(slope, error) if case == THROUGH_RELU else slope * error
-                    store(line + j * step, error)
+    """Turn ∂J/∂h into ∂J/∂a in place. Unrolled into every tile, this would be slow to compile."""
+    for row in range(rows):
+        errors = [out.entry(row, 0) + j * lanes(out.start) for j in vectors]
+        if finish.kind == THROUGH_GAINS:
+            for place in errors:
+                store(place + finish.to_bends, load(place + finish.to_bends) * load(place))
+        for place in errors:
+            store(place, load(place + finish.to_slopes) * load(place))
 
 
 @inlined
 def _finish_rows(out: Grid, rows: int, vectors: int, finish: Finish) -> None:
-    if finish.kind > RELU:
+    if finish.kind >= THROUGH_SLOPES:
         for unit in range(0, vectors * lanes(out.start), lanes(out.start)):
             _apply_slopes(out._replace(start=out.start + unit), rows, range(1), finish)
 
@@ -144,23 +142,27 @@ def _multiply_row(product: Product, row: int, vectors: int) -> None:
     _finish_rows(_from(product.out, row, 0), 1, vectors, product.finish)
 
 
+@kernel
+def _multiply_rows(product: Product, start: int, stop: int, vectors: int) -> None:
+    for row in range(start, stop):
+        _multiply_row(product, row, vectors)
+
+
+@inlined
 def multiply(product: Product, rows: int, vectors: int) -> None:
     """Write a product's rows. One that is known to be alone is too short to repay a call."""
     if is_one(rows):
         _multiply_row(product, 0, vectors)
+    elif rows < TILE_ROWS:
+        _multiply_rows(product, 0, rows, vectors)
     else:
-        _multiply_tiles(product, rows, vectors)
+        _multiply_tiles(product, rows, vectors, None)
 
 
 @inlined
 def _strip_vectors(left: int) -> int:
     """The next strip's width. A narrow one has too few sums to hide latency: 3 + 3 beats 4 + 2."""
     return left if left <= TILE_VECTORS else min((left + 1) // 2, TILE_VECTORS)
-
-
-@inlined
-def _block_steps(left: int) -> int:
-    return left if left <= LONGEST_STRIP else _DEPTH_BLOCK
 
 
 @kernel
@@ -171,31 +173,17 @@ def _multiply_strip(product: Product, rows: int, vectors: int, is_far: bool) -> 
         if vectors == size:
             row = 0
             for height in _TILE_HEIGHTS[size]:
-                whole = math.lcm(height, TILE_ROWS) if height > 1 else 1
+                whole = math.lcm(height, TILE_ROWS)
                 stop = row + (rows - row) // whole * whole
                 while row < stop:
-                    if height > 1 and is_far:
+                    if is_far:
                         _prefetch_tile(out, row + height, height, size)
                     _tile(height, size, product, row, 0)
-                    if finish.kind > RELU:
+                    if finish.kind >= THROUGH_SLOPES:
                         _apply_slopes(_from(out, row, 0), height, range(size), finish)
                     row += height
-
-
-@kernel
-def _multiply_tiles(whole: Product, rows: int, vectors: int) -> None:
-    out, start, left, right, depth, last, add = whole
-    done = 0
-    while done < depth:
-        steps, vector = _block_steps(depth - done), 0
-        finish, factors = last.only_if(done + steps == depth), _from(left, 0, done)
-        while vector < vectors:
-            count, strip = _strip_vectors(vectors - vector), _from(right, done, vector)
-            sums = _from(out, 0, vector), _from(start, 0, vector)
-            product = Product(*sums, factors, strip, steps, finish, add)
-            _multiply_strip(product, rows, count, depth > 4 * _DEPTH_BLOCK)
-            vector += count
-        start, done = out, done + steps
+    if rows % TILE_ROWS:
+        _multiply_rows(product, rows - rows % TILE_ROWS, rows, vectors)
 
 
 def transposed(rows: list[Vector]) -> list[Vector]:
@@ -211,23 +199,32 @@ def transposed(rows: list[Vector]) -> list[Vector]:
     return rows
 
 
+@inlined
+def _transposed_strip(right: Grid, steps: int, vectors: int, room: Span) -> Grid:
+    """A copy of (vectors · lanes, steps) numbers as (steps, vectors) vectors."""
+    step = lanes(room)
+    strip = Grid(room, vectors * step, step)
+    for vector in range(vectors):
+        for k in range(0, steps, step):
+            square = _from(right, vector * step, k // step)
+            for i, line in enumerate(transposed([load(at) for at in _places(square, step, 1)])):
+                store(strip.entry(k + i, vector), line)
+    return strip
+
+
 @kernel
-def _multiply_by_strips(whole: Product, rows: int, vectors: int, room: Span) -> None:
-    """Write left · rightᵀ as a plain product, transposing one strip at a time into `room`."""
+def _multiply_tiles(whole: Product, rows: int, vectors: int, room: Span | None) -> None:
+    """Write a product, strip by strip. With `room` for one, `right` is given transposed."""
     out, start, left, right, depth, last, add = whole
-    done, step = 0, lanes(room)
+    done, step = 0, lanes(out.start)
     while done < depth:
-        steps, vector = _block_steps(depth - done), 0
+        steps, vector = depth - done if depth - done <= LONGEST_STRIP else _DEPTH_BLOCK, 0
         finish, factors = last.only_if(done + steps == depth), _from(left, 0, done)
         while vector < vectors:
-            count = _strip_vectors(vectors - vector)
-            strip = Grid(room, count * step, step)
-            for j in range(count):
-                for k in range(0, steps, step):
-                    square = _from(right, (vector + j) * step, (done + k) // step)
-                    lines = transposed([load(square.entry(i, 0)) for i in range(step)])
-                    for i, line in enumerate(lines):
-                        store(strip.entry(k + i, j), line)
+            count, strip = _strip_vectors(vectors - vector), _from(right, done, vector)
+            if room is not None:
+                source = _from(right, vector * step, done // step)
+                strip = _transposed_strip(source, steps, count, room)
             sums = _from(out, 0, vector), _from(start, 0, vector)
             product = Product(*sums, factors, strip, steps, finish, add)
             _multiply_strip(product, rows, count, depth > 4 * _DEPTH_BLOCK)
@@ -309,7 +306,7 @@ def multiply_transposed(
     vectors = (depth + step - 1) // step
     if not is_one(usual_rows) and usual_rows >= _ROWS_A_VECTOR * min(vectors, _DOT_DEPTH_BLOCK):
         product = product._replace(out=out._replace(across=step), left=left._replace(across=1))
-        _multiply_by_strips(product, rows, (columns + step - 1) // step, room)
+        _multiply_tiles(product, rows, (columns + step - 1) // step, room)
     else:
         _multiply_by_dots(out, zeros.start, left, right, rows, columns, vectors, finish)
 

@@ -12,8 +12,10 @@ import numpy as np
 
 from .._arrays import Array
 from .._engine.engine import Engine
+from .._engine.layout import aligned_zeros, round_up
 from .._engine.rows import Rows
 from .._engine.threads import serial_blas, sharing_cores
+from .._kernels.two_loop import PADDING, two_loop
 
 _PAIRS = 10
 LBFGS_COPIES = 2 * _PAIRS + 6  # of the parameters, beside the engine's: the pairs, and work
@@ -134,32 +136,28 @@ class Outcome(NamedTuple):
 
 
 class _InverseHessian:
-    """The inverse Hessian, estimated from the latest steps s and the gradient's changes y.
-
-    Each loop of the two-loop recursion solves a system in the triangle of products sᵢ·yⱼ, where
-    pair i is no newer than j. With that triangle's inverse at hand, a loop is three products.
-    """
+    """The inverse Hessian, estimated from the latest steps s and the gradient's changes y."""
 
     def __init__(self, size: int) -> None:
-        self.count, self._scale = 0, 1.0
-        self._steps, self._changes = np.zeros((2, _PAIRS, size))
-        self._curvatures, self._inverse = np.zeros(_PAIRS), np.zeros((_PAIRS, _PAIRS))
+        padded, self.count = round_up(size, PADDING), 0
+        rows = aligned_zeros((2 * _PAIRS + 1) * padded, np.dtype(float)).reshape(-1, padded)
+        self._curvatures, alphas = np.zeros((2, _PAIRS))
+        self._rows, self._count = list(rows[:, :size]), np.zeros(1, np.int64)
+        pairs = rows[:_PAIRS], rows[_PAIRS:-1], self._curvatures
+        self._two_loop = two_loop.bound(*pairs, self._count, rows[-1], alphas)
 
-    def add(self, step: Array, change: Array, curvature: float) -> None:
-        """Take in a step and its change, whose product is `curvature`, for the oldest pair."""
-        slot, inverse = self.count % _PAIRS, self._inverse
-        self._steps[slot], self._changes[slot], self._curvatures[slot] = step, change, curvature
-        inverse[slot] = 0.0  # the oldest pair's column holds nothing outside its row
-        inverse[:, slot] = inverse.dot(self._steps.dot(change)) / -curvature
-        inverse[slot, slot] = 1 / curvature
-        self.count, self._scale = self.count + 1, curvature / change.dot(change)
+    def add(self, step: Array, gradients: tuple[Array, Array], curvature: float) -> None:
+        """Replace the oldest pair by a step and the change between its gradients, new and old."""
+        slot = self.count % _PAIRS
+        self._rows[slot][:], self._curvatures[slot] = step, curvature
+        np.subtract(*gradients, out=self._rows[_PAIRS + slot])
+        self._count[0] = self.count = self.count + 1
 
     def descent(self, gradient: Array) -> Array:
-        """The direction to search along, -H g."""
-        first = self._inverse.dot(self._steps.dot(gradient))
-        direction = (first.dot(self._changes) - gradient) * self._scale
-        second = (self._curvatures * first + self._changes.dot(direction)).dot(self._inverse)
-        return direction - second.dot(self._steps)
+        """The direction to search along, -H g. The next call overwrites it."""
+        self._rows[-1][:] = gradient
+        self._two_loop()
+        return self._rows[-1]
 
 
 class _Descent:
@@ -190,13 +188,14 @@ class _Descent:
             return had_pairs and self.advance()
         curvature = (end.slope - start.slope) * end.step
         if curvature > _EPSILON * -start.slope * end.step:
-            self._hessian.add(end.step * direction, gradient - self.gradient, curvature)
+            taken = direction if end.step == 1 else end.step * direction
+            self._hessian.add(taken, (gradient, self.gradient), curvature)
         self.position, self.loss, self.gradient = position, end.value, gradient
         self.iterations += 1
         return True
 
     def run(self, options: dict[str, float], monitor: Callable[[float], bool]) -> str | None:
-        while not np.abs(self.gradient).max() <= options["gtol"]:
+        while not np.maximum.reduce(np.abs(self.gradient)) <= options["gtol"]:
             before = self.loss
             if not (math.isfinite(before) and self.advance()):
                 return "the line search found no lower loss"
