@@ -163,7 +163,7 @@ class Engine:
 
     def workspace(self, trains: bool, batch_size: int, caller: object) -> Workspace:
         """The buffers for a pass, which its like use again, unless the `caller` is None."""
-        chunk_rows = work.rows_in_chunk(self.layout, batch_size)
+        chunk_rows = work.rows_in_chunk(self.layout, batch_size, trains)
         key = (chunk_rows, trains, caller)
         if workspace := self._workspaces.get(key):
             return workspace

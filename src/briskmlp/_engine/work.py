@@ -29,7 +29,7 @@ def row_work(layout: ParameterLayout, rows: Rows) -> float:
     return max(work, 50)
 
 
-def rows_in_chunk(layout: ParameterLayout, batch_size: int) -> int:
+def rows_in_chunk(layout: ParameterLayout, batch_size: int, trains: bool) -> int:
     # A chunk cannot be interrupted, so the largest networks get short ones.
     most = min(CHUNK_ROWS, max(16, int(2 * _SLICE_WORK * layout.lanes / layout.size)))
     architecture, itemsize = layout.architecture, layout.dtype.itemsize
@@ -38,6 +38,8 @@ def rows_in_chunk(layout: ParameterLayout, batch_size: int) -> int:
     room = max(_CHUNK_BYTES // itemsize, 4 * layout.size)
     while most >= 2 * _FEWEST_CHUNK_ROWS and most * row_numbers > room and not can_shard(layout):
         most //= 2
+    if architecture.embedding and not trains:  # it is filled column by column, best within L1
+        most = min(most, _FEWEST_CHUNK_ROWS)
     if layout.sparse:
         most = CHUNK_ROWS
     return batch_size if 2 * batch_size <= 3 * most else most
