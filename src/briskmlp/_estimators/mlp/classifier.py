@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit, log_softmax
+from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
@@ -156,8 +156,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             return log_expit(np.concatenate([-z, z], axis=1))
         if self._has_sigmoid_for_each_class():
             return log_softmax(log_expit(z), axis=1)
-        # Labels whose probabilities both round to 1 tie here too.
-        return np.where(z > 0, np.log(expit(np.abs(z))), log_expit(z))
+        # Near 1, it is the log of the very probability, so that the two agree in ties and digits.
+        return np.where(z > 0, np.log(np.maximum(self._outputs(X), 0.5)), log_expit(z))
 
     def _has_sigmoid_for_each_class(self) -> bool:
         several = self._label_form == "column" and getattr(self, "n_outputs_", 1) > 1
