@@ -83,9 +83,9 @@ def open_page(browser):
 @pytest.fixture
 def ctrl_c_after_one_network(monkeypatch):
     """A tabular fit is interrupted once a network is done, before any other has started."""
-    from briskmlp._training.trainer import Run
+    from briskmlp._training.trainer import LearnerGroup
 
-    train, first = Run.train, threading.Lock()
+    train, first = LearnerGroup.train, threading.Lock()
 
     def interrupted(run, report):
         if not first.acquire(blocking=False):
@@ -93,4 +93,4 @@ def ctrl_c_after_one_network(monkeypatch):
         run._learners[0].engine.cancelled = None
         train(run, report)
 
-    monkeypatch.setattr(Run, "train", interrupted)
+    monkeypatch.setattr(LearnerGroup, "train", interrupted)

@@ -12,7 +12,7 @@ import briskmlp
 from briskmlp import InputError, TabularClassifier, TabularRegressor
 from briskmlp._model.forward import numpy_forward
 from briskmlp._training.growth import grown
-from briskmlp._training.trainer import Run
+from briskmlp._training.trainer import LearnerGroup
 from tests.estimators.test_decisions import assert_monotone, copies, customers
 
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
@@ -99,7 +99,7 @@ def test_an_interrupted_update_leaves_the_model_as_it_was(model, original, monke
     def interrupted(run, report):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Run, "train", interrupted)
+    monkeypatch.setattr(LearnerGroup, "train", interrupted)
     X, y, _ = rows(50, 1)
     with pytest.raises(KeyboardInterrupt):
         model.update(X, y)
