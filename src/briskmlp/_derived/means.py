@@ -9,6 +9,7 @@ from .._arrays import Array
 from .._table.disclosure import FEWEST_ROWS
 
 PRIOR_ROWS = 4.0
+_BLOCK_CELLS = 1 << 14  # worked on at a time, as there may be as many as rows
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,18 @@ class Cells:
     def columns(self, held: int | None) -> Iterator[Array]:
         """Each cell's log count, and its means from the folds but its own and `held`."""
         yield self.log_counts.astype(np.float32)[self.keys]
-        sums = self.sums * (self.folds != held)[:, None]
+        counts = self.folds != held
         by_key, by_fold = (
-            np.column_stack([np.bincount(each, own) for own in sums.T])
+            np.column_stack([np.bincount(each, own * counts) for own in self.sums.T])
             for each in (self.keys, self.folds)
         )
-        means = _shrunk(by_key[self.keys] - sums, (by_fold.sum(axis=0) - by_fold)[self.folds])
-        yield from means.T.astype(np.float32) * (self.keys > 0)
+        others = by_fold.sum(axis=0) - by_fold
+        means = np.empty((len(self.keys), self.sums.shape[1] - 1), np.float32)
+        for start in range(0, len(means), _BLOCK_CELLS):
+            at = slice(start, start + _BLOCK_CELLS)
+            keys, own = self.keys[at], self.sums[at] * counts[at, None]
+            means[at] = _shrunk(by_key[keys] - own, others[self.folds[at]]) * (keys > 0)[:, None]
+        yield from means.T
 
 
 def _shrunk(sums: Array, totals: Array) -> Array:

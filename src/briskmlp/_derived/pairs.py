@@ -138,7 +138,8 @@ def propose(search: Search) -> Learned | None:
     names = [f"{a} {'/' if r else '-'} {b}" for (a, b), r in zip(sources, ratios, strict=True)]
     names = unique_names(taken + names)[len(taken) :]
     pairs = Pairs(tuple(names), sources, ratios, tuple(floors[chosen].tolist()))
-    return Learned(pairs, lambda fold: pairs.each_column(search.table), reads_targets=False)
+    table = search.table  # the rest of the search is not to live as long as the fit
+    return Learned(pairs, lambda fold: pairs.each_column(table), reads_targets=False)
 
 
 def _floor(divisors: Array) -> float:

@@ -51,7 +51,8 @@ class Objects:
         codes = (np.arange(len(self)) if self.codes is None else self.codes)[rows]
         is_held = np.bincount(codes, minlength=len(self.values)) > 0
         values = [self.values[code] for code in np.flatnonzero(is_held).tolist()]
-        return Objects(values, (np.cumsum(is_held, dtype=np.int32) - 1)[codes], self.declared)
+        places = (np.cumsum(is_held) - 1).astype(np.min_scalar_type(-1 - len(values)))
+        return Objects(values, places[codes], self.declared)
 
     def objects(self) -> "Objects":
         return self

@@ -18,7 +18,7 @@ from .rounds import Round, passes
 
 _NEWEST_IN_AVERAGE = 0.4
 _LEAST_GAIN = 1e-4  # that renews a recipe's patience
-_ROUND_NUMBERS = 1 << 23  # in the rows, or the positions of rows, that a round in memory copies
+_ROUND_NUMBERS = 1 << 21  # in the rows, or the positions of rows, that a round in memory copies
 
 
 @dataclass(frozen=True)
