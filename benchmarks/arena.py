@@ -6,6 +6,7 @@ fold 0. docs/accuracy.md gives the protocol.
 """
 
 import argparse
+import itertools
 import json
 import time
 import warnings
@@ -33,14 +34,14 @@ SHOWN = (
 )
 
 
-def run(folder: Path, table: str, preset: str) -> dict[str, Any]:
+def run(folder: Path, table: str, preset: str, seed: int) -> dict[str, Any]:
     """Fit one preset to folds 1 and 2 of one table, and measure its error on fold 0."""
     warnings.simplefilter("ignore")
     entry = next(entry for entry in read_index(folder) if entry["name"] == table)
     x = pd.read_parquet(folder / f"{table}.parquet")
     x = x.astype(dict.fromkeys(entry["categorical"], "category"))
     y, is_test = x.pop("target").to_numpy(), x.pop("fold").to_numpy() == 0
-    model, x = MODELS[preset](x, entry["task"] == "regression", 0)
+    model, x = MODELS[preset](x, entry["task"] == "regression", seed)
     started = time.process_time()
     model.fit(x[~is_test], y[~is_test])
     seconds = time.process_time() - started
@@ -51,7 +52,7 @@ def run(folder: Path, table: str, preset: str) -> dict[str, Any]:
         error = 1 - roc_auc_score(y == model.classes_[1], model.predict_proba(x)[:, 1])
     else:
         error = log_loss(y, model.predict_proba(x), labels=model.classes_)
-    return {"table": table, "method": preset, "error": error, "train_s": seconds}
+    return {"table": table, "method": preset, "seed": seed, "error": error, "train_s": seconds}
 
 
 def read_index(folder: Path) -> list[dict[str, Any]]:
@@ -59,7 +60,7 @@ def read_index(folder: Path) -> list[dict[str, Any]]:
 
 
 def standing(runs: pd.DataFrame, published: pd.DataFrame) -> pd.Series:
-    """One method's tables, mean rank, score and seconds, over the tables that it has run."""
+    """One method's tables, and its mean rank, score and seconds over those and its seeds."""
     own = runs.set_index("table")
     peers = published[published.method != runs.method.iloc[0]]
     errors = peers.pivot_table("error", "table", "method").loc[own.index]
@@ -67,8 +68,9 @@ def standing(runs: pd.DataFrame, published: pd.DataFrame) -> pd.Series:
     yardstick = published[published.method == YARDSTICK].set_index("table").error
     ratios = (own.error / yardstick).dropna().drop(UNSCORED, errors="ignore")
     score = np.exp(np.log(ratios).mean())
+    seconds = own.train_s.groupby("table").mean()
     return pd.Series(
-        {"tables": len(own), "rank": 1 + ahead.mean(), "score": score, "seconds": own.train_s.sum()}
+        {"tables": len(seconds), "rank": 1 + ahead.mean(), "score": score, "seconds": seconds.sum()}
     )
 
 
@@ -77,10 +79,10 @@ def verdict(preset: str, runs: pd.DataFrame, earlier: pd.DataFrame, published: p
     before = earlier[(earlier.method == preset) & earlier.table.isin(runs.table)]
     own, (rank, score) = standing(runs, published), WANTED[preset]
     checks = [(f"rank {rank:.1f}", own["rank"] <= rank), (f"score {score:.3f}", own.score <= score)]
-    if len(runs) < published.table.nunique():
+    if own.tables < published.table.nunique():
         checks = []  # they are for the whole arena
-    if len(before) == len(runs):
-        ratio = own.seconds / before.train_s.sum()
+    if before.table.nunique() == own.tables:
+        ratio = own.seconds / standing(before, published).seconds
         checks.append((f"CPU 1× (took {ratio:.2f}×)", ratio <= 1))
     return "; ".join(f"{wanted}: {'met' if is_met else 'missed'}" for wanted, is_met in checks)
 
@@ -97,7 +99,7 @@ def report(runs: pd.DataFrame, earlier: pd.DataFrame, published: pd.DataFrame) -
     print_header(["Table", "Preset", "Error", "Rank", "Over CatBoost's default", "CPU seconds"])
     yardstick = published[published.method == YARDSTICK].set_index("table").error
     for (table, preset), own in runs.groupby(["table", "method"]):
-        error, (_, rank, _, seconds) = own.error.iloc[0], standing(own, published)
+        error, (_, rank, _, seconds) = own.error.mean(), standing(own, published)
         ratio = error / yardstick[table]
         print_row([table, preset, f"{error:.4f}", f"{rank:.0f}", f"{ratio:.3f}", f"{seconds:.1f}"])
     return summary
@@ -138,6 +140,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", nargs="*", choices=PRESETS, default=PRESETS)
     parser.add_argument("--tables", nargs="*", help="only these")
+    parser.add_argument("--seeds", type=int, default=3, help="fits of each table and preset")
     parser.add_argument("--processes", type=int, default=1, help="fits at a time, one thread each")
     parser.add_argument("--results", type=Path, help="a CSV of runs, to add to and to resume from")
     parser.add_argument("--earlier", type=Path, help="the --results of the release to compare with")
@@ -145,8 +148,9 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.folder
     tables = [entry["name"] for entry in read_index(folder)]
-    jobs = [(table, preset) for preset in options.models for table in options.tables or tables]
-    runs = run_missing(run, folder, jobs, ["table", "method"], options.results, options.processes)
+    jobs = list(itertools.product(options.tables or tables, options.models, range(options.seeds)))
+    keys = ["table", "method", "seed"]
+    runs = run_missing(run, folder, jobs, keys, options.results, options.processes)
     earlier = pd.read_csv(options.earlier) if options.earlier else runs[:0]
     print(machine())
     published = pd.read_csv(folder / "published.csv")

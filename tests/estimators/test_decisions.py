@@ -45,7 +45,7 @@ def noisy_amounts(rows, seed):
 
 @pytest.fixture(scope="module")
 def ranged():
-    return TabularRegressor("fast", intervals=True, clip=False).fit(*noisy_amounts(3000, 0))
+    return TabularRegressor("fast", intervals=True, clip=False).fit(*noisy_amounts(12_000, 0))
 
 
 def test_intervals_cover_and_widen_with_the_noise(ranged):

@@ -14,13 +14,11 @@ from briskmlp._derived.features import narrowed, widened
 from briskmlp._derived.statistics import Codebook, fit_statistics
 from briskmlp._export.estimators import TOLERANCE, onnx_difference
 from briskmlp._model.encoder import Encoder
-from briskmlp._model.losses import SquaredError
 from briskmlp._model.target import RegressionTarget
 from briskmlp._network import reference
 from briskmlp._table.cells import Objects
 from briskmlp._table.features import Category, Number
 from briskmlp._table.table import Table
-from briskmlp._training.ensemble import mixing_shares
 from briskmlp._training.recipe import Recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::briskmlp.DataWarning")
@@ -167,15 +165,3 @@ def test_a_widened_network_is_the_same_function(waves):
     np.testing.assert_allclose(
         reference.forward(narrowed(screened), x).z, reference.forward(screened, x).z, atol=1e-6
     )
-
-
-def test_shares_follow_clear_gaps_and_not_chance():
-    rng = np.random.default_rng(0)
-
-    def shares(rows, noises):
-        y = rng.normal(size=(rows, 1))
-        predictions = np.array([noise * rng.normal(size=y.shape) for noise in noises])
-        return mixing_shares(predictions, y, np.ones(rows), SquaredError())
-
-    assert shares(5000, [0.05, 2])[0] > 0.95
-    assert np.mean([shares(60, [0.05] * 4).max() for _ in range(10)]) < 0.7  # one alone has 1

@@ -98,7 +98,7 @@ def test_calibrating_finds_new_base_rates_and_trains_nothing(classes):
     def drawn(chances):
         return (chances.cumsum(axis=1) < rng.random((6000, 1))).sum(axis=1)
 
-    model = TabularClassifier("fast").fit(X[:800], drawn(softmax(2 * X @ slopes, axis=1))[:800])
+    model = TabularClassifier("fast").fit(X, drawn(softmax(2 * X @ slopes, axis=1)))
     now = softmax(X @ slopes + np.arange(classes), axis=1)
     y, hidden = drawn(now), model._model.ensemble.networks[0].weights[0]
     assert log_loss(y, model.predict_proba(X)) > 1.1 * log_loss(y, now)

@@ -1,6 +1,7 @@
 """Joining trained networks into one ensemble: a calibration and a share for each bag."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +25,8 @@ from .source import RowSource, added
 _HALF_TRUSTED_ROWS = 8
 _LEAST_HELD_OUT_SHARE = 0.6
 _RESAMPLES, _BLOCKS, _PICKS, _LEAST_SHARE = 64, 128, 12, 0.04
+_RESAMPLE_SHAPE = 0.5  # of the blocks' gamma weights; 1 is the bootstrap, which chooses too boldly
+_AVERAGED_AWAY = 0.4  # of a bag's own variance; the rest may be common to its networks
 _MOST_SHARPENING, _ROWS_TO_SHARPEN = 0.45, 100  # a log of a factor, and the rows that earn half
 _BALANCING_ROUNDS = 5  # one is exact, unless predictions are clipped
 
@@ -35,6 +38,7 @@ class Bag:
     members: list[Member]
     calibration: Calibration
     share: float
+    variance: float = math.inf  # the share of a network's loss that averaging many takes off
 
 
 @dataclass(frozen=True)
@@ -124,13 +128,14 @@ def bags_of(members: Sequence[Member], loss: Loss) -> list[Bag]:
         for bag in bags
     ]
     shares = np.array([len(bag) for bag in bags]) / sum(map(len, bags))
+    variances = np.full(len(bags), math.inf)
     if len(bags) > 1 and (folds := sorted(set.intersection(*map(set, by_fold)))):
         pooled = [HeldOut.pooled([own[fold] for fold in folds]) for own in by_fold]
         predictions = np.stack(list(map(loss.predictions, (p.z for p in pooled), calibrations)))
-        shares = mixing_shares(predictions, pooled[0].y, pooled[0].weights, loss)
+        shares, variances = mixing_shares(predictions, pooled[0].y, pooled[0].weights, loss)
     if isinstance(loss, LogLoss):
         calibrations = list(map(_shrunk, calibrations, checked))
-    return list(map(Bag, bags, calibrations, shares.tolist()))
+    return list(map(Bag, bags, calibrations, shares.tolist(), variances.tolist()))
 
 
 def _shrunk(calibration: Calibration, held_out: list[HeldOut]) -> Calibration:
@@ -153,8 +158,8 @@ def usable(members: Sequence[Member]) -> list[Member]:
     return [member for member in members if member.finished or member.loss <= 1.1 * lowest]
 
 
-def mixing_shares(predictions: Array, y: Array, weights: Array, loss: Loss) -> Array:
-    """The share of each bag, by greedy selection (Caruana et al., 2004) on resamples of the rows.
+def mixing_shares(predictions: Array, y: Array, weights: Array, loss: Loss) -> tuple[Array, Array]:
+    """Each bag's share and `variance`, by greedy selection (Caruana et al., 2004) on resamples.
 
     `predictions` is (bags, rows, outputs). Where a gap between bags may be chance, resamples
     disagree and the shares even out. A mix's loss is taken as the quadratic through the losses
@@ -168,16 +173,36 @@ def mixing_shares(predictions: Array, y: Array, weights: Array, loss: Loss) -> A
         halfway[a, b] = halfway[b, a] = np.bincount(
             blocks, np.nan_to_num(losses, nan=1e30), _BLOCKS
         )
-    halfway = np.einsum("abk,rk->rab", halfway, rng.exponential(size=(_RESAMPLES, _BLOCKS)))
-    alone = np.einsum("raa->ra", halfway)
-    form = 2 * halfway - (alone[:, :, None] + alone[:, None]) / 2
+    alone = np.einsum("aak->ak", halfway)
+    form = 2 * halfway - (alone[:, None] + alone) / 2  # (bags, bags, blocks)
+    total = form.sum(axis=2)
+    form = np.einsum("abk,rk->rab", form, rng.gamma(_RESAMPLE_SHAPE, size=(_RESAMPLES, _BLOCKS)))
+    variances = _own_variances(total)
+    if count > 2:
+        # A held-out row meets one network of a bag, and a new row the mean of all of them.
+        form -= _AVERAGED_AWAY * _RESAMPLE_SHAPE * np.diag(variances)
+    alone = np.einsum("raa->ra", form)
     picks = np.zeros((_RESAMPLES, count))
     for _ in range(_PICKS):
         added = 2 * np.einsum("rab,rb->ra", form, picks) + alone
         picks[np.arange(_RESAMPLES), added.argmin(axis=1)] += 1
     shares = picks.mean(axis=0) / _PICKS
     shares[shares < min(_LEAST_SHARE, shares.max())] = 0
-    return shares / shares.sum()
+    return shares / shares.sum(), variances / np.maximum(np.diag(total), 1e-300)
+
+
+def _own_variances(form: Array) -> Array:
+    """The part of each bag's loss that it has in common with no two others: a three-cornered hat.
+
+    `form` is the quadratic that gives a mix's loss from its shares.
+    """
+    alone, count = np.diag(form), len(form)
+    distances = alone[:, None] + alone - 2 * form
+    if count < 3:
+        return distances.max(axis=1).clip(0) / 2
+    a, b, c = np.ogrid[:count, :count, :count]
+    corners = (distances[a, b] + distances[a, c] - distances[b, c]) / 2
+    return np.where((a != b) & (a != c) & (b != c), corners, np.inf).min(axis=(1, 2)).clip(0)
 
 
 def balanced(

@@ -26,7 +26,7 @@ from .learner import Member, Workers
 from .presets import PLAIN, Plan
 from .problem import Problem, Report, Settings, columns_of_times
 from .recipe import Recipe
-from .search import SuccessiveHalving, add_text_scores
+from .search import SuccessiveHalving, add_text_scores, overfit
 from .shards import Encoding
 from .source import DealtParts, RowSource, added
 from .splits import Folds, require_enough_groups, row_numbers_of, splittable
@@ -34,7 +34,7 @@ from .temporal import softened, with_recency
 from .trainer import Trainer, least_seconds, threads_for
 
 # Shares of the time.
-_FOR_INTERVALS, _FOR_RECENCY = 0.15, 0.15
+_FOR_INTERVALS, _FOR_RECENCY, _FOR_PILOTS = 0.15, 0.15, 0.3
 _FOR_SEARCH_ON_SAMPLE, _LEAST_FOR_TRAINING = 0.25, 0.25
 _FEWEST_FOLDS, _FEWEST_FOLDS_TO_SEARCH, _MOST_HELD_OUT = 4, 5, 20_000
 _BARELY_TRAINED = 0.25  # of the planned steps
@@ -172,6 +172,10 @@ def _train(source: RowSource, trainer: Trainer, plan: Plan, report: Report) -> l
         )
         workers = _dealt(source.parts, trainer, recipes)
         trainer.settings = _with_time_to_train(settings)
+    elif plan.pilots and trainer.affordable(both := plan.pilots + recipes, None) == both:
+        pilots = trainer.train(plan.pilots, partial(_within, report, 0, _FOR_PILOTS))
+        recipes = plan.if_overfit if overfit(pilots) else recipes
+        return pilots + trainer.train(recipes, partial(_within, report, _FOR_PILOTS, 1.0))
     members = trainer.train(trainer.affordable(recipes, workers), report, workers)
     # After Ctrl-C, the search's networks may be better than those that were cut short.
     return earlier + members if trainer.interrupted else members or earlier

@@ -21,11 +21,14 @@ PRESETS = ("fast", "default", "best", PLAIN)
 
 _MOST_HELD_OUT = 20_000  # rows; more would choose no better, and are of more use in training
 _FEWEST_ROWS_TO_SEARCH = 100
+_MOST_ROWS_TO_START_SMALL = 8000  # with more, the fast preset's small networks seldom overfit
+_MOST_NUMBERS_TO_EMBED = 100  # by the fast preset, as an embedding makes five inputs of each
 _FEWEST_ROWS_TO_STOP_ON = 200  # with fewer, a tenth of them is too noisy for a plain network
 
 Changes = dict[str, Any]  # to the fields of a recipe
 _RELU: Changes = {"activation": "relu"}
 _SILU: Changes = {"activation": "silu"}
+_PERIODIC: Changes = {"frequencies": 8, "frequency_scale": 0.5, "piecewise_linear": False}
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Configuration:
     least_gain: float  # it starts only if the pilots' held-out loss has been cut by this share
     reads_doubtful_columns: bool  # derived ones, whose worth the pilots left open
 
+    def changed(self, change: Callable[[Recipe], Recipe]) -> "Configuration":
+        return replace(self, recipes=tuple(map(change, self.recipes)))
+
 
 @dataclass(frozen=True)
 class Search:
@@ -43,9 +49,11 @@ class Search:
 
     pilot: Configuration
     configurations: tuple[Configuration, ...]  # the most useful first
+    if_overfit: tuple[Configuration, ...]  # smaller ones, in their place if the pilots overfit
     folds: int
     validated: int  # the first of the folds, on which all configurations are compared
     budget: float  # in networks like the plan's first member
+    tolerance: float  # the share of the loss that still more networks would take off, at the end
     most_networks: int  # a configuration gets no more than its share of them
     most_weights: int  # of the ensemble, which sets the time that one row takes,
     fewest_networks: int  # unless the table is so wide that this many would not fit
@@ -58,16 +66,22 @@ class Plan:
     folds: int  # that the rows are dealt into; the members hold out the first ones
     members: tuple[Recipe, ...]  # the most useful first, as a time limit drops the last
     search: Search | None = None
+    pilots: tuple[Recipe, ...] = ()  # without a search: small networks, which train first
+    if_overfit: tuple[Recipe, ...] = ()  # more of them, in place of the members if they overfit
 
     def changed(self, change: Callable[[Recipe], Recipe]) -> "Plan":
         """The plan with a change made to every recipe."""
         if search := self.search:
-            pilot, *others = (
-                replace(each, recipes=tuple(map(change, each.recipes)))
-                for each in (search.pilot, *search.configurations)
+            search = replace(
+                search,
+                pilot=search.pilot.changed(change),
+                configurations=tuple(each.changed(change) for each in search.configurations),
+                if_overfit=tuple(each.changed(change) for each in search.if_overfit),
             )
-            search = replace(search, pilot=pilot, configurations=tuple(others))
-        return Plan(self.folds, tuple(map(change, self.members)), search)
+        members, pilots, if_overfit = (
+            tuple(map(change, each)) for each in (self.members, self.pilots, self.if_overfit)
+        )
+        return Plan(self.folds, members, search, pilots, if_overfit)
 
 
 @dataclass(frozen=True)
@@ -100,9 +114,16 @@ class Overrides:
         return replace(recipe, batch_size=batch_size, steps=steps)
 
 
-def plan_for(preset: str, rows: int, target: Target, own: Overrides, signs: Signs | None) -> Plan:
-    """The plan for so many rows. With `n_networks`, its members repeat and there is no search."""
-    plan = _plain_plan(rows, own) if preset == PLAIN else _ensemble_plan(preset, rows, target)
+def plan_for(
+    preset: str, rows: int, numbers: int, target: Target, own: Overrides, signs: Signs | None
+) -> Plan:
+    """The plan for so many rows and numeric features. With `n_networks`, its members repeat."""
+    if preset == PLAIN:
+        plan = _plain_plan(rows, own)
+    elif preset == "fast":
+        plan = _fast_plan(rows, numbers, target, own)
+    else:
+        plan = _ensemble_plan(preset, rows, target)
     if own.n_networks:
         plan = Plan(
             plan.folds, tuple(itertools.islice(itertools.cycle(plan.members), own.n_networks))
@@ -148,14 +169,23 @@ def _on_folds(recipes: list[Recipe]) -> tuple[Recipe, ...]:
     return tuple(replace(recipe, split=fold) for fold, recipe in enumerate(recipes))
 
 
+def _fast_plan(rows: int, numbers: int, target: Target, own: Overrides) -> Plan:
+    base = replace(_base_recipe(rows, target), checks=12)
+    base = replace(base, piecewise_linear=numbers <= _MOST_NUMBERS_TO_EMBED)
+    steps = max(int(0.6 * base.steps), math.ceil(rows / base.batch_size))
+    quick = replace(base, hidden=(64, 64, 64), steps=steps)
+    if rows < _FEWEST_ROWS_TO_SEARCH and isinstance(target, ClassTarget):
+        return Plan(4, _on_folds(_varied(quick)[:4]))  # to calibrate on every row
+    members = [replace(quick, dropout=0.04), replace(quick, activation="silu", dropout=0.08)]
+    plan = Plan(max(8, rows // _MOST_HELD_OUT), _on_folds(members))
+    if own.hidden or own.epochs or not _FEWEST_ROWS_TO_SEARCH <= rows < _MOST_ROWS_TO_START_SMALL:
+        return plan
+    small = _on_folds(_varied(replace(_sized(base, (64, 64), 0.18, 0.8), bag=1))[:4])
+    return replace(plan, pilots=small[:2], if_overfit=small[2:])
+
+
 def _ensemble_plan(preset: str, rows: int, target: Target) -> Plan:
     base, most_folds = _base_recipe(rows, target), rows // _MOST_HELD_OUT
-    if preset == "fast":
-        steps = max(int(0.6 * base.steps), math.ceil(rows / base.batch_size))
-        quick = replace(base, hidden=(96, 96), steps=steps)
-        if rows < _FEWEST_ROWS_TO_SEARCH and isinstance(target, ClassTarget):
-            return Plan(4, _on_folds(_varied(quick)[:4]))  # to calibrate on every row
-        return Plan(max(8, most_folds), _on_folds(_varied(quick)[:2]))
     members = _on_folds(_varied(base))
     if preset == "best":
         flexible = replace(
@@ -180,22 +210,54 @@ def _candidate(
 
 
 def _search(is_best: bool, base: Recipe, rows: int) -> Search:
-    """A preset's search. The default has only three shapes, as each adds to a row's time."""
+    """A preset's search. The best one starts as the default does, so that it has its networks."""
     medium = replace(_sized(base, (96, 96, 96), 0.5, 0.7), activation="silu")
+    search = Search(
+        pilot=_candidate(_sized(medium, medium.hidden, 0.3, 0.8)),
+        configurations=_configurations(is_best, base, medium),
+        if_overfit=_small_configurations(is_best, base, medium),
+        folds=max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT),
+        validated=4 if rows < 5000 else 3 if rows < 15_000 else 2 if rows < 60_000 else 1,
+        budget=24 if rows < 1500 else 18,
+        tolerance=0.001,
+        most_networks=32,
+        most_weights=750_000,
+        fewest_networks=16,
+    )
+    if not is_best:
+        return search
+    return replace(
+        search,
+        budget=120 if rows < 1500 else 64,
+        tolerance=0.0002,
+        most_networks=80,
+        most_weights=4_000_000,
+        fewest_networks=40,
+    )
+
+
+def _alike(medium: Recipe) -> tuple[Configuration, ...]:
+    """The configurations of every search, given its network of medium size."""
     shallow = replace(_sized(medium, (32,), 0.5, 0.6), dropout=0.2, weight_decay=0.1)
-    blurred = replace(_sized(medium, medium.hidden, 0.8, 0.8), swap_noise=0.08)
-    long = replace(_sized(base, base.hidden, 2.0), dropout=0.04, weight_decay=0.015)
-    candidates = (
-        _candidate(medium, _SILU, _RELU, {"dropout": 0.25}, _RELU | {"weight_decay": 0.06}),
-        _candidate(
-            blurred,
-            _SILU,
-            _RELU | {"piecewise_linear": False},
-            _RELU,
-            {"swap_noise": 0.04},
-            reads_doubtful_columns=False,
-        ),
+    variants = _SILU, _RELU, {"dropout": 0.25}, _RELU | {"weight_decay": 0.06}
+    return (
+        _candidate(medium, *variants),
+        _candidate(replace(medium, **_PERIODIC), *variants[:3], {"frequency_scale": 1.5}),
         _candidate(shallow),
+    )
+
+
+def _blurred(recipe: Recipe, share: float) -> Configuration:
+    """Networks that train under swap noise."""
+    variants = _SILU, _RELU | {"piecewise_linear": False}, _RELU, {"swap_noise": share / 2}
+    return _candidate(replace(recipe, swap_noise=share), *variants, reads_doubtful_columns=False)
+
+
+def _configurations(is_best: bool, base: Recipe, medium: Recipe) -> tuple[Configuration, ...]:
+    """The default has only three shapes, as each adds to a row's time."""
+    long = replace(_sized(base, base.hidden, 2.0), dropout=0.04, weight_decay=0.015)
+    own = (
+        *_alike(medium),
         _candidate(
             _sized(base, base.hidden, 0.7),
             _RELU,
@@ -203,47 +265,40 @@ def _search(is_best: bool, base: Recipe, rows: int) -> Search:
             _RELU | {"dropout": 0.2},
             _SILU | {"dropout": 0.05},
         ),
-    )
-    search = Search(
-        pilot=_candidate(_sized(medium, medium.hidden, 0.3, 0.8)),
-        configurations=(
-            *candidates,
-            _candidate(long, _SILU, _RELU, _SILU | {"dropout": 0.1}, least_gain=0.06),
-        ),
-        folds=max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT),
-        validated=4 if rows < 5000 else 3 if rows < 15_000 else 2 if rows < 60_000 else 1,
-        budget=16 if rows < 1500 else 12.5,
-        most_networks=32,
-        most_weights=750_000,
-        fewest_networks=16,
+        _candidate(long, _SILU, _RELU, _SILU | {"dropout": 0.1}, least_gain=0.06),
     )
     if not is_best:
-        return search
+        return own
     calm = replace(_sized(medium, medium.hidden, 1.2, 0.6), dropout=0.2, weight_decay=0.04)
     wide = replace(_sized(base, (256, 256), 0.6, 0.7), dropout=0.3, weight_decay=0.04)
     longest = replace(_sized(long, (192, 192, 192), 1.6), dropout=0.05, weight_decay=0.01)
-    periodic = _SILU | {"frequencies": 8}
-    more = (
-        _candidate(
-            replace(calm, frequencies=8, piecewise_linear=False),
-            _SILU,
-            _RELU,
-            {"frequency_scale": 1.0},
-        ),
+    return (
+        *own,
+        _blurred(_sized(medium, medium.hidden, 0.8, 0.8), 0.08),
+        _candidate(replace(calm, **_PERIODIC), {"frequency_scale": 0.1}, _RELU, _SILU),
         _candidate(wide, _RELU, _SILU | {"swap_noise": 0.04}),
-        _candidate(replace(blurred, swap_noise=0.16, steps=base.steps), _SILU, _RELU),
-        _candidate(long, _SILU, _RELU, _SILU | {"dropout": 0.15}, periodic, least_gain=0.02),
-        _candidate(longest, _SILU, _RELU, periodic, least_gain=0.15),
+        _candidate(longest, _SILU, _RELU, _SILU | {"frequencies": 8}, least_gain=0.15),
     )
-    return replace(
-        search,
-        configurations=candidates + more,
-        validated=5 if rows < 5000 else 4 if rows < 15_000 else 2,
-        budget=120 if rows < 1500 else 64,
-        most_networks=80,
-        most_weights=4_000_000,
-        fewest_networks=40,
-    )
+
+
+def _small_configurations(is_best: bool, base: Recipe, medium: Recipe) -> tuple[Configuration, ...]:
+    """For noisy tables, where large networks learn no more, and long runs are past their best."""
+    base, medium = replace(base, checks=16), replace(medium, checks=16)
+    small = _sized(medium, (64, 64), 0.4)
+    *own, shallow = _alike(small)
+    own += [
+        shallow.changed(lambda recipe: replace(recipe, steps=medium.steps // 2)),
+        _blurred(_sized(small, small.hidden, 1.5, 0.8), 0.08),
+        _candidate(_sized(base, medium.hidden, 0.25), _RELU, _SILU | {"dropout": 0.15}),
+    ]
+    if is_best:
+        calm = replace(_sized(medium, medium.hidden, 0.7, 0.4), dropout=0.2, weight_decay=0.04)
+        own += [
+            _candidate(replace(calm, **_PERIODIC), {"frequency_scale": 0.1}, _RELU, _SILU),
+            _blurred(medium, 0.16),
+            _candidate(_sized(base, base.hidden, 0.5), _SILU, _RELU | {"dropout": 0.2}),
+        ]
+    return tuple(own)
 
 
 def forward_recipe(recipe: Recipe) -> Recipe:

@@ -147,8 +147,8 @@ class Problem:
         return replace(self, encoder=encoder, target=target, trend=trend)
 
     def plan(self, settings: Settings, rows: int) -> Plan:
-        signs = signs_of(self.encoder, self.directions)
-        return plan_for(settings.preset, rows, self.target, settings.overrides, signs)
+        signs, numbers = signs_of(self.encoder, self.directions), len(self.encoder.numbers)
+        return plan_for(settings.preset, rows, numbers, self.target, settings.overrides, signs)
 
     def constant_loss(self, rows: Rows) -> float:
         """The loss of always answering with the mean target."""

@@ -3,8 +3,9 @@
 1. Cheap pilot models train: with and without the features that screening doubts, if those are many.
    Their residuals, outside the validated folds, suggest derived columns.
 2. Pilots with those columns train too. The validated folds say whether other networks read them.
-3. Configurations train on the validated folds: longer ones only if more training has paid so far.
-4. The budget that is left goes to more networks for those that lead, on the other folds.
+3. Configurations train on the validated folds: small ones if the pilots overfit, and long ones only
+   if more training has paid so far.
+4. Those that lead get more networks, on the other folds, while those pay and the budget lasts.
 """
 
 import functools
@@ -44,6 +45,8 @@ _LEAST_SKILL = 0.005  # the share of the target's variance that the pilots expla
 # Screening is tried if it doubts this share of the features. It is kept if its pilots get such a
 # share in a mix with the others, and cut the loss by so much.
 _LEAST_DOUBTED, _SHARE_TO_SCREEN, _GAIN_TO_SCREEN = 0.3, 0.6, 0.01
+_OVERFIT = 1.007  # the last held-out loss over the lowest
+_FEWEST_ADDED = 4  # networks, so that every row is trained on by some
 
 Ignored = Callable[[int], tuple[int, ...]]  # gives `Recipe.ignored` for a split
 
@@ -65,10 +68,13 @@ class SuccessiveHalving:
     def compare(self) -> None:
         """Train the pilots, and then each configuration on the validated folds."""
         search, (self._derived, for_all) = self._search, self._pilot()
-        pilots_loss, pilots = self._least_loss(), len(self.members)
-        for gain, stage in itertools.groupby(search.configurations, lambda each: each.least_gain):
-            if gain and not self._least_loss() < (1 - gain) * pilots_loss:
-                break
+        pilots_loss, pilots = self._loss_of(self._leader()), len(self.members)
+        # What overfits a sample may not overfit all the rows.
+        is_small = len(self._trainer.data) == self._trainer.problem.rows and overfit(self._leader())
+        configurations = search.if_overfit if is_small else search.configurations
+        for gain, stage in itertools.groupby(configurations, lambda each: each.least_gain):
+            if gain and not self._loss_of(self._leader()) < (1 - gain) * pilots_loss:
+                continue
             bags = (
                 self._entered(c, self._derived if c.reads_doubtful_columns else for_all)
                 for c in stage
@@ -150,8 +156,14 @@ class SuccessiveHalving:
         room = max(search.most_weights, search.fewest_networks * float(shares @ sizes))
         is_kept = (shares > 0) & ((np.cumsum(counts * sizes) <= room) | (shares == shares[0]))
         self.members = [m for bag in itertools.compress(bags, is_kept) for m in bag.members]
-        counts, recipes = counts * is_kept * (not starts_again), []
+        counts, recipes = counts * is_kept * (not starts_again), list[Recipe]()
+        # Networks differ more between times or groups than those of one fold can show.
+        is_ordinary = trainer.data.times is None and trainer.data.groups is None
+        variances = shares**2 * is_kept * np.array([bag.variance for bag in bags])
         while (is_short := counts < search.most_networks * shares * is_kept).any():
+            left = np.sum(variances / np.maximum(counts, 0.5))  # what more networks can take off
+            if left < search.tolerance and len(recipes) >= _FEWEST_ADDED and is_ordinary:
+                break
             at = int(np.argmax(is_short * shares / (counts + 0.5)))
             (recipe,) = self._recipes(bags[at].members[0].recipe.bag, [counts[at]])
             counts[at], budget = counts[at] + 1, budget - trainer.cost(recipe)
@@ -186,13 +198,16 @@ class SuccessiveHalving:
         pace = self._spent / max(working_time() - self._started, 1e-9)
         return min(self._budget - self._spent, pace * self._trainer.settings.seconds_left)
 
-    def _least_loss(self) -> float:
-        """The lowest mean loss of any bag on the validated folds."""
-        losses: dict[int, list[float]] = {}
+    def _leader(self) -> list[Member]:
+        """The networks of the bag with the lowest mean loss on the validated folds."""
+        bags: dict[int, list[Member]] = {}
         for member in self.members:
-            if member.recipe.split < self._search.validated:
-                losses.setdefault(member.recipe.bag, []).append(member.loss)
-        return min((float(np.mean(each)) for each in losses.values()), default=np.inf)
+            bags.setdefault(member.recipe.bag, []).append(member)
+        return min(bags.values(), key=self._loss_of, default=[])
+
+    def _loss_of(self, bag: list[Member]) -> float:
+        losses = [member.loss for member in bag if member.recipe.split < self._search.validated]
+        return float(np.mean(losses)) if losses else np.inf
 
     def _train(self, recipes: list[Recipe]) -> list[Member]:
         if not recipes or self._trainer.interrupted:
@@ -206,6 +221,15 @@ class SuccessiveHalving:
         self.members += members
         self._spent += cost
         return members
+
+
+def overfit(members: Sequence[Member]) -> bool:
+    """Whether the networks' mean held-out loss had risen again by the end of their runs."""
+    curves = [member.validation_losses for member in members]
+    if not (checks := min(map(len, curves), default=0)):
+        return False
+    mean = np.mean([curve[:checks] for curve in curves], axis=0)
+    return bool(mean[-1] > _OVERFIT * mean.min())
 
 
 def _beats(screened: list[Member], others: list[Member], problem: Problem) -> bool:
