@@ -43,6 +43,7 @@ def test_the_best_preset_starts_with_the_networks_of_the_default(rows):
     for own, theirs in (
         (best.configurations, default.configurations),
         (best.if_overfit, default.if_overfit),
+        (best.if_shifted, default.if_shifted),
     ):
         assert len(own) > len(theirs)
         assert own[: len(theirs)] == theirs

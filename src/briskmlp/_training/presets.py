@@ -50,6 +50,7 @@ class Search:
     pilot: Configuration
     configurations: tuple[Configuration, ...]  # the most useful first
     if_overfit: tuple[Configuration, ...]  # smaller ones, in their place if the pilots overfit
+    if_shifted: tuple[Configuration, ...]  # in their place if the rows have times or groups
     folds: int
     validated: int  # the first of the folds, on which all configurations are compared
     budget: float  # in networks like the plan's first member
@@ -77,6 +78,7 @@ class Plan:
                 pilot=search.pilot.changed(change),
                 configurations=tuple(each.changed(change) for each in search.configurations),
                 if_overfit=tuple(each.changed(change) for each in search.if_overfit),
+                if_shifted=tuple(each.changed(change) for each in search.if_shifted),
             )
         members, pilots, if_overfit = (
             tuple(map(change, each)) for each in (self.members, self.pilots, self.if_overfit)
@@ -212,10 +214,15 @@ def _candidate(
 def _search(is_best: bool, base: Recipe, rows: int) -> Search:
     """A preset's search. The best one starts as the default does, so that it has its networks."""
     medium = replace(_sized(base, (96, 96, 96), 0.5, 0.7), activation="silu")
+    configurations = _configurations(is_best, base, medium)
+    # On later rows and new groups, swap noise helps and periodic embeddings harm.
+    noisy = _noisy(medium)
+    first, *steady = (c for c in configurations if c != noisy and not c.recipes[0].frequencies)
     search = Search(
         pilot=_candidate(_sized(medium, medium.hidden, 0.3, 0.8)),
-        configurations=_configurations(is_best, base, medium),
+        configurations=configurations,
         if_overfit=_small_configurations(is_best, base, medium),
+        if_shifted=(first, noisy, *steady),
         folds=max(8 if rows < 8000 else 10, rows // _MOST_HELD_OUT),
         validated=4 if rows < 5000 else 3 if rows < 15_000 else 2 if rows < 60_000 else 1,
         budget=24 if rows < 1500 else 18,
@@ -247,14 +254,17 @@ def _alike(medium: Recipe) -> tuple[Configuration, ...]:
     )
 
 
-def _blurred(recipe: Recipe, share: float) -> Configuration:
+def _noisy(
+    recipe: Recipe, length: float = 0.8, rate: float = 0.8, share: float = 0.08
+) -> Configuration:
     """Networks that train under swap noise."""
+    recipe = _sized(recipe, recipe.hidden, length, rate)
     variants = _SILU, _RELU | {"piecewise_linear": False}, _RELU, {"swap_noise": share / 2}
     return _candidate(replace(recipe, swap_noise=share), *variants, reads_doubtful_columns=False)
 
 
 def _configurations(is_best: bool, base: Recipe, medium: Recipe) -> tuple[Configuration, ...]:
-    """The default has only three shapes, as each adds to a row's time."""
+    """The usual configurations. The default has three shapes, as each adds to a row's time."""
     long = replace(_sized(base, base.hidden, 2.0), dropout=0.04, weight_decay=0.015)
     own = (
         *_alike(medium),
@@ -274,7 +284,7 @@ def _configurations(is_best: bool, base: Recipe, medium: Recipe) -> tuple[Config
     longest = replace(_sized(long, (192, 192, 192), 1.6), dropout=0.05, weight_decay=0.01)
     return (
         *own,
-        _blurred(_sized(medium, medium.hidden, 0.8, 0.8), 0.08),
+        _noisy(medium),
         _candidate(replace(calm, **_PERIODIC), {"frequency_scale": 0.1}, _RELU, _SILU),
         _candidate(wide, _RELU, _SILU | {"swap_noise": 0.04}),
         _candidate(longest, _SILU, _RELU, _SILU | {"frequencies": 8}, least_gain=0.15),
@@ -282,20 +292,20 @@ def _configurations(is_best: bool, base: Recipe, medium: Recipe) -> tuple[Config
 
 
 def _small_configurations(is_best: bool, base: Recipe, medium: Recipe) -> tuple[Configuration, ...]:
-    """For noisy tables, where large networks learn no more, and long runs are past their best."""
+    """The configurations for noisy tables, of which large networks and long runs learn no more."""
     base, medium = replace(base, checks=16), replace(medium, checks=16)
     small = _sized(medium, (64, 64), 0.4)
     *own, shallow = _alike(small)
     own += [
         shallow.changed(lambda recipe: replace(recipe, steps=medium.steps // 2)),
-        _blurred(_sized(small, small.hidden, 1.5, 0.8), 0.08),
+        _noisy(small, length=1.5),
         _candidate(_sized(base, medium.hidden, 0.25), _RELU, _SILU | {"dropout": 0.15}),
     ]
     if is_best:
         calm = replace(_sized(medium, medium.hidden, 0.7, 0.4), dropout=0.2, weight_decay=0.04)
         own += [
             _candidate(replace(calm, **_PERIODIC), {"frequency_scale": 0.1}, _RELU, _SILU),
-            _blurred(medium, 0.16),
+            _noisy(medium, length=1.0, rate=1.0, share=0.16),
             _candidate(_sized(base, base.hidden, 0.5), _SILU, _RELU | {"dropout": 0.2}),
         ]
     return tuple(own)

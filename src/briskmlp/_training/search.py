@@ -61,6 +61,7 @@ class SuccessiveHalving:
         self._spent, self._started = 0.0, working_time()
         self._bags: list[tuple[Recipe, ...]] = []  # by `Recipe.bag`
         self._fixed, self._is_compared = plan.members, False
+        self._is_shifted = trainer.data.times is not None or trainer.data.groups is not None
         self._derived: tuple[str, ...] = ()  # the kinds that the pilots found of use
         self._ignored: Ignored = lambda split: ()
         self.members: list[Member] = []
@@ -69,10 +70,7 @@ class SuccessiveHalving:
         """Train the pilots, and then each configuration on the validated folds."""
         search, (self._derived, for_all) = self._search, self._pilot()
         pilots_loss, pilots = self._loss_of(self._leader()), len(self.members)
-        # What overfits a sample may not overfit all the rows.
-        is_small = len(self._trainer.data) == self._trainer.problem.rows and overfit(self._leader())
-        configurations = search.if_overfit if is_small else search.configurations
-        for gain, stage in itertools.groupby(configurations, lambda each: each.least_gain):
+        for gain, stage in itertools.groupby(self._configurations(), lambda each: each.least_gain):
             if gain and not self._loss_of(self._leader()) < (1 - gain) * pilots_loss:
                 continue
             bags = (
@@ -104,6 +102,15 @@ class SuccessiveHalving:
         # Shards hold one encoding, so a derived column that any of them reads is for all.
         derived = tuple(dict.fromkeys(kind for recipe in recipes for kind in recipe.derived))
         return [replace(recipe, derived=derived) for recipe in recipes]
+
+    def _configurations(self) -> tuple[Configuration, ...]:
+        """The configurations that suit the rows, once the pilots have trained."""
+        if self._is_shifted:
+            return self._search.if_shifted
+        # What overfits a sample may not overfit all the rows.
+        if len(self._trainer.data) == self._trainer.problem.rows and overfit(self._leader()):
+            return self._search.if_overfit
+        return self._search.configurations
 
     def _pilot(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Find the kinds of derived column that some networks are to read, and those for all."""
@@ -157,12 +164,11 @@ class SuccessiveHalving:
         is_kept = (shares > 0) & ((np.cumsum(counts * sizes) <= room) | (shares == shares[0]))
         self.members = [m for bag in itertools.compress(bags, is_kept) for m in bag.members]
         counts, recipes = counts * is_kept * (not starts_again), list[Recipe]()
-        # Networks differ more between times or groups than those of one fold can show.
-        is_ordinary = trainer.data.times is None and trainer.data.groups is None
         variances = shares**2 * is_kept * np.array([bag.variance for bag in bags])
         while (is_short := counts < search.most_networks * shares * is_kept).any():
             left = np.sum(variances / np.maximum(counts, 0.5))  # what more networks can take off
-            if left < search.tolerance and len(recipes) >= _FEWEST_ADDED and is_ordinary:
+            # Networks differ more between times or groups than those of one fold can show.
+            if left < search.tolerance and len(recipes) >= _FEWEST_ADDED and not self._is_shifted:
                 break
             at = int(np.argmax(is_short * shares / (counts + 0.5)))
             (recipe,) = self._recipes(bags[at].members[0].recipe.bag, [counts[at]])

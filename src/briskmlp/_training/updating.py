@@ -41,7 +41,7 @@ _FEWEST_FROM_BACKGROUND = 300  # of the rows that the rehearsed ones are made up
 # What an old row counts for beside a new one. Rows with times have aged, and may be outdated.
 _WEIGHT_OF_OLD, _WEIGHT_OF_EARLIER = 0.5, 0.01
 _SHARE_OF_A_FIT, _MOST_EPOCHS, _FEWEST_STEPS = 0.25, 60, 40
-_USUALLY_SPENT = 0.6  # of a search's budget
+_USUALLY_SPENT = 0.5  # of a search's budget
 _RATE, _DROPOUT = 0.7, 0.1  # of a fit's rate, and the dropout, if the new rows were all the rows
 _OLD_ROWS_IF_UNKNOWN = 3000
 
