@@ -46,6 +46,7 @@ _LEAST_SKILL = 0.005  # the share of the target's variance that the pilots expla
 # share in a mix with the others, and cut the loss by so much.
 _LEAST_DOUBTED, _SHARE_TO_SCREEN, _GAIN_TO_SCREEN = 0.3, 0.6, 0.01
 _OVERFIT = 1.007  # the last held-out loss over the lowest
+_MOST_FOR_A_BAG = 0.375  # of the most networks; more of one kind add next to nothing
 _FEWEST_ADDED = 4  # networks, so that every row is trained on by some
 
 Ignored = Callable[[int], tuple[int, ...]]  # gives `Recipe.ignored` for a split
@@ -165,7 +166,8 @@ class SuccessiveHalving:
         self.members = [m for bag in itertools.compress(bags, is_kept) for m in bag.members]
         counts, recipes = counts * is_kept * (not starts_again), list[Recipe]()
         variances = shares**2 * is_kept * np.array([bag.variance for bag in bags])
-        while (is_short := counts < search.most_networks * shares * is_kept).any():
+        most = search.most_networks * np.minimum(shares, _MOST_FOR_A_BAG) * is_kept
+        while (is_short := counts < most).any():
             left = np.sum(variances / np.maximum(counts, 0.5))  # what more networks can take off
             # Networks differ more between times or groups than those of one fold can show.
             if left < search.tolerance and len(recipes) >= _FEWEST_ADDED and not self._is_shifted:
