@@ -133,3 +133,15 @@ def test_a_name_comes_before_a_position():
 
 def test_repeated_names_avoid_existing_ones():
     assert unique_names(["a", "a", "a.1", "a"]) == ["a", "a.2", "a.1", "a.3"]
+
+
+@pytest.mark.parametrize(
+    ("spell", "reason"),
+    [
+        (lambda row: f"C{row}", "identifier"),
+        (lambda row: f"the customer wrote in about order {row}", "free text"),
+        (lambda row: f"C{row % 25_000}", "25,000 levels"),
+    ],
+)
+def test_a_long_column_of_words_is_judged_as_a_short_one_is(spell, reason):
+    assert infer([spell(row) for row in range(75_000)]).reason.startswith(reason)

@@ -45,6 +45,7 @@ _IDENTIFIER_NAME = (
 _TIME_NAME = re.compile(r"\b(time|date|day|week|month|quarter|year|hour|period|step|epoch)\b")
 _CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][\w.]*|[0-9]+-?[A-Za-z]{1,2}[0-9]*")  # V63, E812.0, 7B
 _FEWEST_CODES = 3
+_SAMPLE_OF_IDENTIFIERS = 20_000
 
 
 def infer_schema(raw: RawTable, **overrides: Selection) -> Schema:
@@ -240,6 +241,12 @@ def _is_named(name: str, pattern: str) -> bool:
 
 
 def _words(name: str, cells: Objects, hints: Hints) -> Column:
+    step = len(cells) // _SAMPLE_OF_IDENTIFIERS
+    if step > 1 and cells.codes is not None and len(cells.values) >= _NEARLY_ALL * len(cells):
+        # Spelling out every identifier would take longer than reading the whole table.
+        judged = _words(name, cells[::step], hints)
+        if judged.reason in (_UNIQUE, _PROSE):
+            return judged
     column = CategoryColumn.of(name, cells, hints)
     counts = column.read(cells, hints).values.counts()
     present = len(cells) - counts.pop(None, 0)
