@@ -32,7 +32,7 @@ class TableWorkload(NamedTuple):
 TABLE_WORKLOADS = [
     TableWorkload("table", 20, (96, 96, 96), "silu", 256),
     TableWorkload("table, small batch", 20, (96, 96, 96), "silu", 64),
-    TableWorkload("table, fast", 20, (96, 96), "relu", 128),
+    TableWorkload("table, fast", 20, (64, 64, 64), "relu", 128),
     TableWorkload("table, shallow", 20, (32,), "silu", 256),
     TableWorkload("table, large", 20, (128, 128, 128), "relu", 256),
     TableWorkload("table, wide", 500, (96, 96), "silu", 256),
