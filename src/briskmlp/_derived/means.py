@@ -51,16 +51,16 @@ class Cells:
     def columns(self, held: int | None) -> Iterator[Array]:
         """Each cell's log count, and its means from the folds but its own and `held`."""
         yield self.log_counts.astype(np.float32)[self.keys]
-        counts = self.folds != held
+        is_read = self.folds != held
         by_key, by_fold = (
-            np.column_stack([np.bincount(each, own * counts) for own in self.sums.T])
+            np.column_stack([np.bincount(each, own * is_read) for own in self.sums.T])
             for each in (self.keys, self.folds)
         )
         others = by_fold.sum(axis=0) - by_fold
         means = np.empty((len(self.keys), self.sums.shape[1] - 1), np.float32)
         for start in range(0, len(means), _BLOCK_CELLS):
             at = slice(start, start + _BLOCK_CELLS)
-            keys, own = self.keys[at], self.sums[at] * counts[at, None]
+            keys, own = self.keys[at], self.sums[at] * is_read[at, None]
             means[at] = _shrunk(by_key[keys] - own, others[self.folds[at]]) * (keys > 0)[:, None]
         yield from means.T
 
